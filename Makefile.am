@@ -1,0 +1,72 @@
+# Each folder's build.am adds its files to these lists:
+#   sources       host code, and all headers
+#   node_sources  host code that defines node types
+#   isa_sources   compiled once for each instruction set
+#   cuda_sources  compiled by nvcc, and for the emulator
+#   test_sources  Check suites
+sources =
+node_sources =
+isa_sources =
+cuda_sources =
+test_sources =
+TESTS =
+check_PROGRAMS =
+check_DATA =
+EXTRA_PROGRAMS =
+EXTRA_DIST = .clang-format
+CLEANFILES =
+
+# No contraction and explicit fmaf: that is what gives the same bits as the GPU.
+AM_CPPFLAGS = -I$(srcdir) -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 $(DEPS_CFLAGS) $(CUDA_CPPFLAGS)
+AM_CFLAGS = -std=c11 -pthread -Wall -Wextra -Wshadow -Wno-missing-field-initializers $(WERROR) \
+	-ffp-contract=off -fno-math-errno -fno-trapping-math
+DEFS = -DGP_VERSION='"$(PACKAGE_VERSION)"'
+
+include engine/build.am
+include kernels/build.am
+include tests/build.am
+
+noinst_LIBRARIES = libgpipe.a libbase.a
+libgpipe_a_SOURCES = $(sources) $(node_sources)
+nodist_libgpipe_a_SOURCES = generated/registry.c
+
+# The -O2 of the default CFLAGS comes last and would undo an -O3 here, so its passes are named.
+isa_cflags = $(AM_CFLAGS) -fopenmp-simd -ftree-vectorize $(VECTOR_CFLAGS)
+libbase_a_SOURCES = $(isa_sources)
+libbase_a_CFLAGS = $(isa_cflags)
+isa_libraries = libbase.a
+if X86_64
+noinst_LIBRARIES += libavx2.a libavx512.a
+isa_libraries += libavx2.a libavx512.a
+avx2_flags = -mavx2 -mfma -mbmi -mbmi2 -mlzcnt -mpopcnt
+libavx2_a_SOURCES = $(isa_sources)
+libavx2_a_CFLAGS = $(isa_cflags) -DGP_FOR_AVX2 $(avx2_flags)
+libavx512_a_SOURCES = $(isa_sources)
+libavx512_a_CFLAGS = $(isa_cflags) -DGP_FOR_AVX512 $(avx2_flags) \
+	-mavx512f -mavx512bw -mavx512dq -mavx512vl -mprefer-vector-width=512
+endif
+
+# The engine and the kernels call each other, so the engine is searched twice.
+LDADD = libgpipe.a $(isa_libraries) libgpipe.a $(DEPS_LIBS) -lm
+
+generated/registry.c: engine/graph/registry.sh $(node_sources) Makefile
+	$(AM_V_GEN)$(MKDIR_P) generated && \
+	(cd $(srcdir) && $(SHELL) engine/graph/registry.sh $(node_sources)) >$@.new && mv $@.new $@
+
+fatbins = $(cuda_sources:.cu=.fatbin)
+EXTRA_DIST += $(cuda_sources) engine/graph/registry.sh engine/cuda/embed.sh
+CLEANFILES += generated/registry.c generated/modules.c $(fatbins) $(fatbins:=.d)
+
+if HAVE_CUDA
+nodist_libgpipe_a_SOURCES += generated/modules.c
+endif
+
+SUFFIXES = .cu .fatbin
+.cu.fatbin:
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(NVCC) -std=c++17 -fmad=false -I$(srcdir) $(CUDA_GENCODE) \
+	-Xfatbin -compress-all $(NVCC_WERROR) $(NVCCFLAGS) -MMD -MP -MF $@.d -fatbin -o $@ $<
+-include $(fatbins:=.d)
+
+generated/modules.c: engine/cuda/embed.sh $(fatbins) Makefile
+	$(AM_V_GEN)$(MKDIR_P) generated && \
+	$(SHELL) $(srcdir)/engine/cuda/embed.sh $(fatbins) >$@.new && mv $@.new $@

@@ -1,0 +1,29 @@
+/* Errors are values. The place that fails says what happened; its callers add where. */
+#ifndef GP_BASE_ERROR_H
+#define GP_BASE_ERROR_H
+
+#include <stdbool.h>
+
+#define GP_PRINTF(text, first) __attribute__((format(printf, text, first)))
+
+/* The values are the process's exit statuses. */
+typedef enum {
+    GP_OK = 0,
+    GP_FAILED = 1, /* a missing or damaged file, or an I/O, memory or device failure */
+    GP_INVALID = 2 /* a command line or graph that is wrong, or does not fit its inputs */
+} gp_status;
+
+typedef struct {
+    gp_status status;
+    char text[2048];
+} gp_error;
+
+/* Each fills in `error` and returns false, for `return gp_fail(...)`. */
+bool gp_fail(gp_error *error, gp_status status, const char *format, ...) GP_PRINTF(3, 4);
+bool gp_fail_errno(gp_error *error, const char *format, ...) GP_PRINTF(2, 3); /* adds ": why" */
+bool gp_fail_memory(gp_error *error);
+
+/* Puts text in front of the message. Returns false. */
+bool gp_error_prefix(gp_error *error, const char *format, ...) GP_PRINTF(2, 3);
+
+#endif

@@ -1,0 +1,189 @@
+#include "engine/base/pool.h"
+
+#include <pthread.h>
+#include <signal.h>
+#include <stdlib.h>
+
+typedef struct loop {
+    struct loop *next;
+    gp_task task;
+    void *context;
+    gp_error *error;
+    int64_t count, begun, running, failed_index;
+    bool is_long;
+} loop;
+
+typedef struct {
+    gp_pool *pool;
+    pthread_t thread;
+    void *scratch;
+    size_t scratch_bytes;
+} worker;
+
+struct gp_pool {
+    pthread_mutex_t lock;
+    pthread_cond_t changed;
+    loop *loops; /* oldest first: it is the one that the others are most likely to wait for */
+    int threads, started, sleeping;
+    bool closing;
+    worker workers[]; /* the first stands for the creating thread */
+};
+
+static _Thread_local worker *this_worker;
+
+/* Called with the lock held, which is released while the task runs. */
+static void take_turn(gp_pool *pool, loop *job) {
+    int64_t index = job->begun++;
+    job->running++;
+    pthread_mutex_unlock(&pool->lock);
+    gp_error error;
+    bool ok = job->task(job->context, index, &error);
+    pthread_mutex_lock(&pool->lock);
+    if (!ok && index < job->failed_index) {
+        job->failed_index = index;
+        job->begun = job->count;
+        *job->error = error;
+    }
+    if (--job->running == 0 && job->begun == job->count)
+        pthread_cond_broadcast(&pool->changed);
+}
+
+/* A thread in the middle of a long task must not take another: that one could wait for the first,
+ * which lies below it on the same stack. */
+static void work_or_sleep(gp_pool *pool, bool take_long) {
+    loop *chosen = NULL;
+    for (loop *job = pool->loops; job; job = job->next) {
+        if (job->begun == job->count || (job->is_long && !take_long))
+            continue;
+        if (!chosen || (job->is_long && !chosen->is_long))
+            chosen = job;
+    }
+    if (chosen) {
+        take_turn(pool, chosen);
+        return;
+    }
+    pool->sleeping++;
+    pthread_cond_wait(&pool->changed, &pool->lock);
+    pool->sleeping--;
+}
+
+static void *worker_main(void *argument) {
+    this_worker = argument;
+    gp_pool *pool = this_worker->pool;
+    pthread_mutex_lock(&pool->lock);
+    while (!pool->closing)
+        work_or_sleep(pool, true);
+    pthread_mutex_unlock(&pool->lock);
+    return NULL;
+}
+
+/* A thread that cannot be started only costs speed: the caller runs every turn itself. */
+static void start_workers(gp_pool *pool, int64_t wanted) {
+    if (wanted <= 0 || pool->started == pool->threads)
+        return;
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, &before);
+    for (; wanted > 0 && pool->started < pool->threads; wanted--) {
+        worker *next = &pool->workers[pool->started];
+        next->pool = pool;
+        if (pthread_create(&next->thread, NULL, worker_main, next) != 0)
+            break;
+        pool->started++;
+    }
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+}
+
+static bool run_loop(gp_pool *pool, loop *job) {
+    if (!pool || job->count <= 1) {
+        for (int64_t index = 0; index < job->count; index++)
+            if (!job->task(job->context, index, job->error))
+                return false;
+        return true;
+    }
+    job->failed_index = INT64_MAX;
+    pthread_mutex_lock(&pool->lock);
+    loop **link = &pool->loops;
+    while (*link)
+        link = &(*link)->next;
+    *link = job;
+    start_workers(pool, job->count - 1 - pool->sleeping);
+    pthread_cond_broadcast(&pool->changed);
+    while (job->begun < job->count)
+        take_turn(pool, job);
+    while (job->running)
+        work_or_sleep(pool, false);
+    for (link = &pool->loops; *link != job;)
+        link = &(*link)->next;
+    *link = job->next;
+    pthread_mutex_unlock(&pool->lock);
+    return job->failed_index == INT64_MAX;
+}
+
+bool gp_pool_for(gp_pool *pool, int64_t count, gp_task task, void *context, gp_error *error) {
+    loop job = {.task = task, .context = context, .error = error, .count = count};
+    return run_loop(pool, &job);
+}
+
+bool gp_pool_spawn(gp_pool *pool, int64_t count, gp_task task, void *context, gp_error *error) {
+    loop job = {.task = task, .context = context, .error = error, .count = count, .is_long = true};
+    return run_loop(pool, &job);
+}
+
+void gp_pool_wait(gp_pool *pool, bool (*ready)(void *context), void *context) {
+    pthread_mutex_lock(&pool->lock);
+    while (!ready(context))
+        work_or_sleep(pool, false);
+    pthread_mutex_unlock(&pool->lock);
+}
+
+void gp_pool_wake(gp_pool *pool) {
+    pthread_mutex_lock(&pool->lock);
+    pthread_cond_broadcast(&pool->changed);
+    pthread_mutex_unlock(&pool->lock);
+}
+
+void *gp_pool_scratch(gp_pool *pool, size_t bytes) {
+    worker *self = this_worker ? this_worker : &pool->workers[0];
+    if (!self->scratch || bytes > self->scratch_bytes) {
+        free(self->scratch);
+        self->scratch_bytes = bytes;
+        if (posix_memalign(&self->scratch, 64, bytes ? bytes : 1) != 0)
+            self->scratch = NULL;
+    }
+    return self->scratch;
+}
+
+gp_pool *gp_pool_create(int threads, gp_error *error) {
+    gp_pool *pool = calloc(1, sizeof *pool + (size_t)threads * sizeof(worker));
+    if (!pool) {
+        gp_fail_memory(error);
+        return NULL;
+    }
+    pthread_mutex_init(&pool->lock, NULL);
+    pthread_cond_init(&pool->changed, NULL);
+    pool->threads = threads;
+    pool->started = 1;
+    return pool;
+}
+
+void gp_pool_destroy(gp_pool *pool) {
+    if (!pool)
+        return;
+    pthread_mutex_lock(&pool->lock);
+    pool->closing = true;
+    pthread_cond_broadcast(&pool->changed);
+    pthread_mutex_unlock(&pool->lock);
+    for (int i = 0; i < pool->started; i++) {
+        if (i > 0)
+            pthread_join(pool->workers[i].thread, NULL);
+        free(pool->workers[i].scratch);
+    }
+    pthread_cond_destroy(&pool->changed);
+    pthread_mutex_destroy(&pool->lock);
+    free(pool);
+}
+
+int gp_pool_threads(const gp_pool *pool) {
+    return pool ? pool->threads : 1;
+}

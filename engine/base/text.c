@@ -1,0 +1,119 @@
+#include "engine/base/text.h"
+
+#include <math.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+char *gp_text_reserve(gp_text *text, size_t length) {
+    if (text->failed)
+        return NULL;
+    if (text->length + length >= text->capacity) {
+        size_t capacity = 2 * (text->length + length) + 64;
+        char *data = realloc(text->data, capacity);
+        if (!data) {
+            text->failed = true;
+            return NULL;
+        }
+        data[text->length] = '\0';
+        text->data = data;
+        text->capacity = capacity;
+    }
+    return text->data + text->length;
+}
+
+void gp_text_add(gp_text *text, const void *data, size_t length) {
+    char *end = gp_text_reserve(text, length);
+    if (!end)
+        return;
+    if (length)
+        memcpy(end, data, length);
+    end[length] = '\0';
+    text->length += length;
+}
+
+void gp_text_puts(gp_text *text, const char *string) {
+    gp_text_add(text, string, strlen(string));
+}
+
+void gp_text_printf(gp_text *text, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    int length = vsnprintf(NULL, 0, format, arguments);
+    va_end(arguments);
+    text->failed |= length < 0;
+    char *end = gp_text_reserve(text, (size_t)length);
+    if (!end)
+        return;
+    va_start(arguments, format);
+    vsnprintf(end, (size_t)length + 1, format, arguments);
+    va_end(arguments);
+    text->length += (size_t)length;
+}
+
+const char *gp_text_string(const gp_text *text) {
+    return text->data ? text->data : "";
+}
+
+void gp_text_free(gp_text *text) {
+    free(text->data);
+    *text = (gp_text){0};
+}
+
+int gp_utf8_length(const char *string) {
+    static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
+    const unsigned char *s = (const unsigned char *)string;
+    if (s[0] < 0x80)
+        return 1;
+    int length = s[0] < 0xC0 ? 0 : s[0] < 0xE0 ? 2 : s[0] < 0xF0 ? 3 : s[0] < 0xF8 ? 4 : 0;
+    uint32_t code = s[0] & (0x7FU >> length);
+    for (int i = 1; i < length; i++) {
+        if ((s[i] & 0xC0) != 0x80)
+            return 0;
+        code = code << 6 | (s[i] & 0x3FU);
+    }
+    bool surrogate = code >= 0xD800 && code <= 0xDFFF;
+    return code < least[length] || code > 0x10FFFF || surrogate ? 0 : length;
+}
+
+void gp_text_json_string(gp_text *text, const char *string) {
+    if (!string) {
+        gp_text_puts(text, "null");
+        return;
+    }
+    gp_text_puts(text, "\"");
+    while (*string) {
+        unsigned char byte = (unsigned char)*string;
+        int length = gp_utf8_length(string);
+        if (byte == '"' || byte == '\\')
+            gp_text_printf(text, "\\%c", byte);
+        else if (byte < 0x20 || length == 0)
+            gp_text_printf(text, "\\u%04x", byte);
+        else
+            gp_text_add(text, string, (size_t)length);
+        string += length ? length : 1;
+    }
+    gp_text_puts(text, "\"");
+}
+
+void gp_text_json_number(gp_text *text, double value) {
+    char digits[32] = "null";
+    for (int precision = 15; isfinite(value) && precision <= 17; precision++) {
+        snprintf(digits, sizeof digits, "%.*g", precision, value);
+        if (strtod(digits, NULL) == value)
+            break;
+    }
+    gp_text_puts(text, digits);
+}
+
+gp_label gp_bytes_label(uint64_t bytes) {
+    static const char *const units[] = {"bytes", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
+    double value = (double)bytes;
+    int unit = 0;
+    for (; value >= 1024; unit++)
+        value /= 1024;
+    gp_label label;
+    snprintf(label.text, sizeof label.text, "%.*f %s", unit && value < 100, value, units[unit]);
+    return label;
+}

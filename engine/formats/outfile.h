@@ -1,0 +1,38 @@
+/* A file that gets its name only when it is whole. Until then it has none where the file system
+ * allows that, so not even SIGKILL leaves anything behind. Elsewhere it has a hidden name that
+ * follows from the final one, which the next attempt takes over. */
+#ifndef GP_FORMATS_OUTFILE_H
+#define GP_FORMATS_OUTFILE_H
+
+#include "engine/base/error.h"
+
+#include <stddef.h>
+#include <stdint.h>
+
+typedef struct gp_outfile gp_outfile;
+
+/* Makes missing folders. With `sync`, the data and the name are flushed to disk on publishing. */
+gp_outfile *gp_outfile_open(const char *path, bool sync, gp_error *error);
+
+/* Claims the space now, so that a full disk shows before the work and writing is faster. */
+bool gp_outfile_reserve(gp_outfile *file, uint64_t bytes, gp_error *error);
+
+/* Several threads may call these two at once. Appending continues after the furthest byte written,
+ * and tells where the data went if `offset` is not NULL. */
+bool gp_outfile_write(gp_outfile *file, const void *data, size_t bytes, uint64_t offset,
+                      gp_error *error);
+bool gp_outfile_append(gp_outfile *file, const void *data, size_t bytes, uint64_t *offset,
+                       gp_error *error);
+
+uint64_t gp_outfile_bytes(const gp_outfile *file);
+
+/* Gives the file its name, replacing what had it. */
+bool gp_outfile_publish(gp_outfile *file, gp_error *error);
+
+/* Discards the file unless it was published. */
+void gp_outfile_close(gp_outfile *file);
+
+/* All of the above, for a file that is already in memory. */
+bool gp_outfile_save(const char *path, const void *data, size_t bytes, bool sync, gp_error *error);
+
+#endif

@@ -1,0 +1,58 @@
+/* A graph file, parsed and checked as far as that is possible without opening an image. */
+#ifndef GP_GRAPH_GRAPH_H
+#define GP_GRAPH_GRAPH_H
+
+#include "engine/graph/node.h"
+
+/* From 1; columns count characters. */
+typedef struct {
+    int line, column;
+} gp_mark;
+
+typedef struct {
+    const char *id;
+    const gp_node_type *type;
+    const void *params;
+    gp_mark mark;
+    const gp_mark *param_marks; /* by position in the table; the node's own mark where absent */
+    const int *inputs;          /* the distinct nodes that it reads, all earlier in the graph */
+    int input_count;
+    bool used; /* it writes a file or leads to one; or the caller named it in `keep` */
+} gp_node;
+
+typedef struct {
+    const char *name, *value;
+} gp_setting;
+
+typedef struct {
+    gp_region region;
+    const char *path;
+    const char *description; /* may be NULL */
+    gp_node *nodes;          /* inputs first, in an order that does not depend on the file's */
+    int node_count;
+    const gp_setting *settings; /* every parameter of the graph, with its final value */
+    int setting_count;
+    const char *resolved; /* the used nodes as a graph file, with every parameter filled in */
+} gp_graph;
+
+typedef struct {
+    const char *const *assignments; /* "name=value", from the command line */
+    int assignment_count;
+    const char *const *keep; /* ids that must exist and count as used, for --dump */
+    int keep_count;
+} gp_graph_options;
+
+/* Both log every error and warning, and on failure return NULL and set `status`. */
+gp_graph *gp_graph_load(const char *path, const gp_graph_options *options, const gp_log *log,
+                        gp_status *status);
+gp_graph *gp_graph_parse(const char *path, const void *bytes, size_t length,
+                         const gp_graph_options *options, const gp_log *log, gp_status *status);
+void gp_graph_free(gp_graph *graph);
+
+int gp_graph_find(const gp_graph *graph, const char *id); /* -1 if there is none */
+
+/* Puts "edges.yaml:6:23: smooth: " before the message, pointing at `param`, or at the node if that
+ * is NULL or no name in its table. Returns false. */
+bool gp_graph_locate(const gp_graph *graph, int node, const char *param, gp_error *error);
+
+#endif

@@ -1,0 +1,34 @@
+#include "kernels/common/vector.h"
+#include "kernels/copy/convert.h"
+
+GP_INLINE int convert_row(const void *in, gp_dtype from, void *out, gp_dtype to, int width,
+                          bool wide, gp_convert_args args) {
+    int clipped = 0;
+#pragma omp simd reduction(+ : clipped)
+    for (int x = 0; x < width; x++)
+        clipped += gp_convert_sample(in, from, out, to, x, wide, &args);
+    return clipped;
+}
+
+static int dispatch_row(const gp_call *call, const void *in, void *out) {
+    gp_convert_args args = *(const gp_convert_args *)call->args;
+    gp_dtype from = call->in[0].dtype, to = call->out.dtype;
+    int width = call->out.width;
+#define FAST_PATH(FROM, TO)                                                                        \
+    if (from == (FROM) && to == (TO))                                                              \
+        return args.scaled ? convert_row(in, FROM, out, TO, width, true, args)                     \
+                           : convert_row(in, FROM, out, TO, width, false, args);
+    GP_CONVERT_PAIRS(FAST_PATH)
+#undef FAST_PATH
+    return convert_row(in, from, out, to, width, true, args);
+}
+
+void GP_ISA(gp_convert_rows)(const gp_call *call, int item, int y0, int y1, void *scratch) {
+    (void)scratch;
+    uint64_t clipped = 0;
+    for (int y = y0; y < y1; y++)
+        clipped += (uint64_t)dispatch_row(call, gp_view_row(&call->in[0], item, y),
+                                          gp_view_row(&call->out, item, y));
+    if (clipped && call->tally)
+        __atomic_fetch_add(&call->tally[item], clipped, __ATOMIC_RELAXED);
+}
