@@ -13,7 +13,7 @@ TESTS =
 check_PROGRAMS =
 check_DATA =
 EXTRA_PROGRAMS =
-EXTRA_DIST = .clang-format
+EXTRA_DIST = .clang-format .clang-tidy
 CLEANFILES =
 
 # No contraction and explicit fmaf: that is what gives the same bits as the GPU.
