@@ -1,6 +1,10 @@
 /* A file that gets its name only when it is whole. Until then it has none where the file system
  * allows that, so not even SIGKILL leaves anything behind. Elsewhere it has a hidden name that
- * follows from the final one, which the next attempt takes over. */
+ * follows from the final one, which the next attempt takes over.
+ *
+ * A symbolic link is followed and stays. A device, a pipe or /dev/stdout is never replaced: it is
+ * sent the bytes on publishing. A replaced file keeps its permissions; a read-only one is refused.
+ */
 #ifndef GP_FORMATS_OUTFILE_H
 #define GP_FORMATS_OUTFILE_H
 
@@ -8,6 +12,7 @@
 
 #include <stddef.h>
 #include <stdint.h>
+#include <sys/uio.h>
 
 typedef struct gp_outfile gp_outfile;
 
@@ -22,6 +27,10 @@ bool gp_outfile_reserve(gp_outfile *file, uint64_t bytes, gp_error *error);
 bool gp_outfile_write(gp_outfile *file, const void *data, size_t bytes, uint64_t offset,
                       gp_error *error);
 bool gp_outfile_append(gp_outfile *file, const void *data, size_t bytes, uint64_t *offset,
+                       gp_error *error);
+
+/* gp_outfile_write for pieces that follow one another in the file. Changes `pieces`. */
+bool gp_outfile_gather(gp_outfile *file, struct iovec *pieces, int count, uint64_t offset,
                        gp_error *error);
 
 uint64_t gp_outfile_bytes(const gp_outfile *file);

@@ -1,0 +1,231 @@
+#include "engine/formats/outfile.h"
+
+#include "engine/base/text.h"
+#include "engine/formats/write/draft.h"
+#include "engine/formats/write/target.h"
+#include "kernels/common/types.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { MOST_BYTES_AHEAD = 64 << 20, COPY_BYTES = 1 << 16 };
+
+struct gp_outfile {
+    gp_target target;
+    gp_draft draft; /* for a stream, a temporary file that is copied to it */
+    bool sync;
+    /* The kernel takes one writer at a time to a file, and the others would spin there. */
+    pthread_mutex_t lock;
+    _Atomic uint64_t end;
+    uint64_t reserved;
+    bool can_reserve;
+    char path[];
+};
+
+static bool fail_writing(const gp_outfile *file, gp_error *error) {
+    const char *cure = NULL;
+    if (errno == ENOSPC || errno == EDQUOT)
+        cure = "free some space or write elsewhere";
+    if (errno == EFBIG)
+        cure = "raise the limit (ulimit -f) or use a file system that takes larger files";
+    if (errno == ESTALE)
+        cure = "is another run writing the same file?";
+    gp_fail_errno(error, "cannot write %.1500s", file->path);
+    size_t used = strlen(error->text);
+    if (cure)
+        snprintf(error->text + used, sizeof error->text - used, "; %s", cure);
+    return false;
+}
+
+static bool open_spool(gp_outfile *file, gp_error *error) {
+    const char *folder = getenv("TMPDIR");
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/gpipe-XXXXXX", folder && *folder ? folder : P_tmpdir);
+    file->draft.descriptor = mkostemp(path, O_CLOEXEC);
+    return (file->draft.descriptor >= 0 && unlink(path) == 0) ||
+           gp_fail_errno(error, "cannot write %s: no temporary file in TMPDIR", file->path);
+}
+
+static bool open_draft(gp_outfile *file, gp_error *error) {
+    file->draft.folder = file->target.folder;
+    file->draft.name = file->target.name;
+    if (!gp_draft_open_unnamed(&file->draft) && !gp_draft_open_hidden(&file->draft))
+        return fail_writing(file, error);
+    /* This fails only on file systems that have no permissions to keep. */
+    if (file->target.permissions >= 0)
+        (void)fchmod(file->draft.descriptor, (mode_t)file->target.permissions);
+    return true;
+}
+
+gp_outfile *gp_outfile_open(const char *path, bool sync, gp_error *error) {
+    size_t path_bytes = strlen(path) + 1;
+    gp_outfile *file = calloc(1, sizeof *file + path_bytes);
+    if (!file) {
+        gp_fail_memory(error);
+        return NULL;
+    }
+    memcpy(file->path, path, path_bytes);
+    pthread_mutex_init(&file->lock, NULL);
+    file->draft.descriptor = -1;
+    file->sync = sync;
+    file->can_reserve = true;
+    if (gp_target_open(&file->target, path, sync, error) &&
+        (file->target.stream >= 0 ? open_spool(file, error) : open_draft(file, error)))
+        return file;
+    gp_outfile_close(file);
+    return NULL;
+}
+
+/* Fails only for want of room; a file system that cannot do it is not asked again. */
+static bool allocate(gp_outfile *file, int mode, uint64_t bytes) {
+    if (!file->can_reserve || bytes <= file->reserved)
+        return true;
+    off_t from = (off_t)file->reserved;
+    file->reserved = bytes; /* a failed call may have taken some of it */
+    if (TEMP_FAILURE_RETRY(fallocate(file->draft.descriptor, mode, from, (off_t)bytes - from)) == 0)
+        return true;
+    file->can_reserve = false;
+    return errno != ENOSPC && errno != EDQUOT && errno != EFBIG;
+}
+
+bool gp_outfile_reserve(gp_outfile *file, uint64_t bytes, gp_error *error) {
+    pthread_mutex_lock(&file->lock);
+    bool ok = allocate(file, 0, GP_MIN(bytes, INT64_MAX)) || fail_writing(file, error);
+    pthread_mutex_unlock(&file->lock);
+    return ok || gp_error_prefix(error, "no room for %s: ", gp_bytes_label(bytes).text);
+}
+
+static bool write_pieces(int descriptor, struct iovec *pieces, int count, uint64_t offset) {
+    for (size_t done = 0;; offset += done) {
+        for (; count && done >= pieces->iov_len; pieces++, count--)
+            done -= pieces->iov_len;
+        if (!count)
+            return true;
+        pieces->iov_base = (char *)pieces->iov_base + done;
+        pieces->iov_len -= done;
+        ssize_t written =
+            TEMP_FAILURE_RETRY(pwritev(descriptor, pieces, GP_MIN(count, IOV_MAX), (off_t)offset));
+        if (written == 0)
+            errno = ENOSPC;
+        if (written <= 0)
+            return false;
+        done = (size_t)written;
+    }
+}
+
+/* Space is claimed ahead even when the size is unknown. Besides writing faster, that keeps ext4
+ * from flushing the whole file when it replaces an older one. If it fails, the write will tell. */
+static bool write_locked(gp_outfile *file, struct iovec *pieces, int count, uint64_t offset,
+                         gp_error *error) {
+    uint64_t end = offset;
+    for (int i = 0; i < count; i++)
+        end += pieces[i].iov_len;
+    if (end == offset)
+        return true;
+    if (end > file->reserved)
+        allocate(file, FALLOC_FL_KEEP_SIZE, end + GP_MIN(file->reserved, MOST_BYTES_AHEAD));
+    if (!write_pieces(file->draft.descriptor, pieces, count, offset))
+        return fail_writing(file, error);
+    if (end > file->end)
+        file->end = end;
+    return true;
+}
+
+bool gp_outfile_gather(gp_outfile *file, struct iovec *pieces, int count, uint64_t offset,
+                       gp_error *error) {
+    pthread_mutex_lock(&file->lock);
+    bool ok = write_locked(file, pieces, count, offset, error);
+    pthread_mutex_unlock(&file->lock);
+    return ok;
+}
+
+bool gp_outfile_write(gp_outfile *file, const void *data, size_t bytes, uint64_t offset,
+                      gp_error *error) {
+    return gp_outfile_gather(file, &(struct iovec){(void *)data, bytes}, 1, offset, error);
+}
+
+bool gp_outfile_append(gp_outfile *file, const void *data, size_t bytes, uint64_t *offset,
+                       gp_error *error) {
+    pthread_mutex_lock(&file->lock);
+    if (offset)
+        *offset = file->end;
+    bool ok = write_locked(file, &(struct iovec){(void *)data, bytes}, 1, file->end, error);
+    pthread_mutex_unlock(&file->lock);
+    return ok;
+}
+
+uint64_t gp_outfile_bytes(const gp_outfile *file) {
+    return file->end;
+}
+
+static bool send_all(int stream, const char *data, size_t bytes) {
+    while (bytes) {
+        ssize_t sent = TEMP_FAILURE_RETRY(write(stream, data, bytes));
+        if (sent < 0 && errno == EAGAIN) {
+            poll(&(struct pollfd){.fd = stream, .events = POLLOUT}, 1, -1);
+            continue;
+        }
+        if (sent < 0)
+            return false;
+        data += sent;
+        bytes -= (size_t)sent;
+    }
+    return true;
+}
+
+static bool copy_to_stream(const gp_outfile *file) {
+    char block[COPY_BYTES];
+    for (uint64_t done = 0; done < file->end;) {
+        size_t wanted = GP_MIN(sizeof block, file->end - done);
+        ssize_t got = TEMP_FAILURE_RETRY(pread(file->draft.descriptor, block, wanted, (off_t)done));
+        if (got == 0)
+            errno = EIO;
+        if (got <= 0 || !send_all(file->target.stream, block, (size_t)got))
+            return false;
+        done += (uint64_t)got;
+    }
+    return true;
+}
+
+static bool give_name(gp_outfile *file) {
+    int descriptor = file->draft.descriptor;
+    if (file->reserved > file->end &&
+        TEMP_FAILURE_RETRY(ftruncate(descriptor, (off_t)file->end)) != 0)
+        return false;
+    if (file->sync && TEMP_FAILURE_RETRY(fsync(descriptor)) != 0)
+        return false;
+    if (!gp_draft_publish(&file->draft))
+        return false;
+    /* The file once more, for its count of links. */
+    return !file->sync || (fsync(descriptor) == 0 && gp_target_sync(&file->target));
+}
+
+bool gp_outfile_publish(gp_outfile *file, gp_error *error) {
+    bool ok = file->target.stream >= 0 ? copy_to_stream(file) : give_name(file);
+    return ok || fail_writing(file, error);
+}
+
+void gp_outfile_close(gp_outfile *file) {
+    if (!file)
+        return;
+    gp_draft_close(&file->draft);
+    gp_target_close(&file->target);
+    pthread_mutex_destroy(&file->lock);
+    free(file);
+}
+
+bool gp_outfile_save(const char *path, const void *data, size_t bytes, bool sync, gp_error *error) {
+    gp_outfile *file = gp_outfile_open(path, sync, error);
+    bool ok =
+        file && gp_outfile_write(file, data, bytes, 0, error) && gp_outfile_publish(file, error);
+    gp_outfile_close(file);
+    return ok;
+}
