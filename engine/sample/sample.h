@@ -10,7 +10,7 @@ enum { GP_SAMPLE_MOST_SIZE = 65536 };
 /* Writes `pages` slices of `size` x `size` 16-bit pixels, in the format that the name asks for.
  * Channel 0 has textured nuclei with bright spots, on an uneven background, with shot noise. With
  * 2 `channels`, channel 1 is a marker: a level for each nucleus, and the same spots. The samples
- * depend on nothing but the position, so a smaller stack is a corner of a larger one. */
+ * depend only on their position and on `size`. */
 bool gp_sample_write(const char *path, int pages, int size, int channels, gp_pool *pool,
                      const gp_log *log, gp_error *error);
 
