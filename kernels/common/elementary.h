@@ -94,7 +94,7 @@ GP_INLINE double gp_log_near_one(double f, int count) {
 }
 
 /* Within 1.5 ulp. */
-GP_INLINE double gp_log(double x) {
+GP_INLINE double gp_log_double(double x) {
     uint64_t bits = gp_double_bits(x < DBL_MIN ? x * 0x1p52 : x);
     uint64_t whole = (bits - 0x3FE6A09E667F3BCDULL) & 0xFFF0000000000000ULL;
     double exponent = (double)((int32_t)(whole >> 32) >> 20) - (x < DBL_MIN ? 52 : 0);

@@ -1,0 +1,141 @@
+#include "kernels/stacks/fold.h"
+#include "nodes/common.h"
+
+typedef enum { METHOD_MAX, METHOD_MIN, METHOD_MEAN, METHOD_SUM, METHOD_STD } project_method;
+
+typedef struct {
+    gp_port in;
+    unsigned over;
+    project_method method;
+} project_params;
+
+static const char *const methods[] = {"max", "min", "mean", "sum", "std", NULL};
+
+static const gp_param params[] = {
+    GP_PARAM_IN(project_params, "The image."),
+    {.name = "over",
+     .kind = GP_PARAM_AXES,
+     .offset = offsetof(project_params, over),
+     .help = "The axes that become size 1: `z`, `t`, `c`, `xy`, `x`, `y` or a list of them."},
+    {.name = "method",
+     .kind = GP_PARAM_CHOICE,
+     .offset = offsetof(project_params, method),
+     .choices = methods,
+     .fallback = "max",
+     .help = "What is taken of the samples along those axes."},
+    {0},
+};
+
+/* Rows are folded in bands, again and again, so that one plane is work for many threads. The size
+ * decides the order of a sum, and with it the last bit of a result. */
+enum { BAND_ROWS = 64 };
+
+static gp_fold_kind kind_for(project_method method, gp_dtype dtype) {
+    if (method == METHOD_MAX || method == METHOD_MIN)
+        return method == METHOD_MAX ? GP_FOLD_MAX : GP_FOLD_MIN;
+    if (method == METHOD_STD)
+        return GP_FOLD_SPREAD;
+    return dtype == GP_F32 ? GP_FOLD_REAL : GP_FOLD_WHOLE;
+}
+
+/* What has been folded so far; `image` is its description if its states were samples. */
+typedef struct {
+    gp_builder *builder;
+    gp_fold_kind kind;
+    const gp_value *value;
+    gp_image image;
+} projection;
+
+static void fold_to(projection *so_far, gp_shape shape, gp_step_spec step, int band) {
+    gp_fold_args args = {.kind = so_far->kind, .width = so_far->image.shape.x, .band = band};
+    gp_image *image = &so_far->image;
+    if (shape.c != image->shape.c) {
+        image->rgb = false;
+        image->channel_names = NULL;
+    }
+    image->shape = shape;
+    image->per = gp_per_of(image, image->per);
+    step.out = *image;
+    if (!gp_fold_is_extreme(args.kind)) {
+        step.out = gp_image_like(image, GP_U64);
+        step.out.shape.x = (int32_t)(gp_fold_fields(args.kind) * gp_fold_stride(shape.x));
+    }
+    step.in[0].value = so_far->value;
+    step.inputs = 1;
+    step.args = &args;
+    step.args_bytes = sizeof args;
+    so_far->value = gp_emit(so_far->builder, &step);
+}
+
+/* Within planes first, which leaves the least to keep resident. */
+static void fold_axes(projection *so_far, unsigned over) {
+    gp_shape shape = so_far->image.shape;
+    while (over & 1U << GP_Y && shape.y > 1) {
+        shape.y = GP_CEIL_DIV(shape.y, BAND_ROWS);
+        fold_to(so_far, shape, (gp_step_spec){.op = &gp_op_fold_rows}, BAND_ROWS);
+    }
+    if (over & 1U << GP_X && shape.x > 1) {
+        shape.x = 1;
+        fold_to(so_far, shape, (gp_step_spec){.op = &gp_op_fold_columns, .local = true}, 0);
+    }
+    unsigned reduce = 0;
+    for (int axis = GP_T; axis <= GP_C; axis++) {
+        if (over & 1U << axis && shape.size[axis] > 1) {
+            reduce |= 1U << axis;
+            shape.size[axis] = 1;
+        }
+    }
+    if (reduce)
+        fold_to(so_far, shape,
+                (gp_step_spec){.op = &gp_op_fold_planes, .local = true, .reduce = reduce}, 0);
+}
+
+static const gp_value *project_lower(gp_builder *builder, const void *raw) {
+    const project_params *p = raw;
+    const gp_value *in = gp_input(builder, p->in);
+    projection so_far = {builder, kind_for(p->method, in->image.dtype), in, in->image};
+    if (in->image.shape.x > INT32_MAX / (2 * GP_FOLD_MAX_FIELDS))
+        return gp_reject(builder, "in", "'%s' is too wide to project; select a part of it first",
+                         p->in.id);
+    double count = 1;
+    for (int axis = 0; axis < GP_AXES; axis++)
+        count *= p->over & 1U << axis ? in->image.shape.size[axis] : 1;
+    if (count == 1)
+        gp_warn(builder, "over",
+                "there is nothing to project: '%s' is %s; if its pages lie along another axis, "
+                "name the axes where it is loaded, as in `axes: t`",
+                p->in.id, gp_shape_label(in->image.shape).text);
+    fold_axes(&so_far, p->over);
+    if (gp_fold_is_extreme(so_far.kind))
+        return so_far.value;
+    if (count == 1)
+        fold_to(&so_far, in->image.shape, (gp_step_spec){.op = &gp_op_fold_rows, .local = true}, 1);
+    gp_fold_args args = {.kind = so_far.kind,
+                         .width = so_far.image.shape.x,
+                         .mean = p->method == METHOD_MEAN,
+                         .count = count};
+    return gp_emit(builder, &(gp_step_spec){
+                                .op = &gp_op_fold_finish,
+                                .out = gp_image_like(&so_far.image, GP_F32),
+                                .in = {{.value = so_far.value}},
+                                .inputs = 1,
+                                .args = &args,
+                                .args_bytes = sizeof args,
+                                .local = true,
+                            });
+}
+
+const gp_node_type gp_node_project = {
+    .name = "project",
+    .group = GP_GROUP_STACKS,
+    .summary = "Maximum, minimum, mean, sum or standard deviation along axes.",
+    .rules = "The axes in `over` become size 1, so the result broadcasts against its input. `max` "
+             "and `min` keep the type, and masks and labels stay such. The others accumulate in 64 "
+             "bits, exactly for sums of integers, and give `float32`; `std` divides by n. NaN is "
+             "skipped, and nothing but NaN gives NaN. The calibration is kept.",
+    .equivalent = "numpy.nanmax, nanmin, nanmean, nansum, nanstd",
+    .example = "{op: project, in: raw, over: z, method: max}",
+    .params = params,
+    .params_size = sizeof(project_params),
+    .lower = project_lower,
+};

@@ -1,0 +1,165 @@
+#include "kernels/stacks/gather.h"
+#include "nodes/common.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct {
+    gp_port in;
+    gp_indices along[GP_AXES];
+} select_params;
+
+#define AXIS_PARAM(letter, axis, text)                                                             \
+    {                                                                                              \
+        .name = (letter), .kind = GP_PARAM_INDICES,                                                \
+        .offset = offsetof(select_params, along[axis]), .optional = true, .help = (text)           \
+    }
+
+static const gp_param params[] = {
+    GP_PARAM_IN(select_params, "The image."),
+    AXIS_PARAM("t", GP_T, "The frames to keep."),
+    AXIS_PARAM("z", GP_Z, "The slices to keep."),
+    AXIS_PARAM("c", GP_C, "The channels to keep."),
+    AXIS_PARAM("y", GP_Y, "The rows to keep."),
+    AXIS_PARAM("x", GP_X, "The columns to keep."),
+    {0},
+};
+
+/* `count` indices, `step` apart from `start`. The step is 0 where they are not evenly spaced, and
+ * only then is there a list. */
+typedef struct {
+    int32_t start, step, count;
+    const int32_t *list;
+} selection;
+
+static selection from_list(const int32_t *list, int count) {
+    int32_t step = count > 1 ? list[1] - list[0] : 1;
+    for (int i = 2; i < count; i++)
+        step = list[i] - list[i - 1] == step ? step : 0;
+    return (selection){list[0], step, count, step ? NULL : list};
+}
+
+static int32_t index_at(const selection *chosen, int32_t i) {
+    return chosen->list ? chosen->list[i] : chosen->start + i * chosen->step;
+}
+
+static bool is_everything(const selection *chosen, int32_t size) {
+    return chosen->step == 1 && chosen->count == size;
+}
+
+static bool resolve(gp_builder *builder, const select_params *p, int axis, gp_shape shape,
+                    selection *chosen) {
+    const gp_indices *wanted = &p->along[axis];
+    const char *name = params[1 + axis].name;
+    int32_t size = shape.size[axis], highest = 0;
+    *chosen = (selection){0, 1, size, NULL};
+    if (wanted->given && wanted->list) {
+        for (int i = 0; i < wanted->count; i++)
+            highest = GP_MAX(highest, wanted->list[i]);
+        *chosen = wanted->count ? from_list(wanted->list, wanted->count) : (selection){0};
+    } else if (wanted->given) {
+        int32_t stop = wanted->stop < 0 ? size : wanted->stop;
+        int32_t count = stop > wanted->start ? (stop - wanted->start - 1) / wanted->step + 1 : 0;
+        *chosen = (selection){wanted->start, count > 1 ? wanted->step : 1, count, NULL};
+        highest = count ? index_at(chosen, count - 1) : wanted->start;
+    }
+    if (highest >= size)
+        gp_reject(builder, name,
+                  "'%s' asks for index %d, which is outside '%s' (%s); indices along %s run from 0 "
+                  "to %d",
+                  name, highest, p->in.id, gp_shape_label(shape).text, name, size - 1);
+    else if (!chosen->count)
+        gp_reject(builder, name, "'%s' selects nothing; a range must stop after its start", name);
+    return highest < size && chosen->count;
+}
+
+static bool describe(gp_builder *builder, const selection *chosen, gp_image *image) {
+    gp_calibration *calibration = &image->calibration;
+    calibration->frame_s *= abs(chosen[GP_T].step);
+    calibration->z_um *= abs(chosen[GP_Z].step);
+    bool even_pixels = chosen[GP_Y].step && chosen[GP_X].step;
+    calibration->y_um *= even_pixels ? abs(chosen[GP_Y].step) : 0;
+    calibration->x_um *= even_pixels ? abs(chosen[GP_X].step) : 0;
+    image->rgb = image->rgb && is_everything(&chosen[GP_C], image->shape.c);
+    for (int axis = 0; axis < GP_AXES; axis++)
+        image->shape.size[axis] = chosen[axis].count;
+    image->per = gp_per_of(image, image->per);
+    if (!image->channel_names)
+        return true;
+    const char **names = GP_NEW(gp_builder_region(builder), const char *, image->shape.c);
+    for (int c = 0; names && c < image->shape.c; c++)
+        names[c] = image->channel_names[index_at(&chosen[GP_C], c)];
+    image->channel_names = names;
+    return names;
+}
+
+static bool reach_for(gp_builder *builder, const selection *chosen, gp_reach *reach) {
+    *reach = (gp_reach){.stride = chosen->step, .shift = chosen->start};
+    if (chosen->step > 0)
+        return true;
+    int32_t *list = GP_NEW(gp_builder_region(builder), int32_t, chosen->count);
+    for (int i = 0; list && i < chosen->count; i++)
+        list[i] = index_at(chosen, i);
+    *reach = (gp_reach){.stride = 1, .list = list};
+    return list;
+}
+
+/* Adds the axis's list, if it has one, to the `used` entries of `lists`. */
+static gp_gather_axis gather_axis(const selection *chosen, int32_t *lists, int32_t *used) {
+    if (!chosen->list)
+        return (gp_gather_axis){chosen->start, chosen->step};
+    memcpy(lists + *used, chosen->list, sizeof *lists * (size_t)chosen->count);
+    *used += chosen->count;
+    return (gp_gather_axis){*used - chosen->count, 0};
+}
+
+static const gp_value *select_lower(gp_builder *builder, const void *raw) {
+    const select_params *p = raw;
+    const gp_value *in = gp_input(builder, p->in);
+    selection chosen[GP_AXES];
+    bool everything = true;
+    for (int axis = 0; axis < GP_AXES; axis++) {
+        if (!resolve(builder, p, axis, in->image.shape, &chosen[axis]))
+            return NULL;
+        everything = everything && is_everything(&chosen[axis], in->image.shape.size[axis]);
+    }
+    if (everything)
+        return in;
+
+    gp_step_spec step = {.op = &gp_op_gather,
+                         .out = in->image,
+                         .in = {{.value = in}},
+                         .inputs = 1,
+                         .local = is_everything(&chosen[GP_Y], in->image.shape.y)};
+    int32_t listed = 0, *lists = GP_NEW(gp_builder_region(builder), int32_t,
+                                        1 + p->along[GP_Y].count + p->along[GP_X].count);
+    if (!lists || !describe(builder, chosen, &step.out) ||
+        !reach_for(builder, &chosen[GP_T], &step.in[0].t) ||
+        !reach_for(builder, &chosen[GP_Z], &step.in[0].z) ||
+        !reach_for(builder, &chosen[GP_C], &step.in[0].c))
+        return gp_out_of_memory(builder);
+    gp_gather_args args;
+    args.y = gather_axis(&chosen[GP_Y], lists, &listed);
+    args.x = gather_axis(&chosen[GP_X], lists, &listed);
+    step.args = &args;
+    step.args_bytes = sizeof args;
+    step.constants = listed ? lists : NULL;
+    step.constant_bytes = sizeof *lists * (size_t)listed;
+    return gp_emit(builder, &step);
+}
+
+const gp_node_type gp_node_select = {
+    .name = "select",
+    .group = GP_GROUP_STACKS,
+    .summary = "Keep some frames, slices, channels, rows or columns.",
+    .rules =
+        "Each axis takes an index, a list of them, or a range `start:stop[:step]`, counted "
+        "from 0 with `stop` excluded; an axis that is left out is kept whole. An index that is "
+        "negative or outside the image is an error. Evenly spaced indices multiply the "
+        "calibration by their step, and uneven ones drop it. Masks and labels stay such, and "
+        "labels keep their numbers. Pages that nothing needs are never read.",
+    .example = "{op: select, in: raw, c: 0, y: \"2:10\", x: \"0::2\"}",
+    .params = params,
+    .params_size = sizeof(select_params),
+    .lower = select_lower,
+};
