@@ -1,0 +1,109 @@
+/* Maxima and minima over windows, for uint8, uint16, uint32 and float32. Samples outside the image
+ * and NaN are skipped, nothing but NaN gives NaN, and -0 is less than +0.
+ *
+ * Every window here holds its own centre and shrinks towards it along each axis, so to skip what is
+ * outside is the same as to read the nearest sample inside. The code does whichever is cheaper. */
+#ifndef GP_KERNELS_MORPH_H
+#define GP_KERNELS_MORPH_H
+
+#include "kernels/common/op.h"
+
+/* The offsets from -before to after. */
+typedef struct {
+    int32_t before, after;
+} gp_morph_span;
+
+/* The arguments of all three operations.
+ *
+ * gp_op_morph_box    The box of `y` and `x`, each at most GP_MORPH_MAX_BOX long.
+ * gp_op_morph_taps   Lengthens a box along the one axis whose span is not empty. Its input must be
+ *                    the result of a box at least `stride` long there, so that one sample in
+ *                    `stride` and the last say it all. Along X, the span's ends and the stride are
+ *                    multiples of GP_MORPH_TAP_ALIGNMENT.
+ * gp_op_morph_round  A symmetric window, which the constants give as int32_t[z.after + 1]
+ *                    [x.after + 1]: how far it reaches along Y at each |dz| and |dx|, or -1. */
+typedef struct {
+    bool erode; /* the minimum, not the maximum */
+    /* Gives in[1] minus the maximum, or the minimum minus in[1]; it must not be negative. */
+    bool subtract;
+    gp_morph_span z, y, x;
+    int32_t stride;
+} gp_morph_args;
+
+enum { GP_MORPH_MAX_BOX = 161, GP_MORPH_TAP_ALIGNMENT = 8, GP_MORPH_MAX_RADIUS = 1000 };
+
+extern const gp_op gp_op_morph_box, gp_op_morph_taps, gp_op_morph_round;
+
+GP_INLINE int gp_morph_length(gp_morph_span span) {
+    return span.before + span.after + 1;
+}
+
+GP_INLINE int gp_morph_clamp(int index, int size) {
+    return GP_MAX(GP_MIN(index, size - 1), 0);
+}
+
+/* The plane nearest to `dz` slices from that of an item, which is at `z`. */
+GP_INLINE const char *gp_morph_plane(const gp_view *in, int item, int z, gp_morph_span reach,
+                                     int dz) {
+    int first = GP_MAX(z - reach.before, 0);
+    int64_t plane = (int64_t)gp_view_entry(in, item, 0) + gp_morph_clamp(z + dz, in->depth) - first;
+    return (const char *)gp_view_plane(in, plane);
+}
+
+/* --- The CPU side. */
+
+GP_ISA_DECLARE(gp_rows_fn, gp_morph_box_rows);
+GP_ISA_DECLARE(gp_rows_fn, gp_morph_taps_rows);
+GP_ISA_DECLARE(gp_rows_fn, gp_morph_round_rows);
+
+enum {
+    GP_MORPH_ALIGNMENT = 64,    /* bytes; the widest vector */
+    GP_MORPH_BATCH_BYTES = 8192 /* of short lines that are treated as one, within the L1 cache */
+};
+
+/* A row in a thread's scratch, between margins for what a window reads beyond its ends. */
+typedef struct {
+    size_t margin_bytes; /* on the left */
+    size_t pitch_bytes;
+} gp_morph_line;
+
+GP_INLINE gp_morph_line gp_morph_line_of(const gp_view *view, gp_morph_span reach) {
+    size_t sample_bytes = gp_dtype_bytes(view->dtype);
+    size_t left = (size_t)reach.before * sample_bytes;
+    size_t rest = ((size_t)view->width + (size_t)reach.after) * sample_bytes;
+    gp_morph_line line;
+    line.margin_bytes = GP_ROUND_UP(left, GP_MORPH_ALIGNMENT);
+    line.pitch_bytes = line.margin_bytes + GP_ROUND_UP(rest, GP_MORPH_ALIGNMENT);
+    return line;
+}
+
+/* Round windows read one sample beyond a row, and clear a vector there. */
+enum { GP_MORPH_ROUND_LINES = 3 };
+GP_INLINE gp_morph_line gp_morph_round_line(const gp_view *view) {
+    gp_morph_span reach = {1, GP_MORPH_ALIGNMENT};
+    return gp_morph_line_of(view, reach);
+}
+
+/* --- The CUDA side, which works on 32-bit words: two samples of 8 or 16 bits, or one of 32. */
+
+typedef struct {
+    gp_view in, image, out; /* `image` is in[1] */
+    const gp_item *items;
+    const int32_t *heights;
+    gp_morph_args args;
+    int32_t tile_width, tile_height, tiles_across; /* a block writes one tile */
+    int32_t margin;     /* how many columns before its tile a block's first thread reads */
+    int32_t tile_words; /* boxes: how many words of each row a block reads */
+} gp_morph_launch;
+
+enum {
+    GP_MORPH_RUN = 32,          /* boxes: results of a thread, and rows of a block */
+    GP_MORPH_BOX_THREADS = 384, /* at most; one for each word of a tile's row */
+    GP_MORPH_QUAD = 4,          /* words of a row that a thread moves at once */
+    GP_MORPH_TAPS_THREADS = 256,
+    GP_MORPH_ROUND_ROWS = 4,    /* of each thread */
+    GP_MORPH_ROUND_WARPS = 8,   /* of a block, unless a tile needs more */
+    GP_MORPH_WIDE_THREADS = 768 /* at most; a tile of them is wider than the widest window */
+};
+
+#endif

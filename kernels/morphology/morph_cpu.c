@@ -1,0 +1,245 @@
+#include "kernels/morphology/morph_keys.h"
+
+/* One call's rows. */
+typedef struct {
+    const gp_call *call;
+    const gp_morph_args *args;
+    key_rule rule;
+    int item;
+    const char *in, *image; /* row 0; `image` is NULL unless it is to be subtracted */
+    char *out;
+} strip;
+
+static strip strip_of(const gp_call *call, int item) {
+    const gp_morph_args *args = call->args;
+    return (strip){
+        .call = call,
+        .args = args,
+        .rule = key_rule_of(&call->out, args->erode),
+        .item = item,
+        .in = gp_view_row(&call->in[0], item, 0),
+        .image = args->subtract ? gp_view_row(&call->in[1], item, 0) : NULL,
+        .out = gp_view_row(&call->out, item, 0),
+    };
+}
+
+static const char *plane_at(const strip *s, int dz) {
+    return gp_morph_plane(&s->call->in[0], s->item, s->call->items.at[s->item].z, s->args->z, dz);
+}
+
+static const char *nearest_row(const strip *s, const char *plane, int y) {
+    return plane + (size_t)gp_morph_clamp(y, s->call->out.height) * s->rule.row_bytes;
+}
+
+static void write_row(const strip *s, int y, const sources *lines) {
+    size_t offset = (size_t)y * s->rule.row_bytes;
+    finish(&s->rule, s->out + offset, s->image ? s->image + offset : NULL, lines);
+}
+
+/* The greatest of any number of rows, which are read several at a time. */
+typedef struct {
+    const key_rule *rule;
+    char *to;
+    const char *so_far; /* the line that holds the greatest of those read, if any */
+    sources waiting;
+} pile;
+
+static void pile_flush(pile *p) {
+    if (!p->waiting.count)
+        return;
+    gather(p->rule, p->to, p->so_far, &p->waiting);
+    p->so_far = p->to;
+    p->waiting.count = 0;
+}
+
+GP_INLINE void pile_add(pile *p, const char *row) {
+    if (p->waiting.count == MAX_SOURCES)
+        pile_flush(p);
+    p->waiting.at[p->waiting.count++] = row;
+}
+
+GP_INLINE void pile_start(pile *p, const strip *s, char *to, const char *so_far) {
+    p->rule = &s->rule;
+    p->to = to;
+    p->so_far = so_far;
+    p->waiting.count = 0;
+}
+
+/* Makes `to` the greatest of the rows from `first` to `last`, of which at least one exists. */
+static void gather_range(const strip *s, char *to, int first, int last) {
+    pile rows;
+    pile_start(&rows, s, to, NULL);
+    for (int y = GP_MAX(first, 0); y <= GP_MIN(last, s->call->out.height - 1); y++)
+        pile_add(&rows, s->in + (size_t)y * s->rule.row_bytes);
+    pile_flush(&rows);
+}
+
+/* --- Boxes: along Y first, so that only the rows of the output are treated along X. */
+
+/* Lines that await the pass along X. Short ones are treated several at once, end to end, which
+ * spares loop overhead and lets stores land before the unaligned loads that follow them. */
+typedef struct {
+    const strip *strip;
+    gp_morph_line line;
+    char *start;
+    size_t used_bytes;
+    int y; /* of the first */
+} batch;
+
+static char *batch_line(const batch *b) {
+    return b->start + b->used_bytes + b->line.margin_bytes;
+}
+
+/* Each pass makes every key stand for four times as many, until a few taps cover the window. */
+static void batch_flush(batch *b) {
+    const strip *s = b->strip;
+    size_t sample_bytes = gp_dtype_bytes(s->rule.dtype), covered = sample_bytes;
+    size_t window = (size_t)gp_morph_length(s->args->x) * sample_bytes;
+    char *start = b->start;
+    for (; covered * MAX_SOURCES < window && b->used_bytes; covered *= 4) {
+        sources taps = {{start, start + covered, start + 2 * covered, start + 3 * covered}, 4};
+        join(&s->rule, start, &taps, b->used_bytes - 3 * covered);
+    }
+    const char *first = start + b->line.margin_bytes - (size_t)s->args->x.before * sample_bytes;
+    for (size_t at = 0; at < b->used_bytes; at += b->line.pitch_bytes) {
+        sources taps;
+        taps.count = 0;
+        for (size_t offset = 0; offset + covered < window; offset += covered)
+            taps.at[taps.count++] = first + at + offset;
+        taps.at[taps.count++] = first + at + window - covered;
+        write_row(s, b->y++, &taps);
+    }
+    b->used_bytes = 0;
+}
+
+/* Takes the line that was written at batch_line(). */
+static void batch_push(batch *b) {
+    const key_rule *rule = &b->strip->rule;
+    size_t filled = b->line.margin_bytes + rule->row_bytes;
+    clear(rule, b->start + b->used_bytes, b->line.margin_bytes);
+    clear(rule, b->start + b->used_bytes + filled, b->line.pitch_bytes - filled);
+    b->used_bytes += b->line.pitch_bytes;
+    if (b->used_bytes + b->line.pitch_bytes > GP_MORPH_BATCH_BYTES)
+        batch_flush(b);
+}
+
+/* The method of van Herk, and of Gil and Werman, for `count` rows that are no more than the window
+ * is tall. Their windows share a core; each adds some rows above it and some below, and both kinds
+ * are running maxima outwards from the core. Takes `count` lines of scratch. */
+static void push_group(batch *b, int y, int count, char *scratch) {
+    const strip *s = b->strip;
+    size_t pitch = GP_ROUND_UP(s->rule.row_bytes, GP_MORPH_ALIGNMENT);
+    int top = y - s->args->y.before, bottom = y + s->args->y.after;
+    char *below = scratch, *core = scratch + (size_t)(count - 1) * pitch;
+    gather_range(s, count > 1 ? core : batch_line(b), top + count - 1, bottom);
+    for (int i = count - 2; i >= 0; i--) {
+        char *above = scratch + (size_t)i * pitch;
+        sources row = {{nearest_row(s, s->in, top + i)}, 1};
+        gather(&s->rule, i ? above : batch_line(b), above + pitch, &row);
+    }
+    batch_push(b);
+    for (int i = 1; i < count; i++) {
+        advance(&s->rule, batch_line(b), below, i > 1 ? below : core,
+                nearest_row(s, s->in, bottom + i), scratch + (size_t)i * pitch);
+        batch_push(b);
+    }
+}
+
+void GP_ISA(gp_morph_box_rows)(const gp_call *call, int item, int y0, int y1, void *scratch) {
+    strip s = strip_of(call, item);
+    batch b = {&s, gp_morph_line_of(&call->out, s.args->x), .start = scratch, .y = y0};
+    char *lines = b.start + GP_MAX(b.line.pitch_bytes, GP_MORPH_BATCH_BYTES) + GP_MORPH_ALIGNMENT;
+    int height = gp_morph_length(s.args->y);
+    /* Low windows are cheaper to read whole, the less so where keys take work to make. */
+    int group = height <= (s.rule.dtype == GP_F32 ? 3 : MAX_SOURCES) ? 1 : height;
+    for (int y = y0; y < y1; y += group)
+        push_group(&b, y, GP_MIN(group, y1 - y), lines);
+    batch_flush(&b);
+}
+
+void GP_ISA(gp_morph_taps_rows)(const gp_call *call, int item, int y0, int y1, void *scratch) {
+    strip s = strip_of(call, item);
+    if (gp_morph_length(s.args->x) > 1) {
+        GP_ISA(gp_morph_box_rows)(call, item, y0, y1, scratch); /* any length is cheap along X */
+        return;
+    }
+    bool along_z = gp_morph_length(s.args->z) > 1;
+    gp_morph_span span = along_z ? s.args->z : s.args->y;
+    for (int y = y0; y < y1; y++) {
+        pile rows;
+        pile_start(&rows, &s, scratch, NULL);
+        for (int tap = -span.before; tap < span.after + s.args->stride; tap += s.args->stride) {
+            int offset = GP_MIN(tap, span.after);
+            pile_add(&rows, along_z ? nearest_row(&s, plane_at(&s, offset), y)
+                                    : nearest_row(&s, s.in, y + offset));
+        }
+        pile_flush(&rows);
+        write_row(&s, y, &(sources){{scratch}, 1});
+    }
+}
+
+/* --- Disks and ellipsoids, by Horner's rule. From the rim inwards, the window's cross-section at
+ * |dx| only grows, so one line holds its maximum. A second takes that in at each |dx| and then
+ * moves a sample to either side, so that what entered at |dx| ends up |dx| away. */
+
+/* Adds the rows of a plane that are `near` to `far` from y. */
+static void add_rows(pile *p, const strip *s, int dz, int y, int near, int far) {
+    int z = s->call->items.at[s->item].z + dz;
+    if (near > far || z < 0 || z >= s->call->in[0].depth)
+        return;
+    const char *plane = plane_at(s, dz);
+    for (int dy = near; dy <= far; dy++) {
+        if (y - dy >= 0)
+            pile_add(p, plane + (size_t)(y - dy) * s->rule.row_bytes);
+        if (dy && y + dy < s->call->out.height)
+            pile_add(p, plane + (size_t)(y + dy) * s->rule.row_bytes);
+    }
+}
+
+/* Adds the rows that the cross-section has at `dx` but not further out. */
+static void grow_section(pile *p, const strip *s, int y, int dx) {
+    int rim = s->args->x.after;
+    const int32_t *height = (const int32_t *)s->call->constants + dx;
+    for (int dz = 0; dz <= s->args->z.after; dz++, height += rim + 1) {
+        int near = dx < rim ? height[1] + 1 : 0;
+        add_rows(p, s, dz, y, near, *height);
+        if (dz)
+            add_rows(p, s, -dz, y, near, *height);
+    }
+    pile_flush(p);
+}
+
+static void round_row(const strip *s, int y, char *section, char *moving, char *spare) {
+    const key_rule *rule = &s->rule;
+    size_t sample_bytes = gp_dtype_bytes(rule->dtype);
+    int rim = s->args->x.after;
+    pile rows;
+    pile_start(&rows, s, moving, NULL);
+    grow_section(&rows, s, y, rim);
+    sources taps = {{moving}, 1};
+    for (int dx = rim - 1; dx >= 0; dx--) {
+        clear(rule, moving + rule->row_bytes, VECTOR);
+        rows.to = section;
+        grow_section(&rows, s, y, dx);
+        taps = (sources){{rows.so_far, moving - sample_bytes, moving + sample_bytes}, 3};
+        if (!dx)
+            break;
+        join(rule, spare, &taps, rule->row_bytes);
+        /* A section that has not grown yet is part of the moving line, which can stand for it. */
+        if (rows.so_far == moving)
+            rows.so_far = spare;
+        char *moved = spare;
+        spare = moving;
+        moving = moved;
+    }
+    write_row(s, y, &taps);
+}
+
+void GP_ISA(gp_morph_round_rows)(const gp_call *call, int item, int y0, int y1, void *scratch) {
+    strip s = strip_of(call, item);
+    gp_morph_line line = gp_morph_round_line(&call->out);
+    char *first = (char *)scratch + line.margin_bytes;
+    clear(&s.rule, scratch, GP_MORPH_ROUND_LINES * line.pitch_bytes);
+    for (int y = y0; y < y1; y++)
+        round_row(&s, y, first, first + line.pitch_bytes, first + 2 * line.pitch_bytes);
+}

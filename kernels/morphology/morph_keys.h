@@ -1,0 +1,263 @@
+/* Passes over rows, from which the CPU code builds every window. They work on keys: integers as
+ * wide as the samples, such that the sample wanted has the greatest key. A row of keys in scratch
+ * memory is a line, and has room for whole vectors. */
+#ifndef GP_KERNELS_MORPH_KEYS_H
+#define GP_KERNELS_MORPH_KEYS_H
+
+#include "kernels/common/vector.h"
+#include "kernels/morphology/morph.h"
+
+#include <string.h>
+
+#ifdef __x86_64__
+#include <immintrin.h>
+#endif
+
+enum { VECTOR = GP_VECTOR_BYTES, MAX_SOURCES = 5 };
+
+typedef GP_VECTOR_OF(int16_t) vector_i16;
+
+typedef struct {
+    gp_dtype dtype;
+    size_t row_bytes;
+    uint32_t flip;  /* the bits of a sample that its key inverts, repeated to fill the word */
+    uint32_t least; /* the key that stands for no sample, likewise */
+} key_rule;
+
+/* Keys are signed, except those of one byte: that is what SSE2 has maxima for. */
+static inline key_rule key_rule_of(const gp_view *view, bool erode) {
+    uint32_t least = view->dtype == GP_U8 ? 0 : view->dtype == GP_U16 ? 0x80008000U : 0x80000000U;
+    return (key_rule){
+        .dtype = view->dtype,
+        .row_bytes = (size_t)view->width * gp_dtype_bytes(view->dtype),
+        .flip = (view->dtype == GP_F32 ? 0 : least) ^ (erode ? UINT32_MAX : 0),
+        .least = least,
+    };
+}
+
+GP_INLINE gp_vu32 load(const char *from) {
+    return *(const gp_vu32 *)from;
+}
+
+GP_INLINE void store(char *to, gp_vu32 value) {
+    *(gp_vu32 *)to = value;
+}
+
+GP_INLINE gp_vu32 greater(gp_dtype dtype, gp_vu32 a, gp_vu32 b) {
+#if defined(GP_FOR_AVX512)
+#define NATIVE_MAX(lanes) (gp_vu32) _mm512_max_##lanes((__m512i)a, (__m512i)b)
+#elif defined(GP_FOR_AVX2)
+#define NATIVE_MAX(lanes) (gp_vu32) _mm256_max_##lanes((__m256i)a, (__m256i)b)
+#elif defined(__x86_64__)
+#define NATIVE_MAX(lanes) (gp_vu32) _mm_max_##lanes((__m128i)a, (__m128i)b)
+#endif
+#ifdef NATIVE_MAX
+    if (dtype == GP_U8 || dtype == GP_U16)
+        return dtype == GP_U8 ? NATIVE_MAX(epu8) : NATIVE_MAX(epi16);
+#endif
+#if GP_VECTOR_BYTES > 16
+    return NATIVE_MAX(epi32);
+#else
+    gp_vu32 first = dtype == GP_U8    ? (gp_vu32)((gp_vu8)a > (gp_vu8)b)
+                    : dtype == GP_U16 ? (gp_vu32)((vector_i16)a > (vector_i16)b)
+                                      : (gp_vu32)((gp_vi32)a > (gp_vi32)b);
+    return (a & first) | (b & ~first);
+#endif
+}
+
+/* Puts the bits of floats in the order of signed integers, and back. */
+GP_INLINE gp_vu32 order_floats(gp_vu32 bits) {
+    return bits ^ ((gp_vu32)((gp_vi32)bits >> 31) & 0x7FFFFFFFU);
+}
+
+/* In that order this many NaNs lie beyond each infinity. Adding it wraps the high ones round. */
+#define NANS_OF_ONE_SIGN 0x7FFFFFU
+
+GP_INLINE gp_vu32 to_keys(gp_dtype dtype, uint32_t flip, gp_vu32 samples) {
+    if (dtype == GP_F32)
+        return (order_floats(samples) ^ flip) + NANS_OF_ONE_SIGN;
+    return samples ^ flip;
+}
+
+GP_INLINE gp_vu32 to_samples(gp_dtype dtype, uint32_t flip, gp_vu32 keys) {
+    if (dtype == GP_F32)
+        return order_floats((keys - NANS_OF_ONE_SIGN) ^ flip);
+    return keys ^ flip;
+}
+
+/* The image less a maximum, or a minimum less the image. */
+GP_INLINE gp_vu32 difference(gp_dtype dtype, uint32_t flip, gp_vu32 image, gp_vu32 keys) {
+    if (dtype == GP_F32) {
+        gp_vu32 signed_result = order_floats(keys - NANS_OF_ONE_SIGN);
+        return (gp_vu32)((gp_vf32)(image ^ (flip & 0x80000000U)) - (gp_vf32)signed_result);
+    }
+    image ^= flip;
+    if (dtype == GP_U8)
+        return (gp_vu32)((gp_vu8)image - (gp_vu8)keys);
+    if (dtype == GP_U16)
+        return (gp_vu32)((gp_vu16)image - (gp_vu16)keys);
+    return image - keys;
+}
+
+typedef struct {
+    const char *at[MAX_SOURCES];
+    int count;
+} sources;
+
+/* The greatest keys at one place in lines, or in rows of samples if `convert`. */
+GP_INLINE gp_vu32 greatest(gp_dtype dtype, const sources *from, int count, size_t x, bool convert,
+                           uint32_t flip) {
+    gp_vu32 best = {0};
+#pragma GCC unroll 8
+    for (int i = 0; i < count; i++) {
+        gp_vu32 keys =
+            convert ? to_keys(dtype, flip, load(from->at[i] + x)) : load(from->at[i] + x);
+        best = i ? greater(dtype, best, keys) : keys;
+    }
+    return best;
+}
+
+/* Runs a statement for each vector of a row that has at least one. The last may overlap the one
+ * before, which does no harm to a maximum. */
+#define EACH_VECTOR(x, bytes, statement)                                                           \
+    do {                                                                                           \
+        size_t last = (bytes)-VECTOR;                                                              \
+        for (size_t x = 0; x < last; x += VECTOR)                                                  \
+            statement;                                                                             \
+        size_t x = last;                                                                           \
+        statement;                                                                                 \
+    } while (0)
+
+/* These call a function with its first argument, or its first two, made constant. */
+#define WITH_DTYPE(function, dtype, ...)                                                           \
+    ((dtype) == GP_U8    ? function(GP_U8, __VA_ARGS__)                                            \
+     : (dtype) == GP_U16 ? function(GP_U16, __VA_ARGS__)                                           \
+     : (dtype) == GP_F32 ? function(GP_F32, __VA_ARGS__)                                           \
+                         : function(GP_U32, __VA_ARGS__))
+#define WITH_COUNT(function, dtype, count, ...)                                                    \
+    ((count) == 1   ? WITH_DTYPE(function, dtype, 1, __VA_ARGS__)                                  \
+     : (count) == 2 ? WITH_DTYPE(function, dtype, 2, __VA_ARGS__)                                  \
+     : (count) == 3 ? WITH_DTYPE(function, dtype, 3, __VA_ARGS__)                                  \
+     : (count) == 4 ? WITH_DTYPE(function, dtype, 4, __VA_ARGS__)                                  \
+                    : WITH_DTYPE(function, dtype, MAX_SOURCES, __VA_ARGS__))
+
+/* A copy that the compiler keeps in registers, since no store can reach it. */
+GP_INLINE sources first_sources(const sources *from, int count) {
+    sources copy = {.count = count};
+#pragma GCC unroll 8
+    for (int i = 0; i < count; i++)
+        copy.at[i] = from->at[i];
+    return copy;
+}
+
+/* Stands in for a row that is shorter than a vector. */
+typedef struct {
+    char bytes[VECTOR];
+} short_row;
+
+static __attribute__((noinline)) const char *lengthen(const key_rule *rule, const char *row,
+                                                      short_row *copy) {
+    *copy = (short_row){{0}};
+    return memcpy(copy->bytes, row, rule->row_bytes);
+}
+
+GP_INLINE void gather_as(gp_dtype dtype, int count, const key_rule *rule, char *to,
+                         const char *line, const sources *rows) {
+    sources from = first_sources(rows, count);
+    uint32_t flip = rule->flip;
+    size_t bytes = GP_MAX(rule->row_bytes, VECTOR);
+    if (line)
+        EACH_VECTOR(x, bytes,
+                    store(to + x, greater(dtype, load(line + x),
+                                          greatest(dtype, &from, count, x, true, flip))));
+    else
+        EACH_VECTOR(x, bytes, store(to + x, greatest(dtype, &from, count, x, true, flip)));
+}
+
+/* Makes `to` the greatest of some rows of samples and of `line`, which may be `to` or NULL. Like
+ * `advance`, it spoils the rest of a first vector that the row does not fill. */
+static void gather(const key_rule *rule, char *to, const char *line, const sources *rows) {
+    short_row copies[MAX_SOURCES];
+    sources lengthened;
+    if (rule->row_bytes < VECTOR) {
+        lengthened = *rows;
+        for (int i = 0; i < rows->count; i++)
+            lengthened.at[i] = lengthen(rule, rows->at[i], &copies[i]);
+        rows = &lengthened;
+    }
+    WITH_COUNT(gather_as, rule->dtype, rows->count, rule, to, line, rows);
+}
+
+GP_INLINE void advance_vector(gp_dtype dtype, char *to, char *running, gp_vu32 so_far, gp_vu32 keys,
+                              gp_vu32 other) {
+    gp_vu32 best = greater(dtype, so_far, keys);
+    store(running, best);
+    store(to, greater(dtype, best, other));
+}
+
+GP_INLINE void advance_as(gp_dtype dtype, const key_rule *rule, char *to, char *running,
+                          const char *so_far, const char *row, const char *other) {
+    uint32_t flip = rule->flip;
+    EACH_VECTOR(x, GP_MAX(rule->row_bytes, VECTOR),
+                advance_vector(dtype, to + x, running + x, load(so_far + x),
+                               to_keys(dtype, flip, load(row + x)), load(other + x)));
+}
+
+/* Makes `running` the greater of the line `so_far` and a row of samples, and `to` the greater of
+ * that and the line `other`. */
+static void advance(const key_rule *rule, char *to, char *running, const char *so_far,
+                    const char *row, const char *other) {
+    short_row copy;
+    if (rule->row_bytes < VECTOR)
+        row = lengthen(rule, row, &copy);
+    WITH_DTYPE(advance_as, rule->dtype, rule, to, running, so_far, row, other);
+}
+
+GP_INLINE void join_as(gp_dtype dtype, int count, char *to, const sources *lines, size_t bytes) {
+    sources from = first_sources(lines, count);
+    for (size_t x = 0; x < bytes; x += VECTOR)
+        store(to + x, greatest(dtype, &from, count, x, false, 0));
+}
+
+/* Makes `to` the greatest of some lines, in whole vectors. Those that overlap it must start at it
+ * or after it. */
+static void join(const key_rule *rule, char *to, const sources *lines, size_t bytes) {
+    WITH_COUNT(join_as, rule->dtype, lines->count, to, lines, bytes);
+}
+
+GP_INLINE void finish_as(gp_dtype dtype, int count, const key_rule *rule, char *out,
+                         const char *image, const sources *lines) {
+    sources from = first_sources(lines, count);
+    uint32_t flip = rule->flip;
+    size_t bytes = GP_MAX(rule->row_bytes, VECTOR);
+    if (image)
+        EACH_VECTOR(x, bytes,
+                    store(out + x, difference(dtype, flip, load(image + x),
+                                              greatest(dtype, &from, count, x, false, 0))));
+    else
+        EACH_VECTOR(
+            x, bytes,
+            store(out + x, to_samples(dtype, flip, greatest(dtype, &from, count, x, false, 0))));
+}
+
+/* Writes a row of samples: the greatest of some lines, or its difference from a row of the image
+ * unless that is NULL. */
+static void finish(const key_rule *rule, char *out, const char *image, const sources *lines) {
+    short_row copy, result;
+    bool is_short = rule->row_bytes < VECTOR;
+    if (is_short && image)
+        image = lengthen(rule, image, &copy);
+    char *to = is_short ? result.bytes : out;
+    WITH_COUNT(finish_as, rule->dtype, lines->count, rule, to, image, lines);
+    if (is_short)
+        memcpy(out, to, rule->row_bytes);
+}
+
+/* Fills whole vectors with the key of no sample. */
+GP_INLINE void clear(const key_rule *rule, char *to, size_t bytes) {
+    gp_vu32 least = (gp_vu32){0} + rule->least;
+    for (size_t x = 0; x < bytes; x += VECTOR)
+        store(to + x, least);
+}
+
+#endif

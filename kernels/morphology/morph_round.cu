@@ -1,0 +1,185 @@
+/* Disks and ellipsoids, by Horner's rule. From the rim inwards, the column of the disk at |dx| only
+ * grows, so one patch of registers holds its maximum. A second takes that in at each |dx| and then
+ * moves a sample to either side, so that what entered at |dx| ends up |dx| away. That makes two
+ * maxima of three for each unit of radius. An ellipsoid is a disk for each pair of slices. */
+#include "kernels/morphology/morph_words.cuh"
+
+constexpr int ROWS = GP_MORPH_ROUND_ROWS, WARP = 32;
+
+struct patch {
+    quad row[ROWS];
+};
+
+/* A thread's quad of columns in one plane, or the greater of two. */
+template <class T, bool PAIR>
+struct columns {
+    using W = words<T>;
+    const char *first, *second;
+    uint32_t pitch_bytes, flip;
+    int height;
+    quad inside;
+
+    __device__ __forceinline__ quad keys(int y) const {
+        uint64_t offset = (uint64_t)(uint32_t)gp_morph_clamp(y, height) * pitch_bytes;
+        quad result = W::load_quad((const T *)(first + offset));
+        quad other = PAIR ? W::load_quad((const T *)(second + offset)) : quad{};
+#pragma unroll
+        for (int i = 0; i < QUAD; i++) {
+            uint32_t key = result.at[i] ^ flip;
+            result.at[i] = W::only(PAIR ? W::join(key, other.at[i] ^ flip) : key, inside.at[i]);
+        }
+        return result;
+    }
+};
+
+/* Lengthens each row's column by one at both ends. Only the outer rows need new keys. */
+template <class W>
+GP_DEVICE void grow(patch &column, quad above, const quad &below) {
+#pragma unroll
+    for (int y = 0; y < ROWS; y++) {
+        quad own = column.row[y];
+        const quad &next = y + 1 < ROWS ? column.row[y + 1] : below;
+#pragma unroll
+        for (int i = 0; i < QUAD; i++)
+            column.row[y].at[i] = W::join(above.at[i], own.at[i], next.at[i]);
+        above = own;
+    }
+}
+
+/* The words to either side of the thread's rows. Between warps they pass through shared memory,
+ * whose two halves take turns so that one barrier is enough. */
+template <class W>
+GP_DEVICE void fetch_neighbours(const patch &p, int turn, uint32_t (&left)[ROWS],
+                                uint32_t (&right)[ROWS]) {
+    __shared__ uint32_t ends[2][GP_MORPH_WIDE_THREADS / WARP][2][ROWS];
+    int lane = threadIdx.x % WARP, warp = (threadIdx.y * blockDim.x + threadIdx.x) / WARP;
+#pragma unroll
+    for (int y = 0; y < ROWS; y++) {
+        left[y] = __shfl_up_sync(GP_ALL_LANES, p.row[y].at[QUAD - 1], 1);
+        right[y] = __shfl_down_sync(GP_ALL_LANES, p.row[y].at[0], 1);
+        left[y] = lane == 0 ? W::NONE : left[y];
+        right[y] = lane == WARP - 1 ? W::NONE : right[y];
+    }
+    if (blockDim.x == WARP)
+        return;
+#pragma unroll
+    for (int y = 0; y < ROWS; y++) {
+        if (lane == 0)
+            ends[turn][warp][0][y] = p.row[y].at[0];
+        if (lane == WARP - 1)
+            ends[turn][warp][1][y] = p.row[y].at[QUAD - 1];
+    }
+    __syncthreads();
+#pragma unroll
+    for (int y = 0; y < ROWS; y++) {
+        if (lane == 0 && threadIdx.x > 0)
+            left[y] = ends[turn][warp - 1][1][y];
+        if (lane == WARP - 1 && threadIdx.x + 1 < blockDim.x)
+            right[y] = ends[turn][warp + 1][0][y];
+    }
+}
+
+/* Each key becomes the greatest of its two neighbours and the column's. */
+template <class W>
+GP_DEVICE void spread(patch &moving, const patch &column, int turn) {
+    uint32_t left[ROWS], right[ROWS];
+    fetch_neighbours<W>(moving, turn, left, right);
+#pragma unroll
+    for (int y = 0; y < ROWS; y++) {
+        uint32_t previous = left[y];
+#pragma unroll
+        for (int i = 0; i < QUAD; i++) {
+            uint32_t own = moving.row[y].at[i];
+            uint32_t next = i + 1 < QUAD ? moving.row[y].at[i + 1] : right[y];
+            if constexpr (W::SAMPLES == 2) {
+                previous = i ? previous : __byte_perm(previous, own, INNER_HALVES);
+                own = next = __byte_perm(own, next, INNER_HALVES);
+            }
+            moving.row[y].at[i] = W::join(previous, next, column.row[y].at[i]);
+            previous = own;
+        }
+    }
+}
+
+/* The maximum over one disk, for the rows from y. `turn` lasts from one disk to the next. */
+template <class T, bool PAIR>
+GP_DEVICE patch sweep_disk(const columns<T, PAIR> &in, int y, const int32_t *heights, int rim,
+                           int &turn) {
+    using W = words<T>;
+    while (heights[rim] < 0)
+        rim--;
+    patch column;
+#pragma unroll
+    for (int i = 0; i < ROWS; i++)
+        column.row[i] = in.keys(y + i);
+    int reach = 0;
+    auto grow_to = [&](int height) {
+#pragma unroll 1
+        for (; reach < height; reach++)
+            grow<W>(column, in.keys(y - 1 - reach), in.keys(y + ROWS + reach));
+    };
+    grow_to(heights[rim]);
+    patch moving = column;
+#pragma unroll 1
+    for (int dx = rim - 1; dx >= 0; dx--) {
+        grow_to(heights[dx]);
+        spread<W>(moving, column, turn ^= 1);
+    }
+    return moving;
+}
+
+template <class T, bool DEEP>
+GP_DEVICE void round_window(const gp_morph_launch &a) {
+    using W = words<T>;
+    int item = blockIdx.y, z = DEEP ? a.items[item].z : 0, rim = a.args.x.after, turn = 0;
+    int in_tile = (int)threadIdx.x * QUAD * W::SAMPLES - a.margin;
+    int x = tile_left(a) + in_tile;
+    int y = tile_top(a) + (int)threadIdx.y * ROWS;
+    size_t column_bytes = (x >= 0 && x < a.in.width ? x : 0) * sizeof(T);
+    columns<T, DEEP> in = {nullptr, nullptr, (uint32_t)(a.in.pitch * sizeof(T)), W::flip(a.args),
+                           a.in.height};
+#pragma unroll
+    for (int i = 0; i < QUAD; i++)
+        in.inside.at[i] = W::inside(x + i * W::SAMPLES, a.in.width);
+
+    patch best;
+    int slices = DEEP ? min(a.args.z.after, max(z, a.in.depth - 1 - z)) : 0;
+    for (int dz = 0; dz <= slices; dz++) {
+        in.first = gp_morph_plane(&a.in, item, z, a.args.z, -dz) + column_bytes;
+        in.second = gp_morph_plane(&a.in, item, z, a.args.z, dz) + column_bytes;
+        patch slice = sweep_disk(in, y, a.heights + dz * (rim + 1), rim, turn);
+#pragma unroll
+        for (int i = 0; i < ROWS * QUAD; i++) {
+            uint32_t &key = best.row[i / QUAD].at[i % QUAD],
+                     fresh = slice.row[i / QUAD].at[i % QUAD];
+            key = dz ? W::join(key, fresh) : fresh;
+        }
+    }
+
+    if (in_tile < 0 || in_tile >= a.tile_width || x >= a.out.width)
+        return;
+    int64_t offset = (int64_t)y * a.out.pitch + x;
+    patch image = {};
+#pragma unroll
+    for (int i = 0; i < ROWS; i++)
+        if (y + i < a.out.height)
+            image.row[i] = W::load_image(a, item, offset + (int64_t)i * a.out.pitch);
+    T *out = (T *)gp_view_row(&a.out, item, 0) + offset;
+#pragma unroll
+    for (int i = 0; i < ROWS; i++)
+        if (y + i < a.out.height)
+            W::finish(a.args, out + (int64_t)i * a.out.pitch, best.row[i], image.row[i]);
+}
+
+template <class T>
+GP_DEVICE void disk(const gp_morph_launch &a) {
+    round_window<T, false>(a);
+}
+
+template <class T>
+GP_DEVICE void ellipsoid(const gp_morph_launch &a) {
+    round_window<T, true>(a);
+}
+
+GP_MORPH_KERNELS(disk, GP_MORPH_WIDE_THREADS)
+GP_MORPH_KERNELS(ellipsoid, GP_MORPH_WIDE_THREADS)
