@@ -40,9 +40,11 @@ typedef struct {
     int assignment_count;
     const char *const *keep; /* ids that must exist and count as used, for --dump */
     int keep_count;
+    const gp_node_type *const *types; /* NULL for gp_node_types */
 } gp_graph_options;
 
-/* Both log every error and warning, and on failure return NULL and set `status`. */
+/* Both log every error and warning, set `status`, and on failure return NULL. `options` may be
+ * NULL. */
 gp_graph *gp_graph_load(const char *path, const gp_graph_options *options, const gp_log *log,
                         gp_status *status);
 gp_graph *gp_graph_parse(const char *path, const void *bytes, size_t length,

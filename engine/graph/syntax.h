@@ -1,0 +1,21 @@
+/* libyaml's errors, restated with their likely cause and its cure. */
+#ifndef GP_GRAPH_SYNTAX_H
+#define GP_GRAPH_SYNTAX_H
+
+#include "engine/graph/parse.h"
+
+#include <yaml.h>
+
+#define GP_SYNTAX_BACKSLASH                                                                        \
+    "in double quotes a backslash starts an escape, such as \\t for a tab; write paths with "      \
+    "forward slashes"
+#define GP_SYNTAX_CURLY                                                                            \
+    "curly quotes, as word processors make them, do not quote; use straight ones (\" or ')"
+
+gp_mark gp_syntax_mark(yaml_mark_t mark);
+
+/* Reports why `parser` failed on `text`, at `place` if that is not NULL. Returns false. */
+bool gp_syntax_explain(gp_parse *parse, const yaml_parser_t *parser, const char *text,
+                       const gp_mark *place);
+
+#endif

@@ -1,0 +1,40 @@
+/* Characters, names and numbers as people type them, and how messages show them. */
+#ifndef GP_GRAPH_WORDS_H
+#define GP_GRAPH_WORDS_H
+
+#include "engine/base/text.h"
+
+/* Returns the character at `*text` and steps over it. A byte that is not UTF-8 gives U+FFFD. */
+uint32_t gp_char_next(const char **text);
+bool gp_char_is_control(uint32_t code);
+bool gp_char_is_blank(uint32_t code); /* a tab, or a space of any width, non-breaking or not */
+bool gp_char_is_curly_quote(uint32_t code);
+bool gp_char_is_digit(char c);
+const char *gp_skip_blanks(const char *text);
+
+/* The length of the [A-Za-z_][A-Za-z0-9_]* that starts `text`. */
+size_t gp_name_length(const char *text);
+bool gp_is_name(const char *text);
+bool gp_is_word(const char *text, const char *word); /* but for case and blanks around it */
+
+/* Reads a finite decimal number, and the blanks around it. Returns what follows, or NULL. */
+const char *gp_number_scan(const char *text, double *value);
+
+/* The start of `text`, with characters that cannot be seen spelled out, as <U+200B>. */
+gp_label gp_shown(const char *text);
+
+/* The search for what a misspelt word meant:  gp_guess guess = {.word = typed};  */
+typedef struct {
+    const char *word;
+    const char *best; /* NULL until something close is offered */
+    int distance;
+} gp_guess;
+
+void gp_guess_offer(gp_guess *guess, const char *candidate);
+gp_guess gp_guess_among(const char *word, const char *const *candidates); /* then NULL */
+gp_label gp_guess_label(const gp_guess *guess); /* "; did you mean 'sigma'?", or "" */
+
+/* Adds item `index` of `count` to "a, b or c". */
+void gp_text_list_item(gp_text *out, const char *item, int index, int count, const char *last_word);
+
+#endif
