@@ -6,23 +6,25 @@
 
 constexpr int RUN = GP_MORPH_RUN, LINES = 32, CORE_READS = 8;
 
-/* out[i] = the greatest of read(0, i) to read(0, i + length - 1), where read(j, i) is key j + i and
- * `i` is known at compile time. After van Herk, and Gil and Werman: the windows of GROUP neighbours
- * share a core, to which each adds a running maximum from either side. GROUP <= length + 1. */
-template <class W, int GROUP, class Read>
-GP_DEVICE void slide_groups(uint32_t (&out)[RUN], int length, Read read) {
+/* out[i] = the greatest of keys i to i + length - 1, where seek(j)(i) reads key j + i, cheaply if
+ * `i` is a constant. After van Herk, and Gil and Werman: the windows of GROUP neighbours share a
+ * core, to which each adds a running maximum from either side. GROUP <= length + 1. */
+template <class W, int GROUP, class Seek>
+GP_DEVICE void slide_groups(uint32_t (&out)[RUN], int length, Seek seek) {
     constexpr int GROUPS = RUN / GROUP, STEPS = GP_MAX(CORE_READS / GROUPS, 1);
+    auto before = seek(0), after = seek(length);
 #pragma unroll
     for (int i = 0; i < RUN; i++)
-        out[i] = i % GROUP == GROUP - 1 ? W::NONE : read(0, i);
+        out[i] = i % GROUP == GROUP - 1 ? W::NONE : before(i);
 #pragma unroll 1
     for (int j = GROUP - 1; j < length; j += STEPS) {
+        auto core = seek(j);
 #pragma unroll
         for (int first = 0; first < RUN; first += GROUP) {
             uint32_t keys[STEPS];
 #pragma unroll
             for (int step = 0; step < STEPS; step++)
-                keys[step] = j + step < length ? read(j, first + step) : W::NONE;
+                keys[step] = j + step < length ? core(first + step) : W::NONE;
 #pragma unroll
             for (int step = 0; step < STEPS; step++)
                 out[first + GROUP - 1] = W::join(out[first + GROUP - 1], keys[step]);
@@ -36,25 +38,25 @@ GP_DEVICE void slide_groups(uint32_t (&out)[RUN], int length, Read read) {
         uint32_t running = W::NONE;
 #pragma unroll
         for (int i = first + 1; i < first + GROUP; i++) {
-            uint32_t key = read(length, i - 1);
+            uint32_t key = after(i - 1);
             running = i == first + 1 ? key : W::join(running, key);
             out[i] = W::join(out[i], running);
         }
     }
 }
 
-template <class W, class Read>
-GP_DEVICE void slide(uint32_t (&out)[RUN], int length, Read read) {
+template <class W, class Seek>
+GP_DEVICE void slide(uint32_t (&out)[RUN], int length, Seek seek) {
     if (length >= 31)
-        slide_groups<W, 32>(out, length, read);
+        slide_groups<W, 32>(out, length, seek);
     else if (length >= 15)
-        slide_groups<W, 16>(out, length, read);
+        slide_groups<W, 16>(out, length, seek);
     else if (length >= 7)
-        slide_groups<W, 8>(out, length, read);
+        slide_groups<W, 8>(out, length, seek);
     else if (length >= 3)
-        slide_groups<W, 4>(out, length, read);
+        slide_groups<W, 4>(out, length, seek);
     else
-        slide_groups<W, 2>(out, length, read);
+        slide_groups<W, 2>(out, length, seek);
 }
 
 /* Shared memory is LINES lines of an odd pitch, which keeps a warp's threads in separate banks
@@ -64,18 +66,12 @@ template <class T>
 GP_DEVICE void slide_down(const gp_morph_launch &a, uint32_t *lines, int pitch) {
     using W = words<T>;
     int x = tile_left(a) - a.margin + (int)threadIdx.x * W::SAMPLES;
-    int top = tile_top(a) - a.args.y.before, last = a.in.height - 1;
+    int top = tile_top(a) - a.args.y.before;
     uint32_t inside = W::inside(x, a.in.width), flip = W::flip(a.args), keys[RUN] = {};
     if (inside) {
-        const char *column = (const char *)gp_view_row(&a.in, blockIdx.y, 0) + x * sizeof(T);
-        uint32_t pitch_bytes = (uint32_t)a.in.pitch * sizeof(T);
-        slide<W>(keys, gp_morph_length(a.args.y), [&](int j, int i) {
-#if __CUDA_ARCH__ >= 900
-            uint32_t y = __viaddmin_s32_relu(top + j, i, last);
-#else
-            uint32_t y = gp_morph_clamp(top + j + i, last + 1);
-#endif
-            return W::load_word((const T *)(column + (uint64_t)y * pitch_bytes)) ^ flip;
+        strip<T> in(a.in, gp_view_row(&a.in, blockIdx.y, 0), x);
+        slide<W>(keys, gp_morph_length(a.args.y), [&](int j) {
+            return [&in, flip, y = top + j](int i) { return W::load_word(in.row(y, i)) ^ flip; };
         });
     }
 #pragma unroll
@@ -94,11 +90,14 @@ GP_DEVICE void slide_along(const gp_morph_launch &a, const uint32_t *lines, int 
                            int run, uint32_t (&keys)[RUN]) {
     using W = words<T>;
     int left = a.margin - a.args.x.before + run * RUN;
-    slide<W>(keys, gp_morph_length(a.args.x), [&](int j, int i) {
-        int x = left + j + i % W::SAMPLES;
-        if constexpr (W::SAMPLES == 2)
-            return lines[(line + (x & 1) * 16) * pitch + (x >> 1) + i / 2];
-        return lines[line * pitch + x + i];
+    auto column = [&](int x) {
+        return lines +
+               (W::SAMPLES == 2 ? (line + (x & 1) * 16) * pitch + (x >> 1) : line * pitch + x);
+    };
+    slide<W>(keys, gp_morph_length(a.args.x), [&](int j) {
+        return [even = column(left + j), odd = column(left + j + 1)](int i) {
+            return (i % W::SAMPLES ? odd : even)[i / W::SAMPLES];
+        };
     });
 }
 
@@ -142,24 +141,15 @@ GP_DEVICE void box(const gp_morph_launch &a) {
     quad *rows = gp_shared<quad>();
     if (has_run)
         stage<T>(rows, quads + 1, line, run, keys);
+    __syncthreads();
+    if (!has_run)
+        return;
 
     /* The threads that have runs are QUAD times as many as the quads of a row. */
-    int row = thread / quads, q = thread % quads;
-    int x = tile_left(a) + q * QUAD * W::SAMPLES, y = tile_top(a) + row;
-    int rows_left = has_run && x < a.out.width ? a.out.height - y : 0;
-    int64_t offset = (int64_t)y * a.out.pitch + x;
-    quad image[RUN / QUAD] = {};
-#pragma unroll
-    for (int i = 0; i < RUN; i += QUAD)
-        if (i < rows_left)
-            image[i / QUAD] = W::load_image(a, blockIdx.y, offset + (int64_t)i * a.out.pitch);
-    T *out = (T *)gp_view_row(&a.out, blockIdx.y, 0) + offset;
-    __syncthreads();
-#pragma unroll
-    for (int i = 0; i < RUN; i += QUAD)
-        if (i < rows_left)
-            W::finish(a.args, out + (int64_t)i * a.out.pitch, rows[(row + i) * (quads + 1) + q],
-                      image[i / QUAD]);
+    int row = (unsigned)thread / quads, q = thread - row * quads;
+    const quad *first = rows + row * (quads + 1) + q;
+    write_rows<T, RUN / QUAD, QUAD>(a, tile_left(a) + q * QUAD * W::SAMPLES, tile_top(a) + row,
+                                    [&](int i) { return first[i * QUAD * (quads + 1)]; });
 }
 
 GP_MORPH_KERNELS(box, GP_MORPH_BOX_THREADS, 2)

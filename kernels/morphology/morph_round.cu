@@ -14,15 +14,13 @@ struct patch {
 template <class T, bool PAIR>
 struct columns {
     using W = words<T>;
-    const char *first, *second;
-    uint32_t pitch_bytes, flip;
-    int height;
+    strip<T> first, second;
+    uint32_t flip;
     quad inside;
 
-    __device__ __forceinline__ quad keys(int y) const {
-        uint64_t offset = (uint64_t)(uint32_t)gp_morph_clamp(y, height) * pitch_bytes;
-        quad result = W::load_quad((const T *)(first + offset));
-        quad other = PAIR ? W::load_quad((const T *)(second + offset)) : quad{};
+    __device__ __forceinline__ quad keys(int y, int dy) const {
+        quad result = W::load_quad(first.row(y, dy));
+        quad other = PAIR ? W::load_quad(second.row(y, dy)) : quad{};
 #pragma unroll
         for (int i = 0; i < QUAD; i++) {
             uint32_t key = result.at[i] ^ flip;
@@ -111,18 +109,21 @@ GP_DEVICE patch sweep_disk(const columns<T, PAIR> &in, int y, const int32_t *hei
     patch column;
 #pragma unroll
     for (int i = 0; i < ROWS; i++)
-        column.row[i] = in.keys(y + i);
+        column.row[i] = in.keys(y, i);
     int reach = 0;
     auto grow_to = [&](int height) {
 #pragma unroll 1
         for (; reach < height; reach++)
-            grow<W>(column, in.keys(y - 1 - reach), in.keys(y + ROWS + reach));
+            grow<W>(column, in.keys(y - 1, -reach), in.keys(y + ROWS, reach));
     };
+    int next = heights[max(rim - 1, 0)]; /* read a step ahead, so that nothing waits for it */
     grow_to(heights[rim]);
     patch moving = column;
 #pragma unroll 1
     for (int dx = rim - 1; dx >= 0; dx--) {
-        grow_to(heights[dx]);
+        int height = next;
+        next = heights[max(dx - 1, 0)];
+        grow_to(height);
         spread<W>(moving, column, turn ^= 1);
     }
     return moving;
@@ -135,18 +136,19 @@ GP_DEVICE void round_window(const gp_morph_launch &a) {
     int in_tile = (int)threadIdx.x * QUAD * W::SAMPLES - a.margin;
     int x = tile_left(a) + in_tile;
     int y = tile_top(a) + (int)threadIdx.y * ROWS;
-    size_t column_bytes = (x >= 0 && x < a.in.width ? x : 0) * sizeof(T);
-    columns<T, DEEP> in = {nullptr, nullptr, (uint32_t)(a.in.pitch * sizeof(T)), W::flip(a.args),
-                           a.in.height};
+    auto slice_at = [&](int dz) {
+        return strip<T>(a.in, gp_morph_plane(&a.in, item, z, a.args.z, dz),
+                        x >= 0 && x < a.in.width ? x : 0);
+    };
+    quad inside;
 #pragma unroll
     for (int i = 0; i < QUAD; i++)
-        in.inside.at[i] = W::inside(x + i * W::SAMPLES, a.in.width);
+        inside.at[i] = W::inside(x + i * W::SAMPLES, a.in.width);
 
     patch best;
     int slices = DEEP ? min(a.args.z.after, max(z, a.in.depth - 1 - z)) : 0;
     for (int dz = 0; dz <= slices; dz++) {
-        in.first = gp_morph_plane(&a.in, item, z, a.args.z, -dz) + column_bytes;
-        in.second = gp_morph_plane(&a.in, item, z, a.args.z, dz) + column_bytes;
+        columns<T, DEEP> in = {slice_at(-dz), slice_at(dz), W::flip(a.args), inside};
         patch slice = sweep_disk(in, y, a.heights + dz * (rim + 1), rim, turn);
 #pragma unroll
         for (int i = 0; i < ROWS * QUAD; i++) {
@@ -156,19 +158,8 @@ GP_DEVICE void round_window(const gp_morph_launch &a) {
         }
     }
 
-    if (in_tile < 0 || in_tile >= a.tile_width || x >= a.out.width)
-        return;
-    int64_t offset = (int64_t)y * a.out.pitch + x;
-    patch image = {};
-#pragma unroll
-    for (int i = 0; i < ROWS; i++)
-        if (y + i < a.out.height)
-            image.row[i] = W::load_image(a, item, offset + (int64_t)i * a.out.pitch);
-    T *out = (T *)gp_view_row(&a.out, item, 0) + offset;
-#pragma unroll
-    for (int i = 0; i < ROWS; i++)
-        if (y + i < a.out.height)
-            W::finish(a.args, out + (int64_t)i * a.out.pitch, best.row[i], image.row[i]);
+    if (in_tile >= 0 && in_tile < a.tile_width)
+        write_rows<T, ROWS, 1>(a, x, y, [&](int i) { return best.row[i]; });
 }
 
 template <class T>

@@ -39,7 +39,7 @@ GP_DEVICE void taps(const gp_morph_launch &a) {
         return;
     const T *in = (const T *)gp_view_row(&a.in, item, 0);
     int64_t pitch = a.out.pitch, offset = y * pitch + x;
-    quad image = W::load_image(a, item, offset), best;
+    quad best;
     if (gp_morph_length(a.args.x) > 1) {
         best = join_taps<W>(a.args, a.args.x, [&](int dx) {
             return load_nearest(in + y * pitch, x + dx, a.in.width);
@@ -54,7 +54,7 @@ GP_DEVICE void taps(const gp_morph_launch &a) {
             return W::load_quad((const T *)gp_morph_plane(&a.in, item, z, a.args.z, dz) + offset);
         });
     }
-    W::finish(a.args, (T *)gp_view_row(&a.out, item, 0) + offset, best, image);
+    write_rows<T, 1, 1>(a, x, y, [&](int) { return best; });
 }
 
 GP_MORPH_KERNELS(taps, GP_MORPH_TAPS_THREADS)

@@ -15,6 +15,43 @@ using quad = gp_pack<uint32_t, QUAD>;
 
 /* For __byte_perm(a, b, ...): the low halves of both, the high halves, and the middle two. */
 constexpr unsigned LOW_HALVES = 0x5410, HIGH_HALVES = 0x7632, INNER_HALVES = 0x5432;
+/* Two bytes of `a` widened to halves, if `b` is 0; and the four halves narrowed again. */
+constexpr unsigned LOW_BYTES = 0x4140, HIGH_BYTES = 0x4342, EVEN_BYTES = 0x6420;
+
+/* A store to global memory that the compiler does not split. */
+template <class Vector>
+GP_DEVICE void store_whole(Vector *to, Vector value) {
+#ifdef __CUDA_ARCH__
+    __stwb(to, value);
+#else
+    *to = value;
+#endif
+}
+
+/* Some columns of a plane, whose rows repeat beyond its top and bottom. */
+template <class T>
+struct strip {
+    const char *first;
+    uint32_t pitch_bytes;
+    int last;
+
+    __device__ __forceinline__ strip(const gp_view &view, const void *plane, int x)
+        : first((const char *)((const T *)plane + x)), pitch_bytes(view.pitch * sizeof(T)),
+          last(view.height - 1) {
+#ifdef __CUDA_ARCH__
+        asm("" : "+l"(first)); /* or the compiler adds the plane's address anew for every row */
+#endif
+    }
+
+    __device__ __forceinline__ const T *row(int y, int dy) const {
+#if __CUDA_ARCH__ >= 900
+        uint32_t nearest = __viaddmin_s32_relu(y, dy, last);
+#else
+        uint32_t nearest = gp_morph_clamp(y + dy, last + 1);
+#endif
+        return (const T *)(first + (uint64_t)nearest * pitch_bytes);
+    }
+};
 
 template <class T>
 struct words {
@@ -58,47 +95,65 @@ struct words {
 
     GP_DEVICE uint32_t load_word(const T *from) {
         if constexpr (sizeof(T) == 1)
-            return __byte_perm(__ldg((const uint16_t *)from), 0, 0x4140);
+            return __byte_perm(__ldg((const uint16_t *)from), 0, LOW_BYTES);
         return __ldg((const uint32_t *)from);
     }
 
     GP_DEVICE quad load_quad(const T *from) {
-        if constexpr (sizeof(T) > 1)
-            return gp_load<QUAD>((const uint32_t *)from);
-        auto bytes = gp_load<2>((const uint32_t *)from);
-        return {{__byte_perm(bytes.at[0], 0, 0x4140), __byte_perm(bytes.at[0], 0, 0x4342),
-                 __byte_perm(bytes.at[1], 0, 0x4140), __byte_perm(bytes.at[1], 0, 0x4342)}};
+        if constexpr (sizeof(T) > 1) {
+            uint4 all = __ldg((const uint4 *)from);
+            return {{all.x, all.y, all.z, all.w}};
+        }
+        uint2 bytes = __ldg((const uint2 *)from);
+        return {{__byte_perm(bytes.x, 0, LOW_BYTES), __byte_perm(bytes.x, 0, HIGH_BYTES),
+                 __byte_perm(bytes.y, 0, LOW_BYTES), __byte_perm(bytes.y, 0, HIGH_BYTES)}};
     }
 
     GP_DEVICE void store_quad(T *to, const quad &q) {
         if constexpr (sizeof(T) > 1)
-            gp_store((uint32_t *)to, q);
+            store_whole((uint4 *)to, make_uint4(q.at[0], q.at[1], q.at[2], q.at[3]));
         else
-            gp_store<2>((uint32_t *)to, {{__byte_perm(q.at[0], q.at[1], 0x6420),
-                                          __byte_perm(q.at[2], q.at[3], 0x6420)}});
+            store_whole((uint2 *)to, make_uint2(__byte_perm(q.at[0], q.at[1], EVEN_BYTES),
+                                                __byte_perm(q.at[2], q.at[3], EVEN_BYTES)));
     }
 
-    /* Stores the samples that `keys` stand for, or their difference from those of the image. That
-     * is never negative, so only padding can borrow, and only from padding. */
-    GP_DEVICE void finish(const gp_morph_args &args, T *to, quad keys, const quad &image) {
-#pragma unroll
-        for (int i = 0; i < QUAD; i++) {
-            uint32_t own = image.at[i] ^ flip(args), &key = keys.at[i];
-            if (!args.subtract)
-                key ^= flip(args);
-            else
-                key = IS_FLOAT ? gp_float_bits(gp_bits_float(own) - gp_bits_float(key)) : own - key;
-        }
-        store_quad(to, keys);
-    }
-
-    /* What finish() needs of the image at an offset in the item's plane. */
-    GP_DEVICE quad load_image(const gp_morph_launch &a, int item, int64_t offset) {
-        if (!a.args.subtract)
-            return {};
-        return load_quad((const T *)gp_view_row(&a.image, item, 0) + offset);
+    /* It is never negative, so only padding can borrow, and only from padding. */
+    GP_DEVICE uint32_t difference(uint32_t a, uint32_t b) {
+        return IS_FLOAT ? gp_float_bits(gp_bits_float(a) - gp_bits_float(b)) : a - b;
     }
 };
+
+/* Writes the samples that keys(i) stands for, or their difference from those of the image, at
+ * column x of the rows y + i * STEP that exist. */
+template <class T, int COUNT, int STEP, class Keys>
+GP_DEVICE void write_rows(const gp_morph_launch &a, int x, int y, Keys keys) {
+    using W = words<T>;
+    int rows = x < a.out.width ? a.out.height - y : 0;
+    uint32_t flip = W::flip(a.args);
+    strip<T> out(a.out, gp_view_row(&a.out, blockIdx.y, 0), x);
+    auto write = [&](auto sample) {
+#pragma unroll
+        for (int i = 0; i < COUNT; i++) {
+            quad result = keys(i);
+#pragma unroll
+            for (int k = 0; k < QUAD; k++)
+                result.at[k] = sample(i, k, result.at[k]);
+            T *to = (T *)out.row(y, i * STEP);
+            if (i * STEP < rows)
+                W::store_quad(to, result);
+        }
+    };
+    if (rows <= 0)
+        return;
+    if (!a.args.subtract)
+        return write([&](int, int, uint32_t key) { return key ^ flip; });
+    strip<T> image(a.image, gp_view_row(&a.image, blockIdx.y, 0), x);
+    quad own[COUNT];
+#pragma unroll
+    for (int i = 0; i < COUNT; i++)
+        own[i] = W::load_quad(image.row(y, i * STEP));
+    write([&](int i, int k, uint32_t key) { return W::difference(own[i].at[k] ^ flip, key); });
+}
 
 /* A block's place: blockIdx.x counts the tiles of a plane row by row, and blockIdx.y the items. */
 GP_DEVICE int tile_left(const gp_morph_launch &a) {
