@@ -153,7 +153,7 @@ static void draw_body(const canvas *out, const nucleus *body) {
         }
         float *row = out->light + (y - out->top) * out->pitch + left;
         for (int i = 0; i < SIDE; i++)
-            row[i] += lit[i];
+            row[i] = GP_MAX(row[i], lit[i]);
     }
 }
 

@@ -7,6 +7,7 @@ enum {
     BLOCKS_MAGIC = 0x494A494A, /* "IJIJ" */
     BLOCK_INFO = 0x696E666F,   /* "info" */
     BLOCK_LABEL = 0x6C61626C,  /* "labl" */
+    BLOCK_RANGES = 0x72616E67, /* "rang" */
     MOST_COMPOSITE_CHANNELS = 7,
     MOST_LABEL_CHARACTERS = 255 /* a label is repeated for every page */
 };
@@ -38,14 +39,21 @@ static void add_calibration(gp_text *out, gp_calibration steps) {
     add_step(out, "finterval", steps.frame_s);
 }
 
-/* There is no display range: without one, ImageJ fits each channel's to its samples. */
-static void describe(const gp_write_job *job, gp_text *out) {
+/* In the units in which ImageJ holds the samples. */
+static void display_limits(const gp_image *image, const gp_display_range *range, double limits[2]) {
+    double shift = image->dtype == GP_I16 ? 32768 : 0;
+    bool seen = range->low <= range->high;
+    limits[0] = shift + (seen ? range->low : 0);
+    limits[1] = shift + (seen ? range->high : 0);
+    if (limits[1] == limits[0])
+        limits[1] += 1;
+}
+
+static void describe(const gp_write_job *job, const gp_display_range *ranges, gp_text *out) {
     gp_shape shape = job->image->shape;
     int channels = shape.c / job->samples;
     gp_text_puts(out, "ImageJ=1.11a\n");
-    /* Told the count, ImageJ reads all pages in one go, which it cannot do for 48-bit RGB. */
-    if (job->samples == 1 || job->image->dtype == GP_U8)
-        gp_text_printf(out, "images=%lld\n", (long long)job->pages);
+    gp_text_printf(out, "images=%lld\n", (long long)job->pages);
     add_size(out, "channels", channels);
     add_size(out, "slices", shape.z);
     add_size(out, "frames", shape.t);
@@ -56,6 +64,11 @@ static void describe(const gp_write_job *job, gp_text *out) {
                        channels <= MOST_COMPOSITE_CHANNELS ? "composite" : "grayscale");
     add_calibration(out, job->image->calibration);
     gp_text_puts(out, "loop=false\n");
+    if (ranges) {
+        double limits[2];
+        display_limits(job->image, ranges, limits);
+        gp_text_printf(out, "min=%+.8e\nmax=%+.8e\n", limits[0], limits[1]);
+    }
 }
 
 static void add_word(gp_text *out, uint32_t word) {
@@ -77,25 +90,41 @@ static bool has_labels(const gp_write_job *job) {
     return false;
 }
 
-void gp_metadata_imagej(const gp_write_job *job, gp_tiff_metadata *out) {
-    describe(job, &out->description);
+static void add_ranges(gp_tiff_metadata *out, const gp_image *image,
+                       const gp_display_range *ranges) {
+    double limits[2];
+    for (int c = 0; c < image->shape.c; c++) {
+        display_limits(image, &ranges[c], limits);
+        gp_text_add(&out->imagej_blocks, limits, sizeof limits);
+    }
+    add_word(&out->imagej_counts, image->shape.c * sizeof limits);
+}
+
+static void announce(gp_tiff_metadata *out, uint32_t type, int64_t count) {
+    if (count) {
+        add_word(&out->imagej_blocks, type);
+        add_word(&out->imagej_blocks, count);
+    }
+}
+
+void gp_metadata_imagej(const gp_write_job *job, const gp_display_range *ranges,
+                        gp_tiff_metadata *out) {
+    describe(job, ranges, &out->description);
     const char *info = job->options->provenance;
     bool with_info = info && *info, with_labels = has_labels(job);
-    if (!with_info && !with_labels)
+    bool with_ranges = ranges && job->image->shape.c > 1;
+    if (!with_info && !with_labels && !with_ranges)
         return;
     add_word(&out->imagej_blocks, BLOCKS_MAGIC);
-    if (with_info) {
-        add_word(&out->imagej_blocks, BLOCK_INFO);
-        add_word(&out->imagej_blocks, 1);
-    }
-    if (with_labels) {
-        add_word(&out->imagej_blocks, BLOCK_LABEL);
-        add_word(&out->imagej_blocks, job->pages);
-    }
+    announce(out, BLOCK_INFO, with_info);
+    announce(out, BLOCK_LABEL, with_labels ? job->pages : 0);
+    announce(out, BLOCK_RANGES, with_ranges);
     add_word(&out->imagej_counts, out->imagej_blocks.length);
     if (with_info)
         add_block(out, info, SIZE_MAX);
     for (int64_t page = 0; with_labels && page < job->pages; page++)
         add_block(out, job->image->channel_names[page % job->image->shape.c],
                   MOST_LABEL_CHARACTERS);
+    if (with_ranges)
+        add_ranges(out, job->image, ranges);
 }

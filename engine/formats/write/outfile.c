@@ -14,6 +14,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 enum { MOST_BYTES_AHEAD = 64 << 20, COPY_BYTES = 1 << 16 };
@@ -96,9 +97,24 @@ static bool allocate(gp_outfile *file, int mode, uint64_t bytes) {
     return errno != ENOSPC && errno != EDQUOT && errno != EFBIG;
 }
 
+/* A hopeless fallocate would fill the disk, for everybody, before failing. The free space is
+ * believed only where fallocate works: elsewhere it may be a guess, or the data may get compressed.
+ */
+static bool may_fit(gp_outfile *file, uint64_t bytes) {
+    struct statvfs disk;
+    if (bytes <= file->reserved + MOST_BYTES_AHEAD ||
+        fstatvfs(file->draft.descriptor, &disk) != 0 || !disk.f_blocks ||
+        bytes - file->reserved <= (uint64_t)disk.f_bfree * disk.f_frsize)
+        return true;
+    if (allocate(file, FALLOC_FL_KEEP_SIZE, file->reserved + 1) && !file->can_reserve)
+        return true;
+    errno = ENOSPC;
+    return false;
+}
+
 bool gp_outfile_reserve(gp_outfile *file, uint64_t bytes, gp_error *error) {
     pthread_mutex_lock(&file->lock);
-    bool ok = allocate(file, 0, GP_MIN(bytes, INT64_MAX)) || fail_writing(file, error);
+    bool ok = (may_fit(file, bytes) && allocate(file, 0, bytes)) || fail_writing(file, error);
     pthread_mutex_unlock(&file->lock);
     return ok || gp_error_prefix(error, "no room for %s: ", gp_bytes_label(bytes).text);
 }

@@ -20,6 +20,7 @@ static const uint64_t most_classic_bytes = UINT32_MAX;
 typedef struct {
     gp_tiff_form form;
     gp_strips *strips;
+    gp_display_range *ranges; /* NULL unless ImageJ needs them */
     bool compressed;
     int64_t directories;
     uint64_t first_directory_bytes, other_directory_bytes; /* each */
@@ -62,14 +63,13 @@ static uint64_t file_bytes(const tiff_writer *tiff) {
 
 static bool has_one_directory_form(const gp_write_job *job) {
     return job->format == GP_FORMAT_IMAGEJ && job->options->compression == GP_COMPRESSION_NONE &&
-           gp_strips_page_bytes(job) <= INT32_MAX &&
-           (job->samples == 1 || job->image->dtype == GP_U8);
+           gp_strips_page_bytes(job) <= INT32_MAX;
 }
 
 static bool fail_too_large(gp_error *error) {
     return gp_fail(error, GP_INVALID,
-                   "past 4 GiB, 'bigtiff: false' needs an uncompressed .tif of grey or 8-bit RGB "
-                   "planes under 2 GiB each; use 'bigtiff: auto'");
+                   "past 4 GiB, 'bigtiff: false' needs an uncompressed .tif (not .ome.tif) with "
+                   "planes under 2 GiB; use 'bigtiff: auto'");
 }
 
 /* Leaves classic TIFF if the file does not fit. */
@@ -96,27 +96,43 @@ static bool settle_form(tiff_writer *tiff, gp_error *error) {
     return true;
 }
 
+static void forget_metadata(gp_tiff_metadata *metadata) {
+    gp_text_free(&metadata->description);
+    gp_text_free(&metadata->imagej_counts);
+    gp_text_free(&metadata->imagej_blocks);
+}
+
+/* Once for its length, and again when the display ranges are known. */
+static bool describe(tiff_writer *tiff, gp_error *error) {
+    gp_tiff_metadata *metadata = &tiff->form.metadata;
+    forget_metadata(metadata);
+    if (tiff->form.job->format == GP_FORMAT_OME)
+        gp_metadata_ome(tiff->form.job, metadata);
+    else
+        gp_metadata_imagej(tiff->form.job, tiff->ranges, metadata);
+    if (metadata->description.failed || metadata->imagej_counts.failed ||
+        metadata->imagej_blocks.failed)
+        return gp_fail_memory(error);
+    return true;
+}
+
 static bool lay_out(tiff_writer *tiff, const gp_write_job *job, gp_error *error) {
     *tiff = (tiff_writer){.form = {.job = job, .big = job->options->bigtiff == GP_BIGTIFF_ALWAYS},
                           .compressed = job->options->compression != GP_COMPRESSION_NONE,
                           .directories = job->pages};
-    gp_tiff_metadata *metadata = &tiff->form.metadata;
-    if (job->format == GP_FORMAT_OME)
-        gp_metadata_ome(job, metadata);
-    else
-        gp_metadata_imagej(job, metadata);
-    if (metadata->description.failed || metadata->imagej_counts.failed ||
-        metadata->imagej_blocks.failed)
-        return gp_fail_memory(error);
+    if (job->format == GP_FORMAT_IMAGEJ && job->samples == 1 && job->image->dtype != GP_U8) {
+        tiff->ranges = gp_display_create(job->image);
+        if (!tiff->ranges)
+            return gp_fail_memory(error);
+    }
     gp_strips_choose(&tiff->form);
-    return measure_directories(tiff, error) && settle_form(tiff, error);
+    return describe(tiff, error) && measure_directories(tiff, error) && settle_form(tiff, error);
 }
 
 static void release(tiff_writer *tiff) {
     gp_strips_destroy(tiff->strips);
-    gp_text_free(&tiff->form.metadata.description);
-    gp_text_free(&tiff->form.metadata.imagej_counts);
-    gp_text_free(&tiff->form.metadata.imagej_blocks);
+    forget_metadata(&tiff->form.metadata);
+    free(tiff->ranges);
 }
 
 static bool tiff_accepts(const gp_write_job *job, gp_error *error) {
@@ -144,6 +160,8 @@ static bool tiff_put(void *state, const gp_write_page *pages, int count, gp_pool
                      gp_error *error) {
     tiff_writer *tiff = state;
     const gp_write_job *job = tiff->form.job;
+    if (tiff->ranges)
+        gp_display_widen(tiff->ranges, job->image, pages, count);
     if (!gp_strips_put(tiff->strips, pages, count, pool, error))
         return false;
     if (!tiff->compressed || job->options->bigtiff != GP_BIGTIFF_NEVER ||
@@ -186,7 +204,8 @@ static bool tiff_finish(void *state, gp_error *error) {
     tiff_writer *tiff = state;
     gp_text buffer = {0};
     uint64_t tail = GP_ROUND_UP(pixels_end(tiff), 2);
-    bool ok = (!tiff->compressed || settle_form(tiff, error)) &&
+    bool ok = (!tiff->ranges || describe(tiff, error)) &&
+              (!tiff->compressed || settle_form(tiff, error)) &&
               write_tail(tiff, tail, &buffer, error) && write_head(tiff, tail, &buffer, error);
     gp_text_free(&buffer);
     return ok;

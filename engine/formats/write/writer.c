@@ -38,10 +38,13 @@ static const gp_encoding *encoding_of(gp_format format) {
     return format == GP_FORMAT_PNG ? &gp_encoding_png : &gp_encoding_tiff;
 }
 
-/* ImageJ opens no RGB of other types, so there those become a composite of red, green and blue. */
+/* Beyond 8 bits, ImageJ opens only single 16-bit RGB pictures correctly. The rest is given to it
+ * the way it saves such images itself: as a composite of a red, a green and a blue channel. */
 static bool is_interleaved(gp_format format, const gp_image *image) {
-    return image->rgb && image->shape.c == 3 &&
-           (format != GP_FORMAT_IMAGEJ || image->dtype == GP_U8 || image->dtype == GP_U16);
+    if (!image->rgb || image->shape.c != 3)
+        return false;
+    return format != GP_FORMAT_IMAGEJ || image->dtype == GP_U8 ||
+           (image->dtype == GP_U16 && gp_shape_planes(image->shape) == 3);
 }
 
 static gp_write_job job_of(gp_format format, const gp_image *image,
