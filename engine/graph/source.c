@@ -92,7 +92,8 @@ static void unify_blanks(char *text) {
         }
         if (end == at) {
             end = at_value && strchr("\"'", *at) ? skip_quoted(at) : at + 1;
-            before = end[-1];
+            bool hyphen = *at == '-' && before != '\n'; /* not the dash of a list */
+            before = hyphen ? '_' : end[-1];
         }
         memmove(out, at, end - at);
         out += end - at;

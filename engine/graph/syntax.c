@@ -176,6 +176,8 @@ bool gp_syntax_explain(gp_parse *parse, const yaml_parser_t *parser, const char 
     /* An earlier mistake on the same line is most likely the reason. */
     if (!place && parse->last_error.line == f.failed.mark.line)
         return false;
+    if (!place) /* libyaml reads ahead, so the fault may lie past the current node */
+        parse->subject = NULL;
     for (size_t i = 0; i < sizeof rules / sizeof *rules; i++) {
         cause found = rules[i](&f);
         if (found.text)

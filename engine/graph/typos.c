@@ -73,7 +73,9 @@ static bool mend_missing_space(gp_parse *parse, gp_entry *entry, size_t name_len
     const char *name = gp_parse_got(parse, gp_region_text(&parse->scratch, text, name_length));
     if (!name)
         return false;
-    gp_yaml_error(parse, &entry->key, "a space must follow the colon: write '%s: %s'",
+    gp_yaml_error(parse, &entry->key, "%s: write '%s: %s'",
+                  text[name_length] == ':' ? "a space must follow the colon"
+                                           : "entries have a colon, not =",
                   gp_shown(name).text, gp_shown(text + name_length + 1).text);
     entry->key.text = name;
     spoil(&entry->value);
@@ -104,7 +106,8 @@ bool gp_typos_check_map(gp_parse *parse, gp_yaml *map, bool braces) {
         lost_key |= entry->key.kind == GP_YAML_BROKEN;
         if (braces && entry->key.plain && gp_yaml_is_empty(&entry->value)) {
             size_t name_length = gp_name_length(entry->key.text);
-            if (name_length && entry->key.text[name_length] == ':') {
+            const char *after = entry->key.text + name_length;
+            if (name_length && (after[0] == ':' || (after[0] == '=' && after[1] != '='))) {
                 if (!mend_missing_space(parse, entry, name_length))
                     return false;
             } else if (kept &&
