@@ -8,10 +8,11 @@
 
 #include <float.h>
 
+#define GP_PRAGMA(words) _Pragma(#words)
 #ifdef __CUDACC__
-#define GP_UNROLL_TERMS _Pragma("unroll")
+#define GP_UNROLL(times) GP_PRAGMA(unroll times)
 #else
-#define GP_UNROLL_TERMS _Pragma("GCC unroll 16")
+#define GP_UNROLL(times) GP_PRAGMA(GCC unroll times)
 #endif
 
 GP_INLINE uint64_t gp_double_bits(double value) {
@@ -29,7 +30,7 @@ GP_INLINE double gp_bits_double(uint64_t bits) {
 /* Both take the coefficient of the highest power first. */
 GP_INLINE float gp_polynomialf(float x, const float *terms, int count) {
     float sum = terms[0];
-    GP_UNROLL_TERMS
+    GP_UNROLL(16)
     for (int i = 1; i < count; i++)
         sum = fmaf(sum, x, terms[i]);
     return sum;
@@ -37,7 +38,7 @@ GP_INLINE float gp_polynomialf(float x, const float *terms, int count) {
 
 GP_INLINE double gp_polynomial(double x, const double *terms, int count) {
     double sum = terms[0];
-    GP_UNROLL_TERMS
+    GP_UNROLL(16)
     for (int i = 1; i < count; i++)
         sum = fma(sum, x, terms[i]);
     return sum;

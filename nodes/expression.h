@@ -1,0 +1,39 @@
+/* The expressions of the `math` node: from text, through terms, to a program for
+ * gp_op_arithmetic. */
+#ifndef GP_NODES_EXPRESSION_H
+#define GP_NODES_EXPRESSION_H
+
+#include "engine/graph/param.h"
+#include "kernels/stacks/arithmetic.h"
+
+#define GP_EXPRESSION_MAX_LENGTH 10000 /* characters */
+#define GP_EXPRESSION_MAX_NESTING 64
+
+typedef struct {
+    gp_ports images; /* each once, in the order of their first mention; the program's inputs */
+    const gp_instruction *program;
+    int length, slots;
+    bool is_mask; /* the outermost operation is a comparison or logical */
+} gp_expression;
+
+/* A gp_param's `parse`, for a field that is a gp_expression. */
+bool gp_expression_parse(const char *text, gp_region *region, void *field, gp_error *error);
+
+/* A value within an expression. The middle of a chained comparison has two users. */
+typedef struct gp_term {
+    gp_instruction place; /* where the value is to be had; from nothing until it is stored */
+    gp_operation operation;
+    struct gp_term *a, *b; /* b is NULL for a function of one value, and both for a leaf */
+    int users;             /* those still to come, as the program is written */
+    int slots;             /* how many it takes to compute */
+} gp_term;
+
+/* Each returns NULL when memory runs out. Operations on numbers alone are done at once. */
+gp_term *gp_term_number(gp_region *region, float number);
+gp_term *gp_term_input(gp_region *region, int input);
+gp_term *gp_term_apply(gp_region *region, gp_operation operation, gp_term *a, gp_term *b);
+
+/* Fills in the program, its length and its slots. This uses the terms up. */
+bool gp_term_compile(gp_term *term, gp_region *region, gp_expression *expression, gp_error *error);
+
+#endif
