@@ -1,0 +1,174 @@
+#include "engine/formats/reader.h"
+
+#include "engine/formats/read/codec.h"
+#include "engine/formats/read/fetch.h"
+#include "engine/formats/read/layout.h"
+#include "engine/formats/read/samples.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+struct gp_reader {
+    gp_reader_info info;
+    gp_label stored_dtype;
+    gp_catalog catalog;
+    gp_layout layout;
+    gp_fetcher *fetcher;
+};
+
+/* Of thousands of joined files, each would give the same warning. */
+enum { MOST_WARNINGS = 5 };
+
+typedef struct {
+    const gp_log *log;
+    int count;
+} warning_filter;
+
+static void pass_first_warnings(void *context, gp_log_level level, const char *text) {
+    warning_filter *filter = context;
+    if (filter->count++ < MOST_WARNINGS)
+        gp_log_say(filter->log, level, "%s", text);
+}
+
+static gp_indexed_file *file_of(const gp_stored_page *page) {
+    return (gp_indexed_file *)page->file;
+}
+
+/* Each file of a set describes the whole set, which must enter the stack only once. */
+static bool claim(const gp_series *series, const gp_indexed_file *opened) {
+    bool is_set = false;
+    if (file_of(series->pages[0])->claimed)
+        return false;
+    for (int i = 0; i < series->page_count; i++)
+        is_set |= file_of(series->pages[i]) != opened;
+    for (int i = 0; is_set && i < series->page_count; i++)
+        file_of(series->pages[i])->claimed = true;
+    return true;
+}
+
+/* Returns how many series there are to join; 0 on failure. */
+static int read_members(gp_catalog *catalog, const char *const *paths, int path_count,
+                        const gp_read_options *options, const gp_log *log, gp_series *members,
+                        gp_error *error) {
+    warning_filter filter = {log, 0};
+    gp_log filtered = {pass_first_warnings, &filter};
+    bool alone = path_count > 1 && options->axes;
+    int count = 0;
+    for (int i = 0; i < path_count; i++) {
+        const gp_indexed_file *known = gp_catalog_find(catalog, paths[i]);
+        if (known && known->claimed)
+            continue;
+        if (!gp_series_read(catalog, paths[i], options, alone, &filtered, &members[count], error))
+            return 0;
+        count += claim(&members[count], gp_catalog_find(catalog, paths[i]));
+    }
+    if (filter.count > MOST_WARNINGS)
+        gp_log_say(log, GP_LOG_WARNING, "%s: %d more warnings about the files that go with it",
+                   paths[0], filter.count - MOST_WARNINGS);
+    return count;
+}
+
+static void describe_compression(const gp_series *members, int count, gp_reader_info *info) {
+    const gp_page_format *seen = NULL;
+    for (const gp_series *member = members; member < members + count; member++) {
+        for (int i = 0; i < member->page_count; i++) {
+            if (member->pages[i]->format == seen)
+                continue;
+            seen = member->pages[i]->format;
+            const gp_codec *codec = gp_codec_of(seen);
+            bool same = !info->compression || strcmp(info->compression, codec->name) == 0;
+            info->compression = same ? codec->name : "mixed";
+            info->compressed |= codec->method != GP_BY_COPYING;
+        }
+    }
+}
+
+static bool describe(gp_reader *reader, const gp_series *members, int count,
+                     const gp_read_options *options, gp_error *error) {
+    gp_reader_info *info = &reader->info;
+    gp_catalog *catalog = &reader->catalog;
+    const gp_page_format *format = members->pages[0]->format;
+    info->image.dtype = gp_samples_dtype(format);
+    if (options->labels) {
+        info->image.dtype = GP_U32;
+        info->image.kind = GP_KIND_LABELS;
+        info->image.per = info->image.shape.z > 1 ? options->per : GP_PER_PLANE;
+        info->image.rgb = false;
+    }
+    info->series_count = members->count;
+    info->format = members->format;
+    reader->stored_dtype = gp_page_type_label(format);
+    info->stored_dtype = reader->stored_dtype.text;
+    describe_compression(members, count, info);
+    const char **files = GP_NEW(&catalog->region, const char *, catalog->file_count);
+    if (!files)
+        return gp_fail_memory(error);
+    for (int i = 0; i < catalog->file_count; i++)
+        files[i] = catalog->files[i]->file.path;
+    info->files = files;
+    info->file_count = catalog->file_count;
+    return true;
+}
+
+static bool open_stack(gp_reader *reader, const char *const *paths, int path_count,
+                       const gp_read_options *options, const gp_log *log, gp_series *members,
+                       gp_error *error) {
+    gp_catalog *catalog = &reader->catalog;
+    int count = read_members(catalog, paths, path_count, options, log, members, error);
+    gp_scanner_release(&catalog->scanner);
+    if (count == 0 ||
+        !gp_layout_make(members, count, options, &catalog->region, &reader->layout,
+                        &reader->info.image, error) ||
+        !describe(reader, members, count, options, error))
+        return false;
+    reader->fetcher = gp_fetcher_create(reader->info.image.dtype, log);
+    return reader->fetcher || gp_fail_memory(error);
+}
+
+gp_reader *gp_reader_open(const char *const *paths, int path_count, const gp_read_options *options,
+                          const gp_log *log, gp_error *error) {
+    if (path_count < 1) {
+        gp_fail(error, GP_INVALID, "there is no file to read");
+        return NULL;
+    }
+    if (!gp_layout_accepts(options, error)) {
+        gp_error_prefix(error, "%s: ", paths[0]);
+        return NULL;
+    }
+    gp_reader *reader = calloc(1, sizeof *reader);
+    gp_series *members = calloc((size_t)path_count, sizeof *members);
+    bool ok = reader && members
+                  ? open_stack(reader, paths, path_count, options, log, members, error)
+                  : gp_fail_memory(error);
+    free(members);
+    if (ok)
+        return reader;
+    gp_reader_close(reader);
+    return NULL;
+}
+
+const gp_reader_info *gp_reader_describe(const gp_reader *reader) {
+    return &reader->info;
+}
+
+bool gp_reader_get(gp_reader *reader, const gp_plane *planes, int count, gp_pool *pool,
+                   gp_error *error) {
+    if (count <= 0)
+        return true;
+    gp_want *wants = malloc((size_t)count * sizeof *wants);
+    if (!wants)
+        return gp_fail_memory(error);
+    for (int i = 0; i < count; i++)
+        wants[i] = gp_layout_find(&reader->layout, &planes[i]);
+    bool ok = gp_fetcher_run(reader->fetcher, wants, count, pool, error);
+    free(wants);
+    return ok;
+}
+
+void gp_reader_close(gp_reader *reader) {
+    if (!reader)
+        return;
+    gp_fetcher_destroy(reader->fetcher);
+    gp_catalog_free(&reader->catalog);
+    free(reader);
+}
