@@ -146,12 +146,13 @@ gp_indexed_file *gp_catalog_tiff(gp_catalog *catalog, const char *path, gp_error
 }
 
 const char *gp_catalog_text(gp_catalog *catalog, const char *path, gp_region *region,
-                            uint64_t *length, gp_error *error) {
+                            gp_error *error) {
     const gp_indexed_file *indexed = open_once(catalog, path, false, error);
     if (!indexed)
         return NULL;
-    *length = indexed->file.size;
-    const char *text = gp_infile_text(&indexed->file, 0, *length, "the metadata", region, error);
+
+    const char *text =
+        gp_infile_text(&indexed->file, 0, indexed->file.size, "the metadata", region, error);
     if (!text)
         gp_error_prefix(error, "%s: ", path);
     return text;

@@ -24,7 +24,7 @@ typedef struct {
 /* Messages name the file. */
 gp_indexed_file *gp_catalog_tiff(gp_catalog *catalog, const char *path, gp_error *error);
 const char *gp_catalog_text(gp_catalog *catalog, const char *path, gp_region *region,
-                            uint64_t *length, gp_error *error);
+                            gp_error *error);
 
 gp_indexed_file *gp_catalog_find(const gp_catalog *catalog, const char *path); /* or NULL */
 void gp_catalog_free(gp_catalog *catalog);

@@ -4,6 +4,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+#include <strings.h>
 
 bool gp_source_disagrees(gp_source *source, const char *format, ...) {
     char text[1024];
@@ -35,6 +36,20 @@ const char *gp_source_sibling(gp_source *source, const char *name) {
         name += 2;
     return gp_region_printf(&source->scratch, "%.*s%s", slash ? (int)(slash + 1 - path) : 0, path,
                             name);
+}
+
+bool gp_is_companion(const char *path) {
+    const char *ending = strrchr(path, '.');
+    return ending && (strcasecmp(ending, ".ome") == 0 || strcasecmp(ending, ".xml") == 0);
+}
+
+gp_label gp_quoted(const char *text) {
+    gp_label label;
+    snprintf(label.text, sizeof label.text, "'%.88s%s'", text, strlen(text) > 88 ? "..." : "");
+    for (char *at = label.text; *at; at++)
+        if ((unsigned char)*at < ' ' || *at == 0x7F)
+            *at = '?';
+    return label;
 }
 
 void gp_series_add(gp_series *series, gp_axis axis, int64_t size) {

@@ -21,7 +21,7 @@ typedef struct {
     int wanted;       /* the series; a dialect may change it unless it was `chosen` */
     bool chosen;      /* by the user */
     bool renamed;     /* the user names the axes */
-    bool alone;       /* other files are not to be consulted */
+    bool alone;       /* pages in other files are left out */
     const char *hint; /* added to the warning that there are more series */
     const char *disagreement;
 } gp_source;
@@ -41,7 +41,7 @@ extern const gp_dialect gp_dialect_ome, gp_dialect_micromanager, gp_dialect_ndti
 /* A series for each size and type of page, with unlabelled pages. */
 bool gp_plain_pages(gp_source *source, gp_series *series, gp_error *error);
 
-/* From the resolution tags, whose unit is `um` micrometres; 0 for the unit that the tags give. */
+/* From the resolution tags, in units of so many micrometres; both 0 for the tags' own unit. */
 bool gp_plain_resolution(const gp_ifd *ifd, double x_um, double y_um, gp_calibration *calibration,
                          gp_error *error);
 
@@ -58,6 +58,12 @@ void gp_source_skips(const gp_source *source, const char *what, const gp_error *
 /* The path of a file that the metadata names, which is never outside the folder; NULL if memory
  * runs out. */
 const char *gp_source_sibling(gp_source *source, const char *name);
+
+/* Whether a file of this name is OME-XML by itself. */
+bool gp_is_companion(const char *path);
+
+/* Text from a file, fit for a message: in quotes, shortened, and with no control characters. */
+gp_label gp_quoted(const char *text);
 
 /* Adds a dimension, faster than those before. */
 void gp_series_add(gp_series *series, gp_axis axis, int64_t size);

@@ -1,24 +1,17 @@
 #include "engine/formats/read/dialect.h"
 
 #include <string.h>
-#include <strings.h>
 #include <tiff.h>
 
 /* The first that recognises a file reads it. Micro-Manager, for one, writes three at once. */
 static const gp_dialect *const dialects[] = {
-    &gp_dialect_imagej,
-    &gp_dialect_plain,
+    &gp_dialect_ome,      &gp_dialect_micromanager, &gp_dialect_ndtiff,     &gp_dialect_imagej,
+    &gp_dialect_tifffile, &gp_dialect_lsm,          &gp_dialect_metaseries, &gp_dialect_stk,
+    &gp_dialect_svs,      &gp_dialect_scanimage,    &gp_dialect_plain,
 };
 
-static bool ends_with(const char *text, const char *ending) {
-    size_t length = strlen(text), tail = strlen(ending);
-    return length >= tail && strcasecmp(text + length - tail, ending) == 0;
-}
-
 static bool open_companion(gp_source *source, const char *path, gp_error *error) {
-    uint64_t length;
-    source->descriptions[0] =
-        gp_catalog_text(source->catalog, path, &source->scratch, &length, error);
+    source->descriptions[0] = gp_catalog_text(source->catalog, path, &source->scratch, error);
     if (!source->descriptions[0])
         return false;
     source->indexed = gp_catalog_find(source->catalog, path);
@@ -148,7 +141,7 @@ static bool describe(gp_source *source, gp_series *series, gp_error *error) {
     const gp_dialect *const *dialect = dialects;
     while (!(*dialect)->recognises(source))
         dialect++;
-    if (!source->full_count && *dialect != dialects[0])
+    if (!source->full_count && *dialect != &gp_dialect_ome)
         return gp_fail(error, GP_FAILED, "%s: neither a TIFF file nor OME-XML", source->file->path);
     *series = (gp_series){.format = (*dialect)->name, .count = 1, .sample_axis = GP_C, .rgb = true};
     if (!(*dialect)->read(source, series, error))
@@ -172,8 +165,8 @@ bool gp_series_read(gp_catalog *catalog, const char *path, const gp_read_options
                         .chosen = options->series >= 0,
                         .renamed = options->axes != NULL,
                         .alone = alone};
-    bool companion = ends_with(path, ".ome") || ends_with(path, ".ome.xml");
-    bool ok = companion ? open_companion(&source, path, error) : open_tiff(&source, path, error);
+    bool ok = gp_is_companion(path) ? open_companion(&source, path, error)
+                                    : open_tiff(&source, path, error);
     ok = ok && describe(&source, series, error);
     gp_region_free(&source.scratch);
     return ok;
