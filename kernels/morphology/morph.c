@@ -28,8 +28,10 @@ static size_t taps_scratch_bytes(const gp_call *call, int rows) {
 }
 
 static size_t round_scratch_bytes(const gp_call *call, int rows) {
-    (void)rows;
-    return GP_MORPH_ROUND_LINES * gp_morph_round_line(&call->out).pitch_bytes;
+    gp_morph_round_layout layout = gp_morph_round_layout_of(call, rows);
+    return 2 * gp_morph_lines_bytes(&layout, layout.batch_rows) +
+           gp_morph_lines_bytes(&layout, layout.key_rows) +
+           gp_morph_lines_bytes(&layout, layout.best_rows);
 }
 
 /* --- CUDA */

@@ -77,11 +77,29 @@ GP_INLINE gp_morph_line gp_morph_line_of(const gp_view *view, gp_morph_span reac
     return line;
 }
 
-/* Round windows read one sample beyond a row, and clear a vector there. */
-enum { GP_MORPH_ROUND_LINES = 3 };
-GP_INLINE gp_morph_line gp_morph_round_line(const gp_view *view) {
-    gp_morph_span reach = {1, GP_MORPH_ALIGNMENT};
-    return gp_morph_line_of(view, reach);
+/* How a round window divides a call's rows: into chunks, whose keys are made at once, and those
+ * into batches. A thread's scratch holds two batches, the keys and the best. */
+typedef struct {
+    size_t pitch_bytes;
+    int batch_rows, chunk_rows, key_rows, best_rows;
+} gp_morph_round_layout;
+
+GP_INLINE gp_morph_round_layout gp_morph_round_layout_of(const gp_call *call, int rows) {
+    const gp_morph_args *args = (const gp_morph_args *)call->args;
+    gp_morph_span gap = {0, args->x.after};
+    gp_morph_round_layout layout;
+    layout.pitch_bytes = gp_morph_line_of(&call->out, gap).pitch_bytes;
+    layout.batch_rows = (int)GP_MAX(GP_MORPH_BATCH_BYTES / layout.pitch_bytes, 1);
+    int worthwhile = 16 * args->y.after + 1; /* the halo then adds an eighth */
+    layout.chunk_rows = GP_MIN(GP_ROUND_UP(worthwhile, layout.batch_rows), rows);
+    layout.key_rows = layout.chunk_rows + 2 * args->y.after;
+    layout.best_rows = args->z.after ? layout.chunk_rows : 0;
+    return layout;
+}
+
+/* Includes a vector on either side. */
+GP_INLINE size_t gp_morph_lines_bytes(const gp_morph_round_layout *layout, int count) {
+    return (size_t)count * layout->pitch_bytes + 2 * GP_MORPH_ALIGNMENT;
 }
 
 /* --- The CUDA side, which works on 32-bit words: two samples of 8 or 16 bits, or one of 32. */

@@ -58,17 +58,17 @@ GP_INLINE void pile_add(pile *p, const char *row) {
     p->waiting.at[p->waiting.count++] = row;
 }
 
-GP_INLINE void pile_start(pile *p, const strip *s, char *to, const char *so_far) {
+GP_INLINE void pile_start(pile *p, const strip *s, char *to) {
     p->rule = &s->rule;
     p->to = to;
-    p->so_far = so_far;
+    p->so_far = NULL;
     p->waiting.count = 0;
 }
 
 /* Makes `to` the greatest of the rows from `first` to `last`, of which at least one exists. */
 static void gather_range(const strip *s, char *to, int first, int last) {
     pile rows;
-    pile_start(&rows, s, to, NULL);
+    pile_start(&rows, s, to);
     for (int y = GP_MAX(first, 0); y <= GP_MIN(last, s->call->out.height - 1); y++)
         pile_add(&rows, s->in + (size_t)y * s->rule.row_bytes);
     pile_flush(&rows);
@@ -167,7 +167,7 @@ void GP_ISA(gp_morph_taps_rows)(const gp_call *call, int item, int y0, int y1, v
     gp_morph_span span = along_z ? s.args->z : s.args->y;
     for (int y = y0; y < y1; y++) {
         pile rows;
-        pile_start(&rows, &s, scratch, NULL);
+        pile_start(&rows, &s, scratch);
         for (int tap = -span.before; tap < span.after + s.args->stride; tap += s.args->stride) {
             int offset = GP_MIN(tap, span.after);
             pile_add(&rows, along_z ? nearest_row(&s, plane_at(&s, offset), y)
@@ -178,68 +178,119 @@ void GP_ISA(gp_morph_taps_rows)(const gp_call *call, int item, int y0, int y1, v
     }
 }
 
-/* --- Disks and ellipsoids, by Horner's rule. From the rim inwards, the window's cross-section at
- * |dx| only grows, so one line holds its maximum. A second takes that in at each |dx| and then
- * moves a sample to either side, so that what entered at |dx| ends up |dx| away. */
+/* --- Disks, by Horner's rule: from the rim inwards, a line takes in the rows whose chords reach
+ * that far, and then spreads by a sample to either side. An ellipsoid is a disk for each pair of
+ * slices. Short lines are treated several at once, end to end, with gaps that nothing crosses. */
 
-/* Adds the rows of a plane that are `near` to `far` from y. */
-static void add_rows(pile *p, const strip *s, int dz, int y, int near, int far) {
-    int z = s->call->items.at[s->item].z + dz;
-    if (near > far || z < 0 || z >= s->call->in[0].depth)
+typedef struct {
+    const strip *strip;
+    gp_morph_round_layout layout;
+    char *keys;       /* the rows of a chunk and its halo */
+    char *best;       /* the rows of a chunk: the greatest of the slices so far */
+    char *to, *spare; /* a batch each */
+    size_t bytes;     /* of this batch */
+    sources taps;     /* the batch stands for the greatest of these */
+} sweep;
+
+static void sweep_settle(sweep *w) {
+    if (w->taps.count == 1)
         return;
-    const char *plane = plane_at(s, dz);
-    for (int dy = near; dy <= far; dy++) {
-        if (y - dy >= 0)
-            pile_add(p, plane + (size_t)(y - dy) * s->rule.row_bytes);
-        if (dy && y + dy < s->call->out.height)
-            pile_add(p, plane + (size_t)(y + dy) * s->rule.row_bytes);
+    join(&w->strip->rule, w->to, &w->taps, w->bytes);
+    w->taps.at[0] = w->to;
+    w->taps.count = 1;
+}
+
+GP_INLINE void sweep_add(sweep *w, const char *lines) {
+    if (w->taps.count == MAX_SOURCES)
+        sweep_settle(w);
+    w->taps.at[w->taps.count++] = lines;
+}
+
+static void sweep_spread(sweep *w) {
+    size_t sample_bytes = gp_dtype_bytes(w->strip->rule.dtype);
+    sweep_settle(w);
+    sweep_add(w, w->taps.at[0] - sample_bytes);
+    sweep_add(w, w->taps.at[0] + sample_bytes);
+    char *taken = w->to;
+    w->to = w->spare;
+    w->spare = taken;
+}
+
+static void sweep_disk(sweep *w, const char *centre, const int32_t *heights) {
+    w->taps.at[0] = centre;
+    w->taps.count = 1;
+    size_t dy = 1;
+    for (int dx = w->strip->args->x.after; dx >= 0; dx--) {
+        if (heights[dx] < 0)
+            continue;
+        for (; dy <= (size_t)heights[dx]; dy++) {
+            sweep_add(w, centre - dy * w->layout.pitch_bytes);
+            sweep_add(w, centre + dy * w->layout.pitch_bytes);
+        }
+        if (dx)
+            sweep_spread(w);
     }
 }
 
-/* Adds the rows that the cross-section has at `dx` but not further out. */
-static void grow_section(pile *p, const strip *s, int y, int dx) {
-    int rim = s->args->x.after;
-    const int32_t *height = (const int32_t *)s->call->constants + dx;
-    for (int dz = 0; dz <= s->args->z.after; dz++, height += rim + 1) {
-        int near = dx < rim ? height[1] + 1 : 0;
-        add_rows(p, s, dz, y, near, *height);
-        if (dz)
-            add_rows(p, s, -dz, y, near, *height);
+/* Fills in the keys of `count` rows from y, and of `reach` more on both sides, from the two slices
+ * that are `dz` away. Returns the line of row y. */
+static const char *make_keys(const sweep *w, int dz, int y, int count, int reach) {
+    const strip *s = w->strip;
+    const char *below = plane_at(s, -dz), *above = plane_at(s, dz);
+    size_t pitch = w->layout.pitch_bytes;
+    char *line = w->keys;
+    for (int at = y - reach; at < y + count + reach; at++, line += pitch) {
+        sources rows = {{nearest_row(s, below, at), nearest_row(s, above, at)}, dz ? 2 : 1};
+        gather(&s->rule, line, NULL, &rows);
+        clear(&s->rule, line + s->rule.row_bytes, pitch - s->rule.row_bytes);
     }
-    pile_flush(p);
+    return w->keys + (size_t)reach * pitch;
 }
 
-static void round_row(const strip *s, int y, char *section, char *moving, char *spare) {
-    const key_rule *rule = &s->rule;
-    size_t sample_bytes = gp_dtype_bytes(rule->dtype);
-    int rim = s->args->x.after;
-    pile rows;
-    pile_start(&rows, s, moving, NULL);
-    grow_section(&rows, s, y, rim);
-    sources taps = {{moving}, 1};
-    for (int dx = rim - 1; dx >= 0; dx--) {
-        clear(rule, moving + rule->row_bytes, VECTOR);
-        rows.to = section;
-        grow_section(&rows, s, y, dx);
-        taps = (sources){{rows.so_far, moving - sample_bytes, moving + sample_bytes}, 3};
-        if (!dx)
-            break;
-        join(rule, spare, &taps, rule->row_bytes);
-        /* A section that has not grown yet is part of the moving line, which can stand for it. */
-        if (rows.so_far == moving)
-            rows.so_far = spare;
-        char *moved = spare;
-        spare = moving;
-        moving = moved;
+static void write_batch(sweep *w, int y) {
+    for (size_t at = 0; at < w->bytes; at += w->layout.pitch_bytes) {
+        write_row(w->strip, y++, &w->taps);
+        for (int i = 0; i < w->taps.count; i++)
+            w->taps.at[i] += w->layout.pitch_bytes;
     }
-    write_row(s, y, &taps);
+}
+
+static void sweep_chunk(sweep *w, int y, int count) {
+    const strip *s = w->strip;
+    const int32_t *heights = s->call->constants;
+    int slices = s->args->z.after, batch_rows = w->layout.batch_rows;
+    for (int dz = 0; dz <= slices; dz++, heights += s->args->x.after + 1) {
+        const char *keys = make_keys(w, dz, y, count, heights[0]);
+        for (int row = 0; row < count; row += batch_rows) {
+            size_t at = (size_t)row * w->layout.pitch_bytes;
+            w->bytes = (size_t)GP_MIN(batch_rows, count - row) * w->layout.pitch_bytes;
+            sweep_disk(w, keys + at, heights);
+            if (dz)
+                sweep_add(w, w->best + at);
+            if (dz < slices)
+                join(&s->rule, w->best + at, &w->taps, w->bytes);
+            else
+                write_batch(w, y + row);
+        }
+    }
+}
+
+/* Takes room for some lines, with a vector of no samples before it and room for one after. */
+static char *take_lines(const sweep *w, char **scratch, int count) {
+    char *lines = *scratch + GP_MORPH_ALIGNMENT;
+    clear(&w->strip->rule, *scratch, GP_MORPH_ALIGNMENT);
+    *scratch += gp_morph_lines_bytes(&w->layout, count);
+    return lines;
 }
 
 void GP_ISA(gp_morph_round_rows)(const gp_call *call, int item, int y0, int y1, void *scratch) {
     strip s = strip_of(call, item);
-    gp_morph_line line = gp_morph_round_line(&call->out);
-    char *first = (char *)scratch + line.margin_bytes;
-    clear(&s.rule, scratch, GP_MORPH_ROUND_LINES * line.pitch_bytes);
-    for (int y = y0; y < y1; y++)
-        round_row(&s, y, first, first + line.pitch_bytes, first + 2 * line.pitch_bytes);
+    sweep w = {&s, gp_morph_round_layout_of(call, y1 - y0)};
+    char *room = scratch;
+    w.to = take_lines(&w, &room, w.layout.batch_rows);
+    w.spare = take_lines(&w, &room, w.layout.batch_rows);
+    w.keys = take_lines(&w, &room, w.layout.key_rows);
+    w.best = take_lines(&w, &room, w.layout.best_rows);
+    for (int y = y0; y < y1; y += w.layout.chunk_rows)
+        sweep_chunk(&w, y, GP_MIN(w.layout.chunk_rows, y1 - y));
 }
