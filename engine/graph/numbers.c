@@ -73,11 +73,13 @@ static const char *number_advice(const gp_param *param, const char *text) {
 static bool refuse(gp_parse *parse, const gp_param *param, const gp_yaml *item, const char *wanted,
                    const char *advice) {
     if (item->kind != GP_YAML_TEXT)
-        return gp_yaml_error(parse, item, "'%s' needs %s, not %s %s%s", param->name, wanted,
-                             item->count ? "a" : "an empty",
-                             item->kind == GP_YAML_MAP ? "map" : "list", advice);
-    return gp_yaml_error(parse, item, "'%s' needs %s, not '%s'%s", param->name, wanted,
-                         gp_shown(item->text).text, advice);
+        gp_yaml_error(parse, item, "'%s' needs %s, not %s %s%s", param->name, wanted,
+                      item->count ? "a" : "an empty", item->kind == GP_YAML_MAP ? "map" : "list",
+                      advice);
+    else
+        gp_yaml_error(parse, item, "'%s' needs %s, not '%s'%s", param->name, wanted,
+                      gp_shown(item->text).text, advice);
+    return false;
 }
 
 static bool check_limits(gp_parse *parse, const gp_param *param, const gp_yaml *item,

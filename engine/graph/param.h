@@ -70,11 +70,11 @@ typedef enum {
 typedef struct {
     const char *name;
     gp_param_kind kind;
+    gp_length_rule rule;
     size_t offset;
     const char *fallback; /* the default, as YAML text, parsed and checked like a user's value */
     bool optional;        /* with neither this nor a default, the parameter is required */
     double min, max;      /* inclusive, for numbers and lengths in pixels; both 0 for no limit */
-    gp_length_rule rule;
     const char *const *choices; /* then NULL */
     /* Fills in `field`, with the id of each node that the text names; the graph finds the nodes. A
      * failure's message gives the column within `text`. */

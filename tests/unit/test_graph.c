@@ -257,10 +257,10 @@ START_TEST(expansion_is_capped) {
         gp_text_printf(&chain, "p%02d: $p%02d, ", i, i + 1);
     for (int i = 0; i <= 1000; i++)
         gp_text_printf(&anchors, "p%d: &p%d 1, ", i, i);
-    gp_text *bombs[] = {&aliases, &lists, &texts};
+    const char *bombs[] = {keep_text(&aliases), keep_text(&lists), keep_text(&texts)};
     for (int i = 0; i < TEST_COUNT(bombs); i++)
-        fixture_refuse(with_params(test_printf("p0: &p0 %060d, %s", 0, keep_text(bombs[i])), ""),
-                       "", "expand the graph to more than 2 MiB");
+        fixture_refuse(with_params(test_printf("p0: &p0 %060d, %s", 0, bombs[i]), ""), "",
+                       "expand the graph to more than 2 MiB");
     fixture_refuse(with_params(test_printf("%s p40: 1", keep_text(&chain)), ""), "",
                    "long a chain");
     fixture_refuse(with_params(keep_text(&anchors), ""), "", "at most 1000 anchors");
