@@ -8,9 +8,10 @@
 
 #include <float.h>
 
+/* Unrolls the next loop wholly, once inlining shows that it runs at most so many times. */
 #define GP_PRAGMA(words) _Pragma(#words)
 #ifdef __CUDACC__
-#define GP_UNROLL(times) GP_PRAGMA(unroll times)
+#define GP_UNROLL(times) GP_PRAGMA(unroll)
 #else
 #define GP_UNROLL(times) GP_PRAGMA(GCC unroll times)
 #endif

@@ -1,0 +1,59 @@
+#include "kernels/rank/median.h"
+#include "nodes/common.h"
+
+typedef struct {
+    gp_port in;
+    gp_extent size;
+} median_params;
+
+static const gp_param params[] = {
+    GP_PARAM_IN(median_params, "The image."),
+    {.name = "size",
+     .kind = GP_PARAM_EXTENT,
+     .offset = offsetof(median_params, size),
+     .min = 1,
+     .max = GP_MEDIAN_MAX_SIZE,
+     .rule = GP_LENGTH_ODD_SIZE,
+     .help = "The window."},
+    {0},
+};
+
+static const gp_value *median_lower(gp_builder *builder, const void *raw) {
+    const median_params *p = raw;
+    const gp_value *in = gp_input(builder, p->in);
+    gp_pixels pixels;
+    if (!gp_extent_pixels(builder, &params[1], &p->size, &in->image, 1, &pixels))
+        return NULL;
+    /* Along an axis of size 1 a window would only repeat each of its samples. */
+    gp_median_args size = {(int32_t)pixels.z, in->image.shape.y > 1 ? (int32_t)pixels.y : 1,
+                           in->image.shape.x > 1 ? (int32_t)pixels.x : 1};
+    if (size.z * size.y * size.x == 1)
+        return in;
+    return gp_emit(builder,
+                   &(gp_step_spec){
+                       .op = gp_median_op(size, in->image.dtype),
+                       .out = in->image,
+                       .in = {{.value = in, .z = {.before = size.z / 2, .after = size.z / 2}}},
+                       .inputs = 1,
+                       .args = &size,
+                       .args_bytes = sizeof size,
+                       .local = true,
+                       .halo_y = size.y / 2,
+                   });
+}
+
+const gp_node_type gp_node_median = {
+    .name = "median",
+    .group = GP_GROUP_FILTERS,
+    .summary = "Median of a box: removes specks and keeps edges.",
+    .rules =
+        "Outside the image the nearest sample is repeated. NaN sorts last, so the result is NaN "
+        "only where most of the window is. Keeps the type, and masks and labels stay such. "
+        "Windows up to 7 x 7 and 3 x 3 x 3 are by far the fastest; beyond them the time grows "
+        "slowly with the size.",
+    .equivalent = "scipy.ndimage.median_filter",
+    .example = "{op: median, in: raw, size: 3}",
+    .params = params,
+    .params_size = sizeof(median_params),
+    .lower = median_lower,
+};
