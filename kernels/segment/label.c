@@ -1,0 +1,77 @@
+#include "kernels/segment/label.h"
+#include "kernels/segment/runs.h"
+
+/* A thread for every 32 pixels of a row. */
+static size_t block_count(const gp_call *call) {
+    size_t words = (size_t)gp_item_rows(call) * GP_CEIL_DIV((size_t)call->out.width, 32);
+    return GP_CEIL_DIV(words, GP_LABEL_THREADS);
+}
+
+static size_t node_count(const gp_call *call) {
+    return (size_t)gp_item_rows(call) * (size_t)call->out.pitch / 2 + 1;
+}
+
+static size_t label_scratch_bytes(const gp_call *call, gp_backend_kind backend) {
+    size_t on_gpu = block_count(call) * (GP_LABEL_THREADS + 1) * sizeof(uint32_t);
+    return (size_t)call->items.capacity *
+           (backend == GP_BACKEND_CUDA ? on_gpu : gp_forest_bytes(call));
+}
+
+static size_t holes_scratch_bytes(const gp_call *call, gp_backend_kind backend) {
+    size_t on_gpu = node_count(call) * sizeof(uint32_t);
+    return (size_t)call->items.capacity *
+           (backend == GP_BACKEND_CUDA ? on_gpu : gp_forest_bytes(call));
+}
+
+static gp_label_launch launch_args(const gp_call *call) {
+    return (gp_label_launch){
+        .in = call->in[0],
+        .out = call->out,
+        .lattice = *gp_lattice_of(call),
+        .nodes = (uint32_t)node_count(call),
+        .blocks = (uint32_t)block_count(call),
+    };
+}
+
+static void launch(const gp_call *call, gp_gpu *gpu, const char *kernel, unsigned blocks,
+                   const gp_label_launch *args) {
+    gp_gpu_launch(gpu,
+                  &(gp_launch){.module = "label",
+                               .kernel = kernel,
+                               .grid = {blocks, (unsigned)call->items.capacity},
+                               .block = {GP_LABEL_THREADS}},
+                  args);
+}
+
+static void label_cuda(const gp_call *call, gp_gpu *gpu) {
+    gp_label_launch args = launch_args(call);
+    args.totals = call->scratch;
+    args.ranks = args.totals + (size_t)call->items.capacity * args.blocks;
+    launch(call, gpu, "label_plant", args.blocks, &args);
+    launch(call, gpu, "label_link", args.blocks, &args);
+    launch(call, gpu, "label_rank", args.blocks, &args);
+    launch(call, gpu, "label_sum", 1, &args);
+    launch(call, gpu, "label_paint", args.blocks, &args);
+}
+
+static void holes_cuda(const gp_call *call, gp_gpu *gpu) {
+    gp_label_launch args = launch_args(call);
+    args.parents = call->scratch;
+    launch(call, gpu, "holes_plant", args.blocks, &args);
+    launch(call, gpu, "holes_link", args.blocks, &args);
+    launch(call, gpu, "holes_paint", args.blocks, &args);
+}
+
+const gp_op gp_op_label = {
+    .name = "label",
+    .scratch_bytes = label_scratch_bytes,
+    .whole = GP_ISA_TABLE(gp_label_whole),
+    .cuda = label_cuda,
+};
+
+const gp_op gp_op_fill_holes = {
+    .name = "fill_holes",
+    .scratch_bytes = holes_scratch_bytes,
+    .whole = GP_ISA_TABLE(gp_fill_holes_whole),
+    .cuda = holes_cuda,
+};

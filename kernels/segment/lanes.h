@@ -1,0 +1,27 @@
+/* The one vector operation here that compilers do not find by themselves. */
+#ifndef GP_KERNELS_LANES_H
+#define GP_KERNELS_LANES_H
+
+#include "kernels/common/vector.h"
+
+#ifdef __x86_64__
+#include <immintrin.h>
+#endif
+
+/* The top bit of each byte. */
+GP_INLINE uint64_t gp_byte_signs(gp_vu8 bytes) {
+#if defined(GP_FOR_AVX512)
+    return _mm512_movepi8_mask((__m512i)bytes);
+#elif defined(GP_FOR_AVX2)
+    return (uint32_t)_mm256_movemask_epi8((__m256i)bytes);
+#elif defined(__x86_64__)
+    return (uint32_t)_mm_movemask_epi8((__m128i)bytes);
+#else
+    uint64_t signs = 0;
+    for (int i = 0; i < GP_VECTOR_BYTES; i++)
+        signs |= (uint64_t)(bytes[i] >> 7) << i;
+    return signs;
+#endif
+}
+
+#endif

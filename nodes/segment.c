@@ -1,0 +1,53 @@
+#include "nodes/segment.h"
+
+bool gp_check_item_size(gp_builder *builder, const gp_image *image, gp_per per, int64_t limit) {
+    bool volume = per == GP_PER_VOLUME;
+    int64_t rows = (int64_t)image->shape.y * (volume ? image->shape.z : 1);
+    int64_t pitch = GP_ROUND_UP((int64_t)image->shape.x, GP_GPU_PITCH);
+    if (rows <= limit / pitch && pitch <= INT32_MAX / 2)
+        return true;
+    gp_reject(builder, "in",
+              "a %s of %lld rows of %d samples is more than this node can index (%lld samples, "
+              "with rows rounded up to a multiple of %d); make it smaller with 'select' or 'bin'",
+              volume ? "volume" : "plane", (long long)rows, image->shape.x, (long long)limit,
+              GP_GPU_PITCH);
+    return false;
+}
+
+static gp_image bits_like(const gp_image *image) {
+    gp_image bits = gp_image_like(image, GP_U64);
+    bits.shape.x = GP_CEIL_DIV(image->shape.x, 64);
+    return bits;
+}
+
+const gp_value *gp_lower_bits(gp_builder *builder, const gp_value *in, gp_bits_test test,
+                              const gp_value *within) {
+    if (!in || !gp_check_item_size(builder, &in->image, GP_PER_PLANE, GP_MAX_RUN_SAMPLES))
+        return NULL;
+    gp_bits_args args = {.test = test, .masked = within != NULL};
+    return gp_emit(builder, &(gp_step_spec){
+                                .op = &gp_op_bits,
+                                .out = bits_like(&in->image),
+                                .in = {{.value = in}, {.value = within}},
+                                .inputs = 1 + args.masked,
+                                .args = &args,
+                                .args_bytes = sizeof args,
+                                .local = true,
+                            });
+}
+
+const gp_value *gp_lower_components(gp_builder *builder, const gp_op *op, const gp_value *bits,
+                                    gp_image out, gp_per per, bool diagonal) {
+    if (!bits || !gp_check_item_size(builder, &out, per, GP_MAX_RUN_SAMPLES))
+        return NULL;
+    gp_lattice lattice = {per == GP_PER_VOLUME ? out.shape.z : 1, diagonal};
+    return gp_emit(builder, &(gp_step_spec){
+                                .op = op,
+                                .out = out,
+                                .in = {{.value = bits}},
+                                .inputs = 1,
+                                .args = &lattice,
+                                .args_bytes = sizeof lattice,
+                                .per_volume = per == GP_PER_VOLUME,
+                            });
+}

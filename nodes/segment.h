@@ -1,0 +1,32 @@
+/* The steps that the nodes for finding objects have in common. Each function returns NULL after an
+ * error or when given a null value, and takes `per` as gp_per_of gives it. `bits` are masks as
+ * kernels/segment/bits.h packs them. */
+#ifndef GP_NODES_SEGMENT_H
+#define GP_NODES_SEGMENT_H
+
+#include "kernels/segment/bits.h"
+#include "kernels/segment/rows.h"
+#include "nodes/common.h"
+
+/* The `per` row of a parameter table, for a struct with a gp_per of that name. */
+#define GP_PARAM_PER_OBJECTS(type)                                                                 \
+    {                                                                                              \
+        .name = "per", .kind = GP_PARAM_CHOICE, .offset = offsetof(type, per),                     \
+        .choices = gp_per_names, .fallback = "plane",                                              \
+        .help = "Whether to work in each plane by itself, or through each Z stack."                \
+    }
+
+/* Rejects planes or volumes of over `limit` samples, with rows counted as the GPU pads them, so
+ * that a graph is valid on every back end or on none. */
+bool gp_check_item_size(gp_builder *builder, const gp_image *image, gp_per per, int64_t limit);
+
+/* Where `in` passes `test`, which is not for peaks; within the bits `within` unless that is NULL.
+ */
+const gp_value *gp_lower_bits(gp_builder *builder, const gp_value *in, gp_bits_test test,
+                              const gp_value *within);
+
+/* Emits an operation on the components of `bits`, whose arguments are a gp_lattice. */
+const gp_value *gp_lower_components(gp_builder *builder, const gp_op *op, const gp_value *bits,
+                                    gp_image out, gp_per per, bool diagonal);
+
+#endif
