@@ -34,7 +34,7 @@ static const gp_value *math_lower(gp_builder *builder, const void *raw) {
         step.in[i].value = gp_input(builder, expr->images.at[i]);
         args.masks |= (uint32_t)(step.in[i].value->image.kind == GP_KIND_MASK) << i;
     }
-    const gp_image *first = &step.in[0].value->image;
+    const gp_image *first = &gp_input(builder, expr->images.at[0])->image;
     step.in_place = first->dtype == step.out.dtype &&
                     memcmp(first->shape.size, joint.shape.size, sizeof joint.shape.size) == 0;
     return gp_emit(builder, &step);

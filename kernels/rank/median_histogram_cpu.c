@@ -10,10 +10,7 @@
 
 enum { BINS = 16 };
 
-/* In a struct, so that passing one does not depend on the instruction set. */
-typedef struct {
-    int16_t __attribute__((vector_size(2 * BINS))) up_to;
-} histogram;
+typedef int16_t histogram __attribute__((vector_size(2 * BINS), aligned(2), may_alias));
 
 _Static_assert((1 + BINS) * sizeof(histogram) == GP_HISTOGRAM_COLUMN_BYTES, "a column's size");
 
@@ -26,12 +23,12 @@ typedef struct {
 /* How many bins end at or before the sample that has `rank` others before it. */
 GP_INLINE int bin_of(const histogram *counts, int rank) {
 #if GP_VECTOR_BYTES > 16
-    __m256i beyond = _mm256_cmpgt_epi16((__m256i)counts->up_to, _mm256_set1_epi16((short)rank));
+    __m256i beyond = _mm256_cmpgt_epi16((__m256i)*counts, _mm256_set1_epi16((short)rank));
     return __builtin_ctz((unsigned)_mm256_movemask_epi8(beyond)) / 2;
 #else
     int bin = 0;
     for (int i = 0; i < BINS; i++)
-        bin += counts->up_to[i] <= rank;
+        bin += (*counts)[i] <= rank;
     return bin;
 #endif
 }
@@ -39,12 +36,12 @@ GP_INLINE int bin_of(const histogram *counts, int rank) {
 GP_INLINE void count_sample(const tile *t, int column, unsigned sample, bool entering) {
     static const int16_t steps[2 * BINS] = {[BINS] = 1, 1, 1, 1, 1, 1, 1, 1,
                                             1,          1, 1, 1, 1, 1, 1, 1};
-    histogram upper, lower, *coarse = &t->coarse[column];
+    histogram upper = *(const histogram *)(steps + BINS - sample / BINS);
+    histogram lower = *(const histogram *)(steps + BINS - sample % BINS);
+    histogram *coarse = &t->coarse[column];
     histogram *fine = &t->fine[sample / BINS * t->columns + column];
-    memcpy(&upper, steps + BINS - sample / BINS, sizeof upper);
-    memcpy(&lower, steps + BINS - sample % BINS, sizeof lower);
-    coarse->up_to = entering ? coarse->up_to + upper.up_to : coarse->up_to - upper.up_to;
-    fine->up_to = entering ? fine->up_to + lower.up_to : fine->up_to - lower.up_to;
+    *coarse = entering ? *coarse + upper : *coarse - upper;
+    *fine = entering ? *fine + lower : *fine - lower;
 }
 
 /* The top row of the windows of output row y. */
@@ -63,10 +60,10 @@ GP_INLINE void slide(histogram *sum, const histogram *columns, int from, int x, 
     if (2 * (x - from) > size) {
         moved = columns[x];
         for (int i = 1; i < size; i += 2)
-            moved.up_to += columns[x + i].up_to + columns[x + i + 1].up_to;
+            moved += columns[x + i] + columns[x + i + 1];
     } else {
         for (int i = from; i < x; i++)
-            moved.up_to += columns[i + size].up_to - columns[i].up_to;
+            moved += columns[i + size] - columns[i];
     }
     *sum = moved;
 }
@@ -75,22 +72,22 @@ GP_INLINE void slide(histogram *sum, const histogram *columns, int from, int x, 
 static void select_medians(tile t, uint8_t *out) {
     gp_median_args size = t.source.size;
     int rank = size.z * size.y * size.x / 2, starts[BINS];
-    histogram coarse = {{0}}, fine[BINS];
+    _Alignas(2 * BINS) histogram coarse = {0}, fine[BINS];
     for (int bin = 0; bin < BINS; bin++) {
         starts[bin] = -size.x;
         fine[bin] = coarse;
     }
     for (int i = 0; i < size.x - 1; i++)
-        coarse.up_to += t.coarse[i].up_to;
-    int16_t before[1 + BINS] = {0};
+        coarse += t.coarse[i];
+    _Alignas(2 * BINS) int16_t ends[2 * BINS] = {0}; /* of the bins, after as many zeros */
     for (int x = 0; x < t.width; x++) {
-        coarse.up_to += t.coarse[x + size.x - 1].up_to;
-        memcpy(before + 1, &coarse, sizeof coarse);
+        coarse += t.coarse[x + size.x - 1];
+        *(histogram *)(ends + BINS) = coarse;
         int bin = bin_of(&coarse, rank);
         slide(&fine[bin], t.fine + bin * t.columns, starts[bin], x, size.x);
         starts[bin] = x;
-        out[x] = (uint8_t)(bin * BINS + bin_of(&fine[bin], rank - before[bin]));
-        coarse.up_to -= t.coarse[x].up_to;
+        out[x] = (uint8_t)(bin * BINS + bin_of(&fine[bin], rank - ends[BINS + bin - 1]));
+        coarse -= t.coarse[x];
     }
 }
 

@@ -42,6 +42,7 @@ typedef struct {
     char *out;
     ptrdiff_t tile_pitch, out_pitch; /* bytes */
     bool floats;
+    const char *ahead; /* the input that the tile below will need */
 } walk;
 
 GP_INLINE lanes read_tap(const walk *at, int row, int tap) {
@@ -49,8 +50,10 @@ GP_INLINE lanes read_tap(const walk *at, int row, int tap) {
 }
 
 GP_INLINE void write_median(const walk *at, int row, lanes keys, int bytes) {
-    *(gp_vu32 *)(at->out + row * at->out_pitch) =
-        bytes == 4 && at->floats ? GP_MEDIAN_FLOAT_BITS(keys) : keys;
+    char *out = at->out + row * at->out_pitch;
+    __builtin_prefetch(at->ahead + row * at->out_pitch, 0, 2);
+    __builtin_prefetch(out + 256, 1);
+    *(gp_vu32 *)out = bytes == 4 && at->floats ? GP_MEDIAN_FLOAT_BITS(keys) : keys;
 }
 
 #include "kernels/rank/network.h"
@@ -65,6 +68,7 @@ typedef void network_fn(walk at, int row_bytes, int count);
         for (int done = 0; done < row_bytes; done += GP_VECTOR_BYTES) {                            \
             walk_down(&at, count, TAPS, ROWS, BYTES);                                              \
             at.tile += GP_VECTOR_BYTES;                                                            \
+            at.ahead += GP_VECTOR_BYTES;                                                           \
             at.out += GP_VECTOR_BYTES;                                                             \
         }                                                                                          \
     }
@@ -101,7 +105,10 @@ static void run_network(network_fn *network, walk at, int row_bytes, int count) 
     if (!rest)
         return;
     char buffer[GP_NETWORK_CPU_ROWS][GP_VECTOR_BYTES];
-    walk tail = {at.taps, at.tile + whole, buffer[0], at.tile_pitch, sizeof buffer[0], at.floats};
+    walk tail = at;
+    tail.tile += whole;
+    tail.out = buffer[0];
+    tail.out_pitch = sizeof buffer[0];
     network(tail, rest, count);
     for (int y = 0; y < count; y++)
         memcpy(at.out + y * at.out_pitch + whole, buffer[y], (size_t)rest);
@@ -118,6 +125,7 @@ void GP_ISA(gp_median_network_rows)(const gp_call *call, int item, int y0, int y
                .tile_pitch = size.z * GP_NETWORK_CPU_PITCH,
                .out_pitch = (ptrdiff_t)out->pitch * bytes,
                .floats = out->dtype == GP_F32};
+    network_fn *network = networks[GP_MAX(gp_network_for(size), 0)][bytes / 2];
     int band = size.y > 3 ? GP_NETWORK_CPU_ROWS : GP_NETWORK_CPU_ROWS / 2;
     for (int y = y0; y < y1; y += band) {
         for (int x = 0; x < out->width; x += columns) {
@@ -129,7 +137,9 @@ void GP_ISA(gp_median_network_rows)(const gp_call *call, int item, int y0, int y
                                      (char *)scratch +
                                          (row * size.z + slice) * GP_NETWORK_CPU_PITCH);
             at.out = (char *)gp_view_row(out, item, y) + (ptrdiff_t)x * bytes;
-            run_network(networks[gp_network_for(size)][bytes / 2], at, width * bytes, height);
+            at.ahead =
+                gp_median_row(&source, size.z - 1, y + band + size.y - 1) + (ptrdiff_t)x * bytes;
+            run_network(network, at, width * bytes, height);
         }
     }
 }

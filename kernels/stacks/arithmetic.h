@@ -29,16 +29,16 @@
     X(POW, gp_powf(a, b))                                                                          \
     X(MIN, gp_smaller(a, b))                                                                       \
     X(MAX, gp_larger(a, b))                                                                        \
-    X(AT_LEAST, (a >= b) | (a != a) ? a : b)                                                       \
-    X(AT_MOST, (a <= b) | (a != a) ? a : b)                                                        \
+    X(AT_LEAST, ((a >= b) | (a != a)) ? a : b)                                                     \
+    X(AT_MOST, ((a <= b) | (a != a)) ? a : b)                                                      \
     X(LESS, a < b ? 1.0F : 0.0F)                                                                   \
     X(LESS_EQUAL, a <= b ? 1.0F : 0.0F)                                                            \
     X(GREATER, a > b ? 1.0F : 0.0F)                                                                \
     X(GREATER_EQUAL, a >= b ? 1.0F : 0.0F)                                                         \
     X(EQUAL, a == b ? 1.0F : 0.0F)                                                                 \
     X(UNEQUAL, a != b ? 1.0F : 0.0F)                                                               \
-    X(AND, (a != 0) & (b != 0) ? 1.0F : 0.0F)                                                      \
-    X(OR, (a != 0) | (b != 0) ? 1.0F : 0.0F)                                                       \
+    X(AND, ((a != 0) & (b != 0)) ? 1.0F : 0.0F)                                                    \
+    X(OR, ((a != 0) | (b != 0)) ? 1.0F : 0.0F)                                                     \
     X(THEN, gp_value_if(a != 0, b))                                                                \
     X(ELSE, gp_float_bits(a) == GP_NOT_CHOSEN ? b : a)
 

@@ -87,6 +87,8 @@ GP_INLINE void gp_bin_finish(gp_bin_kind kind, gp_dtype dtype, const void *parti
         word = gp_bin_words(kind, dtype, word, gp_word_at(partials, type, x * width + i));
     if (kind == GP_BIN_MAX)
         gp_word_put(out, dtype, x, word);
+    else if ((float)scale == scale) /* a power of two, so the result is the same */
+        ((float *)out)[x] = (float)(int32_t)word * (float)scale;
     else
         ((float *)out)[x] = (float)((double)(int32_t)word * scale);
 }

@@ -1,11 +1,16 @@
 #include "kernels/common/vector.h"
 #include "kernels/stacks/bin.h"
 
-GP_INLINE void take_row(gp_bin_kind kind, gp_dtype dtype, void *partials, const void *in,
-                        int columns, bool first) {
+/* One row, or two that are `pitch_bytes` apart. */
+GP_INLINE void take_rows(gp_bin_kind kind, gp_dtype dtype, void *restrict partials,
+                         const char *restrict in, size_t pitch_bytes, int columns, bool first,
+                         bool two) {
 #pragma omp simd
-    for (int x = 0; x < columns; x++)
+    for (int x = 0; x < columns; x++) {
         gp_bin_take(kind, dtype, partials, in, x, first);
+        if (two)
+            gp_bin_take(kind, dtype, partials, in + pitch_bytes, x, false);
+    }
 }
 
 GP_INLINE void finish_row(gp_bin_kind kind, gp_dtype dtype, const void *restrict partials,
@@ -19,15 +24,19 @@ GP_INLINE void bin_tile(gp_bin_kind kind, gp_dtype dtype, const gp_call *call, i
                         int x, int count, void *partials) {
     gp_bin_args size = *(const gp_bin_args *)call->args;
     const gp_view *view = &call->in[0];
+    size_t pitch_bytes = (size_t)view->pitch * gp_dtype_bytes(dtype);
     for (int slice = 0; slice < size.z; slice++) {
-        for (int row = 0; row < size.y; row++) {
+        for (int row = 0; row < size.y; row += 2) {
             const char *in =
                 gp_plane_row(view, gp_view_entry(view, item, 0) + slice, y * size.y + row) +
                 (size_t)(x * size.x) * gp_dtype_bytes(dtype);
-            if (slice || row)
-                take_row(kind, dtype, partials, in, count * size.x, false);
+            bool first = !slice && !row;
+            if (row + 1 == size.y)
+                take_rows(kind, dtype, partials, in, pitch_bytes, count * size.x, first, false);
+            else if (first)
+                take_rows(kind, dtype, partials, in, pitch_bytes, count * size.x, true, true);
             else
-                take_row(kind, dtype, partials, in, count * size.x, true);
+                take_rows(kind, dtype, partials, in, pitch_bytes, count * size.x, false, true);
         }
     }
     char *out = (char *)gp_view_row(&call->out, item, y) + x * gp_dtype_bytes(call->out.dtype);

@@ -133,13 +133,14 @@ void GP_ISA(gp_fold_columns_rows)(const gp_call *call, int item, int y0, int y1,
     const gp_view *in = &call->in[0];
     gp_fold_kind kind = ((const gp_fold_args *)call->args)->kind;
     gp_dtype state_type = call->out.dtype;
+    fold_functions of_input = functions_for(call, in->dtype),
+                   of_states = functions_for(call, state_type);
     for (int y = y0; y < y1; y++) {
-        take_into_lanes(functions_for(call, in->dtype), scratch,
-                        input_row(call, gp_view_entry(in, item, 0), y), in->dtype);
+        take_into_lanes(of_input, scratch, input_row(call, gp_view_entry(in, item, 0), y),
+                        in->dtype);
         for (int half = GP_FOLD_LANES / 2; half; half /= 2) {
             const char *upper = (char *)scratch + half * gp_dtype_bytes(state_type);
-            functions_for(call, state_type)
-                .take(scratch, GP_FOLD_LANES, &(fold_input){upper, GP_FOLD_LANES, 0, half, 1});
+            of_states.take(scratch, GP_FOLD_LANES, &(fold_input){upper, GP_FOLD_LANES, 0, half, 1});
         }
         gp_fold_store(kind, state_type, gp_view_row(&call->out, item, y), gp_fold_stride(1), 0,
                       gp_fold_load(kind, state_type, scratch, GP_FOLD_LANES, 0));
