@@ -158,12 +158,16 @@ const char *gp_catalog_text(gp_catalog *catalog, const char *path, gp_region *re
     return text;
 }
 
-static void keep(void *indexed) {
-    (void)indexed;
+static void keep(void *item) {
+    (void)item;
+}
+
+void gp_tree_free(void *root) {
+    tdestroy(root, keep);
 }
 
 void gp_catalog_free(gp_catalog *catalog) {
-    tdestroy(catalog->by_path, keep);
+    gp_tree_free(catalog->by_path);
     for (int i = 0; i < catalog->file_count; i++)
         release(catalog->files[i]);
     gp_scanner_release(&catalog->scanner);

@@ -9,7 +9,8 @@ typedef struct {
     gp_infile file; /* first, so that a page's file leads here */
     gp_stored_page *pages;
     int page_count;
-    bool claimed; /* its pages are in the stack already, as part of a set of files */
+    bool used;    /* its pages are in the stack already */
+    bool claimed; /* and came with those of other files */
 } gp_indexed_file;
 
 /* Zero-initialise one, and do not move it. */
@@ -28,5 +29,8 @@ const char *gp_catalog_text(gp_catalog *catalog, const char *path, gp_region *re
 
 gp_indexed_file *gp_catalog_find(const gp_catalog *catalog, const char *path); /* or NULL */
 void gp_catalog_free(gp_catalog *catalog);
+
+/* Frees a tree of tsearch's, but not its items. */
+void gp_tree_free(void *root);
 
 #endif

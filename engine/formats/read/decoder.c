@@ -24,11 +24,6 @@ struct gp_decoder {
     int fd;
 };
 
-/* Where in the plane some decoded rows belong. */
-typedef struct {
-    uint32_t top, left, rows, columns;
-} box;
-
 bool gp_decoder_interleaves(const gp_page_format *format) {
     return gp_page_interleave(format) > 1 || gp_libtiff_gives_rgba(format);
 }
@@ -71,7 +66,7 @@ static uint32_t layer_of(const gp_want *want) {
     return want->page->format->planar ? want->sample : 0;
 }
 
-static bool deliver(gp_decoder *decoder, const gp_piece *piece, const uint8_t *rows, box place,
+static bool deliver(gp_decoder *decoder, const gp_piece *piece, const uint8_t *rows, gp_box place,
                     gp_error *error) {
     const gp_page_format *format = piece->wants->page->format;
     gp_conversion *conversion = &decoder->conversion;
@@ -132,7 +127,7 @@ static bool read_flat(gp_decoder *decoder, const gp_piece *piece, gp_error *erro
     if (!rows || !gp_read_at(decoder->fd, flat_offset(piece), rows, bytes, error))
         return false;
     gp_samples_restore(format, decoder->file->big_endian, rows, piece->count, NULL);
-    box place = {(uint32_t)piece->first, 0, piece->count, format->width};
+    gp_box place = {(uint32_t)piece->first, 0, piece->count, format->width};
     return deliver(decoder, piece, rows, place, error);
 }
 
@@ -219,17 +214,8 @@ static bool decode_bytes(gp_decoder *decoder, chunk_run *run, uint32_t index, ui
     return true;
 }
 
-static box chunk_box(const gp_page_format *format, uint64_t chunk) {
-    uint32_t across = gp_chunks_across(format);
-    box place = {.top = (uint32_t)(chunk / across) * format->chunk_height,
-                 .left = (uint32_t)(chunk % across) * format->chunk_width};
-    place.rows = GP_MIN(format->chunk_height, format->height - place.top);
-    place.columns = GP_MIN(format->chunk_width, format->width - place.left);
-    return place;
-}
-
 /* A sparse file leaves out tiles that hold only zeros. */
-static void clear_box(const gp_decoder *decoder, const gp_piece *piece, box place) {
+static void clear_box(const gp_decoder *decoder, const gp_piece *piece, gp_box place) {
     size_t bytes = place.columns * gp_dtype_bytes(decoder->conversion.dtype);
     for (int i = 0; i < piece->want_count; i++)
         for (uint32_t y = 0; y < place.rows; y++)
@@ -240,7 +226,7 @@ static bool read_chunk(gp_decoder *decoder, chunk_run *run, uint32_t index, gp_e
     const gp_piece *piece = run->piece;
     const gp_stored_page *page = piece->wants->page;
     const gp_page_format *format = page->format;
-    box place = chunk_box(format, piece->first + index);
+    gp_box place = gp_chunk_box(format, piece->first + index);
     if (run->counts[index] == 0) {
         clear_box(decoder, piece, place);
         return true;
@@ -255,7 +241,7 @@ static bool read_chunk(gp_decoder *decoder, chunk_run *run, uint32_t index, gp_e
     uint8_t *out = straight ? plane_at(decoder, piece->wants, place.top, 0)
                             : reserve(&decoder->decoded, capacity, error);
     if (!out || (by_libtiff ? !gp_libtiff_chunk(&decoder->libtiff, page, decoder->fd,
-                                                run->first + index, place.rows, out, error)
+                                                run->first + index, out, error)
                             : !decode_bytes(decoder, run, index, place.rows, out, capacity, error)))
         return false;
     return straight || deliver(decoder, piece, out, place, error);

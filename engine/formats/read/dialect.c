@@ -66,17 +66,37 @@ bool gp_series_reserve(gp_source *source, gp_series *series, int64_t count, gp_e
     return series->pages || gp_fail_memory(error);
 }
 
+/* Where pixels that go on from the page's own must end: at the next metadata, or with the file. */
+static uint64_t end_of_room(const gp_stored_page *page) {
+    gp_ifd ifd;
+    gp_error ignored; /* it was read once already, and with no room the caller fails */
+    if (!gp_ifd_read(page->file, page->directory, &ifd, &ignored))
+        return page->start;
+    uint64_t end = page->file->size, marks[GP_FIELDS + 2] = {ifd.offset, ifd.next};
+    for (int i = 0; i < GP_FIELDS; i++)
+        marks[2 + i] = ifd.fields[i].at;
+    for (int i = 0; i < GP_FIELDS + 2; i++)
+        if (marks[i] > page->start)
+            end = GP_MIN(end, marks[i]);
+    return end;
+}
+
 bool gp_page_is_followed(const gp_stored_page *first) {
-    return first->flat && gp_infile_holds(first->file, first->start + gp_page_bytes(first->format),
-                                          gp_page_bytes(first->format));
+    return first->flat && (end_of_room(first) - first->start) / gp_page_bytes(first->format) > 1;
 }
 
 bool gp_series_repeat(gp_source *source, gp_series *series, const gp_stored_page *first,
                       int64_t count, gp_error *error) {
-    uint64_t bytes = gp_page_bytes(first->format);
-    uint64_t present = (first->file->size - first->start) / bytes;
+    uint64_t bytes = gp_page_bytes(first->format), end = end_of_room(first);
+    uint64_t present = (end - first->start) / bytes;
     if (present < (uint64_t)count) {
-        gp_infile_cut_short(first->file, "its pixels", error);
+        if (end == first->file->size)
+            gp_infile_cut_short(first->file, "its pixels", error);
+        else
+            gp_fail(error, GP_FAILED,
+                    "the metadata promises %" PRId64 " pages, but the pixels end before this one: "
+                    "the file is damaged; copy or export it again",
+                    count);
         return gp_error_prefix(error, "%s: page %" PRIu64 ": ", first->file->path,
                                (uint64_t)first->number + present);
     }

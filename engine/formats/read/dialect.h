@@ -23,6 +23,7 @@ typedef struct {
     bool renamed;     /* the user names the axes */
     bool alone;       /* pages in other files are left out */
     const char *hint; /* added to the warning that there are more series */
+    bool declined;    /* the dialect has nothing to say, so a later one may */
     const char *disagreement;
 } gp_source;
 
@@ -75,7 +76,7 @@ bool gp_series_reserve(gp_source *source, gp_series *series, int64_t count, gp_e
 bool gp_series_repeat(gp_source *source, gp_series *series, const gp_stored_page *first,
                       int64_t count, gp_error *error);
 
-/* Whether a file could be such a stack, whole or truncated. */
+/* Whether there is room for at least a second such page. */
 bool gp_page_is_followed(const gp_stored_page *first);
 
 /* Adds the next channel's name. Text that is not UTF-8 is taken as Latin-1. */

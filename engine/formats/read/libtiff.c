@@ -11,6 +11,7 @@ struct gp_libtiff {
     TIFF *tiff;
     const gp_infile *file; /* NULL for a stream, which reads `header` */
     const gp_stored_page *page;
+    gp_box place; /* of the chunk in hand */
     int fd;
     uint16_t compression;
     uint64_t position, size;
@@ -72,12 +73,19 @@ static int on_error(TIFF *tiff, void *client, const char *module, const char *fo
     return 1;
 }
 
+/* Slide scanners cut a JPEG tile off at the edge of the page, which loses nothing. */
+static bool is_too_small(const gp_libtiff *handle, const char *warning) {
+    const char *size = strstr(warning, "Improper JPEG strip") ? strstr(warning, "got ") : NULL;
+    char *end;
+    return size && (strtoul(size + 4, &end, 10) < handle->place.columns || !*end ||
+                    strtoul(end + 1, NULL, 10) < handle->place.rows);
+}
+
 /* The JPEG, fax and PackBits codecs only warn of damage. Other warnings are about private tags
  * and harmless oddities. */
 static int on_warning(TIFF *tiff, void *client, const char *module, const char *format,
                       va_list arguments) {
-    static const char *const signs[] = {"Corrupt", "Premature", "length mismatch", "Discarding",
-                                        "Improper JPEG strip"};
+    static const char *const signs[] = {"Corrupt", "Premature", "length mismatch", "Discarding"};
     (void)tiff, (void)module;
     gp_libtiff *handle = client;
     char text[256];
@@ -85,6 +93,8 @@ static int on_warning(TIFF *tiff, void *client, const char *module, const char *
     for (size_t i = 0; i < sizeof signs / sizeof *signs && !handle->failed; i++)
         if (strstr(text, signs[i]))
             handle->failed = !gp_fail_decoding(&handle->fault, text);
+    if (!handle->failed && is_too_small(handle, text))
+        handle->failed = !gp_fail_decoding(&handle->fault, text);
     return 1;
 }
 
@@ -190,11 +200,9 @@ static bool turn_to(gp_libtiff *handle, const gp_stored_page *page) {
     return true;
 }
 
-static bool read_rgba(gp_libtiff *handle, uint64_t chunk, uint32_t rows, uint8_t *out) {
+static bool read_rgba(gp_libtiff *handle, uint8_t *out) {
     const gp_page_format *format = handle->page->format;
-    uint64_t place = chunk % gp_chunks_in_layer(format);
-    uint32_t left = (uint32_t)(place % gp_chunks_across(format)) * format->chunk_width;
-    uint32_t width = GP_MIN(format->chunk_width, format->width - left);
+    uint32_t width = handle->place.columns, rows = handle->place.rows;
     char reason[1024];
     TIFFRGBAImage image;
     if (!TIFFRGBAImageBegin(&image, handle->tiff, 1, reason)) {
@@ -202,8 +210,8 @@ static bool read_rgba(gp_libtiff *handle, uint64_t chunk, uint32_t rows, uint8_t
         return false;
     }
     image.req_orientation = image.orientation;
-    image.col_offset = (int)left;
-    image.row_offset = (int)(place / gp_chunks_across(format) * format->chunk_height);
+    image.col_offset = (int)handle->place.left;
+    image.row_offset = (int)handle->place.top;
     uint32_t *pixels = (void *)out;
     bool ok = TIFFRGBAImageGet(&image, pixels, width, rows);
     TIFFRGBAImageEnd(&image);
@@ -214,7 +222,7 @@ static bool read_rgba(gp_libtiff *handle, uint64_t chunk, uint32_t rows, uint8_t
     return ok;
 }
 
-static bool read_samples(gp_libtiff *handle, uint64_t chunk, uint32_t rows, uint8_t *out) {
+static bool read_samples(gp_libtiff *handle, uint64_t chunk, uint8_t *out) {
     const gp_page_format *format = handle->page->format;
     TIFF *tiff = handle->tiff;
     uint64_t row_bytes = gp_chunk_row_bytes(format);
@@ -222,7 +230,8 @@ static bool read_samples(gp_libtiff *handle, uint64_t chunk, uint32_t rows, uint
         handle->failed = !gp_fail_decoding(&handle->fault, "its tags contradict each other");
         return false;
     }
-    tmsize_t bytes = (tmsize_t)(row_bytes * (format->tiled ? format->chunk_height : rows));
+    tmsize_t bytes =
+        (tmsize_t)(row_bytes * (format->tiled ? format->chunk_height : handle->place.rows));
     /* Not every codec fills what it reports as decoded. */
     memset(out, 0, (size_t)bytes);
     return bytes == (format->tiled ? TIFFReadEncodedTile(tiff, (uint32_t)chunk, out, bytes)
@@ -230,15 +239,16 @@ static bool read_samples(gp_libtiff *handle, uint64_t chunk, uint32_t rows, uint
 }
 
 bool gp_libtiff_chunk(gp_libtiff **handle, const gp_stored_page *page, int fd, uint64_t chunk,
-                      uint32_t rows, uint8_t *out, gp_error *error) {
+                      uint8_t *out, gp_error *error) {
     if ((!*handle || (*handle)->file != page->file) && !renew(handle, error))
         return false;
     gp_libtiff *self = *handle;
     self->file = page->file;
     self->size = page->file->size;
     self->fd = fd;
+    self->place = gp_chunk_box(page->format, chunk % gp_chunks_in_layer(page->format));
     bool ok = (self->tiff || start(self, "rmch")) && (self->page == page || turn_to(self, page)) &&
-              (gp_libtiff_gives_rgba(page->format) ? read_rgba(self, chunk, rows, out)
-                                                   : read_samples(self, chunk, rows, out));
+              (gp_libtiff_gives_rgba(page->format) ? read_rgba(self, out)
+                                                   : read_samples(self, chunk, out));
     return conclude(handle, ok, error);
 }

@@ -14,10 +14,10 @@ bool gp_libtiff_stream(gp_libtiff **handle, uint16_t compression, uint8_t *store
  * samples for each pixel. */
 bool gp_libtiff_gives_rgba(const gp_page_format *format);
 
-/* Decodes the first `rows` rows of a chunk, in the machine's byte order, with YCbCr JPEG as RGB.
+/* Decodes a chunk, in the machine's byte order, with YCbCr JPEG as RGB.
  * `out` has room for a whole chunk. */
 bool gp_libtiff_chunk(gp_libtiff **handle, const gp_stored_page *page, int fd, uint64_t chunk,
-                      uint32_t rows, uint8_t *out, gp_error *error);
+                      uint8_t *out, gp_error *error);
 
 void gp_libtiff_close(gp_libtiff *handle);
 

@@ -266,6 +266,15 @@ bool gp_page_supported(const gp_page_format *format, gp_error *error) {
     return true;
 }
 
+gp_box gp_chunk_box(const gp_page_format *format, uint64_t chunk) {
+    uint32_t across = gp_chunks_across(format);
+    gp_box place = {.top = (uint32_t)(chunk / across) * format->chunk_height,
+                    .left = (uint32_t)(chunk % across) * format->chunk_width};
+    place.rows = GP_MIN(format->chunk_height, format->height - place.top);
+    place.columns = GP_MIN(format->chunk_width, format->width - place.left);
+    return place;
+}
+
 bool gp_pages_alike(const gp_page_format *a, const gp_page_format *b) {
     return a->width == b->width && a->height == b->height && a->samples == b->samples &&
            a->bits == b->bits && a->number == b->number;

@@ -36,13 +36,16 @@ static gp_indexed_file *file_of(const gp_stored_page *page) {
 
 /* Each file of a set describes the whole set, which must enter the stack only once. */
 static bool claim(const gp_series *series, const gp_indexed_file *opened) {
-    bool is_set = false;
-    if (file_of(series->pages[0])->claimed)
+    const gp_indexed_file *first = file_of(series->pages[0]);
+    if (first != opened && first->used)
         return false;
+    bool is_set = false;
     for (int i = 0; i < series->page_count; i++)
         is_set |= file_of(series->pages[i]) != opened;
-    for (int i = 0; is_set && i < series->page_count; i++)
-        file_of(series->pages[i])->claimed = true;
+    for (int i = 0; i < series->page_count; i++) {
+        file_of(series->pages[i])->used = true;
+        file_of(series->pages[i])->claimed |= is_set;
+    }
     return true;
 }
 

@@ -3,6 +3,9 @@
 #include <math.h>
 #include <string.h>
 #include <tiff.h>
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
 
 #define HOST_BIG_ENDIAN (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__)
 
@@ -60,13 +63,43 @@ static void swap_bytes(uint8_t *data, size_t bytes, size_t width) {
     }
 }
 
+/* Running sums of 16 bytes at a time, by doubling shifts. Returns how many samples are done. */
+GP_INLINE size_t accumulate_vectors(void *row, size_t count, size_t width) {
+#ifdef __SSE2__
+    size_t vectors = width <= 2 ? count * width / sizeof(__m128i) : 0;
+    __m128i carry = _mm_setzero_si128();
+    for (__m128i *at = row, *end = at + vectors; at < end; at++) {
+        __m128i v = _mm_loadu_si128(at), last;
+        if (width == 1) {
+            v = _mm_add_epi8(v, _mm_slli_si128(v, 1));
+            v = _mm_add_epi8(v, _mm_slli_si128(v, 2));
+            v = _mm_add_epi8(v, _mm_slli_si128(v, 4));
+            v = _mm_add_epi8(v, _mm_slli_si128(v, 8));
+            last = _mm_unpackhi_epi8(v, v);
+        } else {
+            v = _mm_add_epi16(v, _mm_slli_si128(v, 2));
+            v = _mm_add_epi16(v, _mm_slli_si128(v, 4));
+            last = v = _mm_add_epi16(v, _mm_slli_si128(v, 8));
+        }
+        last = _mm_shuffle_epi32(_mm_shufflehi_epi16(last, 0xFF), 0xFF);
+        _mm_storeu_si128(at, width == 1 ? _mm_add_epi8(v, carry) : _mm_add_epi16(v, carry));
+        carry = width == 1 ? _mm_add_epi8(carry, last) : _mm_add_epi16(carry, last);
+    }
+    return vectors * sizeof(__m128i) / width;
+#else
+    (void)row, (void)count, (void)width;
+    return 0;
+#endif
+}
+
 #define DEFINE_ACCUMULATE(bits)                                                                    \
     static void accumulate##bits(void *row, size_t count, size_t stride) {                         \
         uint##bits##_t *values = row;                                                              \
+        size_t done = stride == 1 ? accumulate_vectors(row, count, sizeof *values) : 0;            \
         for (size_t sample = 0; sample < stride; sample++) {                                       \
-            uint##bits##_t sum = 0;                                                                \
-            _Pragma("GCC unroll 4") for (size_t i = sample; i < count; i += stride) values[i] =    \
-                sum += values[i];                                                                  \
+            uint##bits##_t sum = done ? values[done - 1] : 0;                                      \
+            for (size_t i = done + sample; i < count; i += stride)                                 \
+                values[i] = sum += values[i];                                                      \
         }                                                                                          \
     }
 DEFINE_ACCUMULATE(8)
@@ -90,7 +123,7 @@ static void gather_bytes(uint8_t *row, size_t row_bytes, size_t width, bool high
 void gp_samples_restore(const gp_page_format *format, bool big_endian, uint8_t *rows, size_t count,
                         uint8_t *spare) {
     size_t row_bytes = gp_chunk_row_bytes(format), stride = gp_page_interleave(format);
-    size_t width = format->bits % 8 ? 1 : format->bits / 8;
+    size_t width = format->bits % 8 ? 1 : GP_MAX(format->bits / 8, 1);
     bool high_first = width == 3 || HOST_BIG_ENDIAN;
     if (format->predictor == PREDICTOR_FLOATINGPOINT) {
         for (size_t y = 0; y < count; y++) {
@@ -242,6 +275,21 @@ static bool store_labels(const gp_conversion *conversion, const uint64_t *words,
     return true;
 }
 
+/* Most 32-bit integers are small and not negative: then they are labels and floats as they are. */
+static bool convert_small(const uint32_t *restrict words, gp_dtype dtype, void *restrict out) {
+    uint32_t all = 0;
+    for (size_t i = 0; i < BLOCK; i++)
+        all |= words[i];
+    if (all >> 24)
+        return false;
+    if (dtype == GP_U32)
+        memcpy(out, words, BLOCK * sizeof *words);
+    else
+        for (size_t i = 0; i < BLOCK; i++)
+            ((float *)out)[i] = (float)(int32_t)words[i];
+    return true;
+}
+
 bool gp_samples_convert(gp_conversion *conversion, const uint8_t *row, size_t sample, size_t count,
                         void *out, gp_error *error) {
     copier copy = exact_copier(conversion);
@@ -250,8 +298,14 @@ bool gp_samples_convert(gp_conversion *conversion, const uint8_t *row, size_t sa
         return true;
     }
     uint64_t words[BLOCK];
+    bool integers32 = conversion->bits == 32 && conversion->number != SAMPLEFORMAT_IEEEFP &&
+                      conversion->stride == 1;
     for (size_t done = 0; done < count; done += BLOCK) {
         size_t block = GP_MIN(count - done, (size_t)BLOCK);
+        if (integers32 && block == BLOCK &&
+            convert_small((const uint32_t *)(const void *)row + done, conversion->dtype,
+                          (uint32_t *)out + done))
+            continue;
         load_words(conversion->bits, row, sample + done * conversion->stride, conversion->stride,
                    block, words);
         if (conversion->dtype == GP_U8)

@@ -63,7 +63,7 @@ static bool open_tiff(gp_source *source, const char *path, gp_error *error) {
 
 /* Pages of another size or type contradict the metadata as much as a wrong count does. */
 static void check_likeness(gp_source *source, const gp_series *series) {
-    for (int i = 1; i < series->page_count && !source->disagreement; i++) {
+    for (int i = 1; series->pages && i < series->page_count && !source->disagreement; i++) {
         const gp_stored_page *first = series->pages[0], *page = series->pages[i];
         if (page->format != first->format && !gp_pages_alike(page->format, first->format))
             gp_source_disagrees(source,
@@ -137,16 +137,37 @@ static void tidy(gp_calibration *calibration) {
     calibration->frame_s = plausible(calibration->frame_s);
 }
 
+static bool apply(const gp_dialect *dialect, gp_source *source, gp_series *series,
+                  gp_error *error) {
+    *series = (gp_series){.format = dialect->name, .count = 1, .sample_axis = GP_C, .rgb = true};
+    source->disagreement = NULL;
+    source->declined = false;
+    if (!dialect->read(source, series, error))
+        return false;
+    check_likeness(source, series);
+    return true;
+}
+
 static bool describe(gp_source *source, gp_series *series, gp_error *error) {
     const gp_dialect *const *dialect = dialects;
     while (!(*dialect)->recognises(source))
         dialect++;
     if (!source->full_count && *dialect != &gp_dialect_ome)
         return gp_fail(error, GP_FAILED, "%s: neither a TIFF file nor OME-XML", source->file->path);
-    *series = (gp_series){.format = (*dialect)->name, .count = 1, .sample_axis = GP_C, .rgb = true};
-    if (!(*dialect)->read(source, series, error))
+    if (!apply(*dialect, source, series, error))
         return false;
-    check_likeness(source, series);
+    for (const gp_dialect *const *later = dialect + 1;
+         source->declined && *later != &gp_dialect_plain; later++)
+        if ((*later)->recognises(source) && !apply(*later, source, series, error))
+            return false;
+    /* Scripts copy an input's description to their result, and tifffile then adds a true one. */
+    if (source->disagreement && *dialect != &gp_dialect_tifffile &&
+        gp_dialect_tifffile.recognises(source)) {
+        gp_log_say(source->log, GP_LOG_WARNING, "%s: %s; going by tifffile's description instead",
+                   source->file->path, source->disagreement);
+        if (!apply(&gp_dialect_tifffile, source, series, error))
+            return false;
+    }
     if (source->disagreement && !settle_disagreement(source, series, error))
         return false;
     bool left_to_us = !series->pages && (series->count == 1 || source->wanted < series->count);

@@ -2,6 +2,7 @@
 #include "engine/formats/read/dialects/ome_model.h"
 
 #include <inttypes.h>
+#include <search.h>
 #include <string.h>
 
 typedef struct {
@@ -10,11 +11,13 @@ typedef struct {
     gp_ome_finder finder;
     gp_indexed_file *host;   /* the file that has the document */
     const char *opened_uuid; /* of the file that was opened, which may be another */
-    bool one_file;           /* all runs name the same file, and the host has pages */
-    gp_ome_run last_run;     /* runs mostly name the same file as the one before */
-    const char *last_path;
-    bool has_last;
+    bool one_file; /* all runs name the same file, and the document is in the opened TIFF file */
+    void *located; /* a tree of located_file */
 } ome_set;
+
+typedef struct {
+    const char *name, *uuid, *path;
+} located_file;
 
 static const char *document_of(const gp_source *source) {
     for (int i = 0; i < 2; i++)
@@ -68,10 +71,10 @@ static bool follow_pointer(ome_set *set, gp_error *error) {
     if (!gp_ome_find(&set->finder, name, set->model.metadata_uuid, &path, error))
         return false;
     if (!path) {
-        gp_log_say(source->log, GP_LOG_WARNING,
-                   "%s: its axes and calibration are in %s, which is missing; reading its pages as "
-                   "they come",
-                   source->file->path, gp_quoted(name).text);
+        gp_log_say(
+            source->log, GP_LOG_WARNING,
+            "%s: its axes and calibration are in %s, which is missing; reading the file by itself",
+            source->file->path, gp_quoted(name).text);
         return true;
     }
     const char *document = load_document(set, path, error);
@@ -80,8 +83,8 @@ static bool follow_pointer(ome_set *set, gp_error *error) {
 
 static bool names_one_file(const gp_ome_model *model) {
     const gp_ome_run *first = NULL;
-    for (const gp_ome_image *image = model->images; image < model->images + model->image_count;
-         image++) {
+    for (int number = 0; number < model->image_count; number++) {
+        const gp_ome_image *image = &model->images[number];
         for (int i = 0; i < image->run_count; i++) {
             first = first ? first : &image->runs[i];
             if (!same(first->name, image->runs[i].name) && !same_file(first, &image->runs[i]))
@@ -91,31 +94,48 @@ static bool names_one_file(const gp_ome_model *model) {
     return true;
 }
 
-/* Decides without the file system, or gives NULL. */
-static const char *obvious_path(const ome_set *set, const gp_ome_run *run) {
-    const char *opened = set->source->file->path, *slash = strrchr(opened, '/');
-    if (set->one_file || (!run->name && !run->uuid))
-        return set->host->file.path;
-    if (set->source->full_count == 0)
-        return NULL;
+static bool find_file(ome_set *set, const gp_ome_run *run, const char **path, gp_error *error) {
+    const gp_source *source = set->source;
+    const char *opened = source->file->path, *slash = strrchr(opened, '/');
+    bool own_name = source->full_count && same(run->name, slash ? slash + 1 : opened);
+    bool own_uuid = source->full_count && same(run->uuid, set->opened_uuid);
+    bool other_uuid = run->uuid && set->opened_uuid && !own_uuid;
+    *path = set->host->file.path;
+    if ((!run->name && !run->uuid) || (set->one_file && (own_name || !other_uuid)))
+        return true;
     /* Some writers give all files of a set one UUID, so the name is asked first. */
-    bool unambiguous = !run->uuid || !set->opened_uuid || same(run->uuid, set->opened_uuid);
-    return unambiguous && same(run->name, slash ? slash + 1 : opened) ? opened : NULL;
+    *path = opened;
+    if (own_name && !other_uuid)
+        return true;
+    if (source->alone && source->full_count && !own_uuid && !set->one_file) {
+        *path = "";
+        return true;
+    }
+    if (!gp_ome_find(&set->finder, run->name, run->uuid, path, error))
+        return false;
+    if (!*path && (own_uuid || set->one_file))
+        *path = opened;
+    return true;
 }
 
+static int compare_files(const void *left, const void *right) {
+    const located_file *a = left, *b = right;
+    int order = strcmp(a->name, b->name);
+    return order ? order : strcmp(a->uuid, b->uuid);
+}
+
+/* NULL if the run's file is missing; "" for another file, when those are left out. */
 static bool locate(ome_set *set, const gp_ome_run *run, const char **path, gp_error *error) {
-    if (!set->has_last || !same_file(run, &set->last_run)) {
-        const char *found = obvious_path(set, run);
-        if (!found && !gp_ome_find(&set->finder, run->name, run->uuid, &found, error))
+    located_file key = {run->name ? run->name : "", run->uuid ? run->uuid : ""};
+    located_file *const *known = tfind(&key, &set->located, compare_files);
+    if (!known) {
+        if (!find_file(set, run, &key.path, error))
             return false;
-        if (!found && set->source->full_count && same(run->uuid, set->opened_uuid))
-            found = set->source->file->path;
-        set->last_run = *run;
-        set->last_path = found;
-        set->has_last = true;
+        const located_file *kept = gp_region_copy(&set->source->scratch, &key, sizeof key);
+        known = kept ? tsearch(kept, &set->located, compare_files) : NULL;
     }
-    *path = set->last_path;
-    return true;
+    *path = known ? (*known)->path : NULL;
+    return known || gp_fail_memory(error);
 }
 
 /* Images of a plate whose files were not copied along are left out. */
@@ -239,7 +259,11 @@ static bool place_run(gp_source *source, placement *place, const gp_ome_run *run
     return true;
 }
 
-static bool place_runs(ome_set *set, const gp_ome_image *image, gp_series *series,
+static bool leaves_out(const gp_source *source, const char *path) {
+    return source->alone && source->full_count && !same(path, source->file->path);
+}
+
+static bool place_runs(ome_set *set, const gp_ome_image *image, gp_series *series, bool *partial,
                        gp_error *error) {
     gp_source *source = set->source;
     placement place = {.image = image};
@@ -250,10 +274,9 @@ static bool place_runs(ome_set *set, const gp_ome_image *image, gp_series *serie
             continue;
         if (!locate(set, run, &path, error))
             return false;
-        if (source->alone && !same(path, source->file->path)) {
-            series->pages = NULL;
-            series->count = 1;
-            return true;
+        if (leaves_out(source, path)) {
+            *partial = true;
+            continue;
         }
         if (!path)
             return gp_source_disagrees(source, "the OME-XML has planes in %s, which is missing",
@@ -270,6 +293,38 @@ static bool place_runs(ome_set *set, const gp_ome_image *image, gp_series *serie
             return false;
         if (series->pages)
             place_run(source, &place, run, file, series);
+    }
+    return true;
+}
+
+/* Shrinks the series to the pages that it has, which keep their axes if they fill a grid. */
+static bool close_gaps(gp_source *source, gp_series *series, gp_error *error) {
+    gp_series whole = *series;
+    int64_t cells = 1;
+    series->dimension_count = series->page_count = 0;
+    for (int i = 0, stride = whole.page_count; i < whole.dimension_count; i++) {
+        int32_t size = whole.dimensions[i].size, taken = 0;
+        bool *used = GP_NEW(&source->scratch, bool, size);
+        if (!used)
+            return gp_fail_memory(error);
+        stride /= size;
+        for (int at = 0; at < whole.page_count; at++) {
+            if (whole.pages[at] && !used[at / stride % size]) {
+                used[at / stride % size] = true;
+                taken++;
+            }
+        }
+        gp_series_add(series, whole.dimensions[i].axis, taken);
+        cells *= taken;
+        if (whole.dimensions[i].axis == GP_C && taken < size)
+            series->name_count = 0;
+    }
+    for (int at = 0; at < whole.page_count; at++)
+        if (whole.pages[at])
+            series->pages[series->page_count++] = whole.pages[at];
+    if (cells != series->page_count) {
+        series->dimension_count = series->name_count = 0;
+        gp_series_add(series, GP_UNLABELLED, series->page_count);
     }
     return true;
 }
@@ -302,7 +357,10 @@ static void check_count(const ome_set *set, const gp_series *series) {
 /* A Channel element may stand for all the samples of a page, which then share its name. */
 static bool name_channels(gp_source *source, const gp_ome_image *image, gp_series *series,
                           gp_error *error) {
-    int samples = (int)series->pages[0]->format->samples;
+    int at = 0;
+    while (!series->pages[at])
+        at++;
+    int samples = (int)series->pages[at]->format->samples;
     int repeat = (int64_t)image->name_count * samples == image->shape.c ? samples : 1;
     for (int i = 0; i < image->name_count; i++)
         for (int copy = 0; copy < repeat; copy++)
@@ -318,11 +376,17 @@ static bool read_image(ome_set *set, const gp_ome_image *image, gp_series *serie
     if (!(image->calibration.frame_s > 0) && image->latest.t > image->earliest.t)
         series->calibration.frame_s = (image->latest.seconds - image->earliest.seconds) /
                                       (image->latest.t - image->earliest.t);
-    if (!place_runs(set, image, series, error))
+    bool partial = false;
+    if (!place_runs(set, image, series, &partial, error))
         return false;
-    if (series->pages && !source->disagreement)
+    if (source->disagreement)
+        return true;
+    if (!series->pages)
+        return gp_source_disagrees(source, "series %d has no planes in this file", source->wanted);
+    if (!partial)
         check_count(set, series);
-    return !series->pages || source->disagreement || name_channels(source, image, series, error);
+    return name_channels(source, image, series, error) &&
+           (!partial || close_gaps(source, series, error));
 }
 
 static bool read_ome(gp_source *source, gp_series *series, gp_error *error) {
@@ -333,17 +397,19 @@ static bool read_ome(gp_source *source, gp_series *series, gp_error *error) {
     bool points_away = !source->disagreement && set.model.metadata_name && !set.model.image_count;
     if (points_away && !follow_pointer(&set, error))
         return false;
-    if (source->disagreement || (points_away && set.host == source->indexed && source->full_count))
+    source->declined = points_away && set.host == source->indexed && source->full_count;
+    if (source->disagreement || source->declined)
         return true;
     if (!imply_runs(&set, error))
         return false;
     set.one_file = !points_away && source->full_count && names_one_file(&set.model);
     const gp_ome_image *image = NULL;
-    if (!choose_image(&set, series, &image, error))
-        return false;
-    if (series->count == 0)
-        return gp_source_disagrees(source, "the OME-XML has no image whose files are there");
-    return !image || read_image(&set, image, series, error);
+    bool ok = choose_image(&set, series, &image, error) &&
+              (!image || read_image(&set, image, series, error));
+    if (ok && series->count == 0)
+        gp_source_disagrees(source, "the OME-XML has no image whose files are there");
+    gp_tree_free(set.located);
+    return ok;
 }
 
 const gp_dialect gp_dialect_ome = {"OME-TIFF", recognises, read_ome};

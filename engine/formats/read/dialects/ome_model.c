@@ -23,7 +23,7 @@ static const char *root_of(const char *text) {
     if (strncmp(text, "\xEF\xBB\xBF", 3) == 0)
         text += 3;
     while (text) {
-        text += strspn(text, " \t\r\n>");
+        text += strspn(text, " \t\r\n>]");
         if (strncmp(text, "<!--", 4) == 0)
             text = (text = strstr(text, "-->")) ? text + 2 : NULL;
         else if (strncmp(text, "<?", 2) == 0 || strncmp(text, "<!", 2) == 0)

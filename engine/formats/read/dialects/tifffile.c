@@ -211,6 +211,24 @@ static int count_directories(gp_source *source, array_shape *shape, int first) {
     return source->disagreement ? 0 : (int)shape->pages;
 }
 
+/* Programs that crop or append keep the old description. If it names no axis and promises no more
+ * pages than there are, nothing is lost by ignoring it. */
+static void forgive(gp_source *source, const array_shape *shape, gp_series *series) {
+    for (int i = 0; i < shape->rank; i++)
+        if (shape->letters[i] != 'Q')
+            return;
+    if (shape->pages > 1 || series->count > 1 || series->dimension_count > 1 ||
+        (series->dimension_count && series->dimensions[0].axis != GP_UNLABELLED))
+        return;
+    gp_log_say(source->log, GP_LOG_WARNING,
+               "%s: %s; taking the pages as slices, unless `axes` says otherwise",
+               source->file->path, source->disagreement);
+    source->disagreement = NULL;
+    series->pages = NULL;
+    series->count = 1;
+    series->sample_axis = GP_C;
+}
+
 static bool read_tifffile(gp_source *source, gp_series *series, gp_error *error) {
     bool page_by_page = true;
     uint64_t description_bytes = 0;
@@ -224,8 +242,10 @@ static bool read_tifffile(gp_source *source, gp_series *series, gp_error *error)
             !calibrate(&shape, page, &series->calibration, error))
             return false;
         directories = count_directories(source, &shape, first);
-        if (directories == 0)
+        if (directories == 0) {
+            forgive(source, &shape, series);
             return true;
+        }
         if (series->count++ == source->wanted && !take(source, &shape, first, series, error))
             return false;
         page_by_page &=
