@@ -1,0 +1,97 @@
+/* Any bytes as an input file, through every parser and codec of the reader.
+ *
+ * An input is one or more files with SEPARATOR between them, named as in `names`, so that the
+ * metadata of one can refer to the others. The input's length picks the options.
+ * metadata_seeds.py writes a starting corpus. */
+#include "engine/formats/reader.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define SEPARATOR "\n--next file--\n"
+
+enum { MOST_PLANES = 8, MOST_PLANE_BYTES = 1 << 20 };
+
+static const char *const names[] = {"a_MMStack.tif", "a_MMStack_1.tif", "NDTiff.index", "a.ome"};
+enum { FILES = sizeof names / sizeof *names };
+
+static char folder[4096], paths[FILES][4096 + 32];
+
+static void remove_folder(void) {
+    for (int i = 0; i < FILES; i++)
+        unlink(paths[i]);
+    rmdir(folder);
+}
+
+static void make_folder(void) {
+    const char *parent = getenv("TMPDIR");
+    snprintf(folder, sizeof folder, "%s/gpipe-fuzz-XXXXXX", parent ? parent : "/tmp");
+    if (!mkdtemp(folder) || atexit(remove_folder) != 0)
+        abort();
+    for (int i = 0; i < FILES; i++)
+        snprintf(paths[i], sizeof paths[i], "%s/%s", folder, names[i]);
+}
+
+static void write_files(const uint8_t *data, size_t size) {
+    for (int i = 0; i < FILES; i++) {
+        const uint8_t *end = size ? memmem(data, size, SEPARATOR, strlen(SEPARATOR)) : NULL;
+        size_t length = end ? (size_t)(end - data) : size;
+        unlink(paths[i]);
+        FILE *file = length ? fopen(paths[i], "wb") : NULL;
+        if (length && (!file || fwrite(data, 1, length, file) != length || fclose(file) != 0))
+            abort();
+        size -= end ? length + strlen(SEPARATOR) : length;
+        data = end ? end + strlen(SEPARATOR) : data;
+    }
+}
+
+/* The first planes and the last. Each has an allocation of its own, for the sanitizer's sake. */
+static void read_some(gp_reader *reader) {
+    const gp_image *image = &gp_reader_describe(reader)->image;
+    gp_shape shape = image->shape;
+    size_t bytes = gp_image_plane_bytes(image);
+    int64_t total = gp_shape_planes(shape);
+    if (total < 1 || bytes < 1)
+        abort();
+    if (bytes > MOST_PLANE_BYTES)
+        return;
+    gp_plane planes[MOST_PLANES];
+    int count = (int)GP_MIN(total, MOST_PLANES);
+    for (int i = 0; i < count; i++) {
+        int64_t at = i + 1 < count ? i : total - 1;
+        planes[i] = (gp_plane){(int32_t)(at / shape.z / shape.c), (int32_t)(at % shape.z),
+                               (int32_t)(at / shape.z % shape.c), malloc(bytes)};
+        if (!planes[i].data)
+            abort();
+    }
+    gp_error error;
+    gp_reader_get(reader, planes, count, NULL, &error);
+    for (int i = 0; i < count; i++)
+        free(planes[i].data);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    if (!folder[0])
+        make_folder();
+    write_files(data, size);
+    const char *const opened[] = {paths[size % 16 == 15 ? FILES - 1 : 0], paths[1]};
+    gp_read_options options = {.series = size % 5 == 4 ? 1 : -1,
+                               .axes = size % 4 == 3 ? "t" : NULL,
+                               .labels = size % 7 == 6};
+    gp_error error = {0};
+    gp_reader *reader = gp_reader_open(opened, size % 3 == 2 ? 2 : 1, &options, NULL, &error);
+    if (!reader) {
+        /* Every refusal names a file. */
+        if (error.status == GP_OK || !strstr(error.text, folder))
+            abort();
+        return 0;
+    }
+    gp_text report = {0};
+    gp_reader_report(reader, size % 2, &report);
+    gp_text_free(&report);
+    read_some(reader);
+    gp_reader_close(reader);
+    return 0;
+}
