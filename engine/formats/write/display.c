@@ -74,15 +74,21 @@ static void widen(gp_display_range *range, const gp_image *image, const void *pl
     }
 }
 
-/* The step shares no factor with Z, or a time series would be judged by one slice alone. */
-static int64_t position_step(gp_shape shape) {
-    for (int64_t step = GP_CEIL_DIV((int64_t)shape.t * shape.z, MOST_PLANES);; step++) {
-        int64_t divisor = step;
-        for (int64_t rest = shape.z, next; rest; divisor = rest, rest = next)
-            next = divisor % rest;
-        if (divisor == 1 || shape.t == 1)
-            return step;
+static bool share_a_factor(int64_t a, int64_t b) {
+    while (b) {
+        int64_t rest = a % b;
+        a = b;
+        b = rest;
     }
+    return a > 1;
+}
+
+/* The step shares no factor with Z, or a time series might be judged by one slice alone. */
+static int64_t position_step(gp_shape shape) {
+    int64_t step = GP_MAX(GP_CEIL_DIV((int64_t)shape.t * shape.z, MOST_PLANES), 1);
+    while (shape.t > 1 && share_a_factor(step, shape.z))
+        step++;
+    return step;
 }
 
 void gp_display_widen(gp_display_range *ranges, const gp_image *image, const gp_write_page *pages,
