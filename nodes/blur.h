@@ -4,6 +4,8 @@
 
 #include "nodes/common.h"
 
+enum { GP_MAX_SIGMA = 250 /* pixels */ };
+
 /* `in` blurred with the nearest border and the default radius, as float32. A sigma of 0 leaves
  * that axis alone. Gives NULL for a null `in`. */
 const gp_value *gp_lower_blur(gp_builder *builder, const gp_value *in, gp_pixels sigma);

@@ -1,0 +1,58 @@
+#include "kernels/linear/separable_cpu.h"
+#include "kernels/linear/tiles.h"
+
+static bool is_short(const gp_separable_args *args) {
+    return GP_MAX(args->radius_y, args->radius_x) <= GP_SHORT_RADIUS;
+}
+
+static size_t separable_scratch_bytes(const gp_call *call, gp_backend_kind backend) {
+    if (backend == GP_BACKEND_CPU || is_short(call->args))
+        return 0;
+    size_t plane = GP_ROUND_UP((size_t)call->out.width, GP_GPU_PITCH) * (size_t)call->out.height;
+    return plane * sizeof(float) * (size_t)call->items.capacity;
+}
+
+static size_t separable_thread_scratch_bytes(const gp_call *call, int rows) {
+    (void)rows;
+    return gp_separable_layout_of(call).bytes;
+}
+
+static void launch_short(const gp_call *call, gp_gpu *gpu) {
+    gp_separable_short_launch args = {call->in[0], call->out,
+                                      *(const gp_separable_args *)call->args};
+    size_t radius_y = (size_t)args.args.radius_y, radius_x = (size_t)args.args.radius_x;
+    const float *weights_y = call->host_constants, *weights_x = weights_y + 2 * radius_y + 1;
+    memcpy(args.weights_y, weights_y + radius_y, (radius_y + 1) * sizeof(float));
+    memcpy(args.weights_x, weights_x + radius_x, (radius_x + 1) * sizeof(float));
+    const char *kernel = radius_y <= GP_SHORT_RADIUS / 2 ? "separable_shortest" : "separable_short";
+    gp_launch launch = gp_launch_tiles(call, "separable_short", kernel, GP_SHORT_WIDTH,
+                                       GP_SHORT_HEIGHT, GP_SHORT_THREADS);
+    gp_gpu_launch(gpu, &launch, &args);
+}
+
+static void launch_long(const gp_call *call, gp_gpu *gpu) {
+    gp_separable_long_launch args = {call->in[0], call->out, *(const gp_separable_args *)call->args,
+                                     call->constants, call->scratch};
+    gp_launch columns = gp_launch_tiles(call, "separable_long", "separable_columns", GP_LONG_LINES,
+                                        GP_LONG_STRETCH, GP_LONG_THREADS);
+    gp_gpu_launch(gpu, &columns, &args);
+    args.weights += 2 * args.args.radius_y + 1;
+    gp_launch rows = gp_launch_tiles(call, "separable_long", "separable_rows", GP_LONG_STRETCH,
+                                     GP_LONG_LINES, GP_LONG_THREADS);
+    gp_gpu_launch(gpu, &rows, &args);
+}
+
+static void separable_cuda(const gp_call *call, gp_gpu *gpu) {
+    if (is_short(call->args))
+        launch_short(call, gpu);
+    else
+        launch_long(call, gpu);
+}
+
+const gp_op gp_op_separable = {
+    .name = "separable",
+    .scratch_bytes = separable_scratch_bytes,
+    .thread_scratch_bytes = separable_thread_scratch_bytes,
+    .rows = GP_ISA_TABLE(gp_separable_rows),
+    .cuda = separable_cuda,
+};

@@ -1,0 +1,56 @@
+#include "nodes/linear.h"
+#include "kernels/linear/separable.h"
+#include "kernels/linear/zfilter.h"
+
+const gp_value *gp_lower_filterable(gp_builder *builder, const gp_value *in) {
+    return in && in->image.dtype == GP_U32 ? gp_lower_convert(builder, in, GP_F32) : in;
+}
+
+const gp_value *gp_emit_filter(gp_builder *builder, const gp_value *in, gp_step_spec step) {
+    if (!in)
+        return NULL;
+    step.out = gp_image_like(&in->image, GP_F32);
+    step.in[0].value = gp_lower_filterable(builder, in);
+    step.inputs = 1;
+    step.local = true;
+    return gp_emit(builder, &step);
+}
+
+static size_t weight_bytes(const gp_filter *filter) {
+    return (2 * (size_t)filter->radius + 1) * sizeof(float);
+}
+
+const gp_value *gp_lower_zfilter(gp_builder *builder, const gp_value *in, const gp_filter *z,
+                                 gp_border border) {
+    if (!z->radius)
+        return in;
+    gp_zfilter_args args = {z->radius, border, z->divisor};
+    return gp_emit_filter(builder, in,
+                          (gp_step_spec){
+                              .op = &gp_op_zfilter,
+                              .in = {{.z = {.before = z->radius, .after = z->radius}}},
+                              .args = &args,
+                              .args_bytes = sizeof args,
+                              .constants = z->weights,
+                              .constant_bytes = weight_bytes(z),
+                          });
+}
+
+const gp_value *gp_lower_separable(gp_builder *builder, const gp_value *in, const gp_filter *y,
+                                   const gp_filter *x, gp_border border) {
+    if (in && !y->radius && !x->radius)
+        return gp_lower_convert(builder, in, GP_F32);
+    gp_separable_args args = {y->radius, x->radius, border, y->divisor * x->divisor};
+    char weights[sizeof y->weights + sizeof x->weights];
+    memcpy(weights, y->weights, weight_bytes(y));
+    memcpy(weights + weight_bytes(y), x->weights, weight_bytes(x));
+    return gp_emit_filter(builder, in,
+                          (gp_step_spec){
+                              .op = &gp_op_separable,
+                              .args = &args,
+                              .args_bytes = sizeof args,
+                              .constants = weights,
+                              .constant_bytes = weight_bytes(y) + weight_bytes(x),
+                              .halo_y = y->radius,
+                          });
+}
