@@ -187,3 +187,10 @@ void gp_pool_destroy(gp_pool *pool) {
 int gp_pool_threads(const gp_pool *pool) {
     return pool ? pool->threads : 1;
 }
+
+int gp_pool_idle(gp_pool *pool) {
+    pthread_mutex_lock(&pool->lock);
+    int idle = pool->sleeping + pool->threads - pool->started;
+    pthread_mutex_unlock(&pool->lock);
+    return idle;
+}

@@ -16,6 +16,7 @@ typedef bool (*gp_task)(void *context, int64_t index, gp_error *error);
 gp_pool *gp_pool_create(int threads, gp_error *error);
 void gp_pool_destroy(gp_pool *pool);
 int gp_pool_threads(const gp_pool *pool);
+int gp_pool_idle(gp_pool *pool); /* how many would join a loop begun now */
 
 /* Runs task(context, 0 .. count - 1), begun in that order, and returns when all have ended, with
  * the error of the lowest index that failed. Tasks start no loop and wait for nothing but a lock
@@ -30,7 +31,8 @@ bool gp_pool_spawn(gp_pool *pool, int64_t count, gp_task task, void *context, gp
 void gp_pool_wait(gp_pool *pool, bool (*ready)(void *context), void *context);
 void gp_pool_wake(gp_pool *pool);
 
-/* The calling thread's own memory, 64-byte aligned, valid until its task ends; NULL on failure. */
+/* The calling thread's own memory in a pool that is not null, 64-byte aligned, valid until its task
+ * ends; NULL on failure. */
 void *gp_pool_scratch(gp_pool *pool, size_t bytes);
 
 #endif

@@ -1,0 +1,283 @@
+#include "engine/batch/batch.h"
+
+#include "kernels/common/types.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* Orders by the wildcards in `mask`. */
+static int compare_values(const char *const *a, const char *const *b, unsigned mask) {
+    for (int i = 0; mask >> i; i++) {
+        int order = mask >> i & 1U ? gp_natural_compare(a[i], b[i]) : 0;
+        if (order)
+            return order;
+    }
+    return 0;
+}
+
+static int by_match(const void *left, const void *right, void *mask) {
+    const gp_match *a = left, *b = right;
+    int order = compare_values(a->values, b->values, *(unsigned *)mask);
+    return order ? order : gp_natural_compare(a->path, b->path);
+}
+
+static int by_dataset(const void *left, const void *right, void *mask) {
+    return compare_values(((const gp_dataset *)left)->values, ((const gp_dataset *)right)->values,
+                          *(unsigned *)mask);
+}
+
+static bool add_source(gp_batch *batch, int node, gp_error *error) {
+    const gp_node *at = &batch->graph->nodes[node];
+    gp_batch_source *source = &batch->sources[batch->source_count++];
+    *source = (gp_batch_source){node, at->type->source(at->params), .series_wildcard = -1};
+    if (!gp_pattern_parse(&source->pattern, source->request.path, &batch->wildcards, &batch->region,
+                          error))
+        return gp_graph_locate(batch->graph, node, "path", error);
+    const char *series = source->request.series_wildcard;
+    if (series)
+        source->series_wildcard = gp_wildcards_add(
+            &batch->wildcards, (gp_span){series + 1, strlen(series) - 2}, &batch->region, error);
+    return !series || source->series_wildcard >= 0 ||
+           gp_graph_locate(batch->graph, node, "series", error);
+}
+
+static bool add_target(gp_batch *batch, int node, bool dump, gp_target_request request,
+                       gp_error *error) {
+    gp_batch_target *target = &batch->targets[batch->target_count++];
+    *target = (gp_batch_target){.node = node, .dump = dump, .options = request.options};
+    gp_wildcards names = batch->wildcards;
+    if (!request.path)
+        return gp_fail_memory(error);
+    if (!gp_pattern_parse(&target->pattern, request.path, &names, &batch->region, error))
+        return gp_graph_locate(batch->graph, node, "path", error);
+    target->collects = batch->wildcards.count && !target->pattern.wildcards &&
+                       gp_format_of(request.path) == GP_FORMAT_CSV;
+    if (target->pattern.joins)
+        gp_fail(error, GP_INVALID,
+                "an output's path cannot have a `*`; use a wildcard like {name}");
+    else if (names.count > batch->wildcards.count)
+        gp_fail(error, GP_INVALID,
+                "no input has the wildcard {%s}; put it in an input's path, or write the braces "
+                "twice to keep them",
+                names.names[batch->wildcards.count]);
+    else
+        return true;
+    return gp_graph_locate(batch->graph, node, "path", error);
+}
+
+static bool add_dump(gp_batch *batch, int node, gp_error *error) {
+    gp_text path = {0};
+    gp_text_puts(&path, "dump/");
+    for (int i = 0; i < batch->wildcards.count; i++)
+        gp_text_printf(&path, "{%s}/", batch->wildcards.names[i]);
+    gp_target_request request = {0};
+    if (!path.failed)
+        request.path =
+            gp_region_printf(&batch->region, "%s%s.tif", path.data, batch->graph->nodes[node].id);
+    gp_text_free(&path);
+    batch->dumps[batch->dump_count++] = node;
+    return add_target(batch, node, true, request, error);
+}
+
+static bool read_patterns(gp_batch *batch, const char *const *dumps, int dump_count,
+                          gp_error *error) {
+    const gp_graph *graph = batch->graph;
+    batch->sources = GP_NEW(&batch->region, gp_batch_source, graph->node_count);
+    batch->targets = GP_NEW(&batch->region, gp_batch_target, graph->node_count + dump_count);
+    batch->dumps = GP_NEW(&batch->region, int, dump_count);
+    if (!batch->sources || !batch->targets || !batch->dumps)
+        return gp_fail_memory(error);
+    for (int n = 0; n < graph->node_count; n++)
+        if (graph->nodes[n].used && graph->nodes[n].type->source && !add_source(batch, n, error))
+            return false;
+    for (int n = 0; n < graph->node_count; n++) {
+        const gp_node *node = &graph->nodes[n];
+        if (node->type->target &&
+            !add_target(batch, n, false, node->type->target(node->params), error))
+            return false;
+        bool dumped = false;
+        for (int i = 0; i < dump_count; i++)
+            dumped |= strcmp(dumps[i], node->id) == 0;
+        if (dumped && !add_dump(batch, n, error))
+            return false;
+    }
+    return true;
+}
+
+static bool find_matches(gp_batch *batch, gp_batch_source *source, gp_error *error) {
+    gp_region *region = &batch->region;
+    gp_pattern *pattern = &source->pattern;
+    gp_paths paths = {0};
+    if (pattern->wildcards || pattern->joins) {
+        if (!gp_files_find(pattern, &paths, region, error))
+            return gp_graph_locate(batch->graph, source->node, "path", error);
+    } else if (!gp_paths_add(&paths, gp_pattern_fill(pattern, NULL, region), region)) {
+        return gp_fail_memory(error);
+    }
+    source->matches = GP_NEW(region, gp_match, paths.count);
+    const char **values = GP_NEW(region, const char *, paths.count * batch->wildcards.count);
+    if (!source->matches || !values)
+        return gp_fail_memory(error);
+    for (int i = 0; i < paths.count; i++, values += batch->wildcards.count) {
+        gp_span spans[GP_MOST_WILDCARDS];
+        gp_pattern_match(pattern, paths.at[i], false, spans);
+        for (int w = 0; w < batch->wildcards.count; w++)
+            if (spans[w].text &&
+                !(values[w] = gp_region_text(region, spans[w].text, spans[w].length)))
+                return gp_fail_memory(error);
+        source->matches[source->match_count++] = (gp_match){paths.at[i], values};
+    }
+    qsort_r(source->matches, (size_t)paths.count, sizeof(gp_match), by_match, &pattern->wildcards);
+    return true;
+}
+
+static bool add_dataset(gp_batch *batch, const char **values, gp_error *error) {
+    gp_dataset *datasets = gp_region_grow(&batch->region, batch->datasets,
+                                          (size_t)batch->dataset_count, sizeof *datasets);
+    if (!datasets)
+        return gp_fail_memory(error);
+    batch->datasets = datasets;
+    datasets[batch->dataset_count++].values = values;
+    return true;
+}
+
+static void sort_datasets(gp_batch *batch, unsigned mask) {
+    qsort_r(batch->datasets, (size_t)batch->dataset_count, sizeof(gp_dataset), by_dataset, &mask);
+    int kept = 1;
+    for (int i = 1; i < batch->dataset_count; i++)
+        if (by_dataset(&batch->datasets[kept - 1], &batch->datasets[i], &mask))
+            batch->datasets[kept++] = batch->datasets[i];
+    batch->dataset_count = kept;
+}
+
+/* Every match of a path that has all the wildcards is a data set, with or without its partners. */
+static bool pair_files(gp_batch *batch, unsigned in_paths, gp_error *error) {
+    for (int s = 0; s < batch->source_count; s++) {
+        const gp_batch_source *source = &batch->sources[s];
+        for (int i = 0; source->pattern.wildcards == in_paths && i < source->match_count; i++)
+            if (!add_dataset(batch, source->matches[i].values, error))
+                return false;
+    }
+    if (!batch->dataset_count) {
+        gp_fail(error, GP_INVALID,
+                "no input's path has all of the wildcards, so the files cannot be paired; give one "
+                "path all of them, or use the same name for what is the same");
+        return gp_graph_locate(batch->graph, batch->sources[0].node, "path", error);
+    }
+    sort_datasets(batch, in_paths);
+    return true;
+}
+
+static gp_reader *open_series(const gp_batch *batch, const gp_dataset *dataset,
+                              const gp_batch_source *source, int series, const gp_log *log,
+                              gp_error *error) {
+    gp_region region = {0};
+    gp_paths paths = {0};
+    gp_read_options options = source->request.options;
+    options.series = series;
+    gp_reader *reader = NULL;
+    if (gp_dataset_paths(dataset, source, &paths, &region, error))
+        reader = gp_reader_open(paths.at, paths.count, &options, log, error);
+    if (!reader && error->status == GP_INVALID)
+        gp_graph_locate(batch->graph, source->node, NULL, error);
+    gp_region_free(&region);
+    return reader;
+}
+
+/* A file that cannot be opened counts as one series, so that it fails by name when its turn comes.
+ */
+static int count_series(const gp_batch *batch, const gp_dataset *dataset, int wildcard) {
+    int most = 1;
+    for (int s = 0; s < batch->source_count; s++) {
+        if (batch->sources[s].series_wildcard != wildcard)
+            continue;
+        gp_error ignored;
+        gp_reader *reader = open_series(batch, dataset, &batch->sources[s], 0, NULL, &ignored);
+        if (reader)
+            most = GP_MAX(most, gp_reader_describe(reader)->series_count);
+        gp_reader_close(reader);
+    }
+    return most;
+}
+
+static bool split_by_series(gp_batch *batch, int wildcard, gp_error *error) {
+    const gp_dataset *whole = batch->datasets;
+    int count = batch->dataset_count;
+    batch->datasets = NULL;
+    batch->dataset_count = 0;
+    for (int d = 0; d < count; d++)
+        for (int series = count_series(batch, &whole[d], wildcard) - 1; series >= 0; series--) {
+            const char **values = gp_region_copy(&batch->region, whole[d].values,
+                                                 (size_t)batch->wildcards.count * sizeof *values);
+            if (!values || !(values[wildcard] = gp_region_printf(&batch->region, "%d", series)))
+                return gp_fail_memory(error);
+            if (!add_dataset(batch, values, error))
+                return false;
+        }
+    return true;
+}
+
+bool gp_batch_match(gp_batch *batch, const gp_graph *graph, const char *const *dumps,
+                    int dump_count, gp_error *error) {
+    batch->graph = graph;
+    if (!read_patterns(batch, dumps, dump_count, error))
+        return false;
+    unsigned in_paths = 0;
+    for (int s = 0; s < batch->source_count; s++) {
+        in_paths |= batch->sources[s].pattern.wildcards;
+        if (!find_matches(batch, &batch->sources[s], error))
+            return false;
+    }
+    if (!pair_files(batch, in_paths, error))
+        return false;
+    for (int w = 0; w < batch->wildcards.count; w++)
+        if (!(in_paths >> w & 1U) && !split_by_series(batch, w, error))
+            return false;
+    sort_datasets(batch, (1U << batch->wildcards.count) - 1);
+    return true;
+}
+
+void gp_batch_free(gp_batch *batch) {
+    gp_region_free(&batch->region);
+}
+
+bool gp_dataset_paths(const gp_dataset *dataset, const gp_batch_source *source, gp_paths *paths,
+                      gp_region *region, gp_error *error) {
+    unsigned mask = source->pattern.wildcards;
+    int low = 0, high = source->match_count;
+    while (low < high) {
+        int middle = low + (high - low) / 2;
+        if (compare_values(source->matches[middle].values, dataset->values, mask) < 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    for (high = low; high < source->match_count &&
+                     !compare_values(source->matches[high].values, dataset->values, mask);
+         high++)
+        if (!gp_paths_add(paths, source->matches[high].path, region))
+            return gp_fail_memory(error);
+    if (high > low)
+        return true;
+    const char *missing = gp_pattern_fill(&source->pattern, dataset->values, region);
+    return missing ? gp_fail(error, GP_FAILED, "%s: this partner file is missing", missing)
+                   : gp_fail_memory(error);
+}
+
+gp_reader *gp_dataset_open(const gp_batch *batch, const gp_dataset *dataset,
+                           const gp_batch_source *source, const gp_log *log, gp_error *error) {
+    if (source->series_wildcard < 0)
+        return open_series(batch, dataset, source, source->request.options.series, log, error);
+    const char *value = dataset->values[source->series_wildcard];
+    if (strlen(value) < 10 && !value[strspn(value, "0123456789")])
+        return open_series(batch, dataset, source, (int)strtol(value, NULL, 10), log, error);
+    gp_fail(error, GP_INVALID, "'%s', from a file's name, is no series number", value);
+    gp_graph_locate(batch->graph, source->node, "series", error);
+    return NULL;
+}
+
+void gp_dataset_name(const gp_batch *batch, const gp_dataset *dataset, gp_text *out) {
+    for (int w = 0; w < batch->wildcards.count; w++)
+        gp_text_printf(out, "%s%s=%s", w ? ", " : "", batch->wildcards.names[w],
+                       dataset->values[w]);
+}

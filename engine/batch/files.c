@@ -1,0 +1,184 @@
+#include "engine/batch/files.h"
+
+#include "kernels/common/types.h"
+
+#include <ctype.h>
+#include <dirent.h>
+#include <errno.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+enum { NEAREST_NAMES = 3 };
+
+bool gp_paths_add(gp_paths *paths, const char *path, gp_region *region) {
+    const char **at =
+        path ? gp_region_grow(region, paths->at, (size_t)paths->count, sizeof *at) : NULL;
+    if (!at)
+        return false;
+    at[paths->count++] = path;
+    paths->at = at;
+    return true;
+}
+
+int gp_natural_compare(const char *a, const char *b) {
+    const char *x = a, *y = b;
+    while (*x && *y) {
+        if (!isdigit((unsigned char)*x) || !isdigit((unsigned char)*y)) {
+            if (*x != *y)
+                break;
+            x++;
+            y++;
+            continue;
+        }
+        x += strspn(x, "0");
+        y += strspn(y, "0");
+        size_t left = strspn(x, "0123456789"), right = strspn(y, "0123456789");
+        int order = left != right ? (left > right) - (left < right) : memcmp(x, y, left);
+        if (order)
+            return order;
+        x += left;
+        y += right;
+    }
+    return *x != *y ? (unsigned char)*x - (unsigned char)*y : strcmp(a, b);
+}
+
+static int by_name(const void *left, const void *right) {
+    return gp_natural_compare(*(const char *const *)left, *(const char *const *)right);
+}
+
+typedef struct {
+    const gp_pattern *pattern;
+    gp_region *region;
+    gp_paths *found;
+    gp_error *error;
+    struct {
+        char path[PATH_MAX];
+        int likeness;
+    } nearest[NEAREST_NAMES];
+} finder;
+
+/* How many neighbouring pairs of the pattern's plain letters the path has, in any case. */
+static int likeness(const gp_pattern *pattern, const char *path) {
+    int shared = 1;
+    for (const gp_token *token = pattern->tokens; token < pattern->tokens + pattern->count; token++)
+        for (size_t i = 1; token->kind == GP_TOKEN_TEXT && i < token->text.length; i++)
+            shared +=
+                strcasestr(path, (char[]){token->text.text[i - 1], token->text.text[i], 0}) != 0;
+    return shared;
+}
+
+static void note_miss(finder *f, const char *path) {
+    int score = f->found->count ? 0 : likeness(f->pattern, path), worst = 0;
+    for (int i = 1; i < NEAREST_NAMES; i++)
+        if (f->nearest[i].likeness < f->nearest[worst].likeness)
+            worst = i;
+    if (score > f->nearest[worst].likeness) {
+        f->nearest[worst].likeness = score;
+        snprintf(f->nearest[worst].path, PATH_MAX, "%s", path);
+    }
+}
+
+static bool is_folder(const struct dirent *entry, const char *path) {
+    struct stat status;
+    if (entry->d_type != DT_UNKNOWN && entry->d_type != DT_LNK)
+        return entry->d_type == DT_DIR;
+    return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+/* `path` holds a folder of `length` bytes, with its slash, and has room for PATH_MAX. */
+static bool walk(finder *f, char *path, size_t length) {
+    DIR *folder = opendir(length ? path : ".");
+    if (!folder)
+        return gp_fail_errno(f->error, "%s: cannot look in '%s'", f->pattern->text, path);
+    bool ok = true;
+    const struct dirent *entry;
+    while (ok && (errno = 0, entry = readdir(folder))) {
+        size_t end = length + strlen(entry->d_name);
+        gp_span values[GP_MOST_WILDCARDS];
+        if (end + 2 > PATH_MAX)
+            continue;
+        memcpy(path + length, entry->d_name, end - length + 1);
+        bool deeper = is_folder(entry, path);
+        if (!gp_pattern_match(f->pattern, path, deeper, values)) {
+            if (entry->d_name[0] != '.')
+                note_miss(f, path);
+        } else if (deeper) {
+            memcpy(path + end, "/", 2);
+            ok = walk(f, path, end + 1);
+        } else {
+            ok = gp_paths_add(f->found, gp_region_text(f->region, path, end), f->region) ||
+                 gp_fail_memory(f->error);
+        }
+    }
+    if (ok && errno)
+        ok = gp_fail_errno(f->error, "%s: cannot list a folder", f->pattern->text);
+    closedir(folder);
+    return ok;
+}
+
+static bool fail_no_match(const finder *f) {
+    gp_text names = {0};
+    for (int i = 0; i < NEAREST_NAMES; i++)
+        if (f->nearest[i].likeness)
+            gp_text_printf(&names, "%s'%s'", names.length ? ", " : "", f->nearest[i].path);
+    gp_fail(f->error, GP_FAILED, "no file matches '%s'; %s%s", f->pattern->text,
+            names.length ? "the nearest names are " : "the folder is empty",
+            gp_text_string(&names));
+    gp_text_free(&names);
+    return false;
+}
+
+bool gp_files_find(const gp_pattern *pattern, gp_paths *found, gp_region *region, gp_error *error) {
+    finder f = {.pattern = pattern, .region = region, .found = found, .error = error};
+    const char *start = gp_pattern_folder(pattern, region);
+    if (!start)
+        return gp_fail_memory(error);
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s", start);
+    if (!walk(&f, path, strlen(path)))
+        return false;
+    if (!found->count)
+        return fail_no_match(&f);
+    qsort(found->at, (size_t)found->count, sizeof *found->at, by_name);
+    return true;
+}
+
+/* Adds parts that do not exist yet, and so are no links. */
+static void append_parts(char *resolved, const char *rest) {
+    for (size_t length; *rest; rest += length + (rest[length] == '/')) {
+        length = strcspn(rest, "/");
+        size_t used = strlen(resolved);
+        if (length == 2 && strncmp(rest, "..", 2) == 0 && used)
+            *strrchr(resolved, '/') = '\0';
+        else if (length > 2 || strspn(rest, ".") < length)
+            snprintf(resolved + used, PATH_MAX - used, "/%.*s", (int)length, rest);
+    }
+}
+
+char *gp_path_canonical(const char *path, gp_region *region, gp_error *error) {
+    char head[PATH_MAX], resolved[PATH_MAX], again[PATH_MAX];
+    size_t known = strnlen(path, sizeof head - 1);
+    for (;;) {
+        snprintf(head, sizeof head, "%.*s", (int)known, path);
+        if (realpath(known ? head : ".", resolved))
+            break;
+        if (!known || errno == ENOMEM) {
+            gp_fail_errno(error, "%s: cannot resolve the path", path);
+            return NULL;
+        }
+        for (known--; known && path[known - 1] != '/';)
+            known--;
+    }
+    if (strcmp(resolved, "/") == 0)
+        resolved[0] = '\0';
+    append_parts(resolved, path + known);
+    /* A `..` can lead out of a missing folder and back to what exists. */
+    bool returns = strstr(path + known, "..") && realpath(resolved, again);
+    char *copy = gp_region_printf(region, "%s", returns ? again : resolved);
+    if (!copy)
+        gp_fail_memory(error);
+    return copy;
+}

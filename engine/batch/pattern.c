@@ -1,0 +1,133 @@
+#include "engine/batch/pattern.h"
+
+#include "kernels/common/types.h"
+
+#include <ctype.h>
+#include <string.h>
+
+/* Far beyond any real name; only contrived ones backtrack this much, and they do not match. */
+enum { MOST_MATCH_STEPS = 1 << 20, MOST_PATTERN_BYTES = 4096 };
+
+int gp_wildcards_add(gp_wildcards *wildcards, gp_span name, gp_region *region, gp_error *error) {
+    for (int i = 0; i < wildcards->count; i++)
+        if (strncmp(wildcards->names[i], name.text, name.length) == 0 &&
+            !wildcards->names[i][name.length])
+            return i;
+    if (wildcards->count == GP_MOST_WILDCARDS)
+        gp_fail(error, GP_INVALID, "a graph can have at most %d wildcards", GP_MOST_WILDCARDS);
+    else if (!(wildcards->names[wildcards->count] = gp_region_text(region, name.text, name.length)))
+        gp_fail_memory(error);
+    else
+        return wildcards->count++;
+    return -1;
+}
+
+/* The length of the name in a wildcard that starts at `text`, or 0 if none does. */
+static size_t name_length(const char *text) {
+    size_t end = 1;
+    while (isalnum((unsigned char)text[end]) || text[end] == '_')
+        end++;
+    return text[0] == '{' && text[end] == '}' && !isdigit((unsigned char)text[1]) ? end - 1 : 0;
+}
+
+bool gp_pattern_parse(gp_pattern *pattern, const char *text, gp_wildcards *wildcards,
+                      gp_region *region, gp_error *error) {
+    size_t length = strlen(text);
+    if (length == 0 || length >= MOST_PATTERN_BYTES)
+        return gp_fail(error, GP_INVALID, "a path must have from 1 to %d bytes",
+                       MOST_PATTERN_BYTES - 1);
+    *pattern = (gp_pattern){.text = text, .tokens = GP_NEW(region, gp_token, length)};
+    if (!pattern->tokens)
+        return gp_fail_memory(error);
+    for (const char *at = text; *at;) {
+        gp_token *token = &pattern->tokens[pattern->count++];
+        size_t name = name_length(at), plain = strcspn(at, "{}*");
+        if (plain || (*at != '*' && at[1] == *at)) {
+            *token = (gp_token){GP_TOKEN_TEXT, {at, plain ? plain : 1}};
+            at += plain ? plain : 2;
+        } else if (*at == '*') {
+            token->kind = GP_TOKEN_STAR;
+            pattern->joins = true;
+            at++;
+        } else if (name) {
+            token->kind = GP_TOKEN_WILDCARD;
+            token->wildcard = gp_wildcards_add(wildcards, (gp_span){at + 1, name}, region, error);
+            if (token->wildcard < 0)
+                return false;
+            pattern->wildcards |= 1U << token->wildcard;
+            at += name + 2;
+        } else {
+            return gp_fail(error, GP_INVALID,
+                           "the '%c' at character %d of '%s' is no part of a wildcard like {well}; "
+                           "write it twice for a real brace",
+                           *at, (int)(at - text) + 1, text);
+        }
+    }
+    return true;
+}
+
+typedef struct {
+    const gp_pattern *pattern;
+    const char *path;
+    bool folder;
+    gp_span *values;
+    int steps;
+} matcher;
+
+static bool match_from(matcher *m, int index, const char *at) {
+    if (index == m->pattern->count || ++m->steps > MOST_MATCH_STEPS)
+        return index == m->pattern->count && !*at && !m->folder;
+    const gp_token *token = &m->pattern->tokens[index];
+    gp_span *value = token->kind == GP_TOKEN_WILDCARD ? &m->values[token->wildcard] : NULL;
+    if (token->kind == GP_TOKEN_TEXT || (value && value->text)) {
+        gp_span text = value ? *value : token->text;
+        size_t left = strnlen(at, text.length);
+        if (memcmp(at, text.text, left) != 0)
+            return false;
+        return left < text.length ? m->folder && text.text[left] == '/'
+                                  : match_from(m, index + 1, at + left);
+    }
+    if (*at == '.' && (at == m->path || at[-1] == '/'))
+        return false;
+    for (size_t length = value ? 1 : 0, most = strcspn(at, "/"); length <= most; length++) {
+        if (((unsigned char)at[length] & 0xC0) == 0x80 && length < most)
+            continue; /* within a character */
+        if (value)
+            *value = (gp_span){at, length};
+        if (match_from(m, index + 1, at + length))
+            return true;
+    }
+    if (value)
+        *value = (gp_span){0};
+    return false;
+}
+
+bool gp_pattern_match(const gp_pattern *pattern, const char *path, bool folder, gp_span *values) {
+    memset(values, 0, GP_MOST_WILDCARDS * sizeof *values);
+    matcher m = {.pattern = pattern, .path = path, .folder = folder, .values = values};
+    return match_from(&m, 0, path);
+}
+
+static char *take(gp_text *text, size_t length, gp_region *region) {
+    char *copy = text->failed ? NULL : gp_region_text(region, gp_text_string(text), length);
+    gp_text_free(text);
+    return copy;
+}
+
+char *gp_pattern_fill(const gp_pattern *pattern, const char *const *values, gp_region *region) {
+    gp_text path = {0};
+    for (const gp_token *token = pattern->tokens; token < pattern->tokens + pattern->count; token++)
+        if (token->kind == GP_TOKEN_TEXT)
+            gp_text_add(&path, token->text.text, token->text.length);
+        else
+            gp_text_puts(&path, token->kind == GP_TOKEN_STAR ? "*" : values[token->wildcard]);
+    return take(&path, path.length, region);
+}
+
+char *gp_pattern_folder(const gp_pattern *pattern, gp_region *region) {
+    gp_text path = {0};
+    for (int i = 0; i < pattern->count && pattern->tokens[i].kind == GP_TOKEN_TEXT; i++)
+        gp_text_add(&path, pattern->tokens[i].text.text, pattern->tokens[i].text.length);
+    const char *slash = strrchr(gp_text_string(&path), '/');
+    return take(&path, slash ? (size_t)(slash - path.data) + 1 : 0, region);
+}

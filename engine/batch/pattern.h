@@ -1,0 +1,53 @@
+/* Paths with `{name}` wildcards and `*`. Neither crosses a `/` or matches a name's leading dot. A
+ * wildcard takes at least one character and as few as it can; a repeated one repeats its text. */
+#ifndef GP_BATCH_PATTERN_H
+#define GP_BATCH_PATTERN_H
+
+#include "engine/base/region.h"
+#include "engine/base/text.h"
+
+enum { GP_MOST_WILDCARDS = 16 };
+
+/* The wildcards of a graph, in the order of their first use. */
+typedef struct {
+    const char *names[GP_MOST_WILDCARDS];
+    int count;
+} gp_wildcards;
+
+typedef struct {
+    const char *text;
+    size_t length;
+} gp_span;
+
+typedef struct {
+    enum { GP_TOKEN_TEXT, GP_TOKEN_WILDCARD, GP_TOKEN_STAR } kind;
+    gp_span text;
+    int wildcard;
+} gp_token;
+
+typedef struct {
+    const char *text;
+    gp_token *tokens;
+    int count;
+    unsigned wildcards; /* a bit for each that it uses */
+    bool joins;         /* it has a `*` */
+} gp_pattern;
+
+/* New names are added to `wildcards`. `text` must outlive the pattern. */
+bool gp_pattern_parse(gp_pattern *pattern, const char *text, gp_wildcards *wildcards,
+                      gp_region *region, gp_error *error);
+
+/* The position of a wildcard, which is added if it is new; -1 on failure. */
+int gp_wildcards_add(gp_wildcards *wildcards, gp_span name, gp_region *region, gp_error *error);
+
+/* Whether all of `path` matches or, with `folder`, whether it is a folder on the way to a match.
+ * `values` is by wildcard, and points into `path`. */
+bool gp_pattern_match(const gp_pattern *pattern, const char *path, bool folder, gp_span *values);
+
+/* With `values` by wildcard; NULL when memory runs out. */
+char *gp_pattern_fill(const gp_pattern *pattern, const char *const *values, gp_region *region);
+
+/* The folders before the first wildcard, with their last `/`; "" if there are none. */
+char *gp_pattern_folder(const gp_pattern *pattern, gp_region *region);
+
+#endif

@@ -1,0 +1,135 @@
+/* A thread takes a band of one plane and walks down it a strip at a time. Every step but the last
+ * writes into a window in the thread's scratch, which slides along, so that each row is computed
+ * once per band and is still in the cache when the next step reads it. */
+#include "engine/cpu/strips.h"
+
+#include <string.h>
+
+enum { CACHE_BYTES = 1 << 20, LEAST_STRIP = 32, MOST_STRIP = 256, LEAST_BAND_SAMPLES = 1 << 15 };
+
+typedef struct {
+    const gp_action *actions;
+    const gp_call *calls;
+    int first, count;
+    gp_isa isa;
+    gp_pool *pool;
+    int height, strip, bands;
+    int window_rows[GP_MOST_CHAINED];
+    size_t window_at[GP_MOST_CHAINED], scratch_bytes; /* the operations' scratch comes first */
+} chain;
+
+typedef struct {
+    char *memory;
+    int top, bottom; /* the rows that it holds */
+} window;
+
+static size_t row_bytes(const gp_view *view) {
+    return (size_t)view->pitch * gp_dtype_bytes(view->dtype);
+}
+
+/* Makes room for the rows up to `bottom`, keeping those from `top`. */
+static void slide(window *w, int capacity, size_t bytes, int top, int bottom) {
+    if (bottom - w->top <= capacity)
+        return;
+    memmove(w->memory, w->memory + (size_t)(top - w->top) * bytes,
+            (size_t)(w->bottom - top) * bytes);
+    w->top = top;
+}
+
+/* A view in which the window's rows have their numbers in the whole plane. */
+static void look_through(gp_view *view, const window *w) {
+    view->data = w->memory - (size_t)w->top * row_bytes(view);
+    view->plane_bytes = 0;
+}
+
+static void run_strip(const chain *c, gp_call *calls, window *windows, int item, int y0, int y1,
+                      char *scratch) {
+    for (int m = 0; m < c->count; m++) {
+        const gp_action *action = &c->actions[m];
+        gp_call *call = &calls[m];
+        int from = y0, to = GP_MIN(y1 + action->lead, c->height);
+        if (m < c->count - 1) {
+            slide(&windows[m], c->window_rows[m], row_bytes(&call->out),
+                  GP_MAX(y0 - action->lead, 0), to);
+            look_through(&call->out, &windows[m]);
+            from = windows[m].bottom;
+            windows[m].bottom = to;
+        }
+        for (int i = 0; i < call->inputs; i++)
+            if (action->in[i] >= c->first)
+                look_through(&call->in[i], &windows[action->in[i] - c->first]);
+        if (from < to)
+            action->step->spec.op->rows[c->isa](call, item, from, to, scratch);
+    }
+}
+
+static bool run_band(void *context, int64_t index, gp_error *error) {
+    const chain *c = context;
+    char *scratch = gp_pool_scratch(c->pool, c->scratch_bytes);
+    if (!scratch)
+        return gp_fail_memory(error);
+    int item = (int)(index / c->bands), band = (int)(index % c->bands);
+    int top = (int)((int64_t)c->height * band / c->bands);
+    int bottom = (int)((int64_t)c->height * (band + 1) / c->bands);
+    gp_call calls[GP_MOST_CHAINED];
+    window windows[GP_MOST_CHAINED];
+    for (int m = 0; m < c->count; m++) {
+        int start = GP_MAX(top - c->actions[m].lead, 0);
+        calls[m] = c->calls[m];
+        windows[m] = (window){scratch + c->window_at[m], start, start};
+    }
+    for (int y = top; y < bottom; y += c->strip)
+        run_strip(c, calls, windows, item, y, GP_MIN(y + c->strip, bottom), scratch);
+    return true;
+}
+
+/* Strips are as tall as the cache allows, but never so short that starting up a tall window
+ * outweighs the rows made. Returns the rows that a further band would compute in vain. */
+static int size_strips(chain *c) {
+    size_t bytes_per_row = 0;
+    int overlap = 0;
+    for (int m = 0; m < c->count; m++) {
+        bytes_per_row += row_bytes(&c->calls[m].out);
+        overlap = GP_MAX(overlap, 2 * GP_MAX(c->actions[m].lead, c->actions[m].step->spec.halo_y));
+    }
+    int strip = c->count == 1 ? MOST_STRIP : (int)GP_MIN(CACHE_BYTES / bytes_per_row, MOST_STRIP);
+    c->strip = GP_MIN(GP_MAX(GP_MAX(strip, LEAST_STRIP), 2 * overlap), c->height);
+    return overlap;
+}
+
+static void size_scratch(chain *c) {
+    for (int m = 0; m < c->count; m++) {
+        const gp_op *op = c->actions[m].step->spec.op;
+        c->window_rows[m] = GP_MIN(c->strip + 2 * c->actions[m].lead, c->height);
+        size_t bytes = op->thread_scratch_bytes
+                           ? op->thread_scratch_bytes(&c->calls[m], c->window_rows[m])
+                           : 0;
+        c->scratch_bytes = GP_MAX(c->scratch_bytes, GP_ROUND_UP(bytes, 64));
+    }
+    for (int m = 0; m < c->count - 1; m++) {
+        c->window_at[m] = c->scratch_bytes;
+        c->scratch_bytes +=
+            GP_ROUND_UP((size_t)c->window_rows[m] * row_bytes(&c->calls[m].out), 64);
+    }
+}
+
+bool gp_strips_run(const gp_pass *pass, const gp_call *calls, int first, gp_isa isa, gp_pool *pool,
+                   gp_error *error) {
+    int end = pass->actions[first].chain_end;
+    const gp_call *last = &calls[end];
+    chain c = {.actions = &pass->actions[first],
+               .calls = &calls[first],
+               .first = first,
+               .count = end - first + 1,
+               .isa = isa,
+               .pool = pool,
+               .height = last->out.height};
+    int items = *last->items.count, overlap = size_strips(&c);
+    size_scratch(&c);
+    /* A store is held by one turn at a time, so threads will soon be waiting to help. */
+    int threads = pass->actions[end].store >= 0 ? gp_pool_threads(pool) : 1 + gp_pool_idle(pool);
+    int64_t widest = GP_MAX(last->out.width, c.calls[0].in[0].width);
+    int least_band = (int)GP_MAX(overlap, GP_CEIL_DIV(LEAST_BAND_SAMPLES, widest));
+    c.bands = GP_MAX(1, GP_MIN(GP_CEIL_DIV(threads, items), c.height / least_band));
+    return gp_pool_for(threads > 1 ? pool : NULL, (int64_t)items * c.bands, run_band, &c, error);
+}

@@ -1,0 +1,221 @@
+#include "engine/run/job.h"
+
+#include "engine/base/system.h"
+#include "engine/batch/record.h"
+#include "engine/formats/csv.h"
+#include "engine/run/inputs.h"
+
+#include <sys/stat.h>
+
+typedef struct {
+    char *path;
+    gp_outfile *file; /* NULL for a collected table, whose rows go to the record */
+    gp_write_options options;
+} output;
+
+typedef struct {
+    gp_session *session;
+    const gp_dataset *dataset;
+    const gp_plan *plan;
+    gp_inputs inputs;
+    output *outputs; /* by sink, as are the writers */
+    gp_writer **writers;
+    gp_record_writer *record;
+} job;
+
+static const char *sink_id(const job *j, int sink) {
+    return j->session->graph->nodes[j->plan->program->sinks[sink].node].id;
+}
+
+static bool put_table(job *j, int sink, char kind, const char *csv, size_t bytes, gp_error *error) {
+    gp_outfile *file = j->outputs[sink].file;
+    return file ? gp_outfile_append(file, csv, bytes, NULL, error)
+                : gp_record_add(j->record, kind, sink_id(j, sink), csv, bytes, error);
+}
+
+static bool on_rows(void *context, int sink, const char *csv, size_t bytes, gp_error *error) {
+    return put_table(context, sink, GP_ENTRY_ROWS, csv, bytes, error);
+}
+
+static void on_level(void *context, const gp_step *step, gp_item at, double level) {
+    job *j = context;
+    gp_report_add_level(&j->session->report, j->plan->program, gp_text_string(&j->inputs.name),
+                        step, at, level);
+}
+
+static bool on_progress(void *context, int64_t planes, size_t bytes, gp_error *error) {
+    job *j = context;
+    return gp_session_advance(j->session, planes, bytes, 1 / (double)j->plan->turn_count, error);
+}
+
+static bool put_header(job *j, int sink, const gp_table *table, gp_error *error) {
+    gp_text line = {0};
+    for (int i = 0; i < table->column_count; i++) {
+        gp_csv_text(&line, table->columns[i]);
+        gp_text_puts(&line, i + 1 < table->column_count ? "," : GP_CSV_LINE_END);
+    }
+    bool ok = line.failed ? gp_fail_memory(error)
+                          : put_table(j, sink, GP_ENTRY_COLUMNS, line.data, line.length, error);
+    gp_text_free(&line);
+    return ok;
+}
+
+/* The batch has checked the paths that it matched; a file's metadata can name more. */
+static bool spares_inputs(const job *j, const char *path, gp_error *error) {
+    struct stat target, source;
+    if (stat(path, &target) != 0)
+        return true;
+    for (int s = 0; s < j->session->batch.source_count; s++) {
+        const gp_reader_info *info =
+            gp_reader_describe(j->inputs.readers[j->session->batch.sources[s].node]);
+        for (int i = 0; i < info->file_count; i++)
+            if (stat(info->files[i], &source) == 0 && source.st_dev == target.st_dev &&
+                source.st_ino == target.st_ino)
+                return gp_fail(error, GP_INVALID,
+                               "%s: this is also an input, and would be lost; write somewhere else",
+                               path);
+    }
+    return true;
+}
+
+static bool open_output(job *j, int index, gp_error *error) {
+    const gp_program *program = j->plan->program;
+    const gp_batch_target *target = &j->session->batch.targets[index];
+    const gp_value *value = program->sinks[index].value;
+    const gp_table *table = gp_program_step_of(program, value)->spec.table;
+    output *out = &j->outputs[index];
+    out->path = gp_pattern_fill(&target->pattern, j->dataset->values, &j->inputs.region);
+    if (!out->path)
+        return gp_fail_memory(error);
+    if (table && target->dump)
+        memcpy(strrchr(out->path, '.'), ".csv", sizeof ".csv");
+    if (!target->collects &&
+        !(spares_inputs(j, out->path, error) &&
+          (out->file = gp_outfile_open(out->path, j->session->options->sync, error))))
+        return false;
+    if (table)
+        return put_header(j, index, table, error);
+    out->options = target->options;
+    out->options.provenance = j->session->provenance;
+    j->writers[index] =
+        gp_writer_open(out->file, out->path, &value->image, &out->options, &j->inputs.log, error);
+    return j->writers[index] != NULL;
+}
+
+/* Before they are read, so that a change during the run shows at the next. */
+static bool note_inputs(job *j, gp_error *error) {
+    const gp_batch *batch = &j->session->batch;
+    if (batch->wildcards.count &&
+        !(j->record = gp_record_start(batch, j->dataset, j->session->options->sync, error)))
+        return false;
+    for (int s = 0; s < batch->source_count; s++) {
+        const gp_reader_info *info = gp_reader_describe(j->inputs.readers[batch->sources[s].node]);
+        for (int i = 0; i < info->file_count; i++) {
+            gp_report_add(&j->session->report, GP_REPORT_INPUTS, info->files[i]);
+            if (j->record && !gp_record_add_file(j->record, info->files[i], error))
+                return false;
+        }
+    }
+    return true;
+}
+
+static bool open_outputs(job *j, gp_error *error) {
+    int count = j->plan->program->sink_count;
+    j->outputs = GP_NEW(&j->inputs.region, output, count);
+    j->writers = GP_NEW(&j->inputs.region, gp_writer *, count);
+    bool ok = (j->outputs && j->writers) || gp_fail_memory(error);
+    for (int i = 0; ok && i < count; i++)
+        ok = open_output(j, i, error);
+    return ok;
+}
+
+/* No output gets its name until all are whole, and the record comes last. */
+static bool publish(job *j, gp_error *error) {
+    int count = j->plan->program->sink_count;
+    for (int i = 0; i < count; i++)
+        if (j->writers[i] && !gp_writer_finish(j->writers[i], error))
+            return false;
+    for (const output *out = j->outputs; out < j->outputs + count; out++)
+        if (out->file && !(gp_session_publish(j->session, out->file, out->path, error) &&
+                           (!j->record || gp_record_add_file(j->record, out->path, error))))
+            return false;
+    return !j->record || gp_record_publish(j->record, error);
+}
+
+static void close_outputs(job *j) {
+    for (int i = 0; j->outputs && j->writers && i < j->plan->program->sink_count; i++) {
+        gp_writer_close(j->writers[i]);
+        gp_outfile_close(j->outputs[i].file);
+    }
+    gp_record_close(j->record);
+}
+
+static bool execute(job *j, gp_runner *runner, double start, gp_error *error) {
+    gp_session *session = j->session;
+    j->plan = runner->plan;
+    bool ok = (runner->stream ||
+               (runner->stream = gp_stream_create(runner->backend, runner->plan, error))) &&
+              note_inputs(j, error) && open_outputs(j, error);
+    gp_trace_span(&session->trace, GP_STAGE_START, start, gp_seconds());
+    gp_stream_io io = {.readers = j->inputs.readers,
+                       .writers = j->writers,
+                       .context = j,
+                       .rows = on_rows,
+                       .level = on_level,
+                       .progress = on_progress,
+                       .log = &j->inputs.log,
+                       .pool = session->pool,
+                       .trace = &session->trace};
+    ok = ok && gp_stream_run(runner->stream, &io, error);
+    start = gp_seconds();
+    ok = ok && publish(j, error);
+    close_outputs(j);
+    gp_trace_span(&session->trace, GP_STAGE_WRITE, start, gp_seconds());
+    return ok;
+}
+
+/* Leaves the runner with a plan for these inputs, or with none. */
+static gp_status choose_plan(gp_runner *runner, const gp_inputs *inputs) {
+    gp_text key = {0};
+    gp_status status = GP_OK;
+    gp_inputs_key(inputs, &key);
+    if (runner->plan && !key.failed && !runner->key.failed &&
+        strcmp(key.data, runner->key.data) == 0) {
+        gp_text_free(&key);
+        return GP_OK;
+    }
+    gp_runner_release(runner);
+    runner->key = key;
+    runner->plan = gp_plan_create(runner->session->graph, inputs->images, &runner->options,
+                                  &inputs->log, &status);
+    if (runner->plan)
+        gp_report_add_plan(&runner->session->report, runner->plan);
+    return status;
+}
+
+gp_status gp_runner_run(gp_runner *runner, const gp_dataset *dataset, bool *too_large) {
+    gp_session *session = runner->session;
+    double start = gp_seconds();
+    job j = {.session = session, .dataset = dataset};
+    gp_error error;
+    gp_status status = GP_OK;
+    bool ok = gp_inputs_open(&j.inputs, &session->batch, dataset, session->shared_readers,
+                             &session->log, &error);
+    if (ok)
+        status = choose_plan(runner, &j.inputs);
+    *too_large = ok && !status && !runner->plan;
+    if (ok && runner->plan && !(ok = execute(&j, runner, start, &error)))
+        gp_runner_release(runner);
+    if (!ok && !session->interrupted)
+        gp_log_say(&j.inputs.log, GP_LOG_ERROR, "%s", error.text);
+    gp_inputs_close(&j.inputs);
+    return ok ? status : error.status;
+}
+
+void gp_runner_release(gp_runner *runner) {
+    gp_stream_free(runner->stream);
+    gp_plan_free(runner->plan);
+    gp_text_free(&runner->key);
+    runner->stream = NULL;
+    runner->plan = NULL;
+}

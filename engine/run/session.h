@@ -1,0 +1,33 @@
+/* What the data sets of one run share. */
+#ifndef GP_RUN_SESSION_H
+#define GP_RUN_SESSION_H
+
+#include "engine/batch/batch.h"
+#include "engine/run/report.h"
+#include "engine/run/run.h"
+#include "engine/stream/stream.h"
+
+typedef struct {
+    const gp_graph *graph;
+    const gp_run_options *options;
+    const gp_observer *observer;
+    gp_summary *summary;
+    gp_log log; /* the observer's, with warnings also going to the report */
+    gp_batch batch;
+    gp_pool *pool;
+    gp_trace trace;
+    gp_report report;
+    char *provenance;
+    gp_reader **shared_readers; /* by node: those that every data set reads */
+    pthread_mutex_t lock;       /* over `summary` and the observer's `progress` */
+    atomic_bool interrupted;
+} gp_session;
+
+/* Counts work done, as a part of one data set, and fails if the run is interrupted. */
+bool gp_session_advance(gp_session *session, int64_t planes, size_t bytes, double part,
+                        gp_error *error);
+
+/* Gives a whole file its name, and notes it. */
+bool gp_session_publish(gp_session *session, gp_outfile *file, const char *path, gp_error *error);
+
+#endif

@@ -1,0 +1,203 @@
+#include "nodes/common.h"
+
+#include "kernels/copy/convert.h"
+#include "kernels/copy/copy.h"
+
+#include <math.h>
+#include <string.h>
+
+const char *const gp_border_names[] = {"nearest", "reflect", "mirror", "constant", NULL};
+const char *const gp_per_names[] = {"plane", "volume", NULL};
+
+static double round_by_rule(double pixels, gp_length_rule rule) {
+    /* Calibrations are stored as fractions, so a length meant to lie on a tie can miss it. */
+    double nudged = pixels * (1 + 1e-6);
+    if (rule == GP_LENGTH_REAL)
+        return pixels;
+    return rule == GP_LENGTH_RADIUS ? floor(nudged + 0.5) : 2 * floor(nudged / 2) + 1;
+}
+
+static double no_window(const gp_param *param) {
+    return param->rule == GP_LENGTH_SIZE || param->rule == GP_LENGTH_ODD_SIZE ? 1 : 0;
+}
+
+static bool physical_pixels(gp_builder *builder, const gp_param *param, double um, double step_um,
+                            char axis, double *pixels) {
+    if (!(step_um > 0)) {
+        gp_reject(builder, param->name,
+                  "'%s' has a unit, but the image has no calibration along %c; give it in pixels, "
+                  "or calibrate the file (`gpipe info` shows what it has)",
+                  param->name, axis);
+        return false;
+    }
+    *pixels = round_by_rule(um / step_um, param->rule);
+    if (param->rule != GP_LENGTH_REAL && um > 0 && *pixels <= no_window(param)) {
+        gp_reject(builder, param->name,
+                  "'%s' of %g um is %.3g pixels of %g um along %c, which is no window at all; make "
+                  "it larger",
+                  param->name, um, um / step_um, step_um, axis);
+        return false;
+    }
+    if (param->max > 0 && *pixels > param->max) {
+        gp_reject(builder, param->name,
+                  "'%s' of %g um is %g pixels of %g um along %c, and the most is %g; make it "
+                  "smaller, or bin the image first",
+                  param->name, um, *pixels, step_um, axis, param->max);
+        return false;
+    }
+    return true;
+}
+
+bool gp_extent_pixels(gp_builder *builder, const gp_param *param, const gp_extent *extent,
+                      const gp_image *image, double absent, gp_pixels *pixels) {
+    const struct {
+        const gp_length *length;
+        double step_um, *pixels;
+    } axes[] = {{&extent->z, image->calibration.z_um, &pixels->z},
+                {&extent->y, image->calibration.y_um, &pixels->y},
+                {&extent->x, image->calibration.x_um, &pixels->x}};
+    const gp_length *z = &extent->z;
+    if (z->given && image->shape.z == 1 && z->value > (z->physical ? 0 : no_window(param))) {
+        gp_reject(builder, param->name,
+                  "'%s' reaches along z, but the image has no Z (it is %s); if its pages are "
+                  "slices, name the axes where it is loaded, as in `axes: z`",
+                  param->name, gp_shape_label(image->shape).text);
+        return false;
+    }
+    for (int i = 2; i >= 0; i--) {
+        const gp_length *length = axes[i].length;
+        *axes[i].pixels = length->given ? length->value : absent;
+        if (length->given && length->physical &&
+            !physical_pixels(builder, param, length->value, axes[i].step_um, "zyx"[i],
+                             axes[i].pixels))
+            return false;
+    }
+    return true;
+}
+
+gp_image gp_image_like(const gp_image *image, gp_dtype dtype) {
+    gp_image like = *image;
+    like.dtype = dtype;
+    like.kind = GP_KIND_IMAGE;
+    like.per = GP_PER_PLANE;
+    return like;
+}
+
+gp_image gp_mask_like(const gp_image *image) {
+    gp_image like = gp_image_like(image, GP_U8);
+    like.kind = GP_KIND_MASK;
+    like.rgb = false;
+    return like;
+}
+
+gp_image gp_labels_like(const gp_image *image, gp_per per) {
+    gp_image like = gp_image_like(image, GP_U32);
+    like.kind = GP_KIND_LABELS;
+    like.per = gp_per_of(image, per);
+    like.rgb = false;
+    return like;
+}
+
+gp_per gp_per_of(const gp_image *image, gp_per per) {
+    return per == GP_PER_VOLUME && image->shape.z == 1 ? GP_PER_PLANE : per;
+}
+
+/* Takes what `joint` still lacks. A step along an axis comes only from an image that has it. */
+static void adopt_description(gp_image *joint, const gp_image *image) {
+    gp_calibration *to = &joint->calibration;
+    const gp_calibration *from = &image->calibration;
+    if (!to->x_um && image->shape.x == joint->shape.x && image->shape.y == joint->shape.y) {
+        to->x_um = from->x_um;
+        to->y_um = from->y_um;
+    }
+    if (!to->z_um && image->shape.z == joint->shape.z)
+        to->z_um = from->z_um;
+    if (!to->frame_s && image->shape.t == joint->shape.t)
+        to->frame_s = from->frame_s;
+    if (image->shape.c == joint->shape.c) {
+        joint->rgb |= image->rgb;
+        if (!joint->channel_names)
+            joint->channel_names = image->channel_names;
+    }
+}
+
+bool gp_broadcast(gp_builder *builder, const gp_port *ports, int count, unsigned ignored,
+                  gp_image *joint) {
+    const gp_port *setter[GP_AXES] = {0};
+    *joint = (gp_image){0};
+    for (int i = 0; i < count; i++) {
+        const gp_value *value = gp_input(builder, ports[i]);
+        if (value && !setter[0])
+            *joint = (gp_image){
+                .dtype = value->image.dtype, .kind = value->image.kind, .per = value->image.per};
+        for (int axis = 0; value && axis < GP_AXES; axis++) {
+            int32_t size = value->image.shape.size[axis], *so_far = &joint->shape.size[axis];
+            if (setter[axis] && (ignored >> axis & 1U || size == 1 || size == *so_far))
+                continue;
+            if (setter[axis] && *so_far != 1) {
+                gp_reject(builder, NULL,
+                          "'%s' (%s) and '%s' (%s) do not broadcast: along %c their sizes must be "
+                          "equal, or one of them 1",
+                          setter[axis]->id,
+                          gp_shape_label(gp_input(builder, *setter[axis])->image.shape).text,
+                          ports[i].id, gp_shape_label(value->image.shape).text,
+                          GP_AXIS_LETTERS[axis]);
+                return false;
+            }
+            setter[axis] = &ports[i];
+            *so_far = size;
+        }
+    }
+    for (int i = 0; i < count; i++)
+        if (ports[i].id)
+            adopt_description(joint, &gp_input(builder, ports[i])->image);
+    return true;
+}
+
+const gp_value *gp_input_labels(gp_builder *builder, const char *param, gp_port port) {
+    const gp_value *value = gp_input(builder, port);
+    if (value->image.kind == GP_KIND_LABELS)
+        return value;
+    return gp_reject(builder, param,
+                     "'%s' needs labels, but '%s' is %s; add a `label` node after it, or load "
+                     "stored labels with `kind: labels`",
+                     param, port.id, value->image.kind == GP_KIND_MASK ? "a mask" : "an image");
+}
+
+const gp_value *gp_lower_expand(gp_builder *builder, const gp_value *value, gp_shape shape) {
+    if (!value)
+        return NULL;
+    gp_step_spec step = {.op = &gp_op_copy,
+                         .out = value->image,
+                         .in = {{.value = value}},
+                         .inputs = 1,
+                         .local = true};
+    for (int axis = 0; axis < GP_AXES; axis++)
+        if (step.out.shape.size[axis] == 1)
+            step.out.shape.size[axis] = shape.size[axis];
+    if (memcmp(step.out.shape.size, value->image.shape.size, sizeof shape.size) == 0)
+        return value;
+    if (step.out.shape.c != value->image.shape.c)
+        step.out.channel_names = NULL;
+    return gp_emit(builder, &step);
+}
+
+const gp_value *gp_lower_convert(gp_builder *builder, const gp_value *value, gp_dtype dtype) {
+    if (!value || value->image.dtype == dtype)
+        return value;
+    bool can_clip = dtype != GP_F32 && (value->image.dtype == GP_F32 ||
+                                        gp_convert_top(value->image.dtype) > gp_convert_top(dtype));
+    gp_tally tally = value->image.kind == GP_KIND_LABELS ? GP_TALLY_OVERFLOW : GP_TALLY_CLIPPED;
+    gp_convert_args args = {0};
+    return gp_emit(builder, &(gp_step_spec){
+                                .op = &gp_op_convert,
+                                .out = gp_image_like(&value->image, dtype),
+                                .in = {{.value = value}},
+                                .inputs = 1,
+                                .args = &args,
+                                .args_bytes = sizeof args,
+                                .local = true,
+                                .in_place = true,
+                                .tally = can_clip ? tally : GP_TALLY_NONE,
+                            });
+}
