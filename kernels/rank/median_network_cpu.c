@@ -1,6 +1,8 @@
 #include "kernels/common/vector.h"
 #include "kernels/rank/median.h"
 
+#include <assert.h>
+
 #if GP_VECTOR_BYTES > 16
 #include <immintrin.h>
 #endif
@@ -125,7 +127,9 @@ void GP_ISA(gp_median_network_rows)(const gp_call *call, int item, int y0, int y
                .tile_pitch = size.z * GP_NETWORK_CPU_PITCH,
                .out_pitch = (ptrdiff_t)out->pitch * bytes,
                .floats = out->dtype == GP_F32};
-    network_fn *network = networks[GP_MAX(gp_network_for(size), 0)][bytes / 2];
+    int position = gp_network_for(size);
+    assert(position >= 0 && bytes <= 4);
+    network_fn *network = networks[position][bytes / 2];
     int band = size.y > 3 ? GP_NETWORK_CPU_ROWS : GP_NETWORK_CPU_ROWS / 2;
     for (int y = y0; y < y1; y += band) {
         for (int x = 0; x < out->width; x += columns) {

@@ -17,10 +17,10 @@ static void check(const char *name, float x, float y, float got, double want, do
 }
 
 static void check_all(float x, float y) {
-    check("log", x, 0, gp_logf(x), log(x), 1);
-    check("exp", x, 0, gp_expf(x), exp(x), 1);
-    check("pow", x, y, gp_powf(x, y), pow(x, y), 0.51);
-    check("atan2", x, y, gp_atan2f(x, y), atan2(x, y), 2);
+    check("log", x, 0, gp_logf(x), log((double)x), 1);
+    check("exp", x, 0, gp_expf(x), exp((double)x), 1);
+    check("pow", x, y, gp_powf(x, y), pow((double)x, y), 0.51);
+    check("atan2", x, y, gp_atan2f(x, y), atan2((double)x, y), 2);
     double wide = (double)x * y * y * y * y * y * y * y;
     if (!(error_in_ulp(gp_log_double(wide), logl(wide), DBL_MANT_DIG, DBL_MIN_EXP) <= 1.5))
         ck_abort_msg("the double log of %a is %a", wide, gp_log_double(wide));

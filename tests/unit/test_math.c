@@ -11,9 +11,9 @@
     X(numbers, "a * (1 / 3) + 2 ** 3 ** 2 - -2 ** 2", a *(1 / 3.0F) + 512 + 4, GP_F32)             \
     X(square, "-a ** 2 + 2 ** -1", -(a * a) + 0.5F, GP_F32)                                        \
     X(roots, "sqrt(abs(a)) + floor(b / 7)", sqrtf(fabsf(a)) + floorf(b / 7), GP_F32)               \
-    X(logarithm, "log(a)", (float)log(a), GP_F32)                                                  \
-    X(exponential, "exp(a / 12)", (float)exp(a / 12), GP_F32)                                      \
-    X(power, "pow(a, floor(b / 50) / 2)", (float)pow(a, floorf(b / 50) / 2), GP_F32)               \
+    X(logarithm, "log(a)", (float)log((double)a), GP_F32)                                          \
+    X(exponential, "exp(a / 12)", (float)exp((double)(a / 12)), GP_F32)                            \
+    X(power, "pow(a, floor(b / 50) / 2)", (float)pow((double)a, floorf(b / 50) / 2), GP_F32)       \
     X(extremes, "max(a, b, 400) - min(a, c)", fmaxf(fmaxf(a, b), 400) - fminf(a, c), GP_F32)       \
     X(clipped, "clip(a, b, 600)", isnan(a) || isnan(b) ? NAN : fminf(fmaxf(a, b), 600), GP_F32)    \
     X(chosen, "where(a > b, a, where(c, b, 7))", a > b ? a : c != 0 ? b : 7, GP_F32)               \
