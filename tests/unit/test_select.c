@@ -63,7 +63,7 @@ END_TEST
 START_TEST(indices_outside_the_image_are_refused) {
     static const char *const cases[][2] = {
         {"c: 3", "index 3"},          {"z: [0, 6]", "index 6"}, {"x: \"5:14\"", "index 13"},
-        {"t: \"4:\"", "from 0 to 3"}, {"y: \"3:3\"", "'y'"},    {"y: -1", "negative"},
+        {"t: \"4:\"", "from 0 to 3"}, {"y: \"3:3\"", "'y'"},    {"y: -1", "at least 0"},
     };
     test_image in = test_described_stack();
     for (int i = 0; i < TEST_COUNT(cases); i++)
