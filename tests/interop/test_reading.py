@@ -120,8 +120,8 @@ def test_one_bit_samples():
 
 def test_missing_tiles_are_zeros():
     tile = noise((16, 16))
-    tifffile.imwrite("a.tif", iter([None, tile]), shape=(16, 32), dtype="u2", tile=(16, 16), compression="zlib")
-    assert_same(load("a.tif")[0, 0, 0], np.hstack([0 * tile, tile]))
+    tifffile.imwrite("a.tif", iter([tile, None]), shape=(16, 32), dtype="u2", tile=(16, 16), compression="zlib")
+    assert_same(load("a.tif")[0, 0, 0], np.hstack([tile, 0 * tile]))
 
 
 @pytest.mark.parametrize("axes", ["TZCYX", "TCZYX", "ZTCYX", "ZCTYX", "CTZYX", "CZTYX"])
