@@ -138,6 +138,18 @@ static void read_params(drafter *d, gp_draft *draft, const gp_yaml *map) {
         check_rules(d->parse, &draft->node);
 }
 
+static const char *advice_on_id(const char *id) {
+    const char *point = strchr(id, '.');
+    if (strchr(id, ','))
+        return "; a list needs brackets, as in [a, b]";
+    if (point && point[1])
+        return "; an input is the id of a node, not a file";
+    for (; *id; id++)
+        if ((unsigned char)*id > 0x7F)
+            return "; an id has only ASCII letters, digits and _";
+    return "";
+}
+
 static void report_unknown_input(drafter *d, const gp_yaml *value, const char *id) {
     gp_label shown = gp_shown(id);
     if (gp_settings_has(d->settings, id)) {
@@ -145,11 +157,10 @@ static void report_unknown_input(drafter *d, const gp_yaml *value, const char *i
                       shown.text, shown.text);
         return;
     }
+    const char *advice = advice_on_id(id);
     gp_guess guess = gp_drafts_guess(d->parse, d->drafts, id);
     gp_yaml_error(d->parse, value, "there is no node '%s'%s", shown.text,
-                  strchr(id, ',')   ? "; a list needs brackets, as in [a, b]"
-                  : strchr(id, '.') ? "; an input is the id of a node, not a file"
-                                    : gp_guess_label(&guess).text);
+                  *advice ? advice : gp_guess_label(&guess).text);
 }
 
 static void connect_port(drafter *d, int reader, const gp_yaml *value, gp_port *port) {

@@ -74,6 +74,14 @@ static cause curly_quotes(const failure *f) {
     return (cause){0};
 }
 
+static cause markdown_fence(const failure *f) {
+    if (strncmp(f->failed.at, "```", 3) != 0)
+        return (cause){0};
+    return (cause){
+        f->failed.mark,
+        "``` is a Markdown fence, copied with the graph; remove the lines that have one"};
+}
+
 static cause reserved_start(const failure *f) {
     if (says(f->context, "alias"))
         return (cause){f->opened.mark, "a * at the start of a value means an alias in YAML; put "
@@ -161,8 +169,8 @@ static cause bad_layout(const failure *f) {
 bool gp_syntax_explain(gp_parse *parse, const yaml_parser_t *parser, const char *text,
                        const gp_mark *place) {
     static cause (*const rules[])(const failure *) = {
-        tab_indent,    bad_quoting, curly_quotes,     reserved_start, bare_braces,
-        missing_space, stray_colon, unclosed_bracket, bad_layout,
+        tab_indent,  bad_quoting,   curly_quotes, markdown_fence,   reserved_start,
+        bare_braces, missing_space, stray_colon,  unclosed_bracket, bad_layout,
     };
     if (parser->error == YAML_MEMORY_ERROR || !parser->problem)
         return gp_parse_got(parse, NULL);

@@ -114,6 +114,6 @@ def test_both_refuse_a_node(validator, folder, node):
     [("params", "parms"), ("params", "version: 2\nparams"), ("out:", "2nd:"), ("how", "h-w")],
 )
 def test_both_refuse_a_structure(validator, folder, old, new):
-    text = GRAPH % "{op: gradient, in: raw}"
+    text = GRAPH % "{op: blur, in: raw, sigma: 1}"
     assert verdicts(validator, folder, text) == (True, 0)
     assert verdicts(validator, folder, text.replace(old, new)) == (False, 2)

@@ -98,6 +98,10 @@ END_TEST
 static const char *const harmful[][3] = {
     {"\u00b5", "\xB5", "g.yaml:2:16: byte 0xB5 is not UTF-8"},
     {"2.5", "2.5\x1A", "g.yaml:2:9: the control character U+001A"},
+    {"params", "```yaml\nparams", "Markdown fence"},
+    {"out.tif}\n", "out.tif}\n```\n", "Markdown fence"},
+    {"in: raw", "in: raw.", "did you mean 'raw'?"},
+    {"in: raw", "in: \uff52aw", "only ASCII letters"},
     {"params", "II*", "this is a TIFF image"},
     {"  p:", "\tp:", "g.yaml:5:1: a tab indents this line"},
     {"    in", "\tin", "g.yaml:7:1: a tab indents this line"},
