@@ -1,0 +1,84 @@
+/* Counts the samples of in[0] into a GP_U64 row, for each plane or as a reduction. If there is an
+ * in[1], it is a gp_summary whose extremes the bins span; only those bins are written, so a narrow
+ * range is cheap. Floats need one. NaN and infinities are not counted. */
+#ifndef GP_KERNELS_HISTOGRAM_H
+#define GP_KERNELS_HISTOGRAM_H
+
+#include "kernels/common/op.h"
+#include "kernels/measure/moments.h"
+
+/* Integers have a bin for each value, and floats GP_COARSE_BINS that include their lower edges.
+ * Fine bins include their upper edges, and one more before them holds just the minimum. Floats
+ * beyond the range go to the bin at its end. */
+enum { GP_COARSE_BINS = 256, GP_FINE_BINS = 4096, GP_MOST_BINS = 65536 };
+
+typedef struct {
+    gp_dtype dtype; /* of the samples */
+    bool fine;
+    bool reduces;
+} gp_histogram_args;
+
+typedef struct {
+    double low, high;
+    double scale; /* bins for each unit */
+    int32_t count;
+} gp_bins;
+
+typedef struct {
+    gp_view in, range, out; /* the range has no data if there is none */
+    gp_items items;
+    gp_histogram_args args;
+} gp_histogram_launch;
+
+enum { GP_HISTOGRAM_THREADS = 512, GP_HISTOGRAM_SAMPLES = 32 /* for each thread */ };
+
+GP_INLINE int32_t gp_histogram_room(gp_histogram_args args) {
+    if (args.dtype == GP_F32)
+        return args.fine ? GP_FINE_BINS + 1 : GP_COARSE_BINS;
+    return args.dtype == GP_U8 ? 256 : GP_MOST_BINS;
+}
+
+GP_INLINE gp_bins gp_bins_of(gp_histogram_args args, const gp_view *range, int item) {
+    gp_bins bins = {0, (double)(gp_histogram_room(args) - 1), 1, gp_histogram_room(args)};
+    if (!range->data)
+        return bins;
+    const gp_summary *summary = (const gp_summary *)gp_view_row(range, item, 0);
+    bins.low = summary->count == 0 ? 0 : summary->min;
+    bins.high = summary->count == 0 ? 0 : summary->max;
+    if (args.dtype != GP_F32)
+        bins.count = (int32_t)(bins.high - bins.low) + 1;
+    else if (bins.high > bins.low)
+        bins.scale = (double)(args.fine ? GP_FINE_BINS : GP_COARSE_BINS) / (bins.high - bins.low);
+    return bins;
+}
+
+/* The bin of a float, or `bins.count` for none. */
+GP_INLINE uint32_t gp_float_bin(gp_bins bins, bool fine, float value) {
+    double position = ((double)value - bins.low) * bins.scale, last = bins.count - 1;
+    position = position > 0 ? position : 0;
+    position = position < last ? position : last;
+    int32_t bin = (int32_t)position;
+    bin += fine & (position > bin);
+    return (uint32_t)((gp_float_bits(value) & 0x7FFFFFFF) <= GP_FINITE_BITS ? bin : bins.count);
+}
+
+GP_INLINE gp_histogram_launch gp_histogram_launch_of(const gp_call *call) {
+    gp_histogram_launch launch = {call->in[0], call->in[call->inputs - 1], call->out, call->items,
+                                  *(const gp_histogram_args *)call->args};
+    if (call->inputs == 1)
+        launch.range.data = NULL;
+    return launch;
+}
+
+GP_INLINE bool gp_histogram_starts(const gp_histogram_launch *a, int item) {
+    return !a->args.reduces || a->items.at[item].fresh;
+}
+
+GP_ISA_DECLARE(gp_whole_fn, gp_histogram_whole);
+extern const gp_op gp_op_histogram;
+
+/* A CPU thread counts into this many copies by turns, so that equal neighbours do not wait for
+ * each other. */
+enum { GP_HISTOGRAM_COPIES = 4 };
+
+#endif

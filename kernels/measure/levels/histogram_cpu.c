@@ -1,0 +1,103 @@
+#include "kernels/common/vector.h"
+#include "kernels/measure/levels/histogram.h"
+#include "kernels/measure/moments_cpu.h"
+
+enum { FLOAT_CHUNK = 1024, MOST_AT_ONCE = 1 << 24 /* well within a thread's 32-bit counts */ };
+
+typedef struct {
+    gp_histogram_launch a;
+    int64_t samples, parts;
+} histogram_job;
+
+/* The copies of a bin lie side by side. */
+GP_INLINE void count_whole(const void *samples, gp_dtype dtype, int64_t count, size_t low,
+                           size_t copies, uint32_t *counts) {
+    int64_t i = 0;
+    for (; i + 8 <= count; i += 8) {
+        GP_UNROLL(8)
+        for (size_t k = 0; k < 8; k++)
+            counts[(gp_word_at(samples, dtype, i + k) - low) * copies + k % copies]++;
+    }
+    for (; i < count; i++)
+        counts[(gp_word_at(samples, dtype, i) - low) * copies]++;
+}
+
+GP_INLINE void count_floats(const float *samples, int64_t count, gp_bins bins, bool fine,
+                            size_t copies, uint32_t *counts) {
+    uint32_t indices[FLOAT_CHUNK];
+    for (int64_t first = 0; first < count; first += FLOAT_CHUNK) {
+        int64_t length = GP_MIN(count - first, FLOAT_CHUNK);
+        for (int64_t i = 0; i < length; i++)
+            indices[i] = gp_float_bin(bins, fine, samples[first + i]);
+        count_whole(indices, GP_U32, length, 0, copies, counts);
+    }
+}
+
+GP_INLINE void count_span(const histogram_job *job, const void *samples, int64_t count,
+                          gp_bins bins, size_t copies, uint32_t *counts, uint64_t *out) {
+    memset(counts, 0, ((size_t)bins.count + 1) * copies * sizeof *counts);
+    if (job->a.in.dtype == GP_U8)
+        count_whole(samples, GP_U8, count, (size_t)bins.low, copies, counts);
+    else if (job->a.in.dtype == GP_U16)
+        count_whole(samples, GP_U16, count, (size_t)bins.low, copies, counts);
+    else if (job->a.args.fine)
+        count_floats(samples, count, bins, true, copies, counts);
+    else
+        count_floats(samples, count, bins, false, copies, counts);
+    bool alone = job->parts == 1;
+    for (size_t bin = 0; bin < (size_t)bins.count; bin++) {
+        uint32_t total = 0;
+        for (size_t k = 0; k < copies; k++)
+            total += counts[bin * copies + k];
+        if (alone)
+            out[bin] += total;
+        else if (total)
+            __atomic_fetch_add(&out[bin], total, __ATOMIC_RELAXED);
+    }
+}
+
+static void add_span(const histogram_job *job, int item, const void *samples, int64_t count,
+                     uint32_t *counts) {
+    gp_bins bins = gp_bins_of(job->a.args, &job->a.range, item);
+    uint64_t *out = gp_view_row(&job->a.out, item, 0);
+    if (!job->a.range.data && job->a.in.dtype == GP_U16) {
+        uint32_t keys[GP_MOMENT_KEYS] = {0};
+        gp_extremes_u16(samples, count, keys);
+        uint32_t low = ~keys[GP_KEY_LEAST];
+        bins.low = low;
+        bins.count = (int32_t)(keys[GP_KEY_GREATEST] - low + 1);
+        out += low;
+    }
+    if (count >= 2 * GP_HISTOGRAM_COPIES * (int64_t)bins.count)
+        count_span(job, samples, count, bins, GP_HISTOGRAM_COPIES, counts, out);
+    else
+        count_span(job, samples, count, bins, 1, counts, out);
+}
+
+static void add_part(void *context, int64_t index, void *scratch) {
+    const histogram_job *job = context;
+    const gp_view *in = &job->a.in;
+    int item = (int)(index / job->parts);
+    int64_t part = index % job->parts, planes = 0;
+    while (planes < in->span && gp_view_entry(in, item, (int)planes) >= 0)
+        planes++;
+    int64_t all = planes * job->samples, end = all * (part + 1) / job->parts;
+    for (int64_t at = all * part / job->parts, count; at < end; at += count) {
+        int64_t first = at % job->samples;
+        count = GP_MIN(GP_MIN(end - at, job->samples - first), MOST_AT_ONCE);
+        const char *plane = gp_view_plane(in, gp_view_entry(in, item, (int)(at / job->samples)));
+        add_span(job, item, plane + first * gp_dtype_bytes(in->dtype), count, scratch);
+    }
+}
+
+void GP_ISA(gp_histogram_whole)(const gp_call *call, gp_cpu *cpu) {
+    int count = *call->items.count;
+    histogram_job job = {.a = gp_histogram_launch_of(call),
+                         .samples = (int64_t)call->in[0].width * call->in[0].height};
+    job.parts = gp_parts_for(cpu, count, job.samples * job.a.in.span);
+    for (int item = 0; item < count; item++)
+        if (gp_histogram_starts(&job.a, item))
+            memset(gp_view_row(&call->out, item, 0), 0,
+                   (size_t)gp_bins_of(job.a.args, &job.a.range, item).count * sizeof(uint64_t));
+    gp_cpu_for(cpu, count * job.parts, add_part, &job);
+}

@@ -1,0 +1,69 @@
+#include "kernels/measure/levels/summary.h"
+
+static void launch_for_items(const gp_call *call, gp_gpu *gpu, const char *kernel) {
+    gp_summary_launch args = gp_summary_launch_of(call);
+    gp_launch launch = {
+        .module = "summary",
+        .kernel = kernel,
+        .grid = {(unsigned)GP_CEIL_DIV(call->items.capacity, GP_SUMMARY_THREADS)},
+        .block = {GP_SUMMARY_THREADS},
+    };
+    gp_gpu_launch(gpu, &launch, &args);
+}
+
+static size_t totals_bytes(const gp_call *call, gp_backend_kind backend) {
+    (void)backend;
+    return (size_t)call->items.capacity * sizeof(gp_totals);
+}
+
+static void summary_cuda(const gp_call *call, gp_gpu *gpu) {
+    static const char *const first_sweeps[][2] = {
+        [GP_U8] = {"summary_both_u8", "summary_both_u8"},
+        [GP_U16] = {"summary_extremes_u16", "summary_both_u16"},
+        [GP_F32] = {"summary_extremes_f32", "summary_extremes_f32"},
+        [GP_U32] = {"summary_both_u32", "summary_both_u32"},
+    };
+    gp_summary_launch args = gp_summary_launch_of(call);
+    int64_t samples = (int64_t)args.in.pitch * args.in.height;
+    gp_launch launch = {
+        .module = "summary",
+        .kernel = first_sweeps[args.in.dtype][args.args.sums],
+        .grid = {(unsigned)GP_CEIL_DIV(samples, GP_SUMMARY_THREADS * GP_SUMMARY_SAMPLES),
+                 (unsigned)call->items.capacity},
+        .block = {GP_SUMMARY_THREADS},
+    };
+    gp_gpu_fill(gpu, args.totals, 0, totals_bytes(call, GP_BACKEND_CUDA) / sizeof(uint32_t));
+    gp_gpu_launch(gpu, &launch, &args);
+    if (args.args.sums && args.in.dtype == GP_F32) {
+        launch.kernel = "summary_sums_f32";
+        gp_gpu_launch(gpu, &launch, &args);
+    }
+    launch_for_items(call, gpu, "summary_finish");
+}
+
+static void pool_cuda(const gp_call *call, gp_gpu *gpu) {
+    launch_for_items(call, gpu, "summary_pool");
+}
+
+static void tabulate_cuda(const gp_call *call, gp_gpu *gpu) {
+    launch_for_items(call, gpu, "summary_tabulate");
+}
+
+const gp_op gp_op_summary = {
+    .name = "summarise",
+    .scratch_bytes = totals_bytes,
+    .whole = GP_ISA_TABLE(gp_summary_whole),
+    .cuda = summary_cuda,
+};
+
+const gp_op gp_op_summary_pool = {
+    .name = "pool summaries",
+    .whole = GP_ISA_TABLE(gp_summary_pool_whole),
+    .cuda = pool_cuda,
+};
+
+const gp_op gp_op_tabulate = {
+    .name = "tabulate",
+    .whole = GP_ISA_TABLE(gp_tabulate_whole),
+    .cuda = tabulate_cuda,
+};

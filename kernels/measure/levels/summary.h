@@ -1,0 +1,76 @@
+/* The gp_summary of each plane, as a GP_F64 plane of one row; a reduction that pools those; and a
+ * table with one record for each such row. */
+#ifndef GP_KERNELS_SUMMARY_H
+#define GP_KERNELS_SUMMARY_H
+
+#include "kernels/common/op.h"
+#include "kernels/measure/moments.h"
+
+typedef struct {
+    bool sums;   /* otherwise only the extremes */
+    bool finite; /* skip infinities as well as NaN */
+} gp_summary_args;
+
+/* A plane's scratch. */
+typedef struct {
+    uint64_t sums[GP_WIDE_SUMS];
+    uint32_t keys[GP_MOMENT_KEYS];
+} gp_totals;
+
+typedef struct {
+    gp_view in, out;
+    gp_items items;
+    gp_totals *totals;
+    gp_summary_args args;
+} gp_summary_launch;
+
+enum {
+    GP_SUMMARY_FIELDS = sizeof(gp_summary) / sizeof(double),
+    GP_SUMMARY_THREADS = 256,
+    GP_SUMMARY_SAMPLES = GP_PARTIAL_SAMPLES / 32 /* for each thread */
+};
+
+GP_INLINE gp_summary_launch gp_summary_launch_of(const gp_call *call) {
+    gp_summary_launch launch = {
+        call->in[0], call->out, call->items, (gp_totals *)call->scratch, {false, false}};
+    if (call->args)
+        launch.args = *(const gp_summary_args *)call->args;
+    return launch;
+}
+
+GP_INLINE uint32_t gp_summary_limit(gp_summary_args args) {
+    return args.finite ? GP_FINITE_BITS : GP_INFINITE_BITS;
+}
+
+GP_INLINE void gp_summary_finish(const gp_summary_launch *a, int item) {
+    const gp_totals *totals = &a->totals[item];
+    *(gp_summary *)gp_view_row(&a->out, item, 0) =
+        gp_moments_summary(a->args.sums ? totals->sums : NULL, totals->keys, a->in.dtype,
+                           (uint64_t)a->in.width * (uint64_t)a->in.height);
+}
+
+GP_INLINE void gp_summary_pool_item(const gp_summary_launch *a, int item) {
+    gp_summary *out = (gp_summary *)gp_view_row(&a->out, item, 0);
+    gp_summary pooled = {0, NAN, NAN, NAN, NAN};
+    if (!a->items.at[item].fresh)
+        pooled = *out;
+    for (int i = 0; i < a->in.span && gp_view_entry(&a->in, item, i) >= 0; i++)
+        pooled = gp_summary_pool(
+            pooled, *(const gp_summary *)gp_view_plane(&a->in, gp_view_entry(&a->in, item, i)));
+    *out = pooled;
+}
+
+/* A record is the item's number, then the 64-bit samples of its row. They always fit one page. */
+GP_INLINE void gp_tabulate_item(const gp_summary_launch *a, int item) {
+    gp_page *page = (gp_page *)a->out.data;
+    uint64_t *record = (uint64_t *)(page + 1) + (int64_t)item * (1 + a->in.width);
+    record[0] = (uint64_t)item;
+    memcpy(record + 1, gp_view_row(&a->in, item, 0), (size_t)a->in.width * sizeof *record);
+}
+
+GP_ISA_DECLARE(gp_whole_fn, gp_summary_whole);
+GP_ISA_DECLARE(gp_whole_fn, gp_summary_pool_whole);
+GP_ISA_DECLARE(gp_whole_fn, gp_tabulate_whole);
+extern const gp_op gp_op_summary, gp_op_summary_pool, gp_op_tabulate;
+
+#endif

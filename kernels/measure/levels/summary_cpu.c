@@ -1,0 +1,55 @@
+#include "kernels/common/vector.h"
+#include "kernels/measure/levels/summary.h"
+#include "kernels/measure/moments_cpu.h"
+
+typedef struct {
+    gp_summary_launch a;
+    int64_t samples, parts;
+    gp_sweep sweep;
+} summary_job;
+
+static void gather_part(void *context, int64_t index, void *scratch) {
+    (void)scratch;
+    const summary_job *job = context;
+    const gp_view *in = &job->a.in;
+    int item = (int)(index / job->parts);
+    int64_t part = index % job->parts;
+    int64_t first = job->samples * part / job->parts, end = job->samples * (part + 1) / job->parts;
+    gp_totals own = {0}, *all = &job->a.totals[item];
+    gp_gathering to = {own.sums, own.keys, gp_summary_limit(job->a.args),
+                       job->sweep == GP_SWEEP_SUMS ? gp_moment_scale(all->keys) : 1};
+    gp_gather((const char *)gp_view_row(in, item, 0) + first * gp_dtype_bytes(in->dtype), in->dtype,
+              job->sweep, end - first, to);
+    gp_totals_merge(all->sums, own.sums, GP_WIDE_SUMS, all->keys, own.keys, GP_MOMENT_KEYS);
+}
+
+void GP_ISA(gp_summary_whole)(const gp_call *call, gp_cpu *cpu) {
+    int count = *call->items.count;
+    summary_job job = {.a = gp_summary_launch_of(call),
+                       .samples = (int64_t)call->in[0].width * call->in[0].height};
+    job.parts = gp_parts_for(cpu, count, job.samples);
+    job.sweep = job.a.args.sums ? gp_first_sweep(job.a.in.dtype) : GP_SWEEP_EXTREMES;
+    memset(job.a.totals, 0, (size_t)count * sizeof(gp_totals));
+    gp_cpu_for(cpu, count * job.parts, gather_part, &job);
+    if (job.a.args.sums && job.a.in.dtype == GP_F32) {
+        job.sweep = GP_SWEEP_SUMS;
+        gp_cpu_for(cpu, count * job.parts, gather_part, &job);
+    }
+    for (int item = 0; item < count; item++)
+        gp_summary_finish(&job.a, item);
+}
+
+void GP_ISA(gp_summary_pool_whole)(const gp_call *call, gp_cpu *cpu) {
+    (void)cpu;
+    gp_summary_launch a = gp_summary_launch_of(call);
+    for (int item = 0; item < *call->items.count; item++)
+        gp_summary_pool_item(&a, item);
+}
+
+void GP_ISA(gp_tabulate_whole)(const gp_call *call, gp_cpu *cpu) {
+    (void)cpu;
+    gp_summary_launch a = gp_summary_launch_of(call);
+    *(gp_page *)call->out.data = (gp_page){.records = (uint64_t)*call->items.count};
+    for (int item = 0; item < *call->items.count; item++)
+        gp_tabulate_item(&a, item);
+}

@@ -1,0 +1,88 @@
+/* Gathering moments from neighbouring samples, and sharing that work between threads. */
+#ifndef GP_KERNELS_MOMENTS_CPU_H
+#define GP_KERNELS_MOMENTS_CPU_H
+
+#include "kernels/common/op.h"
+#include "kernels/measure/moments.h"
+
+/* Into how many parts to cut each of `items` pieces of work of that many samples. */
+static inline int64_t gp_parts_for(const gp_cpu *cpu, int64_t items, int64_t samples) {
+    int64_t threads = gp_cpu_threads(cpu);
+    int64_t wanted = threads > 1 ? GP_CEIL_DIV(2 * threads, GP_MAX(items, 1)) : 1;
+    return GP_MAX(1, GP_MIN(wanted, samples >> 15));
+}
+
+/* Adds one thread's totals to those that all threads share. */
+static inline void gp_totals_merge(uint64_t *sums, const uint64_t *own_sums, int sum_count,
+                                   uint32_t *keys, const uint32_t *own_keys, int key_count) {
+    for (int i = 0; i < sum_count; i++)
+        if (own_sums[i])
+            __atomic_fetch_add(&sums[i], own_sums[i], __ATOMIC_RELAXED);
+    for (int i = 0; i < key_count; i++) {
+        uint32_t seen = __atomic_load_n(&keys[i], __ATOMIC_RELAXED);
+        while (seen < own_keys[i] &&
+               !__atomic_compare_exchange_n(&keys[i], &seen, own_keys[i], true, __ATOMIC_RELAXED,
+                                            __ATOMIC_RELAXED))
+            continue;
+    }
+}
+
+/* The extremes of narrow samples, found in lanes of their own width. */
+#define GP_DEFINE_EXTREMES(name, type)                                                             \
+    static inline void name(const type *samples, int64_t count, uint32_t *keys) {                  \
+        type least = (type)-1, greatest = 0;                                                       \
+        for (int64_t i = 0; i < count; i++) {                                                      \
+            least = GP_MIN(least, samples[i]);                                                     \
+            greatest = GP_MAX(greatest, samples[i]);                                               \
+        }                                                                                          \
+        keys[GP_KEY_LEAST] = GP_MAX(keys[GP_KEY_LEAST], ~(uint32_t)least);                         \
+        keys[GP_KEY_GREATEST] = GP_MAX(keys[GP_KEY_GREATEST], (uint32_t)greatest);                 \
+    }
+GP_DEFINE_EXTREMES(gp_extremes_u8, uint8_t)
+GP_DEFINE_EXTREMES(gp_extremes_u16, uint16_t)
+
+typedef struct {
+    uint64_t *sums;
+    uint32_t *keys;
+    uint32_t limit;
+    double scale;
+} gp_gathering;
+
+GP_INLINE void gp_gather_typed(const void *samples, gp_dtype dtype, gp_sweep sweep, int64_t count,
+                               gp_gathering to) {
+    for (int64_t first = 0; first < count; first += GP_PARTIAL_SAMPLES) {
+        gp_partial partial = {0};
+        int64_t end = GP_MIN(first + GP_PARTIAL_SAMPLES, count);
+        for (int64_t i = first; i < end; i++)
+            gp_partial_add(&partial, dtype, sweep, gp_word_at(samples, dtype, i), to.limit,
+                           to.scale);
+        uint64_t limbs[GP_WIDE_SUMS];
+        gp_partial_limbs(&partial, dtype, limbs);
+        for (int i = 0; sweep & GP_SWEEP_SUMS && i < gp_moment_sums(dtype); i++)
+            to.sums[i] += limbs[i];
+        to.keys[GP_KEY_LEAST] = GP_MAX(to.keys[GP_KEY_LEAST], partial.least);
+        to.keys[GP_KEY_GREATEST] = GP_MAX(to.keys[GP_KEY_GREATEST], partial.greatest);
+    }
+}
+
+/* Adds at least one sample to totals that no other thread writes. */
+static inline void gp_gather(const void *samples, gp_dtype dtype, gp_sweep sweep, int64_t count,
+                             gp_gathering to) {
+    bool extremes = sweep == GP_SWEEP_EXTREMES;
+    if (dtype == GP_U8 && extremes)
+        gp_extremes_u8(samples, count, to.keys);
+    else if (dtype == GP_U8)
+        gp_gather_typed(samples, GP_U8, GP_SWEEP_BOTH, count, to);
+    else if (dtype == GP_U16 && extremes)
+        gp_extremes_u16(samples, count, to.keys);
+    else if (dtype == GP_U16)
+        gp_gather_typed(samples, GP_U16, GP_SWEEP_BOTH, count, to);
+    else if (dtype == GP_U32)
+        gp_gather_typed(samples, GP_U32, GP_SWEEP_BOTH, count, to);
+    else if (extremes)
+        gp_gather_typed(samples, GP_F32, GP_SWEEP_EXTREMES, count, to);
+    else
+        gp_gather_typed(samples, GP_F32, GP_SWEEP_SUMS, count, to);
+}
+
+#endif

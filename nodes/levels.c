@@ -1,0 +1,100 @@
+#include "nodes/levels.h"
+
+const char *const gp_scope_names[] = {"plane", "volume", "stack", NULL};
+
+static unsigned pooled_axes(const gp_image *image, gp_per per) {
+    return (per != GP_PER_PLANE && image->shape.z > 1 ? 1U << GP_Z : 0) |
+           (per == GP_PER_STACK && image->shape.t > 1 ? 1U << GP_T : 0);
+}
+
+gp_image gp_row_for_each(const gp_image *image, gp_per per, gp_dtype dtype, int32_t length) {
+    gp_image row = {.shape = image->shape, .dtype = dtype};
+    row.shape.t = per == GP_PER_STACK ? 1 : row.shape.t;
+    row.shape.z = per == GP_PER_PLANE ? row.shape.z : 1;
+    row.shape.y = 1;
+    row.shape.x = length;
+    return row;
+}
+
+const gp_value *gp_lower_summary(gp_builder *builder, const gp_value *in, gp_per per,
+                                 gp_summary_args args) {
+    gp_step_spec step = {
+        .op = &gp_op_summary,
+        .out = gp_row_for_each(&in->image, GP_PER_PLANE, GP_F64, GP_SUMMARY_FIELDS),
+        .in = {{.value = in}},
+        .inputs = 1,
+        .args = &args,
+        .args_bytes = sizeof args,
+    };
+    const gp_value *planes = gp_emit(builder, &step);
+    step.reduce = pooled_axes(&in->image, per);
+    if (!step.reduce)
+        return planes;
+    step.op = &gp_op_summary_pool;
+    step.out = gp_row_for_each(&in->image, per, GP_F64, GP_SUMMARY_FIELDS);
+    step.in[0].value = planes;
+    return gp_emit(builder, &step);
+}
+
+/* A histogram, with bins across `range` if that is given, and what `args` reads off it. */
+static const gp_value *read_histogram(gp_builder *builder, const gp_value *in, gp_per per,
+                                      const gp_value *range, gp_level_args args) {
+    bool window = args.method == GP_LEVEL_WINDOW;
+    args.histogram = (gp_histogram_args){.dtype = in->image.dtype,
+                                         .fine = window || args.method == GP_LEVEL_LI,
+                                         .reduces = pooled_axes(&in->image, per)};
+    gp_step_spec step = {
+        .op = &gp_op_histogram,
+        .out = gp_row_for_each(&in->image, per, GP_U64, gp_histogram_room(args.histogram)),
+        .in = {{.value = in}, {.value = range}},
+        .inputs = range ? 2 : 1,
+        .args = &args,
+        .args_bytes = sizeof args,
+        .reduce = pooled_axes(&in->image, per),
+    };
+    step.in[0].value = gp_emit(builder, &step);
+    step.op = &gp_op_level;
+    step.out = gp_row_for_each(&in->image, per, GP_F64, window ? GP_SUMMARY_FIELDS : 1);
+    step.reduce = 0;
+    step.tally = window ? GP_TALLY_NONE : GP_TALLY_LEVEL;
+    return gp_emit(builder, &step);
+}
+
+/* Floats need their range first. For uint16 it saves clearing and searching 65,536 bins, which
+ * pays for a plane but not for another pass over a stack. */
+static const gp_value *range_and_read(gp_builder *builder, const gp_value *in, gp_per per,
+                                      gp_level_args args) {
+    gp_dtype dtype = in->image.dtype;
+    if (dtype == GP_U8 || (dtype == GP_U16 && pooled_axes(&in->image, per)))
+        return read_histogram(builder, in, per, NULL, args);
+    const gp_value *range = gp_lower_summary(builder, in, per, (gp_summary_args){.finite = true});
+    return range ? read_histogram(builder, in, per, range, args) : NULL;
+}
+
+const gp_value *gp_lower_level(gp_builder *builder, const gp_value *in, gp_per per,
+                               gp_level_method method) {
+    gp_level_args args = {.method = method};
+    if (method != GP_LEVEL_MEAN)
+        return range_and_read(builder, in, per, args);
+    const gp_value *summary =
+        gp_lower_summary(builder, in, per, (gp_summary_args){.sums = true, .finite = true});
+    return gp_emit(builder, &(gp_step_spec){
+                                .op = &gp_op_level,
+                                .out = gp_row_for_each(&in->image, per, GP_F64, 1),
+                                .in = {{.value = summary}},
+                                .inputs = 1,
+                                .args = &args,
+                                .args_bytes = sizeof args,
+                                .tally = GP_TALLY_LEVEL,
+                            });
+}
+
+const gp_value *gp_lower_window(gp_builder *builder, const gp_value *in, gp_per per, double below,
+                                double above) {
+    gp_level_args args = {.method = GP_LEVEL_WINDOW, .below = below, .above = above};
+    const gp_value *window = range_and_read(builder, in, per, args);
+    if (!window || in->image.dtype != GP_F32)
+        return window;
+    /* One wild float can push all the others into one bin, so look again within the window. */
+    return read_histogram(builder, in, per, window, args);
+}
