@@ -55,6 +55,11 @@ GP_DEVICE T *gp_below(T *top, unsigned rows, int pitch) {
     return (T *)((const char *)top + (uint64_t)rows * (unsigned)(pitch * sizeof(T)));
 }
 
+/* This block's item among planes sized by gp_float_planes_bytes. */
+GP_DEVICE float *gp_float_plane(float *planes, const gp_view &out) {
+    return planes + (int64_t)blockIdx.y * out.pitch * out.height;
+}
+
 /* The corner of this block's tile, where blockIdx.x counts tiles row by row. */
 struct gp_corner {
     int x, y;

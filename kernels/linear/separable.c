@@ -6,10 +6,7 @@ static bool is_short(const gp_separable_args *args) {
 }
 
 static size_t separable_scratch_bytes(const gp_call *call, gp_backend_kind backend) {
-    if (backend == GP_BACKEND_CPU || is_short(call->args))
-        return 0;
-    size_t plane = GP_ROUND_UP((size_t)call->out.width, GP_GPU_PITCH) * (size_t)call->out.height;
-    return plane * sizeof(float) * (size_t)call->items.capacity;
+    return backend == GP_BACKEND_CUDA && !is_short(call->args) ? gp_float_planes_bytes(call) : 0;
 }
 
 static size_t separable_thread_scratch_bytes(const gp_call *call, int rows) {

@@ -65,10 +65,6 @@ GP_DEVICE void filter_lines(const gp_separable_long_launch &a, tile &t, int radi
     }
 }
 
-GP_DEVICE float *plane_between(const gp_separable_long_launch &a) {
-    return a.between + (int64_t)blockIdx.y * a.out.pitch * a.out.height;
-}
-
 template <class T>
 GP_DEVICE void stage_columns(tile &t, const T *column, int pitch, int count) {
     constexpr int TURNS = STAGED / (4 * WARPS);
@@ -100,7 +96,7 @@ GP_KERNEL(separable_columns, gp_separable_long_launch, GP_LONG_THREADS, 3) {
             stage_columns(t, plane + min(x, a.in.width - 1), a.in.pitch, count);
         });
     });
-    float *out = gp_below(plane_between(a) + x, y, a.out.pitch);
+    float *out = gp_below(gp_float_plane(a.between, a.out) + x, y, a.out.pitch);
     int rows = x < a.out.pitch ? a.out.height - y : 0;
 #pragma unroll
     for (int i = 0; i < RUN; i++)
@@ -115,7 +111,7 @@ GP_DEVICE void stage_rows(const gp_separable_long_launch &a, tile &t, int y0, in
 #pragma unroll
     for (int i = 0; i < EACH; i++) {
         int y = min(y0 + first + i, a.out.height - 1);
-        const float *row = gp_below(plane_between(a), y, a.out.pitch);
+        const float *row = gp_below(gp_float_plane(a.between, a.out), y, a.out.pitch);
 #pragma unroll
         for (int turn = 0; turn < TURNS; turn++) {
             int p = lane + 32 * turn, x = t.sources[p];

@@ -9,19 +9,19 @@ typedef struct {
     float weight;
 } gp_tap;
 
-/* Enough sums to cover the latency of a multiply-add, and the most floats that they can hold. */
-enum { GP_TAP_VECTORS = 8, GP_TAP_MOST_FLOATS = 128 };
+/* Enough sums to cover the latency of a multiply-add. */
+enum { GP_TAP_VECTORS = 8 };
 
-/* Sums `vectors` vectors from column `x`, starting from -0 and taking the taps in order. */
-GP_INLINE void gp_taps_sum(gp_dtype dtype, const gp_tap *taps, int count, int64_t x, int vectors,
-                           gp_vf32 *sums) {
+/* Sums a block from column `x`, starting from -0 and taking the taps in order. */
+GP_INLINE void gp_taps_sum(gp_dtype dtype, const gp_tap *taps, int count, int64_t x,
+                           gp_vf32 sums[GP_TAP_VECTORS]) {
     GP_UNROLLED
-    for (int i = 0; i < vectors; i++)
+    for (int i = 0; i < GP_TAP_VECTORS; i++)
         sums[i] = gp_floats_all(-0.0F);
     for (const gp_tap *tap = taps; tap < taps + count; tap++) {
         const char *at = (const char *)tap->row + x * (int64_t)gp_dtype_bytes(dtype);
         GP_UNROLLED
-        for (int i = 0; i < vectors; i++)
+        for (int i = 0; i < GP_TAP_VECTORS; i++)
             sums[i] = gp_floats_fma(gp_floats_all(tap->weight),
                                     gp_floats_load(at, dtype, i * GP_FLOATS), sums[i]);
     }

@@ -7,7 +7,7 @@ GP_INLINE void sum_planes(gp_dtype dtype, const gp_tap *taps, int count, float d
     int64_t x = 0;
     for (; x + BLOCK <= samples; x += BLOCK) {
         gp_vf32 sums[GP_TAP_VECTORS];
-        gp_taps_sum(dtype, taps, count, x, GP_TAP_VECTORS, sums);
+        gp_taps_sum(dtype, taps, count, x, sums);
         GP_UNROLLED
         for (int i = 0; i < GP_TAP_VECTORS; i++)
             gp_floats_store(out + x + i * GP_FLOATS, gp_floats_divided(sums[i], divisor));

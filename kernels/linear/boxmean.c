@@ -1,0 +1,34 @@
+#include "kernels/linear/boxmean.h"
+#include "kernels/linear/tiles.h"
+
+static size_t boxmean_scratch_bytes(const gp_call *call, gp_backend_kind backend) {
+    return backend == GP_BACKEND_CUDA ? gp_float_planes_bytes(call) : 0;
+}
+
+/* A row of doubles, and one of floats with its margins. */
+static size_t boxmean_thread_scratch_bytes(const gp_call *call, int rows) {
+    (void)rows;
+    size_t width = GP_ROUND_UP((size_t)call->out.width, 8);
+    size_t margins = (size_t)((const gp_boxmean_args *)call->args)->size_x;
+    return width * sizeof(double) + (width + margins) * sizeof(float);
+}
+
+static void boxmean_cuda(const gp_call *call, gp_gpu *gpu) {
+    gp_boxmean_launch args = {call->in[0], call->out, *(const gp_boxmean_args *)call->args,
+                              call->scratch};
+    gp_launch columns = gp_launch_tiles(call, "boxmean", "boxmean_columns", 2 * GP_BOXMEAN_THREADS,
+                                        args.args.size_y, GP_BOXMEAN_THREADS);
+    gp_gpu_launch(gpu, &columns, &args);
+    gp_launch rows =
+        gp_launch_tiles(call, "boxmean", "boxmean_rows", GP_BOXMEAN_STRETCH, 1, GP_BOXMEAN_THREADS);
+    rows.shared_bytes = 2 * (GP_BOXMEAN_STRETCH + (size_t)args.args.size_x) * sizeof(float);
+    gp_gpu_launch(gpu, &rows, &args);
+}
+
+const gp_op gp_op_boxmean = {
+    .name = "boxmean",
+    .scratch_bytes = boxmean_scratch_bytes,
+    .thread_scratch_bytes = boxmean_thread_scratch_bytes,
+    .rows = GP_ISA_TABLE(gp_boxmean_rows),
+    .cuda = boxmean_cuda,
+};

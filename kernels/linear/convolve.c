@@ -1,0 +1,28 @@
+#include "kernels/linear/convolve.h"
+#include "kernels/linear/taps.h"
+#include "kernels/linear/tiles.h"
+
+/* A ring of padded rows, then the taps. */
+static size_t convolve_thread_scratch_bytes(const gp_call *call, int rows) {
+    (void)rows;
+    const gp_convolve_args *args = call->args;
+    size_t row_bytes = gp_convolve_row_floats(args, call->out.width) * sizeof(float);
+    return (size_t)args->rows * (row_bytes + (size_t)args->columns * sizeof(gp_tap));
+}
+
+static void convolve_cuda(const gp_call *call, gp_gpu *gpu) {
+    gp_convolve_launch args = {call->in[0], call->out, *(const gp_convolve_args *)call->args,
+                               call->constants};
+    gp_launch launch = gp_launch_tiles(call, "convolve", "convolve_planes", GP_CONVOLVE_TILE,
+                                       GP_CONVOLVE_TILE, GP_CONVOLVE_THREADS);
+    size_t rows = GP_CONVOLVE_TILE + (size_t)gp_convolve_stride(&args.args);
+    launch.shared_bytes = rows * (GP_CONVOLVE_PITCH * sizeof(float) + sizeof(int));
+    gp_gpu_launch(gpu, &launch, &args);
+}
+
+const gp_op gp_op_convolve = {
+    .name = "convolve",
+    .thread_scratch_bytes = convolve_thread_scratch_bytes,
+    .rows = GP_ISA_TABLE(gp_convolve_rows),
+    .cuda = convolve_cuda,
+};
