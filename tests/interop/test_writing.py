@@ -14,7 +14,6 @@ import subprocess
 import zlib
 from pathlib import Path
 from xml.etree import ElementTree
-from xml.sax.saxutils import escape
 
 import pytest
 
@@ -31,7 +30,7 @@ SCHEMA = os.environ.get("OME_SCHEMA") or (
 
 DTYPES = ["uint8", "uint16", "int16", "uint32", "float32"]
 COMPRESSIONS = ["none", "lzw", "deflate", "zstd"]
-NAMES = ['<DAPI> & "co"', "slices=9 µm"]
+NAMES = ["<DAPI> & co", "slices=9 µm"]
 STEPS = {"PhysicalSizeX": 0.325, "PhysicalSizeY": 0.5, "PhysicalSizeZ": 0.7, "TimeIncrement": 1.5}
 
 needs_codecs = pytest.mark.skipif(
@@ -79,11 +78,7 @@ def source(shape, dtype, rgb=False):
         metadata = {"axes": "TZYXS", **STEPS}
         tifffile.imwrite("in.ome.tif", np.moveaxis(a, 2, -1), photometric="rgb", metadata=metadata)
     else:
-        metadata = {
-            "axes": "TZCYX",
-            "Channel": {"Name": [escape(name, {'"': "&quot;"}) for name in NAMES]},
-            **STEPS,
-        }
+        metadata = {"axes": "TZCYX", "Channel": {"Name": NAMES}, **STEPS}
         tifffile.imwrite("in.ome.tif", a, photometric="minisblack", metadata=metadata)
     return a.astype(dtype)
 
@@ -99,7 +94,8 @@ def read(path):
 
 def imagej(*paths):
     command = ["java", "-Djava.awt.headless=true", "-cp", IMAGEJ, PROBE, *paths]
-    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert done.returncode == 0, (paths[len(done.stdout.splitlines()) :][:1], done.stderr)
     return [json.loads(line) for line in done.stdout.splitlines()]
 
 
@@ -149,6 +145,12 @@ def test_imagej_sees_samples_axes_and_calibration():
             path = f"rgb-{path}" if rgb else path
             resave("in.ome.tif", path, dtype=dtype, compression=compression)
             wanted[path] = a
+    # One picture, whose last strip is ready long before its first.
+    picture = source((1, 1, 2, 600, 400), "uint16")[:, :, :1]
+    tifffile.imwrite("in.ome.tif", picture, metadata={"axes": "TZCYX", **STEPS})
+    for compression in ("lzw", "deflate"):
+        resave("in.ome.tif", f"{compression}.tif", compression=compression)
+        wanted[f"{compression}.tif"] = picture
     for (path, a), seen in zip(wanted.items(), imagej(*wanted), strict=True):
         assert (seen["tzc"], seen["planes"]) == (list(a.shape[:3]), checksums(a)), path
         assert seen["steps"] == pytest.approx(list(STEPS.values())), path

@@ -180,6 +180,20 @@ START_TEST(compressed_pages_never_lie_one_page_apart) {
 }
 END_TEST
 
+/* ImageJ would turn the picture upside down. The noise makes the first strip the slowest. */
+START_TEST(strips_lie_in_order_whichever_is_ready_first) {
+    test_image image = test_image_new(TEST_SHAPE(1, 1, 1, 4096, 1024), GP_U8);
+    memcpy(image.data, random_bits(TEST_SHAPE(1, 1, 1, 256, 1024), GP_U8).data, 256 << 10);
+    write_image("a.tif", &image, (gp_write_options){_i}, 4);
+    TIFF *tiff = open_tiff("a.tif");
+    ck_assert_uint_gt(TIFFNumberOfStrips(tiff), 4);
+    for (uint32_t strip = 1; strip < TIFFNumberOfStrips(tiff); strip++)
+        ck_assert_uint_gt(TIFFGetStrileOffset(tiff, strip), TIFFGetStrileOffset(tiff, strip - 1));
+    TIFFClose(tiff);
+    expect_tiff("a.tif", &image, 1);
+}
+END_TEST
+
 START_TEST(imagej_is_told_only_the_steps_that_are_known) {
     test_image image = test_image_new(TEST_SHAPE(2, 3, 1, 2, 2), GP_U8);
     const struct {
@@ -382,6 +396,7 @@ TEST_SUITE(write, TEST_HOST) {
     tcase_add_loop_test(tests, many_pages_and_long_rows, 0, methods);
     tcase_add_test(tests, uncompressed_planes_lie_back_to_back_in_any_order);
     tcase_add_loop_test(tests, compressed_pages_never_lie_one_page_apart, 1, methods);
+    tcase_add_loop_test(tests, strips_lie_in_order_whichever_is_ready_first, 1, methods);
     tcase_add_test(tests, imagej_is_told_only_the_steps_that_are_known);
     tcase_add_test(tests, the_display_range_skips_what_is_not_finite);
     tcase_add_test(tests, names_stay_text_in_xml);

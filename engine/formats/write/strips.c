@@ -25,14 +25,23 @@ struct gp_strips {
     int32_t band_rows, bands_per_page, bands_per_task;
     uint64_t *offsets, *sizes; /* of every strip; NULL if uncompressed */
     _Atomic uint64_t end;
-    pthread_mutex_t lock; /* of `idle` */
+    pthread_mutex_t lock; /* of `idle`, and of placing parcels */
     workspace *idle;
 };
+
+/* The strips that one task compressed. */
+typedef struct {
+    gp_text bytes;
+    uint64_t at;
+    bool ready;
+} parcel;
 
 typedef struct {
     gp_strips *strips;
     const gp_write_page *pages;
-    int64_t bands;
+    int64_t bands, tasks;
+    parcel *parcels; /* one for each task; NULL if uncompressed */
+    int64_t placed;
 } batch;
 
 static uint64_t row_bytes_of(const gp_write_job *job) {
@@ -192,45 +201,71 @@ static int64_t strip_of(const batch *work, int64_t band) {
     return work->pages[band / per_page].index * per_page + band % per_page;
 }
 
-static bool encode_band(const batch *work, int64_t band, workspace *space) {
+static int64_t first_band(const batch *work, int64_t task) {
+    return GP_MIN(task * work->strips->bands_per_task, work->bands);
+}
+
+static bool encode_band(const batch *work, int64_t band, workspace *space, gp_text *out) {
     gp_strips *strips = work->strips;
     size_t top = band % strips->bands_per_page * strips->band_rows;
     size_t rows = GP_MIN((size_t)strips->band_rows, strips->job->image->shape.y - top);
     const gp_write_page *page = &work->pages[band / strips->bands_per_page];
     const void *data = stored_rows(strips, page, top, rows, space->band);
-    return gp_compress(&space->compressor, data, rows * strips->row_bytes, &space->out);
+    return gp_compress(&space->compressor, data, rows * strips->row_bytes, out);
 }
 
-static bool put_compressed(const batch *work, int64_t first, int64_t stop, workspace *space,
-                           gp_error *error) {
+/* The strips' offsets count from the parcel's start until it is placed. */
+static bool fill_parcel(const batch *work, int64_t task, workspace *space) {
     gp_strips *strips = work->strips;
-    gp_text *out = &space->out;
-    for (int64_t band = first; band < stop; band++) {
+    gp_text *out = &work->parcels[task].bytes;
+    for (int64_t band = first_band(work, task); band < first_band(work, task + 1); band++) {
         int64_t strip = strip_of(work, band);
         pad_to_parity(out, starts_on_odd_offset(strips, strip));
         strips->offsets[strip] = out->length;
-        if (!encode_band(work, band, space))
-            return gp_fail_memory(error);
+        if (!encode_band(work, band, space, out))
+            return false;
         strips->sizes[strip] = out->length - strips->offsets[strip];
     }
     pad_to_parity(out, false);
-    if (out->failed)
-        return gp_fail_memory(error);
-    uint64_t at = atomic_fetch_add(&strips->end, out->length);
-    for (int64_t band = first; band < stop; band++)
-        strips->offsets[strip_of(work, band)] += at;
-    return gp_outfile_write(strips->job->file, out->data, out->length, at, error);
+    return !out->failed;
 }
 
-static bool put_interleaved(const batch *work, int64_t first, int64_t stop, workspace *space,
-                            gp_error *error) {
+static bool write_parcel(const batch *work, int64_t task, gp_error *error) {
+    parcel *next = &work->parcels[task];
+    for (int64_t band = first_band(work, task); band < first_band(work, task + 1); band++)
+        work->strips->offsets[strip_of(work, band)] += next->at;
+    bool ok = gp_outfile_write(work->strips->job->file, next->bytes.data, next->bytes.length,
+                               next->at, error);
+    gp_text_free(&next->bytes);
+    return ok;
+}
+
+/* ImageJ turns a picture upside down if its last strip lies before its first. So parcels get their
+ * places in order; one that is ready early is left for the task that it would have to wait for. */
+static bool deliver_parcel(batch *work, int64_t task, gp_error *error) {
+    pthread_mutex_lock(&work->strips->lock);
+    work->parcels[task].ready = true;
+    int64_t first = work->placed, stop = first;
+    for (; stop < work->tasks && work->parcels[stop].ready; stop++)
+        work->parcels[stop].at =
+            atomic_fetch_add(&work->strips->end, work->parcels[stop].bytes.length);
+    work->placed = stop;
+    pthread_mutex_unlock(&work->strips->lock);
+    for (int64_t i = first; i < stop; i++)
+        if (!write_parcel(work, i, error))
+            return false;
+    return true;
+}
+
+static bool put_interleaved(const batch *work, int64_t task, workspace *space, gp_error *error) {
     const gp_strips *strips = work->strips;
-    for (int64_t band = first; band < stop; space->out.length = 0) {
+    for (int64_t band = first_band(work, task), stop = first_band(work, task + 1); band < stop;) {
         int64_t strip = strip_of(work, band);
         uint64_t at = strips->start + strip / strips->bands_per_page * strips->page_bytes +
                       strip % strips->bands_per_page * strips->band_rows * strips->row_bytes;
+        space->out.length = 0;
         for (; band < stop && strip_of(work, band) == strip; band++, strip++)
-            if (!encode_band(work, band, space))
+            if (!encode_band(work, band, space, &space->out))
                 return gp_fail_memory(error);
         if (!gp_outfile_write(strips->job->file, space->out.data, space->out.length, at, error))
             return false;
@@ -239,18 +274,14 @@ static bool put_interleaved(const batch *work, int64_t first, int64_t stop, work
 }
 
 static bool put_bands(void *context, int64_t task, gp_error *error) {
-    const batch *work = context;
-    gp_strips *strips = work->strips;
-    workspace *space = borrow_workspace(strips);
+    batch *work = context;
+    workspace *space = borrow_workspace(work->strips);
     if (!space)
         return gp_fail_memory(error);
-    int64_t first = task * strips->bands_per_task;
-    int64_t stop = GP_MIN(first + strips->bands_per_task, work->bands);
-    space->out.length = 0;
-    bool ok = strips->offsets ? put_compressed(work, first, stop, space, error)
-                              : put_interleaved(work, first, stop, space, error);
-    return_workspace(strips, space);
-    return ok;
+    bool ok = work->parcels ? fill_parcel(work, task, space) || gp_fail_memory(error)
+                            : put_interleaved(work, task, space, error);
+    return_workspace(work->strips, space);
+    return ok && (!work->parcels || deliver_parcel(work, task, error));
 }
 
 /* Straight from the caller's memory, with one call for each run of neighbouring pages. */
@@ -274,8 +305,17 @@ bool gp_strips_put(gp_strips *strips, const gp_write_page *pages, int count, gp_
     if (!strips->offsets && strips->job->samples == 1)
         return put_plain(strips, pages, count, error);
     batch work = {strips, pages, (int64_t)count * strips->bands_per_page};
-    return gp_pool_for(pool, GP_CEIL_DIV(work.bands, strips->bands_per_task), put_bands, &work,
-                       error);
+    work.tasks = GP_CEIL_DIV(work.bands, strips->bands_per_task);
+    if (strips->offsets) {
+        work.parcels = calloc((size_t)work.tasks, sizeof *work.parcels);
+        if (!work.parcels)
+            return gp_fail_memory(error);
+    }
+    bool ok = gp_pool_for(pool, work.tasks, put_bands, &work, error);
+    for (int64_t task = 0; work.parcels && task < work.tasks; task++)
+        gp_text_free(&work.parcels[task].bytes);
+    free(work.parcels);
+    return ok;
 }
 
 uint64_t gp_strips_end(const gp_strips *strips) {

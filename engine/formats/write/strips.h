@@ -1,5 +1,5 @@
 /* The pixels of a TIFF, on their way into the file. Uncompressed pages lie back to back, in order.
- * Compressed strips lie in the order in which they were ready, and an index remembers where. */
+ * Compressed pages lie as they came, each one's strips in order, and an index remembers where. */
 #ifndef GP_WRITE_STRIPS_H
 #define GP_WRITE_STRIPS_H
 
