@@ -14,7 +14,7 @@ bool gp_check_item_size(gp_builder *builder, const gp_image *image, gp_per per, 
     return false;
 }
 
-static gp_image bits_like(const gp_image *image) {
+gp_image gp_bits_like(const gp_image *image) {
     gp_image bits = gp_image_like(image, GP_U64);
     bits.shape.x = GP_CEIL_DIV(image->shape.x, 64);
     return bits;
@@ -27,7 +27,7 @@ const gp_value *gp_lower_bits(gp_builder *builder, const gp_value *in, gp_bits_t
     gp_bits_args args = {.test = test, .masked = within != NULL};
     return gp_emit(builder, &(gp_step_spec){
                                 .op = &gp_op_bits,
-                                .out = bits_like(&in->image),
+                                .out = gp_bits_like(&in->image),
                                 .in = {{.value = in}, {.value = within}},
                                 .inputs = 1 + args.masked,
                                 .args = &args,
@@ -50,4 +50,15 @@ const gp_value *gp_lower_components(gp_builder *builder, const gp_op *op, const 
                                 .args_bytes = sizeof lattice,
                                 .per_volume = per == GP_PER_VOLUME,
                             });
+}
+
+const gp_value *gp_lower_fitted(gp_builder *builder, const gp_value *value, gp_shape shape,
+                                gp_per per) {
+    if (!value)
+        return NULL;
+    gp_shape own = value->image.shape;
+    own.z = per == GP_PER_VOLUME ? shape.z : own.z;
+    own.y = shape.y;
+    own.x = shape.x;
+    return gp_lower_expand(builder, value, own);
 }

@@ -16,9 +16,14 @@
         .help = "Whether to work in each plane by itself, or through each Z stack."                \
     }
 
+enum { GP_MAX_PEAK_WINDOW = 10001 };
+
 /* Rejects planes or volumes of over `limit` samples, with rows counted as the GPU pads them, so
  * that a graph is valid on every back end or on none. */
 bool gp_check_item_size(gp_builder *builder, const gp_image *image, gp_per per, int64_t limit);
+
+/* What the bits of `image` look like. */
+gp_image gp_bits_like(const gp_image *image);
 
 /* Where `in` passes `test`, which is not for peaks; within the bits `within` unless that is NULL.
  */
@@ -28,5 +33,23 @@ const gp_value *gp_lower_bits(gp_builder *builder, const gp_value *in, gp_bits_t
 /* Emits an operation on the components of `bits`, whose arguments are a gp_lattice. */
 const gp_value *gp_lower_components(gp_builder *builder, const gp_op *op, const gp_value *bits,
                                     gp_image out, gp_per per, bool diagonal);
+
+/* `value` repeated to fill the planes or volumes of `shape`; steps broadcast the rest. */
+const gp_value *gp_lower_fitted(gp_builder *builder, const gp_value *value, gp_shape shape,
+                                gp_per per);
+
+/* Labels of the samples of `in` over `above` that are the highest in a box, within `mask_bits`
+ * unless that is NULL. `out` describes the labels. */
+const gp_value *gp_lower_maxima(gp_builder *builder, const gp_value *in, gp_pixels size,
+                                double above, const gp_value *mask_bits, gp_image out);
+
+/* The distance transform of `bits`, which were made from `image`. */
+const gp_value *gp_lower_distance(gp_builder *builder, const gp_value *bits, const gp_image *image,
+                                  gp_per per);
+
+/* The watershed of `heights`, or of their negatives if they are float32 and `negate` is set. `out`
+ * describes the labels; the inputs have been fitted to it. */
+const gp_value *gp_lower_flood(gp_builder *builder, const gp_value *heights, bool negate,
+                               const gp_value *seeds, const gp_value *mask_bits, gp_image out);
 
 #endif

@@ -53,7 +53,7 @@ GP_DEVICE void pack(const gp_bits_launch &a) {
     unsigned bits = (1U << min(max(a.in.width - x, 0), (int)GP_BITS_SAMPLES)) - 1;
     if (a.args.masked)
         bits &= ((const uint16_t *)gp_view_row(&a.mask, item, y))[piece];
-    if (bits)
+    if (bits && a.args.test != GP_BITS_ALL)
         bits &= test_any<PEAK>(a, item, y, x) ^ (a.args.test == GP_BITS_NONZERO ? ~0U : 0);
     ((uint16_t *)gp_view_row(&a.out, item, y))[piece] = (uint16_t)bits;
 }

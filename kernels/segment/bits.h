@@ -8,6 +8,7 @@
 typedef enum {
     GP_BITS_NONZERO, /* NaN counts */
     GP_BITS_ZERO,
+    GP_BITS_ALL,
     GP_BITS_PEAK /* equal to in[1], and over `above` */
 } gp_bits_test;
 

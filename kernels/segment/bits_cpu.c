@@ -24,6 +24,15 @@ GP_INLINE uint64_t test_word(const bits_row *row, gp_dtype dtype, bool peak, int
     return word;
 }
 
+GP_INLINE uint64_t allowed_bits(const bits_row *row, int word) {
+    return row->mask ? row->mask[word] : UINT64_MAX >> (64 - GP_MIN(row->width - word * 64, 64));
+}
+
+static void allow_row(bits_row row) {
+    for (int i = 0; i * 64 < row.width; i++)
+        row.out[i] = allowed_bits(&row, i);
+}
+
 GP_INLINE void pack_row(bits_row row, gp_dtype dtype, bool peak, gp_bits_args args) {
     uint64_t flip = args.test == GP_BITS_NONZERO ? UINT64_MAX : 0;
     int whole = row.width / 64, rest = row.width % 64;
@@ -33,7 +42,7 @@ GP_INLINE void pack_row(bits_row row, gp_dtype dtype, bool peak, gp_bits_args ar
             allowed ? allowed & (test_word(&row, dtype, peak, i * 64, 64, &args) ^ flip) : 0;
     }
     if (rest)
-        row.out[whole] = (row.mask ? row.mask[whole] : (UINT64_C(1) << rest) - 1) &
+        row.out[whole] = allowed_bits(&row, whole) &
                          (test_word(&row, dtype, peak, whole * 64, rest, &args) ^ flip);
 }
 
@@ -60,7 +69,9 @@ void GP_ISA(gp_bits_rows)(const gp_call *call, int item, int y0, int y1, void *s
             .out = gp_view_row(&call->out, item, y),
             .width = call->in[0].width,
         };
-        if (peak)
+        if (args.test == GP_BITS_ALL)
+            allow_row(row);
+        else if (peak)
             pack_any(row, call->in[0].dtype, true, args);
         else
             pack_any(row, call->in[0].dtype, false, args);

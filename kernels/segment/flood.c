@@ -1,0 +1,89 @@
+#include "kernels/segment/flood.h"
+#include "kernels/segment/runs.h"
+
+static gp_flood_launch describe(const gp_call *call) {
+    const gp_flood_args *flood = call->args;
+    bool volume = flood->lattice.depth > 1;
+    gp_flood_launch args = {
+        .mask = call->in[GP_FLOOD_MASK],
+        .heights = call->in[GP_FLOOD_HEIGHTS],
+        .seeds = call->in[GP_FLOOD_SEEDS],
+        .out = call->out,
+        .args = *flood,
+        .items = call->items.count,
+        .samples = (uint32_t)gp_item_rows(call) * (uint32_t)call->out.pitch,
+        .tile_size = {volume ? GP_FLOOD_VOLUME_X : GP_FLOOD_PLANE_X,
+                      volume ? GP_FLOOD_VOLUME_Y : GP_FLOOD_PLANE_Y,
+                      volume ? GP_FLOOD_VOLUME_Z : 1},
+        .item_tiles = 1,
+    };
+    int32_t size[3] = {call->out.width, call->out.height, flood->lattice.depth};
+    for (int axis = 0; axis < 3; axis++) {
+        args.tiles[axis] = GP_CEIL_DIV((uint32_t)size[axis], args.tile_size[axis]);
+        args.item_tiles *= args.tiles[axis];
+    }
+    return args;
+}
+
+static size_t flood_scratch_bytes(const gp_call *call, gp_backend_kind backend) {
+    gp_flood_launch args = describe(call);
+    size_t bookkeeping =
+        backend == GP_BACKEND_CUDA ? sizeof(uint32_t) * 3 * args.item_tiles : gp_forest_bytes(call);
+    return (size_t)call->items.capacity * (args.samples * sizeof(uint64_t) + bookkeeping) +
+           sizeof(gp_flood_counters);
+}
+
+static size_t flood_thread_bytes(const gp_call *call, int rows) {
+    (void)call;
+    (void)rows;
+    return 2 * sizeof(gp_flood_digit);
+}
+
+static void flood_cuda(const gp_call *call, gp_gpu *gpu) {
+    unsigned capacity = (unsigned)call->items.capacity;
+    gp_flood_launch args = describe(call);
+    args.all_tiles = capacity * args.item_tiles;
+    args.keys = call->scratch;
+    args.counters = (gp_flood_counters *)(args.keys + (size_t)capacity * args.samples);
+    args.listed_for = (uint32_t *)(args.counters + 1);
+    args.lists = args.listed_for + args.all_tiles;
+    gp_gpu_fill(gpu, args.counters, 0, sizeof *args.counters / 4 + args.all_tiles);
+
+    unsigned blocks = GP_CEIL_DIV(args.samples / 4, GP_FLOOD_THREADS);
+    gp_launch each = {.module = "flood", .grid = {blocks, capacity}, .block = {GP_FLOOD_THREADS}};
+    each.kernel = "flood_start";
+    gp_gpu_launch(gpu, &each, &args);
+
+    size_t warps = GP_MIN(gp_gpu_limits_of(gpu).shared_bytes / GP_FLOOD_TILE_BYTES,
+                          (size_t)GP_FLOOD_THREADS / 32);
+    gp_launch rise = {
+        .module = "flood",
+        .kernel = args.args.lattice.depth > 1 ? "flood_rise_volumes" : "flood_rise_planes",
+        .grid = {args.all_tiles},
+        .block = {(unsigned)warps * 32},
+        .shared_bytes = warps * GP_FLOOD_TILE_BYTES,
+        .cooperative = true,
+    };
+    gp_gpu_launch(gpu, &rise, &args);
+
+    each.kernel = "flood_point";
+    gp_gpu_launch(gpu, &each, &args);
+    gp_launch jump = {
+        .module = "flood",
+        .kernel = "flood_jump",
+        .grid = {blocks * capacity},
+        .block = {GP_FLOOD_THREADS},
+        .cooperative = true,
+    };
+    gp_gpu_launch(gpu, &jump, &args);
+    each.kernel = "flood_finish";
+    gp_gpu_launch(gpu, &each, &args);
+}
+
+const gp_op gp_op_flood = {
+    .name = "flood",
+    .scratch_bytes = flood_scratch_bytes,
+    .thread_scratch_bytes = flood_thread_bytes,
+    .whole = GP_ISA_TABLE(gp_flood_whole),
+    .cuda = flood_cuda,
+};

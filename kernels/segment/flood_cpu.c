@@ -1,0 +1,211 @@
+/* Dijkstra's order: a pixel's key is final when a neighbour first reaches it, and its label is
+ * settled when it leaves the queue. Until then its place in the output links it to the next in its
+ * list. No water passes between components of the mask, so they are flooded a few at a time, in
+ * cache and on separate threads. */
+#include "kernels/common/vector.h"
+#include "kernels/segment/flood.h"
+#include "kernels/segment/runs.h"
+
+#include <string.h>
+
+/* In place of the steps of a pixel that the water has not reached. */
+#define UNTOUCHED UINT32_MAX
+
+enum { BAND_SAMPLES = 32768 };
+
+typedef struct {
+    uint64_t *keys;
+    uint32_t *out;
+    const uint32_t *seeds;
+    uint32_t width, height, depth;
+    gp_flood_digit *coarse, *fine; /* by the high half of the level; by the low half */
+    uint32_t prefix;               /* the high half that the pixels in `fine` share */
+    uint32_t tail;                 /* of the list at the current level */
+} flood;
+
+static uint64_t *keys_of(const gp_part *part) {
+    const gp_call *call = part->call;
+    char *after_forests =
+        (char *)call->scratch + (size_t)call->items.capacity * gp_forest_bytes(call);
+    return (uint64_t *)after_forests +
+           (size_t)part->item * (size_t)gp_item_rows(call) * (size_t)call->out.width;
+}
+
+GP_INLINE void prepare_row(const gp_part *part, int row, gp_dtype dtype) {
+    const gp_call *call = part->call;
+    const void *heights = gp_view_row(&call->in[GP_FLOOD_HEIGHTS], part->item, row);
+    bool negate = ((const gp_flood_args *)call->args)->negate;
+    gp_run_cursor run = gp_runs_of_row(call, part->item, row);
+    uint64_t *keys = keys_of(part) + (size_t)row * (size_t)run.width;
+    memset(gp_view_row(&call->out, part->item, row), 0, (size_t)run.width * sizeof(uint32_t));
+    for (int x = 0; x < run.width; x++)
+        keys[x] = GP_FLOOD_DRY;
+    while (gp_run_next(&run))
+        for (int x = run.begin; x < run.end; x++) {
+            uint64_t level = gp_flood_level(heights, dtype, x, negate);
+            keys[x] = level << 32 | (level == GP_FLOOD_WALL ? 0 : UNTOUCHED);
+        }
+}
+
+static void prepare(const gp_part *part) {
+    gp_dtype dtype = part->call->in[GP_FLOOD_HEIGHTS].dtype;
+    gp_range rows = gp_part_range(part, gp_item_rows(part->call));
+    for (int row = (int)rows.begin; row < rows.end; row++)
+        if (dtype == GP_F32)
+            prepare_row(part, row, GP_F32);
+        else
+            prepare_row(part, row, dtype);
+}
+
+GP_INLINE void digit_push(gp_flood_digit *digit, uint32_t bucket, uint32_t *links, uint32_t pixel) {
+    uint64_t bit = UINT64_C(1) << bucket % 64;
+    links[pixel] = digit->used[bucket / 64] & bit ? digit->heads[bucket] : GP_FLOOD_NONE;
+    digit->heads[bucket] = pixel;
+    digit->used[bucket / 64] |= bit;
+    digit->summary[bucket / 4096] |= UINT64_C(1) << bucket / 64 % 64;
+}
+
+/* Removes the list of the lowest bucket; GP_FLOOD_NONE if there is none. */
+GP_INLINE uint32_t digit_take(gp_flood_digit *digit) {
+    for (int i = 0; i < GP_FLOOD_BUCKETS / 4096; i++) {
+        if (!digit->summary[i])
+            continue;
+        int word = i * 64 + __builtin_ctzll(digit->summary[i]);
+        int bucket = word * 64 + __builtin_ctzll(digit->used[word]);
+        digit->used[word] &= digit->used[word] - 1;
+        digit->summary[i] &= digit->summary[i] - (digit->used[word] == 0);
+        return digit->heads[bucket];
+    }
+    return GP_FLOOD_NONE;
+}
+
+/* Queues a pixel at its own level, above the current one. */
+GP_INLINE void enqueue(flood *f, uint32_t pixel) {
+    uint32_t level = (uint32_t)(f->keys[pixel] >> 32);
+    bool near = level >> 16 == f->prefix;
+    f->keys[pixel] = (uint64_t)level << 32;
+    digit_push(near ? f->fine : f->coarse, near ? level & 0xFFFF : level >> 16, f->out, pixel);
+}
+
+static uint32_t take_lowest(flood *f) {
+    uint32_t list = digit_take(f->fine);
+    if (list != GP_FLOOD_NONE || (list = digit_take(f->coarse)) == GP_FLOOD_NONE)
+        return list;
+    f->prefix = (uint32_t)(f->keys[list] >> 48);
+    while (list != GP_FLOOD_NONE) {
+        uint32_t next = f->out[list];
+        enqueue(f, list);
+        list = next;
+    }
+    return digit_take(f->fine);
+}
+
+/* Reaches the pixel's dry neighbours, those under water joining the list from `f->tail` on, and
+ * returns its lowest wet one. */
+GP_INLINE uint32_t spread(flood *f, uint32_t pixel, bool volume) {
+    uint32_t row = pixel / f->width, x = pixel % f->width, slice = f->width * f->height;
+    uint32_t y = volume ? row % f->height : row, z = volume ? row / f->height : 0;
+    uint32_t around[6] = {pixel - slice, pixel - f->width, pixel - 1,
+                          pixel + 1,     pixel + f->width, pixel + slice};
+    bool exists[6] = {
+        z > 0, y > 0, x > 0, x + 1 < f->width, y + 1 < f->height, volume && z + 1 < f->depth};
+    uint64_t own = f->keys[pixel], lowest = own;
+    uint32_t source = pixel;
+#pragma GCC unroll 6
+    for (int k = 0; k < 6; k++) {
+        if (!exists[k])
+            continue;
+        uint32_t other = around[k];
+        uint64_t key = f->keys[other];
+        if ((uint32_t)key != UNTOUCHED) {
+            source = key < lowest ? other : source;
+            lowest = key < lowest ? key : lowest;
+        } else if (key >> 32 > own >> 32) {
+            enqueue(f, other);
+        } else {
+            f->keys[other] = own + 1;
+            f->out[other] = GP_FLOOD_NONE;
+            f->out[f->tail] = other;
+            f->tail = other;
+        }
+    }
+    return source;
+}
+
+GP_INLINE void drain(flood *f, bool volume) {
+    for (uint32_t pixel; (pixel = take_lowest(f)) != GP_FLOOD_NONE;) {
+        for (f->tail = pixel; f->out[f->tail] != GP_FLOOD_NONE;)
+            f->tail = f->out[f->tail];
+        while (pixel != GP_FLOOD_NONE) {
+            uint32_t source = spread(f, pixel, volume), next = f->out[pixel];
+            f->out[pixel] = f->seeds[pixel] ? f->seeds[pixel] : f->out[source];
+            pixel = next;
+        }
+    }
+}
+
+/* Queues the seeds in those runs of a row whose roots are among `roots`; false if there are no
+ * such runs. A seed on a wall just keeps its label. */
+static bool sow_row(flood *f, const gp_part *part, int row, gp_range roots) {
+    gp_forest forest = gp_forest_of(part);
+    const uint32_t *root = forest.parent + forest.first[row];
+    uint32_t first = (uint32_t)row * f->width;
+    bool found = false;
+    for (gp_run_cursor run = gp_runs_of_row(part->call, part->item, row); gp_run_next(&run);
+         root++) {
+        if (*root < roots.begin || *root >= roots.end)
+            continue;
+        found = true;
+        for (uint32_t pixel = first + run.begin; pixel < first + run.end; pixel++) {
+            if (!f->seeds[pixel])
+                continue;
+            if (f->keys[pixel] == GP_FLOOD_DRY)
+                f->out[pixel] = f->seeds[pixel];
+            else
+                enqueue(f, pixel);
+        }
+    }
+    return found;
+}
+
+/* Floods the components that start in `band`. They end at the first gap that none could cross. */
+static void flood_band(flood *f, const gp_part *part, gp_range band) {
+    const uint32_t *first = gp_forest_of(part).first;
+    gp_range roots = {first[band.begin], first[band.end]};
+    int64_t gap = f->depth > 1 ? f->height : 1, end = band.end, rows = gp_item_rows(part->call);
+    f->prefix = 0;
+    for (int64_t row = band.begin; row < end; row++)
+        if (sow_row(f, part, (int)row, roots))
+            end = GP_MIN(GP_MAX(end, row + gap + 1), rows);
+    if (f->depth > 1)
+        drain(f, true);
+    else
+        drain(f, false);
+}
+
+static void flood_part(const gp_part *part) {
+    const gp_call *call = part->call;
+    gp_flood_digit *digits = part->scratch;
+    flood f = {
+        .keys = keys_of(part),
+        .out = gp_view_row(&call->out, part->item, 0),
+        .seeds = gp_view_row(&call->in[GP_FLOOD_SEEDS], part->item, 0),
+        .width = (uint32_t)call->out.width,
+        .height = (uint32_t)call->out.height,
+        .depth = (uint32_t)gp_lattice_of(call)->depth,
+        .coarse = &digits[0],
+        .fine = &digits[1],
+    };
+    for (int i = 0; i < 2; i++)
+        memset(&digits[i], 0, offsetof(gp_flood_digit, heads));
+    gp_range rows = gp_part_range(part, gp_item_rows(call));
+    int64_t band = GP_MAX(BAND_SAMPLES / f.width, f.depth > 1 ? f.height : 16);
+    for (int64_t row = rows.begin; row < rows.end; row += band)
+        flood_band(&f, part, (gp_range){row, GP_MIN(row + band, rows.end)});
+}
+
+void GP_ISA(gp_flood_whole)(const gp_call *call, gp_cpu *cpu) {
+    static const gp_phase phases[] = {
+        GP_FOREST_PHASES, {GP_ISA(gp_runs_flatten), .serial = true}, {prepare}, {flood_part}, {0}};
+    gp_run_phases(call, cpu, gp_lattice_of(call)->depth, phases);
+}
