@@ -192,8 +192,16 @@ GP_INLINE double gp_summary_mean(const gp_summary *summary) {
     return summary->min == summary->max ? summary->min : summary->sum / summary->count;
 }
 
-GP_INLINE double gp_summary_std(const gp_summary *summary) {
-    return summary->max - summary->min == 0 ? 0 : sqrt(summary->deviations / summary->count);
+#define GP_SUMMARY_COLUMNS "mean", "std", "min", "max", "sum"
+
+/* Writes those cells of a table, and returns their end. */
+GP_INLINE double *gp_summary_cells(const gp_summary *summary, double *cells) {
+    *cells++ = gp_summary_mean(summary);
+    *cells++ = summary->max - summary->min == 0 ? 0 : sqrt(summary->deviations / summary->count);
+    *cells++ = summary->min;
+    *cells++ = summary->max;
+    *cells++ = summary->sum;
+    return cells;
 }
 
 #endif

@@ -1,0 +1,204 @@
+#include "kernels/measure/objects/index.cuh"
+#include "kernels/measure/objects/measure.h"
+
+GP_KERNEL(measure_extents, gp_extents_launch, GP_INDEX_THREADS) {
+    constexpr int AHEAD = 8;
+    int item = blockIdx.y, y = blockIdx.x * GP_BAND_ROWS;
+    if (a.out.map[item] < 0)
+        return;
+    gp_view rows = a.in;
+    rows.height = min((int)GP_BAND_ROWS, a.in.height - y);
+    gp_packed_plane<GP_U32, 4> band = {rows, (const uint32_t *)gp_view_row(&a.in, item, y)};
+    gp_extents own = {0, 0};
+    for (int64_t first = 0; first < (int64_t)rows.pitch / 4 * rows.height;
+         first += AHEAD * GP_INDEX_THREADS) {
+        gp_pack<uint32_t, 4> packs[AHEAD];
+        int inside[AHEAD];
+#pragma unroll
+        for (int p = 0; p < AHEAD; p++)
+            inside[p] = band.load(first + p * GP_INDEX_THREADS + threadIdx.x, packs[p]);
+#pragma unroll
+        for (int i = 0; i < 4 * AHEAD; i++) {
+            uint32_t label = i % 4 < inside[i / 4] ? packs[i / 4].at[i % 4] : 0;
+            own = {max(own.negated_lowest, 0 - label), max(own.highest, label)};
+        }
+    }
+    own.negated_lowest = gp_block_max(own.negated_lowest);
+    own.highest = gp_block_max(own.highest);
+    if (threadIdx.x == 0)
+        ((gp_extents *)gp_view_row(&a.out, item, 0))[blockIdx.x] = own;
+}
+
+/* The page ends before the first item that does not fit, or with the first that has labels left.
+ * Every block works that out, and the first one writes it down. */
+GP_DEVICE gp_page lay_out_page(const gp_measure_launch &a) {
+    uint64_t inverted_next = 0, total = 0, records = 0;
+    for (int first = 0; first < *a.index.items.count && !inverted_next; first += GP_INDEX_THREADS) {
+        int item = first + threadIdx.x;
+        gp_window *window = item < *a.index.items.count ? &a.index.windows[item] : nullptr;
+        uint64_t slots = window ? window->slots : 0, added, next = ~0ULL;
+        uint64_t start = total + gp_block_scan(slots, added);
+        total += added;
+        if (window && start + slots > (uint64_t)a.page_records)
+            next = gp_cursor_at(item, 0);
+        else if (window && !gp_window_is_last(window))
+            next = gp_cursor_at(item, window->last + 1);
+        inverted_next = gp_block_max(~next);
+        records = max(records, gp_cursor_at(item, 0) < ~inverted_next ? start + slots : 0);
+        if (window && blockIdx.x == 0)
+            window->start = start;
+    }
+    return {gp_block_max(records), inverted_next ? ~inverted_next : 0};
+}
+
+GP_KERNEL(measure_prepare, gp_measure_launch, GP_INDEX_THREADS) {
+    int first = (int)(*a.cursor >> 32);
+    gp_each_item(a.index, [&](int item) {
+        gp_open_item(a.index, item, item >= first, item == first ? (uint32_t)*a.cursor : 0);
+    });
+    gp_build_levels(a.index);
+    gp_page page = lay_out_page(a);
+    int64_t thread = blockIdx.x * GP_INDEX_THREADS + threadIdx.x;
+    if (thread == 0)
+        *a.page = page;
+    for (int64_t i = thread; i < (int64_t)page.records * gp_record_words(a.records.layout);
+         i += gridDim.x * GP_INDEX_THREADS)
+        a.records.data[i] = 0;
+}
+
+/* Second moments, from the tile's corner, and the steps of the perimeter. */
+struct shape_gatherer : gp_recorder {
+    using gp_recorder::gp_recorder;
+    gp_label_plane plane;
+    uint32_t label;
+    struct {
+        uint32_t area, x, y, xx, xy, yy;
+        uint64_t edges; /* 16 bits for each kind */
+    } own = {};
+
+    __device__ __forceinline__ void begin(uint32_t object) {
+        label = object;
+        own = {};
+    }
+
+    __device__ __forceinline__ void add(int row, unsigned columns, samples) {
+        for (; columns; columns &= columns - 1) {
+            uint32_t x = tile.column + __ffs(columns) - 1;
+            own.area++;
+            own.x += x;
+            own.y += row;
+            own.xx += x * x;
+            own.xy += x * row;
+            own.yy += row * row;
+            own.edges += 1ULL << 16 * edge_kind(plane, label, tile.x + x, tile.y + row);
+        }
+    }
+
+    static __device__ __noinline__ int edge_kind(gp_label_plane in, uint32_t object, int x, int y) {
+        return gp_edge_kind(in, object, x, y);
+    }
+
+    __device__ __forceinline__ void join(int step, bool joined) {
+        gp_add_lane(own.area, step, joined);
+        gp_add_lane(own.x, step, joined);
+        gp_add_lane(own.y, step, joined);
+        gp_add_lane(own.xx, step, joined);
+        gp_add_lane(own.xy, step, joined);
+        gp_add_lane(own.yy, step, joined);
+        gp_add_lane(own.edges, step, joined);
+    }
+
+    __device__ __forceinline__ void commit(uint32_t object) const {
+        uint64_t *sums = record(object).data, x = tile.x, y = tile.y;
+        gp_atomic_add(&sums[GP_SUM_XX], own.xx + x * (2 * own.x + x * own.area));
+        gp_atomic_add(&sums[GP_SUM_XY], own.xy + x * own.y + y * (own.x + x * own.area));
+        gp_atomic_add(&sums[GP_SUM_YY], own.yy + y * (2 * own.y + y * own.area));
+        for (int kind = 0; kind < GP_EDGE_NONE; kind++)
+            gp_atomic_add(&sums[GP_EDGES + kind], own.edges >> 16 * kind & 0xFFFF);
+    }
+};
+
+template <gp_dtype D, gp_sweep SWEEP>
+struct image_gatherer : gp_recorder {
+    using gp_recorder::gp_recorder;
+    using samples = gp_pack<gp_type_of<D>, GP_LANE_COLUMNS>;
+    const gp_type_of<D> *corner;
+    int pitch;
+    gp_layout at;
+    gp_partial own = {};
+    double scale = 1;
+
+    __device__ __forceinline__ samples load(int row) const {
+        return gp_load<GP_LANE_COLUMNS>(corner + (int64_t)row * pitch);
+    }
+
+    __device__ __forceinline__ void begin(uint32_t label) {
+        own = {};
+        if (SWEEP == GP_SWEEP_SUMS)
+            scale = gp_moment_scale(gp_record_keys(record(label), 0) + at.keys);
+    }
+
+    __device__ __forceinline__ void add(int, unsigned columns, const samples &row) {
+#pragma unroll
+        for (int i = 0; i < GP_LANE_COLUMNS; i++)
+            if (columns >> i & 1)
+                gp_partial_add(&own, D, SWEEP, gp_word_at(row.at, D, i), GP_INFINITE_BITS, scale);
+    }
+
+    __device__ __forceinline__ void join(int step, bool joined) {
+        gp_partial_join<D, SWEEP>(own, step, joined);
+    }
+
+    __device__ __forceinline__ void commit(uint32_t label) const {
+        gp_records to = record(label);
+        gp_partial_commit<D, SWEEP>(own, to.data + at.sums, gp_record_keys(to, 0) + at.keys);
+    }
+};
+
+static_assert(GP_TILE_WIDTH * GP_BAND_ROWS <= GP_PARTIAL_SAMPLES, "a tile must fit a partial");
+
+/* Sweeps this warp's tile, if its item is on the page. */
+template <class Gatherer, class Equip>
+GP_DEVICE void sweep_own_tile(const gp_measure_launch &a, Equip equip) {
+    int item = blockIdx.y;
+    uint32_t at = blockIdx.x * (GP_INDEX_THREADS / 32) + threadIdx.x / 32;
+    if (item >= *a.index.items.count || at >= gp_index_tiles(&a.index) ||
+        (a.page->next && gp_cursor_at(item, 0) >= a.page->next))
+        return;
+    gp_tile tile(a.index, item, at);
+    if (!tile.meets_window(a.index))
+        return;
+    Gatherer gatherer(a.index, tile, gp_records_from(a.records, a.index.windows[item].start));
+    equip(gatherer);
+    gp_sweep_tile(a.index, tile, gatherer);
+}
+
+GP_KERNEL(measure_geometry, gp_measure_launch, GP_INDEX_THREADS, 4) {
+    sweep_own_tile<gp_geometry>(a, [](gp_geometry &) {});
+}
+
+GP_KERNEL(measure_shape, gp_measure_launch, GP_INDEX_THREADS) {
+    sweep_own_tile<shape_gatherer>(a, [&](shape_gatherer &gatherer) {
+        gatherer.plane = gp_label_plane_of(&a.index.labels, blockIdx.y);
+        gatherer.label = 0;
+    });
+}
+
+template <gp_dtype D, gp_sweep SWEEP>
+GP_DEVICE void sweep_image(const gp_measure_launch &a) {
+    sweep_own_tile<image_gatherer<D, SWEEP>>(a, [&](image_gatherer<D, SWEEP> &gatherer) {
+        gatherer.corner = gatherer.tile.template corner<const gp_type_of<D>>(a.image, blockIdx.z);
+        gatherer.pitch = a.image.pitch;
+        gatherer.at = gp_channel_layout(a.measured, blockIdx.z);
+    });
+}
+
+#define IMAGE_KERNEL(name, D, SWEEP, BLOCKS)                                                       \
+    GP_KERNEL(name, gp_measure_launch, GP_INDEX_THREADS, BLOCKS) {                                 \
+        sweep_image<D, SWEEP>(a);                                                                  \
+    }
+IMAGE_KERNEL(measure_u8, GP_U8, GP_SWEEP_BOTH, 4)
+IMAGE_KERNEL(measure_u16, GP_U16, GP_SWEEP_BOTH, 4)
+IMAGE_KERNEL(measure_u32, GP_U32, GP_SWEEP_BOTH, 2)
+IMAGE_KERNEL(measure_extremes_f32, GP_F32, GP_SWEEP_EXTREMES, 4)
+IMAGE_KERNEL(measure_sums_f32, GP_F32, GP_SWEEP_SUMS, 2)

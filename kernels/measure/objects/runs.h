@@ -1,0 +1,87 @@
+/* Sweeps over the runs of labels in a window, on the CPU. */
+#ifndef GP_KERNELS_OBJECT_RUNS_H
+#define GP_KERNELS_OBJECT_RUNS_H
+
+#include "kernels/common/vector.h"
+#include "kernels/measure/objects/measure.h"
+
+#ifdef __x86_64__
+#include <immintrin.h>
+#endif
+
+typedef struct {
+    uint32_t label;
+    int32_t z, y, start, end;
+} gp_run;
+
+/* A share of the bands of an item, counted through all its slices. */
+typedef struct {
+    const gp_index *index;
+    int item;
+    int64_t part, parts;
+} gp_share;
+
+/* A bit for each lane of the vector at `labels` that is not `label`. */
+GP_INLINE unsigned gp_lanes_unlike(const uint32_t *labels, uint32_t label) {
+    gp_vu32 lanes = *(const gp_vu32 *)labels;
+#if defined(GP_FOR_AVX512)
+    return _mm512_cmpneq_epi32_mask((__m512i)lanes, _mm512_set1_epi32((int)label));
+#elif defined(GP_FOR_AVX2)
+    return (unsigned)_mm256_movemask_ps((__m256)(lanes == label)) ^ 0xFF;
+#elif defined(__x86_64__)
+    return (unsigned)_mm_movemask_ps((__m128)(lanes == label)) ^ 0xF;
+#else
+    unsigned unlike = 0;
+    for (int i = 0; i < GP_LANES(uint32_t); i++)
+        unlike |= (unsigned)(lanes[i] != label) << i;
+    return unlike;
+#endif
+}
+
+/* The first column from `x` on that has another label, or `width`. */
+GP_INLINE int gp_run_end(const uint32_t *row, int x, int width, uint32_t label) {
+    for (; width - x >= GP_LANES(uint32_t); x += GP_LANES(uint32_t)) {
+        unsigned unlike = gp_lanes_unlike(row + x, label);
+        if (unlike)
+            return x + __builtin_ctz(unlike);
+    }
+    while (x < width && row[x] == label)
+        x++;
+    return x;
+}
+
+GP_INLINE void gp_each_run(gp_share share, void (*visit)(void *context, gp_run run),
+                           void *context) {
+    const gp_index *index = share.index;
+    gp_ranks ranks = gp_ranks_of(index, share.item);
+    int64_t bands = (int64_t)index->depth * index->bands;
+    int width = index->labels.width;
+    for (int64_t at = bands * share.part / share.parts; at < bands * (share.part + 1) / share.parts;
+         at++) {
+        int band = (int)(at % index->bands);
+        gp_run run = {.z = (int)(at / index->bands), .y = band * GP_BAND_ROWS};
+        if (!gp_window_meets(&index->windows[share.item],
+                             gp_band_extents(index, share.item, run.z, band)))
+            continue;
+        for (int end = GP_MIN(run.y + GP_BAND_ROWS, index->labels.height); run.y < end; run.y++) {
+            const uint32_t *row = gp_item_row(&index->labels, share.item, 0, run.z, run.y);
+            for (run.end = 0; (run.start = gp_run_end(row, run.end, width, 0)) < width;) {
+                run.label = row[run.start];
+                run.end = gp_run_end(row, run.start + 1, width, run.label);
+                if (gp_ranks_hold(ranks, run.label))
+                    visit(context, run);
+            }
+        }
+    }
+}
+
+int64_t GP_ISA(gp_index_parts)(const gp_index *index, const gp_cpu *cpu);
+
+/* Makes an item's window, on the labels from `from` up, with its trie if it needs one. */
+void GP_ISA(gp_index_build)(const gp_index *index, int item, uint32_t from, gp_cpu *cpu);
+
+/* Fills the records of an item's window. `images` are those that `args` describes. */
+void GP_ISA(gp_records_gather)(const gp_index *index, int item, gp_records records,
+                               const gp_measure_args *args, const gp_view *images, gp_cpu *cpu);
+
+#endif

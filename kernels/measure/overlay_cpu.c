@@ -1,0 +1,42 @@
+#include "kernels/common/vector.h"
+#include "kernels/measure/overlay.h"
+
+#define FOR_TYPE(dtype, function, ...)                                                             \
+    ((dtype) == GP_U8    ? function(GP_U8, __VA_ARGS__)                                            \
+     : (dtype) == GP_U16 ? function(GP_U16, __VA_ARGS__)                                           \
+     : (dtype) == GP_U32 ? function(GP_U32, __VA_ARGS__)                                           \
+                         : function(GP_F32, __VA_ARGS__))
+
+GP_INLINE void brighten_row(gp_dtype dtype, gp_stretch stretch, const void *in, uint8_t *out,
+                            int width) {
+#pragma omp simd
+    for (int x = 0; x < width; x++) {
+        uint8_t grey = gp_stretch_sample(stretch, in, dtype, x);
+        out[x] = GP_MAX(out[x], grey);
+    }
+}
+
+GP_INLINE void outline_row(gp_dtype dtype, gp_outline_rows rows, int channel, int colour,
+                           uint8_t *out) {
+    for (int x = 0; x < rows.width; x++) {
+        uint32_t object = gp_outline_at(rows, dtype, x);
+        if (object)
+            out[x] = gp_outline_colour(object, channel, colour);
+    }
+}
+
+void GP_ISA(gp_overlay_rows)(const gp_call *call, int item, int y0, int y1, void *scratch) {
+    (void)scratch;
+    gp_overlay_launch a = gp_overlay_launch_of(call);
+    for (int y = y0; y < y1; y++) {
+        uint8_t *out = gp_view_row(&a.out, item, y);
+        memset(out, 0, (size_t)a.out.width);
+        for (int c = 0; c < a.image.span; c++)
+            if (gp_overlay_shows(&a, item, c))
+                FOR_TYPE(a.image.dtype, brighten_row, gp_stretch_of(&a, item, c),
+                         gp_channel_row(&a.image, item, c, y), out, a.out.width);
+        for (int c = 0; c < a.objects.span; c++)
+            FOR_TYPE(a.objects.dtype, outline_row, gp_outline_rows_of(&a, item, c, y), c,
+                     a.items[item].c, out);
+    }
+}

@@ -1,0 +1,96 @@
+#include "nodes/levels.h"
+#include "nodes/objects.h"
+
+typedef struct {
+    gp_port in;
+    gp_per per;
+} stats_params;
+
+static const gp_param params[] = {
+    GP_PARAM_IN(stats_params, "An image, or labels."),
+    {.name = "per",
+     .kind = GP_PARAM_CHOICE,
+     .offset = offsetof(stats_params, per),
+     .choices = gp_per_names,
+     .fallback = "plane",
+     .help = "What a row describes."},
+    {0},
+};
+
+typedef struct {
+    uint64_t item;
+    gp_summary summary;
+} image_record;
+
+typedef struct {
+    uint64_t item, count;
+} labels_record;
+
+static double *put_place(double *cells, gp_item item) {
+    *cells++ = item.t;
+    *cells++ = item.c;
+    *cells++ = item.z;
+    return cells;
+}
+
+static bool image_row(const void *args, const gp_item *items, const void *raw, double *cells) {
+    (void)args;
+    const image_record *record = raw;
+    gp_summary_cells(&record->summary, put_place(cells, items[record->item]));
+    return true;
+}
+
+static bool labels_row(const void *args, const gp_item *items, const void *raw, double *cells) {
+    (void)args;
+    const labels_record *record = raw;
+    *put_place(cells, items[record->item]) = (double)record->count;
+    return true;
+}
+
+static const char *const image_columns[] = {"t", "c", "z", GP_SUMMARY_COLUMNS};
+static const char *const labels_columns[] = {"t", "c", "z", "count"};
+static const gp_table image_table = {image_columns, sizeof image_columns / sizeof *image_columns,
+                                     sizeof(image_record), 1, image_row};
+static const gp_table labels_table = {labels_columns,
+                                      sizeof labels_columns / sizeof *labels_columns,
+                                      sizeof(labels_record), 1, labels_row};
+
+static const gp_value *stats_lower(gp_builder *builder, const void *raw) {
+    const stats_params *p = raw;
+    const gp_value *in = gp_input(builder, p->in);
+    gp_per per = gp_per_of(&in->image, p->per);
+    bool labels = in->image.kind == GP_KIND_LABELS;
+    if (labels && per == GP_PER_VOLUME && in->image.per != GP_PER_VOLUME)
+        gp_warn(builder, "per",
+                "'%s' is numbered plane by plane, and a label that several slices use counts once; "
+                "to count objects in 3-D, label them with `per: volume`",
+                p->in.id);
+    gp_census_args count = {.kind = GP_CENSUS_COUNT, .per_volume = per == GP_PER_VOLUME};
+    const gp_value *rows =
+        labels ? gp_lower_census(builder, in, count)
+               : gp_lower_summary(builder, in, per, (gp_summary_args){.sums = true});
+    if (!rows)
+        return NULL;
+    return gp_emit(builder, &(gp_step_spec){
+                                .op = &gp_op_tabulate,
+                                .out = rows->image,
+                                .in = {{.value = rows}},
+                                .inputs = 1,
+                                .table = labels ? &labels_table : &image_table,
+                            });
+}
+
+const gp_node_type gp_node_stats = {
+    .name = "stats",
+    .group = GP_GROUP_OBJECTS,
+    .summary = "A table with a row for each plane or volume.",
+    .rules =
+        "The columns are `t, c, z` (`z` is 0 for a volume), then `mean, std, min, max, sum`, or "
+        "for labels `count`, the number of distinct labels. `std` divides by n. NaN is "
+        "skipped, and nothing but NaN gives NaN. An image's volumes need not fit in memory.",
+    .equivalent = "numpy.nanmean, nanstd, nanmin, nanmax, nansum",
+    .example = "{op: stats, in: raw}",
+    .params = params,
+    .params_size = sizeof(stats_params),
+    .lower = stats_lower,
+};
