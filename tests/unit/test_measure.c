@@ -1,0 +1,260 @@
+#include "tests/unit/test_regions.h"
+
+#include <math.h>
+#include <string.h>
+
+static const gp_dtype dtypes[] = {GP_U8, GP_U16, GP_F32};
+
+static int coordinate(test_pixel pixel, int axis) {
+    return axis == 0 ? pixel.x : axis == 1 ? pixel.y : pixel.z;
+}
+
+static double centroid(test_region region, int axis) {
+    double sum = 0;
+    for (int i = 0; i < region.area; i++)
+        sum += coordinate(region.pixels[i], axis);
+    return sum / region.area;
+}
+
+static void check_geometry(const test_table *table, int row, test_region region, gp_per per) {
+    static const char *const columns[][3] = {{"centroid_x", "min_x", "max_x"},
+                                             {"centroid_y", "min_y", "max_y"},
+                                             {"centroid_z", "min_z", "max_z"}};
+    test_assert_cell(table, row, "t", region.pixels->t);
+    test_assert_cell(table, row, "c", region.pixels->c);
+    if (per == GP_PER_PLANE)
+        test_assert_cell(table, row, "z", region.pixels->z);
+    test_assert_cell(table, row, "label", region.pixels->label);
+    test_assert_cell(table, row, "area", region.area);
+    for (int axis = 0; axis < (per == GP_PER_PLANE ? 2 : 3); axis++) {
+        int least = INT32_MAX, greatest = 0;
+        for (int i = 0; i < region.area; i++) {
+            least = GP_MIN(least, coordinate(region.pixels[i], axis));
+            greatest = GP_MAX(greatest, coordinate(region.pixels[i], axis));
+        }
+        test_assert_cell(table, row, columns[axis][0], centroid(region, axis));
+        test_assert_cell(table, row, columns[axis][1], least);
+        test_assert_cell(table, row, columns[axis][2], greatest);
+    }
+}
+
+/* Asserts that there is a row for each object, and returns the objects. */
+static const test_region *check_rows(const test_table *table, const test_image *labels,
+                                     gp_shape shape) {
+    const test_region *regions = test_regions(labels, shape);
+    int row = 0;
+    for (; regions[row].area && row < table->row_count; row++)
+        check_geometry(table, row, regions[row], labels->image.per);
+    ck_assert_msg(row == table->row_count && !regions[row].area, "%d rows, and %d objects or more",
+                  table->row_count, row + (regions[row].area > 0));
+    return regions;
+}
+
+static void check_intensity(const test_image *labels, const test_image *image, gp_shape shape) {
+    test_image in[] = {*labels, *image};
+    test_table table = test_eval_table("out: {op: measure, in: a, intensity: [b]}", in, 2);
+    const test_region *regions = check_rows(&table, labels, shape);
+    for (int row = 0; row < table.row_count; row++)
+        test_assert_moments(&table, row, "b_", image, 0, regions[row]);
+}
+
+static const char *header_of(const test_table *table) {
+    const char *header = table->columns[0];
+    for (int i = 1; i < table->column_count; i++)
+        header = test_printf("%s,%s", header, table->columns[i]);
+    return header;
+}
+
+START_TEST(every_object_has_its_row) {
+    test_pattern pattern = (test_pattern)(_i / 2);
+    bool dust = pattern == TEST_LABELS_DUST || pattern == TEST_LABELS_WILD_DUST;
+    gp_shape shape = dust ? TEST_SHAPE(2, 2, 1, 18, 13) : TEST_SHAPE(2, 3, 2, 37, 135);
+    test_image labels = test_labels(shape, (gp_per)(_i % 2), pattern);
+    test_image image = test_image_noise(shape, dtypes[_i % 3]);
+    check_intensity(&labels, &image, shape);
+}
+END_TEST
+
+START_TEST(threads_share_a_large_plane) {
+    gp_shape shape = TEST_SHAPE(1, 1, 1, 330, 410);
+    test_image labels =
+        test_labels(shape, GP_PER_PLANE, _i ? TEST_LABELS_COMPACT : TEST_LABELS_SCATTERED);
+    test_image image = test_image_noise(shape, _i ? GP_U16 : GP_F32);
+    for (int64_t i = 0; i < test_image_samples(&labels); i++)
+        test_set(&labels, i, test_get(&labels, i) ? test_get(&labels, i) : 1);
+    check_intensity(&labels, &image, shape);
+}
+END_TEST
+
+START_TEST(one_pixel_and_no_objects) {
+    test_image labels = test_labels(TEST_SHAPE(1, 3, 1, 1, 1), GP_PER_PLANE, TEST_LABELS_DUST);
+    memset(labels.data, 0, 3 * sizeof(uint32_t));
+    test_table table = test_eval_table("out: {op: measure, in: a}", &labels, 1);
+    ck_assert_int_eq(table.row_count, 0);
+    ck_assert_str_eq(header_of(&table),
+                     "t,c,z,label,area,centroid_x,centroid_y,min_x,max_x,min_y,max_y");
+    test_set(&labels, 1, UINT32_MAX);
+    check_intensity(&labels, &labels, labels.image.shape);
+}
+END_TEST
+
+START_TEST(offsets_and_odd_floats_do_no_harm) {
+    gp_shape shape = TEST_SHAPE(1, 7, 1, 20, 40);
+    test_image labels = test_labels(shape, GP_PER_PLANE, TEST_LABELS_NOISE);
+    test_image image = test_image_noise(shape, GP_F32);
+    for (int i = 0; i < 7 * 800; i++) {
+        double noise = test_get(&image, i);
+        double planes[] = {1e9 + noise,
+                           NAN,
+                           i % 3 ? noise : NAN,
+                           noise * 3e35,
+                           noise * 1e-43,
+                           i % 50 ? noise : INFINITY,
+                           i % 50    ? noise
+                           : i % 100 ? -INFINITY
+                                     : INFINITY};
+        test_set(&image, i, planes[i / 800]);
+    }
+    check_intensity(&labels, &image, shape);
+}
+END_TEST
+
+START_TEST(inputs_broadcast) {
+    const gp_shape joint = TEST_SHAPE(5, 4, 2, 19, 23);
+    const gp_shape shapes[][2] = {{TEST_SHAPE(1, 1, 2, 19, 23), TEST_SHAPE(5, 4, 1, 19, 23)},
+                                  {TEST_SHAPE(5, 4, 2, 1, 23), TEST_SHAPE(1, 4, 2, 19, 1)},
+                                  {TEST_SHAPE(1, 4, 2, 19, 23), TEST_SHAPE(5, 1, 2, 19, 23)}};
+    test_image labels =
+        test_labels(shapes[_i][0], _i == 2 ? GP_PER_VOLUME : GP_PER_PLANE, TEST_LABELS_SCATTERED);
+    test_image image = test_image_noise(shapes[_i][1], dtypes[_i]);
+    check_intensity(&labels, &image, joint);
+}
+END_TEST
+
+START_TEST(channels_become_columns) {
+    gp_shape shape = TEST_SHAPE(2, 3, 1, 20, 33);
+    test_image in[] = {test_labels(shape, (gp_per)_i, TEST_LABELS_COMPACT),
+                       test_image_noise(TEST_SHAPE(2, 3, 2, 20, 33), GP_F32),
+                       test_image_noise(TEST_SHAPE(2, 3, 3, 20, 33), GP_U8)};
+    in[0].image.calibration = (gp_calibration){.x_um = 0.5, .y_um = 0.25, .z_um = 4};
+    test_table table = test_eval_table("out: {op: measure, in: a, intensity: [b, c]}", in, 3);
+    const test_region *regions = check_rows(&table, &in[0], shape);
+    ck_assert_int_eq(table.column_count, (_i ? 14 : 12) + 5 * 5);
+    for (int row = 0; row < table.row_count; row++) {
+        test_assert_cell(&table, row, _i ? "volume_um3" : "area_um2",
+                         regions[row].area / (_i ? 2.0 : 8.0));
+        for (int k = 0; k < 5; k++)
+            test_assert_moments(&table, row, test_printf("%c_c%d_", "bbccc"[k], k < 2 ? k : k - 2),
+                                &in[k < 2 ? 1 : 2], k < 2 ? k : k - 2, regions[row]);
+    }
+}
+END_TEST
+
+static bool on_rim(const test_image *labels, test_pixel pixel, int dy, int dx) {
+    static const int offsets[][2] = {{0, 0}, {0, 1}, {1, 0}, {0, -1}, {-1, 0}};
+    int same[5];
+    for (int i = 0; i < 5; i++) {
+        test_pixel at = pixel;
+        at.y += dy + offsets[i][0];
+        at.x += dx + offsets[i][1];
+        same[i] = test_sample_at(labels, at) == pixel.label;
+    }
+    return same[0] && same[1] + same[2] + same[3] + same[4] < 4;
+}
+
+static double perimeter(const test_image *labels, test_region region) {
+    const double bent = (1 + M_SQRT2) / 2;
+    const double lengths[50] = {[5] = 1,  [7] = 1,     [15] = 1,    [17] = 1,       [25] = 1,
+                                [27] = 1, [13] = bent, [23] = bent, [21] = M_SQRT2, [33] = M_SQRT2};
+    static const int weights[] = {10, 2, 10, 2, 1, 2, 10, 2, 10};
+    double length = 0;
+    for (int i = 0; i < region.area; i++) {
+        int code = 0;
+        for (int k = 0; k < 9; k++)
+            code += weights[k] * on_rim(labels, region.pixels[i], k / 3 - 1, k % 3 - 1);
+        length += lengths[code];
+    }
+    return length;
+}
+
+static double covariance(test_region region, int first, int second) {
+    double a = centroid(region, first), b = centroid(region, second), sum = 0;
+    for (int i = 0; i < region.area; i++)
+        sum +=
+            (coordinate(region.pixels[i], first) - a) * (coordinate(region.pixels[i], second) - b);
+    return sum / region.area;
+}
+
+START_TEST(shapes_follow_their_definitions) {
+    gp_shape shape = TEST_SHAPE(1, 2, 1, 45, 141);
+    test_image labels =
+        test_labels(shape, GP_PER_PLANE, _i ? TEST_LABELS_NOISE : TEST_LABELS_SCATTERED);
+    test_table table = test_eval_table("out: {op: measure, in: a, shape: true}", &labels, 1);
+    const test_region *regions = check_rows(&table, &labels, shape);
+    for (int row = 0; row < table.row_count; row++) {
+        test_region region = regions[row];
+        double xx = covariance(region, 0, 0), yy = covariance(region, 1, 1);
+        double gap = hypot(xx - yy, 2 * covariance(region, 0, 1)), major = (xx + yy + gap) / 2;
+        /* Squared, since a root near zero would magnify this definition's own rounding. */
+        ck_assert_double_eq_tol(pow(test_cell(&table, row, "minor_axis") / 4, 2), major - gap,
+                                1e-9 * (1 + major));
+        ck_assert_double_eq_tol(pow(test_cell(&table, row, "eccentricity"), 2),
+                                major > 0 ? gap / major : 0, 1e-9);
+        test_assert_cell(&table, row, "major_axis", 4 * sqrt(major));
+        test_assert_cell(&table, row, "perimeter", perimeter(&labels, region));
+    }
+}
+END_TEST
+
+START_TEST(objects_are_counted_at_their_centroids) {
+    gp_shape shape = _i < 4 ? TEST_SHAPE(2, 4, 1, 30, 50) : TEST_SHAPE(1, 2, 1, 17, 15);
+    test_image in[] = {test_labels(shape, (gp_per)(_i % 2), TEST_LABELS_NOISE),
+                       test_labels(shape, (gp_per)(_i / 2 % 2),
+                                   _i < 4 ? TEST_LABELS_SCATTERED : TEST_LABELS_WILD_DUST)};
+    test_table table = test_eval_table("out: {op: measure, in: a, count: b}", in, 2);
+    const test_region *regions = check_rows(&table, &in[0], shape);
+    const test_region *spots = test_regions(&in[1], shape);
+    for (int row = 0; row < table.row_count; row++) {
+        int count = 0;
+        for (const test_region *spot = spots; spot->area; spot++) {
+            test_pixel centre = {spot->pixels->t, spot->pixels->c, (int)rint(centroid(*spot, 2)),
+                                 (int)rint(centroid(*spot, 1)), (int)rint(centroid(*spot, 0))};
+            count += test_same_scope(in[0].image.per, centre, *regions[row].pixels) &&
+                     test_sample_at(&in[0], centre) == regions[row].pixels->label;
+        }
+        test_assert_cell(&table, row, "b_count", count);
+    }
+}
+END_TEST
+
+START_TEST(unfit_inputs_are_refused) {
+    gp_shape shape = TEST_SHAPE(1, 2, 1, 4, 4);
+    test_image in[] = {test_labels(shape, GP_PER_VOLUME, TEST_LABELS_NOISE),
+                       test_image_noise(TEST_SHAPE(1, 2, 2, 4, 4), GP_U8),
+                       test_image_noise(TEST_SHAPE(1, 3, 1, 4, 4), GP_U8)};
+    static const char *const cases[][2] = {
+        {"out: {op: measure, in: b}", "`label`"},
+        {"out: {op: measure, in: a, count: b}", "`label`"},
+        {"out: {op: measure, in: a, shape: true}", "per volume"},
+        {"out: {op: measure, in: a, intensity: [c]}", "do not broadcast"},
+        {"out: {op: measure, in: a, intensity: [b, b]}", "twice"},
+        {"out: {op: measure, in: a, intensity: [b,b,b,b,b,b,b,b,b,b,b,b,b,b]}", "the most is 13"},
+        {"b_c0: {op: select, in: b, c: 0}\nout: {op: measure, in: a, intensity: [b, b_c0]}",
+         "two columns"},
+    };
+    for (int i = 0; i < TEST_COUNT(cases); i++)
+        test_assert_refused(cases[i][0], in, 3, 2, cases[i][1]);
+}
+END_TEST
+
+TEST_SUITE(measure, TEST_KERNELS) {
+    tcase_add_loop_test(tests, every_object_has_its_row, 0, 2 * TEST_LABEL_PATTERNS);
+    tcase_add_loop_test(tests, threads_share_a_large_plane, 0, 2);
+    tcase_add_test(tests, one_pixel_and_no_objects);
+    tcase_add_test(tests, offsets_and_odd_floats_do_no_harm);
+    tcase_add_loop_test(tests, inputs_broadcast, 0, 3);
+    tcase_add_loop_test(tests, channels_become_columns, 0, 2);
+    tcase_add_loop_test(tests, shapes_follow_their_definitions, 0, 2);
+    tcase_add_loop_test(tests, objects_are_counted_at_their_centroids, 0, 7);
+    tcase_add_test(tests, unfit_inputs_are_refused);
+}
