@@ -12,7 +12,7 @@
 
 #define SEPARATOR "\n--next file--\n"
 
-enum { MOST_PLANES = 8, MOST_PLANE_BYTES = 1 << 20 };
+enum { MOST_PLANES = 8, MOST_PICTURE_BYTES = 1 << 20 };
 
 static const char *const names[] = {"a_MMStack.tif", "a_MMStack_1.tif", "NDTiff.index", "a.ome"};
 enum { FILES = sizeof names / sizeof *names };
@@ -55,7 +55,7 @@ static void read_some(gp_reader *reader) {
     int64_t total = gp_shape_planes(shape);
     if (total < 1 || bytes < 1)
         abort();
-    if (bytes > MOST_PLANE_BYTES)
+    if (bytes > MOST_PICTURE_BYTES / (size_t)shape.c)
         return;
     gp_plane planes[MOST_PLANES];
     int count = (int)GP_MIN(total, MOST_PLANES);

@@ -49,6 +49,7 @@ static const struct {
     {{{TIFFTAG_ROWSPERSTRIP, 1}, {TIFFTAG_COMPRESSION, COMPRESSION_LZW}},
      "needs 3 strips, but it lists 1"},
     {{{TIFFTAG_TILEWIDTH, 16}}, "its tile size is given as 16 x 0"},
+    {{{TIFFTAG_TILEWIDTH, 1 << 16}, {TIFFTAG_TILELENGTH, 1 << 16}}, "far larger than the page"},
     {{{TIFFTAG_SAMPLESPERPIXEL, 0}}, "given as 0 samples"},
     {{{TIFFTAG_BITSPERSAMPLE, 1000}}, "1 samples of 1000 bits"},
     {{{TIFFTAG_STRIPOFFSETS, 0}}, "strip 1 was never written"},

@@ -8,7 +8,8 @@
 
 #define DAMAGED ": the file is damaged; copy or export it again"
 
-static const uint64_t most_plane_pixels = (uint64_t)1 << 38, most_chunk_bytes = (uint64_t)1 << 33;
+static const uint64_t most_plane_pixels = (uint64_t)1 << 38, most_chunk_bytes = (uint64_t)1 << 33,
+                      most_spare_bytes = 64 << 20;
 
 /* For tags that hold a value for each sample, or one for all. */
 static bool read_per_sample(const gp_ifd *ifd, gp_field_name name, gp_page_format *format,
@@ -115,8 +116,13 @@ static bool check_sizes(const gp_page_format *format, gp_error *error) {
         format->bits > 128)
         return gp_fail(error, GP_FAILED, "a pixel is given as %u samples of %u bits" DAMAGED,
                        format->samples, format->bits);
-    if (gp_chunk_row_bytes(format) > (UINT64_MAX >> 2) / format->chunk_height)
-        return gp_fail(error, GP_FAILED, "its tiles are larger than any file" DAMAGED);
+    /* A small page may have tiles of the usual size, but a whole tile is always allocated. */
+    uint64_t chunk_pixels = (uint64_t)format->chunk_width * format->chunk_height;
+    if (chunk_pixels / 4 > (uint64_t)format->width * format->height &&
+        gp_chunk_row_bytes(format) > most_spare_bytes / format->chunk_height)
+        return gp_fail(error, GP_FAILED,
+                       "its tiles of %u x %u are far larger than the page" DAMAGED,
+                       format->chunk_width, format->chunk_height);
     return true;
 }
 
