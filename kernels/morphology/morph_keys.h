@@ -117,15 +117,15 @@ GP_INLINE gp_vu32 greatest(gp_dtype dtype, const sources *from, int count, size_
     return best;
 }
 
-/* Runs a statement for each vector of a row that has at least one. The last may overlap the one
- * before, which does no harm to a maximum. */
-#define EACH_VECTOR(x, bytes, statement)                                                           \
+/* Evaluates an expression for each vector of a row that has at least one. The last may overlap the
+ * one before, which does no harm to a maximum. */
+#define EACH_VECTOR(x, bytes, expression)                                                          \
     do {                                                                                           \
         size_t last = (bytes)-VECTOR;                                                              \
-        for (size_t x = 0; x < last; x += VECTOR)                                                  \
-            statement;                                                                             \
+        for (size_t x = 0; (x) < last; (x) += VECTOR)                                              \
+            (expression);                                                                          \
         size_t x = last;                                                                           \
-        statement;                                                                                 \
+        (expression);                                                                              \
     } while (0)
 
 /* These call a function with its first argument, or its first two, made constant. */

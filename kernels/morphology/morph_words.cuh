@@ -53,6 +53,8 @@ struct strip {
     }
 };
 
+namespace {
+
 template <class T>
 struct words {
     static constexpr bool IS_FLOAT = std::is_same_v<T, float>;
@@ -122,6 +124,8 @@ struct words {
         return IS_FLOAT ? gp_float_bits(gp_bits_float(a) - gp_bits_float(b)) : a - b;
     }
 };
+
+} // namespace
 
 /* Writes the samples that keys(i) stands for, or their difference from those of the image, at
  * column x of the rows y + i * STEP that exist. */
