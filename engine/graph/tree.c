@@ -6,6 +6,7 @@
 
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
@@ -226,11 +227,12 @@ gp_yaml gp_yaml_broken(const gp_yaml *item) {
     return (gp_yaml){.kind = GP_YAML_BROKEN, .mark = item->mark, .text = ""};
 }
 
+static int by_key(const void *key, const void *entry) {
+    return strcmp(key, ((const gp_entry *)entry)->key.text);
+}
+
 const gp_entry *gp_yaml_find(const gp_yaml *map, const char *key) {
-    for (int i = 0; i < map->count; i++)
-        if (!strcmp(map->entries[i].key.text, key))
-            return &map->entries[i];
-    return NULL;
+    return map->count ? bsearch(key, map->entries, map->count, sizeof *map->entries, by_key) : NULL;
 }
 
 bool gp_yaml_is_empty(const gp_yaml *item) {

@@ -267,6 +267,20 @@ START_TEST(expansion_is_capped) {
 }
 END_TEST
 
+START_TEST(a_flood_of_errors_is_cut_short) {
+    gp_text text = {0};
+    gp_text_puts(&text, "params: {a: &a {op: probe, in: n0");
+    for (int i = 0; i < 5000; i++)
+        gp_text_printf(&text, ", u%d: 1", i);
+    gp_text_puts(&text, "}}\nnodes:\n");
+    for (int i = 0; i < 4; i++)
+        gp_text_printf(&text, "  n%d: *a\n", i + 1);
+    gp_text_puts(&text, "  n0: {op: save, in: n0, path: a}\n");
+    ck_assert_ptr_null(fixture_parse(keep_text(&text), ""));
+    ck_assert_ptr_nonnull(strstr(test_messages(), "g.yaml: and 19005 more messages"));
+}
+END_TEST
+
 static gp_status load(const char *path) {
     gp_status status = GP_OK;
     gp_graph_free(
@@ -305,6 +319,7 @@ TEST_SUITE(graph, TEST_HOST) {
     tcase_add_test(tests, the_longest_chain_is_ordered);
     tcase_add_test(tests, depth_is_capped);
     tcase_add_test(tests, expansion_is_capped);
+    tcase_add_test(tests, a_flood_of_errors_is_cut_short);
     tcase_add_test(tests, a_file_may_be_256_kib);
     tcase_add_test(tests, an_unreadable_file_is_a_failure);
 }
