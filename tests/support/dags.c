@@ -1,0 +1,135 @@
+#include "tests/support/dags.h"
+
+#include "engine/graph/words.h"
+
+#include <string.h>
+
+/* Beside each node's own example: the forms that reach across planes. */
+static const char *const across_planes[] = {
+    "{op: blur, in: raw, sigma: {xy: 1, z: 0.6}, border: mirror}",
+    "{op: tophat, in: raw, size: {xy: 4, z: 2}}",
+    "{op: dilate, in: raw, radius: {xy: 2, z: 1}}",
+    "{op: median, in: raw, size: {xy: 3, z: 3}}",
+    "{op: mean, in: raw, size: {x: 3, z: 5}}",
+    "{op: math, expr: raw - 0.5 * raw}",
+    "{op: math, expr: raw / (1 + abs(raw))}",
+    "{op: math, expr: raw > raw}",
+    "{op: project, in: raw, over: z, method: mean}",
+    "{op: project, in: raw, over: t, method: std}",
+    "{op: project, in: raw, over: [t, z], method: sum}",
+    "{op: project, in: raw, over: c}",
+    "{op: project, in: raw, over: xy, method: mean}",
+    "{op: select, in: raw, z: [4, 0, 4], t: 1}",
+    "{op: select, in: raw, c: 1}",
+    "{op: select, in: raw, t: '0:3:2'}",
+    "{op: merge, in: [raw, raw]}",
+    "{op: bin, in: raw, size: {z: 2}}",
+    "{op: threshold, in: raw, method: otsu, per: volume}",
+    "{op: threshold, in: raw, method: li, per: stack}",
+    "{op: threshold, in: raw, method: triangle, per: plane}",
+    "{op: label, in: mask, per: volume}",
+    "{op: distance, in: mask, per: volume}",
+    "{op: measure, in: objects, intensity: [raw]}",
+    "{op: stats, in: raw, per: volume}",
+};
+
+gp_plan *test_plan(const char *text, const test_image *inputs, const gp_plan_options *options) {
+    gp_status status;
+    gp_graph *graph = gp_graph_parse("dag.yaml", text, strlen(text), NULL, NULL, &status);
+    if (!graph)
+        return NULL;
+    gp_image *images = test_alloc((size_t)graph->node_count * sizeof *images);
+    for (int n = 0; n < graph->node_count; n++)
+        if (graph->nodes[n].type->source)
+            images[n] = inputs[graph->nodes[n].id[1] - '0'].image;
+    gp_plan *plan = gp_plan_create(graph, images, options, NULL, &status);
+    if (!plan)
+        gp_graph_free(graph);
+    return plan;
+}
+
+void test_plan_free(gp_plan *plan) {
+    gp_graph *graph = plan ? (gp_graph *)plan->program->graph : NULL;
+    gp_plan_free(plan);
+    gp_graph_free(graph);
+}
+
+static const char *pick_form(void) {
+    int types = 0;
+    while (gp_node_types[types])
+        types++;
+    for (;;) {
+        int pick = (int)(test_random() % (uint32_t)(types + TEST_COUNT(across_planes)));
+        if (pick >= types)
+            return across_planes[pick - types];
+        if (!gp_node_types[pick]->source && !gp_node_types[pick]->target)
+            return gp_node_types[pick]->example;
+    }
+}
+
+/* Puts one of the last few nodes in place of each stand-in, and marks it in `read`. */
+static const char *wire(const char *form, int count, uint64_t *read) {
+    const char *text = "";
+    for (int length; *form; form += length) {
+        length = GP_MAX((int)gp_name_length(form), 1);
+        const char *word = test_printf("%.*s", length, form);
+        if (form[length] != ':' &&
+            (!strcmp(word, "raw") || !strcmp(word, "mask") || !strcmp(word, "objects"))) {
+            int node = count - 1 - (int)(test_random() % (uint32_t)GP_MIN(count, 6));
+            *read |= 1ULL << node;
+            word = test_printf("n%d", node);
+        }
+        text = test_printf("%s%s", text, word);
+    }
+    return text;
+}
+
+static const char *save_line(int node, const char *ending) {
+    return test_printf("  s%d: {op: save, in: n%d, path: out/n%d.%s}\n", node, node, node, ending);
+}
+
+/* The ending under which the last node can be saved; NULL if the graph does not hold together. */
+static const char *fitting_ending(const test_dag *dag, const char *text, int node) {
+    static const char *const endings[] = {"tif", "csv"};
+    gp_plan_options options = {.host_budget = SIZE_MAX, .slots = 1};
+    for (int i = 0; i < TEST_COUNT(endings); i++) {
+        gp_plan *plan = test_plan(test_printf("%s%s", text, save_line(node, endings[i])),
+                                  dag->inputs, &options);
+        bool fits = plan != NULL;
+        test_plan_free(plan);
+        if (fits)
+            return endings[i];
+    }
+    return NULL;
+}
+
+test_dag test_dag_random(int seed, gp_shape shape, int node_count) {
+    for (int i = 0; i < 7919 * seed; i++)
+        test_random();
+    gp_shape other = shape;
+    for (int axis = GP_T; axis <= GP_C; axis++)
+        other.size[axis] = test_random() % 2 ? 1 : shape.size[axis];
+    test_dag dag = {.text =
+                        "nodes:\n  n0: {op: load, path: n0.tif}\n  n1: {op: load, path: n1.tif}\n",
+                    .inputs = {test_image_cells(shape, (gp_dtype)(test_random() % 3)),
+                               test_image_cells(other, (gp_dtype)(test_random() % 3))}};
+    const char *endings[TEST_DAG_MOST_NODES] = {"tif", "tif"};
+    uint64_t read = 0;
+    for (int count = TEST_DAG_INPUTS; count < node_count;) {
+        uint64_t reads = read;
+        const char *text =
+            test_printf("%s  n%d: %s\n", dag.text, count, wire(pick_form(), count, &reads));
+        endings[count] = fitting_ending(&dag, text, count);
+        if (endings[count]) {
+            dag.text = text;
+            read = reads;
+            count++;
+        }
+    }
+    for (int node = 0; node < node_count; node++)
+        if (!(read >> node & 1U)) {
+            dag.text = test_printf("%s%s", dag.text, save_line(node, endings[node]));
+            dag.outputs[dag.output_count++] = test_printf("out/n%d.%s", node, endings[node]);
+        }
+    return dag;
+}

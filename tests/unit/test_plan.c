@@ -1,0 +1,126 @@
+#include "tests/support/checker.h"
+#include "tests/support/dags.h"
+
+#include <stdio.h>
+#include <string.h>
+
+enum { DAGS = 60, DAG_NODES = 22 };
+
+static gp_plan_options unlimited(gp_backend_kind backend, int batch) {
+    return (gp_plan_options){.backend = backend,
+                             .host_budget = SIZE_MAX,
+                             .device_budget = SIZE_MAX,
+                             .batch = batch,
+                             .slots = 2};
+}
+
+static void assert_sound(const gp_plan *plan, const char *text) {
+    ck_assert_msg(plan, "no plan for %.1500s", text);
+    const char *fault = test_plan_fault(plan);
+    ck_assert_msg(!fault, "%s, with batch %d, in %.1800s", fault, (int)plan->options.batch, text);
+}
+
+static gp_plan *plan_nodes(const char *nodes, gp_shape shape, gp_plan_options options) {
+    test_image input = {.image = {.shape = shape, .dtype = GP_U16}};
+    const char *text = test_printf("nodes: {n0: {op: load, path: a.tif}, %s}", nodes);
+    gp_plan *plan = test_plan(text, &input, &options);
+    assert_sound(plan, text);
+    return plan;
+}
+
+START_TEST(random_plans_are_sound_and_tight) {
+    gp_backend_kind backend = (gp_backend_kind)_i;
+    double ratios = 0;
+    for (int seed = 0; seed < DAGS; seed++) {
+        test_dag dag = test_dag_random(seed % 3, TEST_SHAPE(4, 7, 2, 40, 50), DAG_NODES);
+        gp_plan_options options = unlimited(backend, (int[]){0, 1, 3, 7, 16}[seed % 5]);
+        gp_plan *plan = test_plan(dag.text, dag.inputs, &options);
+        assert_sound(plan, dag.text);
+        ck_assert_uint_le(plan->live_bytes, plan->arena_bytes);
+        ratios += (double)plan->arena_bytes / (double)plan->live_bytes;
+        /* Then under ever tighter budgets, down to the one that is refused. */
+        for (options.batch = 0; plan; plan = test_plan(dag.text, dag.inputs, &options)) {
+            assert_sound(plan, dag.text);
+            size_t host = gp_plan_host_bytes(plan, plan->slots);
+            size_t device = gp_plan_device_bytes(plan, plan->slots);
+            ck_assert(host <= options.host_budget && device <= options.device_budget);
+            options.host_budget = options.device_budget = GP_MAX(host, device) / 3 * 2;
+            test_plan_free(plan);
+        }
+    }
+    printf("arena over live bytes, mean of %d random graphs, %s: %.4f\n", DAGS,
+           backend == GP_BACKEND_CUDA ? "cuda" : "cpu", ratios / DAGS);
+    fflush(stdout);
+    ck_assert_double_le(ratios / DAGS, 1.10);
+}
+END_TEST
+
+static const char delta_f[] = "base: {op: project, in: n0, over: z, method: mean},"
+                              "d: {op: math, expr: n0 - base}, out: {op: save, in: d, path: o.tif}";
+
+START_TEST(the_checker_sees_broken_plans) {
+    gp_plan *plan = plan_nodes(delta_f, TEST_SHAPE(4, 6, 1, 8, 8), unlimited(GP_BACKEND_CUDA, 12));
+    gp_pass *pass = &plan->passes[plan->pass_count - 1];
+    if (_i == 0)
+        for (int b = 0; b < pass->block_count; b++)
+            pass->blocks[b].offset = 0;
+    if (_i == 1)
+        plan->stores[0].entries[1] = plan->stores[0].entries[0];
+    if (_i == 2)
+        plan->turns[0] = plan->turns[plan->turn_count - 1];
+    if (_i == 3)
+        plan->turn_count--;
+    ck_assert_ptr_nonnull(test_plan_fault(plan));
+    test_plan_free(plan);
+}
+END_TEST
+
+START_TEST(memory_does_not_grow_with_the_pages) {
+    size_t bytes[2];
+    for (int i = 0; i < 2; i++) {
+        gp_plan *plan = plan_nodes(delta_f, TEST_SHAPE(i ? 300 : 10, 6, 1, 64, 64),
+                                   unlimited(GP_BACKEND_CPU, 4));
+        ck_assert_int_gt(plan->pass_count, 1);
+        bytes[i] = gp_plan_host_bytes(plan, plan->slots);
+        test_plan_free(plan);
+    }
+    ck_assert_uint_eq(bytes[0], bytes[1]);
+}
+END_TEST
+
+START_TEST(pages_that_nothing_needs_are_not_read) {
+    gp_plan *plan =
+        plan_nodes("p: {op: project, in: n0, over: z}, s: {op: select, in: p, t: [7, 2],"
+                   "c: 1}, out: {op: save, in: s, path: o.tif}",
+                   TEST_SHAPE(9, 5, 3, 8, 8), unlimited(GP_BACKEND_CPU, 0));
+    ck_assert_int_eq(plan->planes_read, 2 * 5);
+    test_plan_free(plan);
+}
+END_TEST
+
+START_TEST(what_is_broadcast_is_computed_once) {
+    gp_plan *plan = plan_nodes("s: {op: select, in: n0, t: 0}, b: {op: blur, in: s, sigma: 9},"
+                               "d: {op: math, expr: n0 / b}, out: {op: save, in: d, path: o.tif}",
+                               TEST_SHAPE(50, 1, 1, 8, 8), unlimited(GP_BACKEND_CPU, 1));
+    ck_assert_int_eq(plan->planes_read, 50 + 1);
+    test_plan_free(plan);
+}
+END_TEST
+
+START_TEST(a_projection_over_time_of_a_deep_volume_fits_a_small_budget) {
+    gp_plan_options options = unlimited(GP_BACKEND_CPU, 0);
+    options.host_budget = (size_t)10 * 256 * 256 * sizeof(double);
+    test_plan_free(plan_nodes("p: {op: project, in: n0, over: t, method: mean},"
+                              "out: {op: save, in: p, path: o.tif}",
+                              TEST_SHAPE(20, 100, 1, 256, 256), options));
+}
+END_TEST
+
+TEST_SUITE(plan, TEST_HOST) {
+    tcase_add_loop_test(tests, random_plans_are_sound_and_tight, 0, 2);
+    tcase_add_loop_test(tests, the_checker_sees_broken_plans, 0, 4);
+    tcase_add_test(tests, memory_does_not_grow_with_the_pages);
+    tcase_add_test(tests, pages_that_nothing_needs_are_not_read);
+    tcase_add_test(tests, what_is_broadcast_is_computed_once);
+    tcase_add_test(tests, a_projection_over_time_of_a_deep_volume_fits_a_small_budget);
+}

@@ -1,0 +1,137 @@
+/* Whole graphs give the same output however they are cut up. */
+#include "tests/support/dags.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { DAGS = 12, DAG_NODES = 16 };
+
+/* The least budget that the graph runs in, from the message that refuses a smaller one. */
+static const char *least_memory(const char *text) {
+    test_messages();
+    ck_assert_int_eq(test_run(text, "--memory 1"), 1);
+    const char *message = test_messages(), *needs = strstr(message, "it needs");
+    ck_assert_msg(needs && strstr(needs, "(1 bytes) are allowed"), "%s", message);
+    needs = strchr(needs, '(') + 1;
+    return test_printf("--memory %.*s", (int)strspn(needs, "0123456789"), needs);
+}
+
+START_TEST(random_graphs_give_the_same_bits) {
+    test_dag dag = test_dag_random(_i, TEST_SHAPE(4, 6, 2, 23, 37), DAG_NODES);
+    test_write("n0.tif", &dag.inputs[0]);
+    test_write("n1.tif", &dag.inputs[1]);
+    const char *ways[] = {"--backend cpu --no-reuse --threads 1", "", "--batch 1 --threads 4",
+                          "--batch 5 --no-graph", least_memory(dag.text)};
+    test_image images[TEST_DAG_MOST_NODES];
+    const char *tables[TEST_DAG_MOST_NODES];
+    for (int way = 0; way < TEST_COUNT(ways); way++) {
+        int status = test_run(dag.text, ways[way]);
+        ck_assert_msg(status == 0, "%s: %.500s\n%.1500s", ways[way], test_messages(), dag.text);
+        for (int i = 0; i < dag.output_count; i++) {
+            const char *what =
+                test_printf("%s with %s in\n%.1700s", dag.outputs[i], ways[way], dag.text);
+            if (strstr(dag.outputs[i], ".csv")) {
+                const char *table = test_read_text(dag.outputs[i]);
+                tables[i] = way ? tables[i] : table;
+                ck_assert_msg(strcmp(table, tables[i]) == 0, "%s", what);
+                continue;
+            }
+            test_image image = test_read(dag.outputs[i]);
+            images[i] = way ? images[i] : image;
+            test_assert_close(&image, &images[i], 0, what);
+            ck_assert_msg(
+                !memcmp(image.data, images[i].data,
+                        (size_t)test_image_samples(&image) * gp_dtype_bytes(image.image.dtype)),
+                "%s", what);
+        }
+    }
+}
+END_TEST
+
+/* Tall enough for many strips and bands, with a branch that rejoins. */
+START_TEST(chains_of_strips_equal_whole_planes) {
+    test_image a = test_image_cells(TEST_SHAPE(1, 1, 1, 1100, 130), GP_U16);
+    test_image out = test_eval("b: {op: blur, in: a, sigma: 2, border: reflect}\n"
+                               "t: {op: tophat, in: b, size: 20}\n"
+                               "g: {op: gradient, in: t}\n"
+                               "out: {op: math, expr: g + b}",
+                               &a, 1);
+    ck_assert_double_gt(test_get(&out, test_image_samples(&out) - 1), 0);
+}
+END_TEST
+
+START_TEST(clipping_is_counted_once_across_slabs) {
+    test_image a = test_image_new(TEST_SHAPE(1, 9, 1, 5, 21), GP_F32);
+    for (int z = 0; z < 9; z++)
+        test_set(&a, test_index(&a, 0, z, 0, 4, 20), z % 2 ? 255.5 : -0.6);
+    test_set(&a, 0, 255.4);
+    test_set(&a, 1, NAN);
+    test_write("a.tif", &a);
+    ck_assert_int_eq(
+        test_run("nodes: {a: {op: load, path: a.tif}, b: {op: convert, in: a, dtype: uint8},"
+                 "c: {op: dilate, in: b, size: {z: 5}}, d: {op: save, in: c, path: o.tif}}",
+                 "--batch 2"),
+        0);
+    ck_assert_ptr_nonnull(strstr(test_messages(), "b: 9 samples were clipped"));
+}
+END_TEST
+
+START_TEST(conversions_round_to_even_and_saturate) {
+    static const double values[] = {-40000, -2.5,    -0.5,    0.5, 1.5, 2.5,     254.5,
+                                    255.5,  32767.5, 65535.5, 5e9, NAN, INFINITY};
+    static const struct {
+        gp_dtype dtype;
+        double low, high;
+    } types[] = {
+        {GP_U8, 0, 255}, {GP_U16, 0, 65535}, {GP_I16, -32768, 32767}, {GP_U32, 0, UINT32_MAX}};
+    test_image a = test_image_new(TEST_SHAPE(1, 1, 1, 1, TEST_COUNT(values)), GP_F32);
+    for (int i = 0; i < TEST_COUNT(values); i++)
+        test_set(&a, i, values[i]);
+    test_write("a.tif", &a);
+    ck_assert_int_eq(test_run(test_printf("nodes: {a: {op: load, path: a.tif},"
+                                          "b: {op: save, in: a, path: o.tif, dtype: %s}}",
+                                          gp_dtype_names[types[_i].dtype]),
+                              NULL),
+                     0);
+    test_image out = test_read("o.tif");
+    for (int i = 0; i < TEST_COUNT(values); i++)
+        ck_assert_double_eq(
+            test_get(&out, i),
+            isnan(values[i]) ? 0 : fmin(fmax(rint(values[i]), types[_i].low), types[_i].high));
+}
+END_TEST
+
+START_TEST(a_range_is_mapped_onto_the_type) {
+    test_image a = test_image_noise(TEST_SHAPE(1, 3, 1, 9, 45), (gp_dtype)_i);
+    test_image want = test_image_new(a.image.shape, GP_U8);
+    for (int64_t i = 0; i < test_image_samples(&a); i++)
+        test_set(&want, i, fmin(fmax(rint((test_get(&a, i) - 20) / 180 * 255), 0), 255));
+    test_image got = test_eval("out: {op: convert, in: a, dtype: uint8, range: [20, 200]}", &a, 1);
+    test_assert_close(&got, &want, 0, "convert");
+}
+END_TEST
+
+START_TEST(every_example_in_the_registry_runs) {
+    test_image raw = test_image_cells(TEST_SHAPE(4, 6, 3, 40, 50), GP_U16);
+    raw.image.calibration = (gp_calibration){0.25, 0.25, 0.5, 1};
+    test_write("sample.tif", &raw);
+    for (const gp_node_type *const *type = gp_node_types; *type; type++) {
+        const char *graph = test_printf("nodes:\n  raw: {op: load, path: sample.tif}\n"
+                                        "  mask: {op: threshold, in: raw, value: 30000}\n"
+                                        "  objects: {op: label, in: mask}\n  it: %s\n"
+                                        "  out: {op: save, in: raw, path: raw.tif}\n",
+                                        (*type)->example);
+        int status = test_run(graph, "--dump it");
+        ck_assert_msg(status == 0, "%s: %.900s", (*type)->name, test_messages());
+    }
+}
+END_TEST
+
+TEST_SUITE(stream, TEST_KERNELS) {
+    tcase_add_loop_test(tests, random_graphs_give_the_same_bits, 0, DAGS);
+    tcase_add_test(tests, chains_of_strips_equal_whole_planes);
+    tcase_add_test(tests, clipping_is_counted_once_across_slabs);
+    tcase_add_loop_test(tests, conversions_round_to_even_and_saturate, 0, 4);
+    tcase_add_loop_test(tests, a_range_is_mapped_onto_the_type, 0, 3);
+    tcase_add_test(tests, every_example_in_the_registry_runs);
+}
