@@ -25,8 +25,7 @@ const gp_op gp_op_ridges = {
 };
 
 static size_t hysteresis_scratch_bytes(const gp_call *call, gp_backend_kind backend) {
-    (void)backend;
-    return gp_edge_forest_bytes(&call->out) * (size_t)call->items.capacity;
+    return gp_hysteresis_bytes(&call->out, backend) * (size_t)call->items.capacity;
 }
 
 static void launch_round(const gp_call *call, gp_gpu *gpu, const char *kernel, int64_t threads) {

@@ -1,5 +1,4 @@
-#include "kernels/common/device.cuh"
-#include "kernels/edges/hysteresis.h"
+#include "kernels/edges/forest.cuh"
 
 constexpr int THREADS = GP_HYSTERESIS_THREADS;
 

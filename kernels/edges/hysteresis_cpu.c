@@ -1,7 +1,10 @@
+/* Strength floods from word to word: first within bands, in parallel, and then from the seams
+ * between them over each whole plane, which leaves little to do. A word is visited only when it has
+ * gained a bit, so the time does not depend on how an edge winds. */
 #include "kernels/edges/hysteresis.h"
 #include "kernels/linear/floats.h"
 
-enum { BAND_SAMPLES = 1 << 17 };
+enum { BAND_SAMPLES = 1 << 18 };
 
 typedef struct {
     const gp_call *call;
@@ -9,57 +12,121 @@ typedef struct {
 } job;
 
 typedef struct {
-    const gp_call *call;
-    gp_edge_forest forest;
-    int item, y0, y1;
+    int32_t column, y;
+} place;
+
+/* Rows [y0, y1) of a plane, to which a flood keeps. */
+typedef struct {
+    gp_edge_word *words;
+    bool *stacked;
+    place *stack; /* with room for all the band's words */
+    int item, across, y0, y1;
 } band;
 
-static band band_of(const job *j, int64_t index) {
-    int item = (int)(index / j->bands), y0 = (int)(index % j->bands) * j->band_rows;
-    return (band){j->call, gp_edge_forest_of(j->call->scratch, &j->call->out, item), item, y0,
-                  GP_MIN(y0 + j->band_rows, j->call->out.height)};
+static band rows_of(const gp_call *call, int item, int y0, int y1) {
+    band b = {.item = item, .across = gp_ridge_words(call->out.width), .y0 = y0, .y1 = y1};
+    int64_t words = (int64_t)b.across * call->out.height;
+    b.words = (gp_edge_word *)((char *)call->scratch +
+                               (size_t)item * gp_hysteresis_bytes(&call->out, GP_BACKEND_CPU));
+    place *stacks = (place *)(b.words + words);
+    b.stack = stacks + (int64_t)b.across * y0;
+    b.stacked = (bool *)(stacks + words);
+    return b;
 }
 
-/* Floods a row from its own strong bits and those of the row `beside` it. */
-static void flood_row(gp_edge_word *row, const gp_edge_word *beside, int across) {
+static band band_of(const job *j, int64_t index) {
+    int y0 = (int)(index % j->bands) * j->band_rows;
+    return rows_of(j->call, (int)(index / j->bands), y0,
+                   GP_MIN(y0 + j->band_rows, j->call->out.height));
+}
+
+/* The runs of `bits` that hold one of the `seeds`, which are among them. */
+GP_INLINE uint32_t runs_holding(uint32_t bits, uint32_t seeds) {
+    seeds |= bits & ~(bits + seeds); /* the carry goes up a run */
+    for (int step = 1; step < 32; step *= 2) {
+        seeds |= bits & seeds >> step;
+        bits &= bits >> step;
+    }
+    return seeds;
+}
+
+/* Makes strong the pending runs of a word that have a bit in `reach`. Returns the stack's top. */
+GP_INLINE place *reach_word(const band *b, place *top, int column, int y, uint32_t reach) {
+    int64_t index = (int64_t)y * b->across + column;
+    gp_edge_word *word = &b->words[index];
+    if (!(word->pending & reach))
+        return top;
+    uint32_t gained = runs_holding(word->pending, word->pending & reach);
+    *word = (gp_edge_word){word->pending & ~gained, word->strong | gained};
+    if (!b->stacked[index])
+        *top++ = (place){column, y};
+    b->stacked[index] = true;
+    return top;
+}
+
+GP_INLINE place *reach_neighbours(const band *b, place *top, place at) {
+    int64_t index = (int64_t)at.y * b->across + at.column;
+    uint32_t strong = b->words[index].strong;
+    int above = GP_MAX(at.y - 1, b->y0), below = GP_MIN(at.y + 1, b->y1 - 1);
+    b->stacked[index] = false;
+    top = reach_word(b, top, at.column, above, gp_bits_widen(strong));
+    top = reach_word(b, top, at.column, below, gp_bits_widen(strong));
+    for (int y = above; strong & 1 && at.column > 0 && y <= below; y++)
+        top = reach_word(b, top, at.column - 1, y, 1U << 31);
+    for (int y = above; strong >> 31 && at.column + 1 < b->across && y <= below; y++)
+        top = reach_word(b, top, at.column + 1, y, 1);
+    return top;
+}
+
+static void flood_from_row(band b, int y) {
+    const gp_edge_word *row = b.words + (int64_t)y * b.across;
+    for (int column = 0; column < b.across; column++) {
+        if (!row[column].strong)
+            continue;
+        place *top = b.stack;
+        *top++ = (place){column, y};
+        while (top > b.stack) {
+            top--;
+            top = reach_neighbours(&b, top, *top);
+        }
+    }
+}
+
+/* Takes in a row of ridges, with what the row `above` and their own runs make strong. */
+static void start_row(const gp_ridge_word *ridges, const gp_edge_word *above, int across,
+                      gp_edge_word *row) {
 #pragma omp simd
     for (int column = 0; column < across; column++) {
-        uint32_t weak = row[column].pending | row[column].strong;
-        uint32_t seeds = (row[column].strong | gp_bits_widen(beside[column].strong)) & weak;
-        uint32_t strong = gp_runs_holding(weak, seeds);
+        uint32_t weak = ridges[column].weak, seeds = ridges[column].strong;
+        if (above)
+            seeds |= gp_bits_widen(above[column].strong) & weak;
+        uint32_t strong = runs_holding(weak, seeds);
         row[column].pending = weak & ~strong;
         row[column].strong = strong;
     }
 }
 
-/* One sweep down and one up. */
 static void flood_band(void *context, int64_t index, void *scratch) {
     (void)scratch;
-    band b = band_of(context, index);
-    int across = b.forest.across;
+    const job *j = context;
+    band b = band_of(j, index);
+    memset(b.stacked + (int64_t)b.y0 * b.across, 0, (size_t)(b.y1 - b.y0) * (size_t)b.across);
     for (int y = b.y0; y < b.y1; y++) {
-        gp_edge_word *row = b.forest.words + (int64_t)y * across;
-        memcpy(row, gp_view_row(&b.call->in[0], b.item, y), (size_t)across * sizeof *row);
-        flood_row(row, y > b.y0 ? row - across : row, across);
+        gp_edge_word *row = b.words + (int64_t)y * b.across;
+        start_row(gp_view_row(&j->call->in[0], b.item, y), y > b.y0 ? row - b.across : NULL,
+                  b.across, row);
     }
-    for (int y = b.y1 - 1; y >= b.y0; y--) {
-        int64_t first = (int64_t)y * across;
-        gp_edge_word *row = b.forest.words + first;
-        flood_row(row, y + 1 < b.y1 ? row + across : row, across);
-        for (int column = 0; column < across; column++)
-            if (row[column].pending)
-                gp_edge_plant(b.forest, first + column, row[column].pending, row[column].strong);
-    }
+    for (int y = b.y0; y < b.y1; y++)
+        flood_from_row(b, y);
 }
 
-static void join_band(void *context, int64_t index, void *scratch) {
+static void flood_seams(void *context, int64_t item, void *scratch) {
     (void)scratch;
-    band b = band_of(context, index);
-    for (int y = b.y0; y < b.y1; y++) {
-        const gp_edge_word *row = b.forest.words + (int64_t)y * b.forest.across;
-        for (int column = 0; column < b.forest.across; column++)
-            if (row[column].pending)
-                gp_edge_join(b.forest, column, y);
+    const job *j = context;
+    band plane = rows_of(j->call, (int)item, 0, j->call->out.height);
+    for (int y = j->band_rows; y < plane.y1; y += j->band_rows) {
+        flood_from_row(plane, y - 1);
+        flood_from_row(plane, y);
     }
 }
 
@@ -80,15 +147,16 @@ GP_INLINE void write_bytes(uint32_t bits, uint8_t out[32]) {
 
 static void mask_band(void *context, int64_t index, void *scratch) {
     (void)scratch;
-    band b = band_of(context, index);
-    int whole = b.call->out.width / 32, rest = b.call->out.width % 32;
+    const job *j = context;
+    band b = band_of(j, index);
+    int whole = j->call->out.width / 32, rest = j->call->out.width % 32;
     for (int y = b.y0; y < b.y1; y++) {
-        uint8_t *out = gp_view_row(&b.call->out, b.item, y), last[32];
-        int64_t word = (int64_t)y * b.forest.across;
+        const gp_edge_word *row = b.words + (int64_t)y * b.across;
+        uint8_t *out = gp_view_row(&j->call->out, b.item, y), last[32];
         for (int column = 0; column < whole; column++, out += 32)
-            write_bytes(gp_edge_resolve(b.forest, word++, UINT32_MAX), out);
+            write_bytes(row[column].strong, out);
         if (rest) {
-            write_bytes(gp_edge_resolve(b.forest, word, UINT32_MAX), last);
+            write_bytes(row[whole].strong, last);
             memcpy(out, last, (size_t)rest);
         }
     }
@@ -99,6 +167,6 @@ void GP_ISA(gp_hysteresis_whole)(const gp_call *call, gp_cpu *cpu) {
     j.bands = GP_CEIL_DIV(call->out.height, j.band_rows);
     int64_t tasks = (int64_t)j.bands * *call->items.count;
     gp_cpu_for(cpu, tasks, flood_band, &j);
-    gp_cpu_for(cpu, tasks, join_band, &j);
+    gp_cpu_for(cpu, *call->items.count, flood_seams, &j);
     gp_cpu_for(cpu, tasks, mask_band, &j);
 }

@@ -1,6 +1,6 @@
 /* The mean over a box with the nearest border, to float32, at a cost nearly flat in its size.
- * Running sums would depend on where a strip starts and carry a NaN past the window, so nothing is
- * ever subtracted.
+ * Running sums of floats would depend on where a strip starts and carry a NaN past the window, so
+ * they are used only where they are exact.
  *
  * Down the columns the windows' first rows fall into blocks of `size_y`, counted from row 0. A
  * window is a tail of its block, summed upwards in double precision, plus a head of the next,
@@ -29,6 +29,11 @@ typedef struct {
 /* The row that lies `offset` below the top of output row 0's window. */
 GP_INLINE int gp_boxmean_row(int offset, int size_y, int height) {
     return GP_MIN(GP_MAX(offset - size_y / 2, 0), height - 1);
+}
+
+/* Whether a float holds every sum down a column, so that a running sum gives the same bits. */
+GP_INLINE bool gp_boxmean_is_exact(const gp_boxmean_args *args, gp_dtype dtype) {
+    return dtype == GP_U8 || (dtype == GP_U16 && args->size_y <= 256);
 }
 
 GP_ISA_DECLARE(gp_rows_fn, gp_boxmean_rows);

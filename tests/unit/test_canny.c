@@ -104,9 +104,9 @@ START_TEST(noise_on_any_shape) {
 }
 END_TEST
 
-/* With few strong pixels, nearly all the work falls to the union-find, across bands and tiles. */
+/* With few strong pixels, edges must be followed far, across bands and tiles. */
 START_TEST(weak_noise_is_joined_across_a_large_plane) {
-    test_image in = noise_of(TEST_SHAPE(1, 1, 1, 100, 2100), GP_U8, 256, 1);
+    test_image in = noise_of(TEST_SHAPE(1, 1, 1, 140, 4100), GP_U8, 256, 1);
     ck_assert_int_gt(check_canny(&in, (thresholds){0, 900, false}), 1000);
 }
 END_TEST

@@ -23,16 +23,17 @@ static void check_mean(const test_image *in, int z, int y, int x, double toleran
 static const struct {
     int image_y, image_x, y, x;
 } cases[] = {
-    {1, 1, 3, 3},      {1, 1, 61, 61},   {40, 67, 1, 1},   {40, 67, 3, 3},     {40, 300, 25, 25},
-    {40, 67, 3, 45},   {90, 67, 27, 27}, {150, 35, 51, 1}, {150, 35, 49, 3},   {5, 300, 1, 65},
-    {70, 270, 7, 183}, {3, 1100, 3, 57}, {9, 40, 1001, 9}, {2, 1030, 5, 2001},
+    {1, 1, 3, 3},      {1, 1, 61, 61},   {40, 67, 1, 1},   {40, 67, 3, 3},   {40, 300, 25, 25},
+    {40, 67, 3, 45},   {90, 67, 27, 27}, {150, 35, 51, 1}, {150, 35, 49, 3}, {5, 300, 1, 65},
+    {70, 270, 7, 183}, {3, 1100, 3, 57}, {9, 40, 1001, 9}, {300, 9, 257, 3}, {2, 1030, 5, 2001},
 };
 
 START_TEST(boxes_of_any_size) {
     gp_dtype dtype = (gp_dtype)(_i % 3);
+    int n = _i / 3;
     test_image in =
-        test_image_noise(TEST_SHAPE(1, 2, 1, cases[_i].image_y, cases[_i].image_x), dtype);
-    check_mean(&in, 1, cases[_i].y, cases[_i].x, rule_tolerance(dtype));
+        test_image_noise(TEST_SHAPE(1, 2, 1, cases[n].image_y, cases[n].image_x), dtype);
+    check_mean(&in, 1, cases[n].y, cases[n].x, rule_tolerance(dtype));
 }
 END_TEST
 
@@ -73,7 +74,7 @@ START_TEST(the_largest_floats_do_not_overflow) {
 END_TEST
 
 TEST_SUITE(mean, TEST_KERNELS) {
-    tcase_add_loop_test(tests, boxes_of_any_size, 0, TEST_COUNT(cases));
+    tcase_add_loop_test(tests, boxes_of_any_size, 0, 3 * TEST_COUNT(cases));
     tcase_add_loop_test(tests, volumes, 0, 3);
     tcase_add_test(tests, nan_and_infinity_stay_in_their_boxes);
     tcase_add_test(tests, a_flat_image_stays_flat);
