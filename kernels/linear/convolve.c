@@ -1,13 +1,13 @@
 #include "kernels/linear/convolve.h"
-#include "kernels/linear/taps.h"
+#include "kernels/linear/bands.h"
 #include "kernels/linear/tiles.h"
 
-/* A ring of padded rows, then the taps. */
+/* A ring of padded rows. */
 static size_t convolve_thread_scratch_bytes(const gp_call *call, int rows) {
     (void)rows;
     const gp_convolve_args *args = call->args;
     size_t row_bytes = gp_convolve_row_floats(args, call->out.width) * sizeof(float);
-    return (size_t)args->rows * (row_bytes + (size_t)args->columns * sizeof(gp_tap));
+    return (size_t)(args->rows + GP_MOST_BAND - 1) * row_bytes;
 }
 
 static void convolve_cuda(const gp_call *call, gp_gpu *gpu) {

@@ -33,9 +33,9 @@ GP_INLINE int gp_convolve_stride(const gp_convolve_args *args) {
     return GP_ROUND_UP(args->rows, GP_CONVOLVE_CHUNK);
 }
 
-/* The floats in each of the CPU's padded rows, which it reads in blocks of up to 128. */
+/* The floats in each of the CPU's padded rows. */
 GP_INLINE size_t gp_convolve_row_floats(const gp_convolve_args *args, int width) {
-    return GP_ROUND_UP((size_t)width, 128) + GP_ROUND_UP((size_t)args->columns, 16);
+    return GP_ROUND_UP((size_t)width, 32) + GP_ROUND_UP((size_t)args->columns, 16);
 }
 
 GP_ISA_DECLARE(gp_rows_fn, gp_convolve_rows);

@@ -1,68 +1,83 @@
+#include "kernels/linear/bands.h"
 #include "kernels/linear/convolve.h"
-#include "kernels/linear/taps.h"
 
-enum { BLOCK = GP_TAP_VECTORS * GP_FLOATS };
+enum { SIDE = GP_CONVOLVE_MAX_SIDE };
+
+/* Weights that follow each other down a column, none of them zero. */
+typedef struct {
+    uint8_t row, count;
+} run;
 
 typedef struct {
-    gp_tap *taps;
-    int columns, counts[GP_CONVOLVE_MAX_SIDE]; /* of the taps in each column */
+    const float *weights;
+    int columns, stride;
+    run runs[SIDE][SIDE / 2 + 2];         /* those of each column, then an empty one */
+    const void *rows[SIDE + GP_BAND - 1]; /* padded, from the top of a band's windows */
 } window;
 
-/* `rows` are the window's padded rows, from the top. */
-static void list_taps(const gp_call *call, const float *const *rows, window *w) {
-    const gp_convolve_args *args = call->args;
-    const float *weights = call->constants;
-    gp_tap *tap = w->taps;
-    for (int column = 0; column < args->columns; column++, weights += gp_convolve_stride(args)) {
-        const gp_tap *first = tap;
-        for (int row = 0; row < args->rows; row++)
-            if (weights[row] != 0)
-                *tap++ = (gp_tap){rows[row] + column, weights[row]};
-        w->counts[column] = (int)(tap - first);
+static void find_runs(const float *weights, int rows, run *runs) {
+    for (int row = 0, count = 0; row < rows; row += count + 1) {
+        count = 0;
+        while (row + count < rows && weights[row + count] != 0)
+            count++;
+        if (count)
+            *runs++ = (run){(uint8_t)row, (uint8_t)count};
     }
+    *runs = (run){0};
 }
 
-GP_INLINE void sum_block(const window *w, int x, float *out) {
-    gp_vf32 totals[GP_TAP_VECTORS] = {0}, sums[GP_TAP_VECTORS];
-    const gp_tap *taps = w->taps;
-    for (int column = 0; column < w->columns; taps += w->counts[column++]) {
-        gp_taps_sum(GP_F32, taps, w->counts[column], x, sums);
+GP_INLINE void sum_block(const window *w, int x, gp_pair totals[GP_BAND]) {
+    memset(totals, 0, GP_BAND * sizeof *totals);
+    for (int column = 0; column < w->columns; column++) {
+        const float *weights = w->weights + column * w->stride;
+        gp_pair sums[GP_BAND];
+        gp_pairs_start(sums, GP_BAND);
+        for (const run *r = w->runs[column]; r->count; r++)
+            gp_band_add(GP_F32, w->rows + r->row, x + column, weights + r->row, r->count, sums);
         GP_UNROLLED
-        for (int i = 0; i < GP_TAP_VECTORS; i++)
-            totals[i] += sums[i];
+        for (int i = 0; i < GP_BAND; i++) {
+            totals[i].first += sums[i].first;
+            totals[i].second += sums[i].second;
+        }
     }
-    GP_UNROLLED
-    for (int i = 0; i < GP_TAP_VECTORS; i++)
-        gp_floats_store(out + i * GP_FLOATS, totals[i]);
 }
 
-static void sum_row(const window *w, int width, float *out) {
-    float last[BLOCK];
-    int whole = width / BLOCK * BLOCK;
-    for (int x = 0; x < width; x += BLOCK)
-        sum_block(w, x, x < whole ? out + x : last);
-    if (whole < width)
-        memcpy(out + whole, last, (size_t)(width - whole) * sizeof *out);
+static void sum_band(const window *w, int rows, int width, float *out) {
+    for (int x = 0; x < width; x += GP_PAIR) {
+        _Alignas(GP_VECTOR_BYTES) gp_pair totals[GP_BAND];
+        sum_block(w, x, totals);
+        for (int i = 0; i < rows; i++) {
+            float *at = out + (int64_t)i * width + x;
+            if (x + GP_PAIR <= width) {
+                gp_floats_store(at, totals[i].first);
+                gp_floats_store(at + GP_FLOATS, totals[i].second);
+            } else {
+                memcpy(at, &totals[i], (size_t)(width - x) * sizeof *at);
+            }
+        }
+    }
 }
 
 void GP_ISA(gp_convolve_rows)(const gp_call *call, int item, int y0, int y1, void *scratch) {
     const gp_convolve_args *args = call->args;
     const gp_view *in = &call->in[0];
+    window w = {call->constants, args->columns, gp_convolve_stride(args)};
+    for (int column = 0; column < args->columns; column++)
+        find_runs(w.weights + column * w.stride, args->rows, w.runs[column]);
+
     size_t floats = gp_convolve_row_floats(args, in->width);
-    int margin = args->columns / 2;
-    float *ring = scratch;
-    const float *rows[GP_CONVOLVE_MAX_SIDE] = {0};
-    window w = {.taps = (gp_tap *)(ring + floats * (size_t)args->rows), .columns = args->columns};
-    for (int n = 0; n < y1 - y0 + args->rows - 1; n++) {
-        float *newest = ring + floats * (size_t)(n % args->rows);
-        if (n < args->rows) /* the last block reads past the margin */
-            memset(newest + in->width, 0, (floats - (size_t)in->width) * sizeof *newest);
-        gp_floats_fetch(in, item, y0 - args->rows / 2 + n, margin, args->border, newest + margin);
-        memmove(rows, rows + 1, (size_t)(args->rows - 1) * sizeof *rows);
-        rows[args->rows - 1] = newest;
-        if (n < args->rows - 1)
-            continue;
-        list_taps(call, rows, &w);
-        sum_row(&w, in->width, gp_view_row(&call->out, item, y0 + n - (args->rows - 1)));
+    int margin = args->columns / 2, ring = args->rows + GP_BAND - 1, fetched = 0;
+    for (int done = 0; done < y1 - y0; done += GP_BAND) {
+        int rows = GP_MIN(GP_BAND, y1 - y0 - done), needed = done + rows + args->rows - 1;
+        for (; fetched < needed; fetched++) {
+            float *row = (float *)scratch + floats * (size_t)(fetched % ring);
+            if (fetched < ring) /* the last block reads past the margin */
+                memset(row + in->width, 0, (floats - (size_t)in->width) * sizeof *row);
+            gp_floats_fetch(in, item, y0 - args->rows / 2 + fetched, margin, args->border,
+                            row + margin);
+        }
+        for (int j = 0; j < ring; j++)
+            w.rows[j] = (float *)scratch + floats * (size_t)(GP_MIN(done + j, needed - 1) % ring);
+        sum_band(&w, rows, in->width, gp_view_row(&call->out, item, y0 + done));
     }
 }

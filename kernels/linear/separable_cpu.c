@@ -2,7 +2,7 @@
  * columns, a band of rows is made at once. Along the rows, the even and the odd columns are kept
  * apart, so that one vector is tap k of the even outputs and tap k - 1 of the odd ones. */
 #include "kernels/linear/separable_cpu.h"
-#include "kernels/linear/floats.h"
+#include "kernels/linear/bands.h"
 
 #if GP_VECTOR_BYTES == 64
 #define EVEN 0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30
@@ -21,16 +21,7 @@
 #define ZIP_HIGH 2, 6, 3, 7
 #endif
 
-enum {
-    BAND = GP_VECTOR_BYTES == 64 ? GP_SEPARABLE_BAND : 6, /* as the registers allow */
-    PAIR = 2 * GP_FLOATS,
-    PAIRS = 4, /* in a block of a row */
-    BLOCK = PAIRS * PAIR
-};
-
-typedef struct {
-    gp_vf32 first, second;
-} pair;
+enum { PAIRS = 4 /* in a block of a row */, BLOCK = PAIRS * GP_PAIR };
 
 typedef struct {
     gp_separable_args args;
@@ -42,74 +33,23 @@ typedef struct {
     char *stubs;
 } filter;
 
-/* Integers part into even and odd columns as cheaply as they widen. Floats come in their order,
- * and are parted once they are summed. */
-GP_INLINE pair load_pair(gp_dtype dtype, const void *row, int64_t x) {
-    if (dtype == GP_F32)
-        return (pair){gp_floats_load(row, dtype, x), gp_floats_load(row, dtype, x + GP_FLOATS)};
-    int bits = dtype == GP_U8 ? 8 : 16;
-    gp_vu32 both = dtype == GP_U8 ? (gp_vu32)gp_widen((const uint8_t *)row + x, GP_U16)
-                                  : *(const gp_vu32 *)((const uint16_t *)row + x);
-    gp_vf32 low = __builtin_convertvector((gp_vi32)(both & ((1U << bits) - 1)), gp_vf32);
-    gp_vf32 high = __builtin_convertvector((gp_vi32)(both >> bits), gp_vf32);
-    return __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? (pair){low, high} : (pair){high, low};
-}
-
-GP_INLINE void add_pair(pair *sum, float weight, pair samples) {
-    sum->first = gp_floats_fma(gp_floats_all(weight), samples.first, sum->first);
-    sum->second = gp_floats_fma(gp_floats_all(weight), samples.second, sum->second);
-}
-
-/* Input row j is tap j - i of output row i. The first and the last BAND - 1 input rows reach only
- * some of the outputs. */
-GP_INLINE void sum_columns(gp_dtype dtype, const void *const *rows, int64_t x, const float *weights,
-                           int64_t taps, pair sums[BAND]) {
-    GP_UNROLLED
-    for (int i = 0; i < BAND; i++)
-        sums[i] = (pair){gp_floats_all(-0.0F), gp_floats_all(-0.0F)};
-    GP_UNROLLED
-    for (int j = 0; j < BAND - 1; j++) {
-        pair samples = load_pair(dtype, rows[j], x);
-        GP_UNROLLED
-        for (int i = 0; i <= j; i++)
-            if (j - i < taps)
-                add_pair(&sums[i], weights[j - i], samples);
-    }
-    for (int64_t j = BAND - 1; j < taps; j++) {
-        pair samples = load_pair(dtype, rows[j], x);
-        const float *weight = weights + j;
-        __asm__("" : "+r"(weight)); /* or GCC passes the weights from register to register */
-        GP_UNROLLED
-        for (int i = 0; i < BAND; i++)
-            add_pair(&sums[i], weight[-i], samples);
-    }
-    GP_UNROLLED
-    for (int past = 0; past < BAND - 1; past++) {
-        if (taps + past < BAND - 1)
-            continue;
-        pair samples = load_pair(dtype, rows[taps + past], x);
-        GP_UNROLLED
-        for (int i = past + 1; i < BAND; i++)
-            add_pair(&sums[i], weights[taps + past - i], samples);
-    }
-}
-
 GP_INLINE void filter_columns_as(gp_dtype dtype, const filter *f, const void *const *rows,
                                  int width, float *band) {
     const float *weights = f->weights_y;
     int taps = 2 * f->args.radius_y + 1;
     size_t half_row = f->half_row;
-    for (int x = 0; x < width; x += PAIR) {
-        pair sums[BAND];
-        sum_columns(dtype, rows, x, weights, taps, sums);
+    for (int x = 0; x < width; x += GP_PAIR) {
+        gp_pair sums[GP_BAND];
+        gp_pairs_start(sums, GP_BAND);
+        gp_band_add(dtype, rows, x, weights, taps, sums);
         float *even = band + x / 2;
         GP_UNROLLED
-        for (int i = 0; i < BAND; i++, even += 2 * half_row) {
+        for (int i = 0; i < GP_BAND; i++, even += 2 * half_row) {
             gp_vf32 a = sums[i].first, b = sums[i].second;
-            pair parted = sums[i];
+            gp_pair parted = sums[i];
             if (dtype == GP_F32)
-                parted =
-                    (pair){__builtin_shufflevector(a, b, EVEN), __builtin_shufflevector(a, b, ODD)};
+                parted = (gp_pair){__builtin_shufflevector(a, b, EVEN),
+                                   __builtin_shufflevector(a, b, ODD)};
             gp_floats_store(even, parted.first);
             gp_floats_store(even + half_row, parted.second);
         }
@@ -122,17 +62,17 @@ static void filter_columns(const filter *f, gp_dtype dtype, const void *const *r
 }
 
 static void fill_band(const filter *f, gp_dtype dtype) {
-    int whole = f->width / PAIR * PAIR;
+    int whole = f->width / GP_PAIR * GP_PAIR;
     filter_columns(f, dtype, f->rows, whole, f->band);
     if (whole == f->width)
         return;
     size_t bytes = gp_dtype_bytes(dtype);
-    for (int j = 0; j < 2 * f->args.radius_y + BAND; j++) {
+    for (int j = 0; j < 2 * f->args.radius_y + GP_BAND; j++) {
         char *stub = f->stubs + (size_t)j * GP_SEPARABLE_STUB;
         f->stub_rows[j] = memcpy(stub, (const char *)f->rows[j] + (size_t)whole * bytes,
                                  (size_t)(f->width - whole) * bytes);
     }
-    filter_columns(f, dtype, f->stub_rows, PAIR, f->band + whole / 2);
+    filter_columns(f, dtype, f->stub_rows, GP_PAIR, f->band + whole / 2);
 }
 
 GP_INLINE float *column_of(const filter *f, float *row, int x) {
@@ -146,13 +86,13 @@ static void extend_band(const filter *f, int from, int to) {
         const float *inside = column_of(f, f->band, source);
         float *outside = column_of(f, f->band, x);
         GP_UNROLLED
-        for (int i = 0; i < BAND; i++)
+        for (int i = 0; i < GP_BAND; i++)
             outside[i * stride] = source < 0 ? 0 : inside[i * stride];
     }
 }
 
 /* Adds the samples at `at` to the even outputs, the odd ones or both. */
-GP_INLINE void add_tap(pair sums[PAIRS], const float *at, const float *weight, bool even,
+GP_INLINE void add_tap(gp_pair sums[PAIRS], const float *at, const float *weight, bool even,
                        bool odd) {
     GP_UNROLLED
     for (int i = 0; i < PAIRS; i++) {
@@ -172,10 +112,8 @@ GP_INLINE void filter_block(const filter *f, float *row, int x, float *out) {
     const float *weights = f->weights_x;
     const float *first = column_of(f, row, x - (int)radius);
     const float *second = column_of(f, row, x - (int)radius + 1);
-    pair sums[PAIRS];
-    GP_UNROLLED
-    for (int i = 0; i < PAIRS; i++)
-        sums[i] = (pair){gp_floats_all(-0.0F), gp_floats_all(-0.0F)};
+    gp_pair sums[PAIRS];
+    gp_pairs_start(sums, PAIRS);
     add_tap(sums, first, weights, true, false);
     for (int64_t k = 0; k < radius; k++) {
         add_tap(sums, second + k, weights + 2 * k + 1, true, true);
@@ -184,7 +122,7 @@ GP_INLINE void filter_block(const filter *f, float *row, int x, float *out) {
     add_tap(sums, second + radius, weights + 2 * radius + 1, false, true);
     float divisor = f->args.divisor;
     GP_UNROLLED
-    for (int i = 0; i < PAIRS; i++, out += PAIR) {
+    for (int i = 0; i < PAIRS; i++, out += GP_PAIR) {
         gp_vf32 even = gp_floats_divided(sums[i].first, divisor);
         gp_vf32 odd = gp_floats_divided(sums[i].second, divisor);
         gp_floats_store(out, __builtin_shufflevector(even, odd, ZIP_LOW));
@@ -210,7 +148,7 @@ void GP_ISA(gp_separable_rows)(const gp_call *call, int item, int y0, int y1, vo
     const gp_view *in = &call->in[0];
     gp_separable_args args = *(const gp_separable_args *)call->args;
     gp_separable_layout layout = gp_separable_layout_of(call);
-    int band_inputs = 2 * args.radius_y + BAND, last_input = y1 - 1 + args.radius_y;
+    int band_inputs = 2 * args.radius_y + GP_BAND, last_input = y1 - 1 + args.radius_y;
     filter f = {
         .args = args,
         .weights_y = call->constants,
@@ -227,7 +165,7 @@ void GP_ISA(gp_separable_rows)(const gp_call *call, int item, int y0, int y1, vo
     memset(scratch, 0,
            in->width % BLOCK || args.border == GP_BORDER_CONSTANT ? layout.pointers : 0);
 
-    for (int y = y0; y < y1; y += BAND) {
+    for (int y = y0; y < y1; y += GP_BAND) {
         for (int j = 0; j < band_inputs; j++) {
             int wanted = GP_MIN(y - args.radius_y + j, last_input);
             int source = gp_border_index(wanted, in->height, args.border);
@@ -236,8 +174,8 @@ void GP_ISA(gp_separable_rows)(const gp_call *call, int item, int y0, int y1, vo
         fill_band(&f, in->dtype);
         extend_band(&f, -args.radius_x, 0);
         extend_band(&f, f.width, f.width + args.radius_x);
-        for (int i = 0; i < BAND && y + i < y1; i++) {
-            int ahead = GP_MIN(y + i + BAND + args.radius_y, GP_MIN(last_input, in->height - 1));
+        for (int i = 0; i < GP_BAND && y + i < y1; i++) {
+            int ahead = GP_MIN(y + i + GP_BAND + args.radius_y, GP_MIN(last_input, in->height - 1));
             filter_row(&f, f.band + 2 * f.half_row * (size_t)i,
                        gp_view_row(&call->out, item, y + i), gp_view_row(in, item, ahead),
                        gp_dtype_bytes(in->dtype));

@@ -1,10 +1,9 @@
 #include "kernels/linear/zfilter.h"
-#include "kernels/linear/taps.h"
 
 static size_t zfilter_thread_scratch_bytes(const gp_call *call, int rows) {
     (void)rows;
     size_t taps = 2 * (size_t)((const gp_zfilter_args *)call->args)->radius + 1;
-    return taps * sizeof(gp_tap);
+    return taps * sizeof(gp_zfilter_tap);
 }
 
 static void zfilter_cuda(const gp_call *call, gp_gpu *gpu) {

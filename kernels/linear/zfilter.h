@@ -23,6 +23,12 @@ typedef struct {
     const float *weights;
 } gp_zfilter_launch;
 
+/* A CPU thread's scratch is a list of these. */
+typedef struct {
+    const void *row;
+    float weight;
+} gp_zfilter_tap;
+
 /* How many planes after the first of its reach an output at `z` finds a tap; -1 for the constant
  * border. */
 GP_INLINE int gp_zfilter_plane(const gp_zfilter_args *args, int depth, int z, int tap) {
