@@ -20,7 +20,7 @@ const gp_value *gp_lower_summary(gp_builder *builder, const gp_value *in, gp_per
                                  gp_summary_args args) {
     gp_step_spec step = {
         .op = &gp_op_summary,
-        .out = gp_row_for_each(&in->image, GP_PER_PLANE, GP_F64, GP_SUMMARY_FIELDS),
+        .out = gp_row_for_each(&in->image, GP_PER_PLANE, GP_F64, GP_STATS_FIELDS),
         .in = {{.value = in}},
         .inputs = 1,
         .args = &args,
@@ -31,7 +31,7 @@ const gp_value *gp_lower_summary(gp_builder *builder, const gp_value *in, gp_per
     if (!step.reduce)
         return planes;
     step.op = &gp_op_summary_pool;
-    step.out = gp_row_for_each(&in->image, per, GP_F64, GP_SUMMARY_FIELDS);
+    step.out = gp_row_for_each(&in->image, per, GP_F64, GP_STATS_FIELDS);
     step.in[0].value = planes;
     return gp_emit(builder, &step);
 }
@@ -54,7 +54,7 @@ static const gp_value *read_histogram(gp_builder *builder, const gp_value *in, g
     };
     step.in[0].value = gp_emit(builder, &step);
     step.op = &gp_op_level;
-    step.out = gp_row_for_each(&in->image, per, GP_F64, window ? GP_SUMMARY_FIELDS : 1);
+    step.out = gp_row_for_each(&in->image, per, GP_F64, window ? GP_STATS_FIELDS : 1);
     step.reduce = 0;
     step.tally = window ? GP_TALLY_NONE : GP_TALLY_LEVEL;
     return gp_emit(builder, &step);

@@ -20,7 +20,7 @@ const gp_value *gp_lower_summary(gp_builder *builder, const gp_value *in, gp_per
 const gp_value *gp_lower_level(gp_builder *builder, const gp_value *in, gp_per per,
                                gp_level_method method);
 
-/* A gp_summary whose extremes leave out these shares of the samples. */
+/* A gp_stats whose extremes leave out these shares of the samples. */
 const gp_value *gp_lower_window(gp_builder *builder, const gp_value *in, gp_per per, double below,
                                 double above);
 

@@ -61,12 +61,12 @@ static bool make_row(const void *args, const gp_item *items, const void *record,
         gp_measured measured = gathered->measured[image];
         for (int channel = 0; channel < measured.channels; channel++) {
             gp_layout at = gp_channel_layout(measured, channel);
-            gp_summary summary =
-                gp_moments_summary(sums + at.sums, keys + at.keys, measured.dtype, sums[GP_AREA]);
+            gp_stats summary =
+                gp_moments_stats(sums + at.sums, keys + at.keys, measured.dtype, sums[GP_AREA]);
             if (is_count(rows, image))
                 *cells++ = summary.sum;
             else
-                cells = gp_summary_cells(&summary, cells);
+                cells = gp_stats_cells(&summary, cells);
         }
     }
     if (gathered->shape)
@@ -113,7 +113,7 @@ bool gp_measure_table(const gp_measure_rows *rows, const gp_port *ids, gp_region
             add_columns(&list,
                         channels > 1 ? gp_region_printf(region, "%s_c%d_", ids[image].id, channel)
                                      : gp_region_printf(region, "%s_", ids[image].id),
-                        is_count(rows, image) ? NAMES("count") : NAMES(GP_SUMMARY_COLUMNS));
+                        is_count(rows, image) ? NAMES("count") : NAMES(GP_STATS_COLUMNS));
     }
     if (gathered->shape)
         add_columns(&list, "", NAMES("major_axis", "minor_axis", "eccentricity", "perimeter"));

@@ -19,7 +19,7 @@ static const gp_param params[] = {
 
 typedef struct {
     uint64_t item;
-    gp_summary summary;
+    gp_stats summary;
 } image_record;
 
 typedef struct {
@@ -36,7 +36,7 @@ static double *put_place(double *cells, gp_item item) {
 static bool image_row(const void *args, const gp_item *items, const void *raw, double *cells) {
     (void)args;
     const image_record *record = raw;
-    gp_summary_cells(&record->summary, put_place(cells, items[record->item]));
+    gp_stats_cells(&record->summary, put_place(cells, items[record->item]));
     return true;
 }
 
@@ -47,7 +47,7 @@ static bool labels_row(const void *args, const gp_item *items, const void *raw, 
     return true;
 }
 
-static const char *const image_columns[] = {"t", "c", "z", GP_SUMMARY_COLUMNS};
+static const char *const image_columns[] = {"t", "c", "z", GP_STATS_COLUMNS};
 static const char *const labels_columns[] = {"t", "c", "z", "count"};
 static const gp_table image_table = {image_columns, sizeof image_columns / sizeof *image_columns,
                                      sizeof(image_record), 1, image_row};

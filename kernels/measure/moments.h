@@ -15,7 +15,7 @@
 typedef struct {
     double count, sum, min, max;
     double deviations; /* the sum of the squared distances from the mean */
-} gp_summary;
+} gp_stats;
 
 /* Long numbers are kept in limbs of 26 bits, with the rest of each word for carries. That is room
  * for GP_MOST_SAMPLES. Samples of up to 16 bits need only the first three sums. */
@@ -133,7 +133,7 @@ GP_INLINE double gp_limbs_value(const int64_t *limbs, int count) {
 
 /* Fills in the sum and the deviations, from n * squares - sum * sum taken exactly. */
 GP_INLINE void gp_moments_spread(const uint64_t *sums, bool wide, uint64_t count, double scale,
-                                 gp_summary *summary) {
+                                 gp_stats *summary) {
     int64_t sum[4] = {(int64_t)sums[GP_SUM_LOW], wide ? (int64_t)sums[GP_SUM_HIGH] : 0, 0, 0};
     int64_t squares[6] = {0, 0, 0, 0, 0, 0}, spread[7] = {0, 0, 0, 0, 0, 0, 0};
     for (int i = 0; i < (wide ? 4 : 2); i++) {
@@ -155,9 +155,9 @@ GP_INLINE void gp_moments_spread(const uint64_t *sums, bool wide, uint64_t count
 }
 
 /* `samples` counts NaN too. Without `sums` only the extremes mean anything. */
-GP_INLINE gp_summary gp_moments_summary(const uint64_t *sums, const uint32_t *keys, gp_dtype dtype,
-                                        uint64_t samples) {
-    gp_summary summary = {0, NAN, NAN, NAN, NAN};
+GP_INLINE gp_stats gp_moments_stats(const uint64_t *sums, const uint32_t *keys, gp_dtype dtype,
+                                    uint64_t samples) {
+    gp_stats summary = {0, NAN, NAN, NAN, NAN};
     if (dtype == GP_F32 && !keys[GP_KEY_GREATEST])
         return summary;
     summary.count = (double)samples;
@@ -175,7 +175,7 @@ GP_INLINE gp_summary gp_moments_summary(const uint64_t *sums, const uint32_t *ke
 }
 
 /* The summary of two sets together, by the update of Chan, Golub and LeVeque. */
-GP_INLINE gp_summary gp_summary_pool(gp_summary a, gp_summary b) {
+GP_INLINE gp_stats gp_stats_pool(gp_stats a, gp_stats b) {
     if (a.count == 0 || b.count == 0)
         return a.count == 0 ? b : a;
     double step = b.sum / b.count - a.sum / a.count;
@@ -188,15 +188,15 @@ GP_INLINE gp_summary gp_summary_pool(gp_summary a, gp_summary b) {
 }
 
 /* A rounded sum must not move the mean of equal samples, nor give them a spread. */
-GP_INLINE double gp_summary_mean(const gp_summary *summary) {
+GP_INLINE double gp_stats_mean(const gp_stats *summary) {
     return summary->min == summary->max ? summary->min : summary->sum / summary->count;
 }
 
-#define GP_SUMMARY_COLUMNS "mean", "std", "min", "max", "sum"
+#define GP_STATS_COLUMNS "mean", "std", "min", "max", "sum"
 
 /* Writes those cells of a table, and returns their end. */
-GP_INLINE double *gp_summary_cells(const gp_summary *summary, double *cells) {
-    *cells++ = gp_summary_mean(summary);
+GP_INLINE double *gp_stats_cells(const gp_stats *summary, double *cells) {
+    *cells++ = gp_stats_mean(summary);
     *cells++ = summary->max - summary->min == 0 ? 0 : sqrt(summary->deviations / summary->count);
     *cells++ = summary->min;
     *cells++ = summary->max;

@@ -1,4 +1,4 @@
-/* Draws outlines over a picture. The inputs are the image, a gp_summary whose extremes are its
+/* Draws outlines over a picture. The inputs are the image, a gp_stats whose extremes are its
  * black and white, and the labels or mask, each with an entry for every channel. An item is one of
  * the output's three colours. */
 #ifndef GP_KERNELS_OVERLAY_H
@@ -38,7 +38,7 @@ GP_INLINE const void *gp_channel_row(const gp_view *view, int item, int channel,
 GP_INLINE gp_stretch gp_stretch_of(const gp_overlay_launch *a, int item, int channel) {
     double black = INFINITY, white = -INFINITY;
     for (int c = a->args.rgb ? 0 : channel; c <= (a->args.rgb ? 2 : channel); c++) {
-        const gp_summary *window = (const gp_summary *)gp_channel_row(&a->windows, item, c, 0);
+        const gp_stats *window = (const gp_stats *)gp_channel_row(&a->windows, item, c, 0);
         black = window->min < black ? window->min : black;
         white = window->max > white ? window->max : white;
     }

@@ -16,12 +16,33 @@ GP_INLINE void brighten_row(gp_dtype dtype, gp_stretch stretch, const void *in, 
     }
 }
 
+enum { BLOCK = 32 };
+
+/* Whether a block and all its neighbours are one sample, so that it has no outline. */
+GP_INLINE bool is_flat(gp_dtype dtype, gp_outline_rows rows, int64_t first) {
+    if (first == 0 || first + BLOCK >= rows.width)
+        return false;
+    size_t bytes = gp_dtype_bytes(dtype);
+    const uint8_t *row = (const uint8_t *)rows.row + first * bytes, *left = row - bytes;
+    const uint8_t *above = (const uint8_t *)rows.above + first * bytes;
+    const uint8_t *below = (const uint8_t *)rows.below + first * bytes;
+    uint8_t differs = 0;
+    for (size_t i = 0; i < BLOCK * bytes; i++)
+        differs |= (row[i] ^ above[i]) | (row[i] ^ below[i]) | (row[i] ^ left[i]) |
+                   (row[i] ^ row[i + bytes]);
+    return !differs;
+}
+
 GP_INLINE void outline_row(gp_dtype dtype, gp_outline_rows rows, int channel, int colour,
                            uint8_t *out) {
-    for (int x = 0; x < rows.width; x++) {
-        uint32_t object = gp_outline_at(rows, dtype, x);
-        if (object)
-            out[x] = gp_outline_colour(object, channel, colour);
+    for (int64_t first = 0; first < rows.width; first += BLOCK) {
+        if (is_flat(dtype, rows, first))
+            continue;
+        for (int x = (int)first; x < GP_MIN(first + BLOCK, rows.width); x++) {
+            uint32_t object = gp_outline_at(rows, dtype, x);
+            if (object)
+                out[x] = gp_outline_colour(object, channel, colour);
+        }
     }
 }
 

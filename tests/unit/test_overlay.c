@@ -94,12 +94,12 @@ static uint32_t colour_at(const test_image *picture, test_pixel pixel, int *satu
 }
 
 START_TEST(each_object_has_an_outline_of_one_colour) {
-    gp_shape shape = TEST_SHAPE(1, 2, 1, 45, 61);
+    gp_shape shape = TEST_SHAPE(1, 2, 1, 45, 161);
     test_image labels = test_labels(shape, GP_PER_PLANE, TEST_LABELS_COMPACT);
     test_image mask = test_image_new(shape, GP_U8);
-    for (int i = 0; i < 2 * 45 * 61; i++)
+    for (int i = 0; i < 2 * 45 * 161; i++)
         test_set(&mask, i, test_get(&labels, i) ? 255 : 0);
-    test_image in[] = {test_image_cells(TEST_SHAPE(1, 1, 1, 45, 61), GP_U16), _i ? mask : labels};
+    test_image in[] = {test_image_cells(TEST_SHAPE(1, 1, 1, 45, 161), GP_U16), _i ? mask : labels};
     test_image got = test_eval(node, in, 2);
     uint32_t before = 0;
     int outlined = 0, coloured = 0, saturation;
@@ -118,8 +118,9 @@ START_TEST(each_object_has_an_outline_of_one_colour) {
         }
         before = own;
     }
-    for (int i = 0; i < 2 * 45 * 61; i++) {
-        colour_at(&got, (test_pixel){.z = i / 61 / 45, .y = i / 61 % 45, .x = i % 61}, &saturation);
+    for (int i = 0; i < 2 * 45 * 161; i++) {
+        colour_at(&got, (test_pixel){.z = i / 161 / 45, .y = i / 161 % 45, .x = i % 161},
+                  &saturation);
         coloured += saturation > 0;
     }
     ck_assert_int_gt(outlined, 0);

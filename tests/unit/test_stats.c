@@ -65,7 +65,7 @@ START_TEST(sums_hold_the_most_samples) {
     for (int i = 0; i < GP_WIDE_SUMS; i++)
         sums[i] *= count / GP_PARTIAL_SAMPLES;
     uint32_t keys[] = {partial.least, partial.greatest};
-    gp_summary summary = gp_moments_summary(sums, keys, GP_U32, count);
+    gp_stats summary = gp_moments_stats(sums, keys, GP_U32, count);
     ck_assert_double_eq(summary.sum / summary.count, UINT32_MAX - 0.5);
     ck_assert_double_eq(summary.deviations / summary.count, 0.25);
 }

@@ -20,8 +20,8 @@ static void histogram_cuda(const gp_call *call, gp_gpu *gpu) {
 }
 
 static size_t copies_bytes(const gp_call *call, int rows) {
-    (void)rows;
-    return ((size_t)call->out.width + 1) * GP_HISTOGRAM_COPIES * sizeof(uint32_t);
+    (void)call, (void)rows;
+    return sizeof(uint32_t) * GP_HISTOGRAM_STRIDE * GP_HISTOGRAM_COPIES;
 }
 
 const gp_op gp_op_histogram = {

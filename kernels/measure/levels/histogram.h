@@ -1,5 +1,5 @@
 /* Counts the samples of in[0] into a GP_U64 row, for each plane or as a reduction. If there is an
- * in[1], it is a gp_summary whose extremes the bins span; only those bins are written, so a narrow
+ * in[1], it is a gp_stats whose extremes the bins span; only those bins are written, so a narrow
  * range is cheap. Floats need one. NaN and infinities are not counted. */
 #ifndef GP_KERNELS_HISTOGRAM_H
 #define GP_KERNELS_HISTOGRAM_H
@@ -42,7 +42,7 @@ GP_INLINE gp_bins gp_bins_of(gp_histogram_args args, const gp_view *range, int i
     gp_bins bins = {0, (double)(gp_histogram_room(args) - 1), 1, gp_histogram_room(args)};
     if (!range->data)
         return bins;
-    const gp_summary *summary = (const gp_summary *)gp_view_row(range, item, 0);
+    const gp_stats *summary = (const gp_stats *)gp_view_row(range, item, 0);
     bins.low = summary->count == 0 ? 0 : summary->min;
     bins.high = summary->count == 0 ? 0 : summary->max;
     if (args.dtype != GP_F32)
@@ -57,8 +57,7 @@ GP_INLINE uint32_t gp_float_bin(gp_bins bins, bool fine, float value) {
     double position = ((double)value - bins.low) * bins.scale, last = bins.count - 1;
     position = position > 0 ? position : 0;
     position = position < last ? position : last;
-    int32_t bin = (int32_t)position;
-    bin += fine & (position > bin);
+    int32_t bin = (int32_t)(fine ? ceil(position) : position);
     return (uint32_t)((gp_float_bits(value) & 0x7FFFFFFF) <= GP_FINITE_BITS ? bin : bins.count);
 }
 
@@ -78,7 +77,7 @@ GP_ISA_DECLARE(gp_whole_fn, gp_histogram_whole);
 extern const gp_op gp_op_histogram;
 
 /* A CPU thread counts into this many copies by turns, so that equal neighbours do not wait for
- * each other. */
-enum { GP_HISTOGRAM_COPIES = 4 };
+ * each other. The stride puts the copies of a bin in different cache sets. */
+enum { GP_HISTOGRAM_COPIES = 4, GP_HISTOGRAM_STRIDE = GP_MOST_BINS + 272 };
 
 #endif

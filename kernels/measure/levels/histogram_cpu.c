@@ -9,17 +9,16 @@ typedef struct {
     int64_t samples, parts;
 } histogram_job;
 
-/* The copies of a bin lie side by side. */
-GP_INLINE void count_whole(const void *samples, gp_dtype dtype, int64_t count, size_t low,
-                           size_t copies, uint32_t *counts) {
+GP_INLINE void count_whole(const void *samples, gp_dtype dtype, int64_t count, size_t copies,
+                           uint32_t *counts) {
     int64_t i = 0;
-    for (; i + 8 <= count; i += 8) {
-        GP_UNROLL(8)
-        for (size_t k = 0; k < 8; k++)
-            counts[(gp_word_at(samples, dtype, i + k) - low) * copies + k % copies]++;
+    for (; i + 16 <= count; i += 16) {
+        GP_UNROLL(16)
+        for (size_t k = 0; k < 16; k++)
+            (counts + k % copies * GP_HISTOGRAM_STRIDE)[gp_word_at(samples, dtype, i + k)]++;
     }
     for (; i < count; i++)
-        counts[(gp_word_at(samples, dtype, i) - low) * copies]++;
+        counts[gp_word_at(samples, dtype, i)]++;
 }
 
 GP_INLINE void count_floats(const float *samples, int64_t count, gp_bins bins, bool fine,
@@ -29,31 +28,32 @@ GP_INLINE void count_floats(const float *samples, int64_t count, gp_bins bins, b
         int64_t length = GP_MIN(count - first, FLOAT_CHUNK);
         for (int64_t i = 0; i < length; i++)
             indices[i] = gp_float_bin(bins, fine, samples[first + i]);
-        count_whole(indices, GP_U32, length, 0, copies, counts);
+        count_whole(indices, GP_U32, length, copies, counts);
     }
 }
 
+/* Integers count at their own value, so only the part of each copy that they use is touched. */
 GP_INLINE void count_span(const histogram_job *job, const void *samples, int64_t count,
                           gp_bins bins, size_t copies, uint32_t *counts, uint64_t *out) {
-    memset(counts, 0, ((size_t)bins.count + 1) * copies * sizeof *counts);
+    uint32_t *used = counts + (job->a.in.dtype == GP_F32 ? 0 : (size_t)bins.low);
+    for (size_t k = 0; k < copies; k++)
+        memset(used + k * GP_HISTOGRAM_STRIDE, 0, ((size_t)bins.count + 1) * sizeof *used);
     if (job->a.in.dtype == GP_U8)
-        count_whole(samples, GP_U8, count, (size_t)bins.low, copies, counts);
+        count_whole(samples, GP_U8, count, copies, counts);
     else if (job->a.in.dtype == GP_U16)
-        count_whole(samples, GP_U16, count, (size_t)bins.low, copies, counts);
+        count_whole(samples, GP_U16, count, copies, counts);
     else if (job->a.args.fine)
         count_floats(samples, count, bins, true, copies, counts);
     else
         count_floats(samples, count, bins, false, copies, counts);
-    bool alone = job->parts == 1;
-    for (size_t bin = 0; bin < (size_t)bins.count; bin++) {
-        uint32_t total = 0;
-        for (size_t k = 0; k < copies; k++)
-            total += counts[bin * copies + k];
-        if (alone)
-            out[bin] += total;
-        else if (total)
-            __atomic_fetch_add(&out[bin], total, __ATOMIC_RELAXED);
-    }
+    for (size_t k = 1; k < copies; k++)
+        for (size_t bin = 0; bin < (size_t)bins.count; bin++)
+            used[bin] += used[k * GP_HISTOGRAM_STRIDE + bin];
+    for (int bin = 0; job->parts == 1 && bin < bins.count; bin++)
+        out[bin] += used[bin];
+    for (int bin = 0; job->parts > 1 && bin < bins.count; bin++)
+        if (used[bin])
+            __atomic_fetch_add(&out[bin], used[bin], __ATOMIC_RELAXED);
 }
 
 static void add_span(const histogram_job *job, int item, const void *samples, int64_t count,

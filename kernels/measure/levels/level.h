@@ -1,6 +1,6 @@
 /* Reads a threshold off a histogram: in[0], with the in[1] that it was made with, if any. The
- * output is one double, which is also the tally. GP_LEVEL_MEAN reads a gp_summary instead.
- * GP_LEVEL_WINDOW needs fine bins, and gives a gp_summary whose extremes are two percentiles. */
+ * output is one double, which is also the tally. GP_LEVEL_MEAN reads a gp_stats instead.
+ * GP_LEVEL_WINDOW needs fine bins, and gives a gp_stats whose extremes are two percentiles. */
 #ifndef GP_KERNELS_LEVEL_H
 #define GP_KERNELS_LEVEL_H
 

@@ -145,9 +145,9 @@ LEVEL_FUNCTION double level_of(histogram *h, gp_level_method method) {
     return method == GP_LEVEL_TRIANGLE ? triangle_level(h) : li_level(h);
 }
 
-LEVEL_FUNCTION gp_summary window_of(const histogram *h, const gp_level_args *args) {
+LEVEL_FUNCTION gp_stats window_of(const histogram *h, const gp_level_args *args) {
     double count = (double)h->all.count;
-    gp_summary window = {count, NAN, NAN, NAN, NAN};
+    gp_stats window = {count, NAN, NAN, NAN, NAN};
     if (!h->all.count)
         return window;
     int low = bin_of_rank(h, (uint64_t)(count * args->below));
@@ -164,8 +164,8 @@ LEVEL_FUNCTION void find_level(const gp_level_launch *a, int item, gp_prefix *pr
     void *out = gp_view_row(&a->views.out, item, 0);
     double level;
     if (a->args.method == GP_LEVEL_MEAN) {
-        const gp_summary *summary = (const gp_summary *)in;
-        level = summary->count == 0 ? INFINITY : gp_summary_mean(summary);
+        const gp_stats *summary = (const gp_stats *)in;
+        level = summary->count == 0 ? INFINITY : gp_stats_mean(summary);
     } else {
         histogram h = {(const uint64_t *)in,
                        prefixes,
@@ -177,9 +177,9 @@ LEVEL_FUNCTION void find_level(const gp_level_launch *a, int item, gp_prefix *pr
         sum_prefixes(&h);
         h.all = prefix_at(&h, h.bins.count);
         if (a->args.method == GP_LEVEL_WINDOW) {
-            gp_summary window = window_of(&h, &a->args);
+            gp_stats window = window_of(&h, &a->args);
             if (writes)
-                *(gp_summary *)out = window;
+                *(gp_stats *)out = window;
             return;
         }
         level = level_of(&h, a->args.method);

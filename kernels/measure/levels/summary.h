@@ -1,4 +1,4 @@
-/* The gp_summary of each plane, as a GP_F64 plane of one row; a reduction that pools those; and a
+/* The gp_stats of each plane, as a GP_F64 plane of one row; a reduction that pools those; and a
  * table with one record for each such row. */
 #ifndef GP_KERNELS_SUMMARY_H
 #define GP_KERNELS_SUMMARY_H
@@ -25,7 +25,7 @@ typedef struct {
 } gp_summary_launch;
 
 enum {
-    GP_SUMMARY_FIELDS = sizeof(gp_summary) / sizeof(double),
+    GP_STATS_FIELDS = sizeof(gp_stats) / sizeof(double),
     GP_SUMMARY_THREADS = 256,
     GP_SUMMARY_SAMPLES = GP_PARTIAL_SAMPLES / 32 /* for each thread */
 };
@@ -44,19 +44,19 @@ GP_INLINE uint32_t gp_summary_limit(gp_summary_args args) {
 
 GP_INLINE void gp_summary_finish(const gp_summary_launch *a, int item) {
     const gp_totals *totals = &a->totals[item];
-    *(gp_summary *)gp_view_row(&a->out, item, 0) =
-        gp_moments_summary(a->args.sums ? totals->sums : NULL, totals->keys, a->in.dtype,
-                           (uint64_t)a->in.width * (uint64_t)a->in.height);
+    *(gp_stats *)gp_view_row(&a->out, item, 0) =
+        gp_moments_stats(a->args.sums ? totals->sums : NULL, totals->keys, a->in.dtype,
+                         (uint64_t)a->in.width * (uint64_t)a->in.height);
 }
 
 GP_INLINE void gp_summary_pool_item(const gp_summary_launch *a, int item) {
-    gp_summary *out = (gp_summary *)gp_view_row(&a->out, item, 0);
-    gp_summary pooled = {0, NAN, NAN, NAN, NAN};
+    gp_stats *out = (gp_stats *)gp_view_row(&a->out, item, 0);
+    gp_stats pooled = {0, NAN, NAN, NAN, NAN};
     if (!a->items.at[item].fresh)
         pooled = *out;
     for (int i = 0; i < a->in.span && gp_view_entry(&a->in, item, i) >= 0; i++)
-        pooled = gp_summary_pool(
-            pooled, *(const gp_summary *)gp_view_plane(&a->in, gp_view_entry(&a->in, item, i)));
+        pooled = gp_stats_pool(
+            pooled, *(const gp_stats *)gp_view_plane(&a->in, gp_view_entry(&a->in, item, i)));
     *out = pooled;
 }
 

@@ -72,7 +72,12 @@ GP_INLINE void add_image(const sweep *s, int image, gp_run run, uint32_t slot, g
         if (s->float_sums)
             to.scale = gp_moment_scale(gp_record_keys(s->records, slot) + at.keys);
         const char *row = gp_item_row(&s->images[image], s->share.item, channel, run.z, run.y);
-        gp_gather(row + run.start * gp_dtype_bytes(measured.dtype), measured.dtype,
+        size_t bytes = gp_dtype_bytes(measured.dtype);
+        /* The object is likely to go on below, where nothing else has touched the image. */
+        size_t below = run.y + 2 < s->images[image].height ? 2 * s->images[image].pitch : 0;
+        __builtin_prefetch(row + (below + run.start) * bytes);
+        __builtin_prefetch(row + (below + run.end) * bytes);
+        gp_gather(row + run.start * bytes, measured.dtype,
                   s->float_sums ? GP_SWEEP_SUMS : gp_first_sweep(measured.dtype),
                   run.end - run.start, to);
     }
