@@ -99,6 +99,12 @@ START_TEST(windows_larger_than_the_image) {
 }
 END_TEST
 
+/* On the GPU, so few blocks have room for such tiles that each must take several. */
+START_TEST(tiles_that_take_turns) {
+    check(test_stack(TEST_SHAPE(1, 2, 1, 2, 100), GP_F32, 5), (window){101, 19, 19});
+}
+END_TEST
+
 START_TEST(masks_stay_masks_and_bad_sizes_are_refused) {
     ck_assert(test_keeps_mask("{op: median, in: m, size: 3}"));
     test_image in = test_stack(TEST_SHAPE(1, 1, 1, 4, 4), GP_U8, 0);
@@ -114,5 +120,6 @@ TEST_SUITE(median, TEST_KERNELS) {
     tcase_add_loop_test(tests, structured_images, 0, TEST_TYPES);
     tcase_add_loop_test(tests, volumes, 0, TEST_TYPES);
     tcase_add_loop_test(tests, windows_larger_than_the_image, 0, TEST_TYPES);
+    tcase_add_test(tests, tiles_that_take_turns);
     tcase_add_test(tests, masks_stay_masks_and_bad_sizes_are_refused);
 }

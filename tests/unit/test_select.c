@@ -60,6 +60,16 @@ START_TEST(descriptions_follow_the_indices) {
 }
 END_TEST
 
+START_TEST(colours_stay_only_in_their_places) {
+    test_image in = test_stack(TEST_SHAPE(1, 1, 3, 4, 4), GP_U8, 0);
+    in.image.rgb = true;
+    ck_assert(test_eval("out: {op: select, in: a, x: \"1:\"}", &in, 1).image.rgb);
+    ck_assert(!test_eval("out: {op: select, in: a, c: [0, 0, 1]}", &in, 1).image.rgb);
+    ck_assert(!test_eval("out: {op: select, in: a, c: 1}", &in, 1).image.rgb);
+    ck_assert(!test_eval("out: {op: merge, in: [a, a]}", &in, 1).image.rgb);
+}
+END_TEST
+
 START_TEST(indices_outside_the_image_are_refused) {
     static const char *const cases[][2] = {
         {"c: 3", "index 3"},          {"z: [0, 6]", "index 6"}, {"x: \"5:14\"", "index 13"},
@@ -124,6 +134,7 @@ END_TEST
 TEST_SUITE(select, TEST_KERNELS) {
     tcase_add_loop_test(tests, indices_lists_and_ranges, 0, TEST_TYPES);
     tcase_add_test(tests, descriptions_follow_the_indices);
+    tcase_add_test(tests, colours_stay_only_in_their_places);
     tcase_add_test(tests, indices_outside_the_image_are_refused);
 }
 
