@@ -10,7 +10,7 @@
 enum {
     WARP = 32,
     SECTOR_WORDS = 8,
-    BOX_TILE_WORDS = 256 /* the most that a block writes of each row */
+    BOX_TILE_WORDS = 192 /* the most that a block writes of each row; the best on an H100 */
 };
 
 /* --- CPU */

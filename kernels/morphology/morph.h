@@ -120,7 +120,7 @@ enum {
     GP_MORPH_QUAD = 4,          /* words of a row that a thread moves at once */
     GP_MORPH_TAPS_THREADS = 256,
     GP_MORPH_ROUND_ROWS = 4,    /* of each thread */
-    GP_MORPH_ROUND_WARPS = 8,   /* of a block, unless a tile needs more */
+    GP_MORPH_ROUND_WARPS = 4,   /* of a block, unless a tile needs more */
     GP_MORPH_WIDE_THREADS = 768 /* at most; a tile of them is wider than the widest window */
 };
 

@@ -152,4 +152,6 @@ GP_DEVICE void box(const gp_morph_launch &a) {
                                     [&](int i) { return first[i * QUAD * (quads + 1)]; });
 }
 
-GP_MORPH_KERNELS(box, GP_MORPH_BOX_THREADS, 2)
+/* Bounds that allow 72 registers: with more, too few blocks are resident, and with fewer it spills.
+ */
+GP_MORPH_KERNELS(box, GP_MORPH_BOX_THREADS + 64, 2)

@@ -206,6 +206,32 @@ START_TEST(nan_is_skipped_and_infinities_and_zeros_are_kept) {
 }
 END_TEST
 
+START_TEST(labels_stay_labels) {
+    test_image labels = test_image_new(TEST_SHAPE(1, 1, 1, 9, 9), GP_U32);
+    labels.image.kind = GP_KIND_LABELS;
+    test_set(&labels, test_index(&labels, 0, 0, 0, 4, 4), 1);
+    test_table table = test_eval_table("grown: {op: dilate, in: a, radius: 2}\n"
+                                       "out: {op: measure, in: grown}",
+                                       &labels, 1);
+    ck_assert_int_eq(table.row_count, 1);
+    ck_assert_double_eq(test_cell(&table, 0, "area"), 13);
+}
+END_TEST
+
+/* Arithmetic counts a mask as 0 or 1, and any other uint8 image as it is. */
+START_TEST(masks_stay_masks) {
+    test_image in = test_image_new(TEST_SHAPE(1, 1, 1, 5, 5), GP_U8);
+    test_set(&in, test_index(&in, 0, 0, 0, 2, 2), 200);
+    test_image out = test_eval("mask: {op: math, expr: a > 100}\n"
+                               "spot: {op: tophat, in: mask, size: 3}\n"
+                               "grown: {op: dilate, in: spot, radius: 1}\n"
+                               "out: {op: math, expr: grown * 3}",
+                               &in, 1);
+    ck_assert_double_eq(test_get(&out, test_index(&out, 0, 0, 0, 1, 2)), 3);
+    ck_assert_double_eq(test_get(&out, test_index(&out, 0, 0, 0, 1, 1)), 0);
+}
+END_TEST
+
 START_TEST(bad_windows_are_refused) {
     test_image in = test_image_noise(TEST_SHAPE(1, 1, 1, 5, 5), GP_U8);
     test_assert_refused("out: {op: dilate, in: a}", &in, 1, 2, "needs a window");
@@ -225,5 +251,7 @@ TEST_SUITE(morphology, TEST_KERNELS) {
     tcase_add_loop_test(tests, windows_along_z, 0, TEST_COUNT(dtypes));
     tcase_add_loop_test(tests, windows_larger_than_the_image, 0, TEST_COUNT(dtypes));
     tcase_add_loop_test(tests, nan_is_skipped_and_infinities_and_zeros_are_kept, DILATE, OPEN);
+    tcase_add_test(tests, labels_stay_labels);
+    tcase_add_test(tests, masks_stay_masks);
     tcase_add_test(tests, bad_windows_are_refused);
 }
