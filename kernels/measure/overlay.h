@@ -18,7 +18,7 @@ typedef struct {
     gp_overlay_args args;
 } gp_overlay_launch;
 
-enum { GP_OVERLAY_THREADS = 256, GP_OVERLAY_SAMPLES = 4 /* for each thread */ };
+enum { GP_OVERLAY_THREADS = 256, GP_OVERLAY_SAMPLES = 16 /* for each thread */ };
 
 typedef struct {
     double black, gain;
@@ -78,18 +78,6 @@ GP_INLINE uint32_t gp_object_at(const void *row, gp_dtype dtype, bool labelled, 
     return labelled ? word : (dtype == GP_F32 ? word << 1 : word) != 0;
 }
 
-/* The object at `x` if that is on its rim, or else 0. */
-GP_INLINE uint32_t gp_outline_at(gp_outline_rows rows, gp_dtype dtype, int x) {
-    uint32_t object = gp_object_at(rows.row, dtype, rows.labelled, x);
-    bool inner =
-        !object ||
-        (gp_object_at(rows.above, dtype, rows.labelled, x) == object &&
-         gp_object_at(rows.below, dtype, rows.labelled, x) == object &&
-         gp_object_at(rows.row, dtype, rows.labelled, GP_MAX(x - 1, 0)) == object &&
-         gp_object_at(rows.row, dtype, rows.labelled, GP_MIN(x + 1, rows.width - 1)) == object);
-    return inner ? 0 : object;
-}
-
 /* Red, green or blue of an object's colour. Hues start at yellow and step by the golden angle,
  * which keeps near numbers far apart; a little white keeps blue visible on black. */
 GP_INLINE uint8_t gp_outline_colour(uint32_t object, int channel, int colour) {
@@ -99,6 +87,13 @@ GP_INLINE uint8_t gp_outline_colour(uint32_t object, int channel, int colour) {
     int distance = GP_MIN(hue, 1536 - hue), strength = GP_MIN(GP_MAX(512 - distance, 0), 256);
     return (uint8_t)(floor + (255 - floor) * strength / 256);
 }
+
+/* Calls an inlined function with `dtype` as a constant. */
+#define GP_FOR_TYPE(dtype, function, ...)                                                          \
+    ((dtype) == GP_U8    ? function(GP_U8, __VA_ARGS__)                                            \
+     : (dtype) == GP_U16 ? function(GP_U16, __VA_ARGS__)                                           \
+     : (dtype) == GP_U32 ? function(GP_U32, __VA_ARGS__)                                           \
+                         : function(GP_F32, __VA_ARGS__))
 
 GP_ISA_DECLARE(gp_rows_fn, gp_overlay_rows);
 extern const gp_op gp_op_overlay;

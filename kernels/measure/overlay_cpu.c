@@ -1,12 +1,6 @@
 #include "kernels/common/vector.h"
 #include "kernels/measure/overlay.h"
 
-#define FOR_TYPE(dtype, function, ...)                                                             \
-    ((dtype) == GP_U8    ? function(GP_U8, __VA_ARGS__)                                            \
-     : (dtype) == GP_U16 ? function(GP_U16, __VA_ARGS__)                                           \
-     : (dtype) == GP_U32 ? function(GP_U32, __VA_ARGS__)                                           \
-                         : function(GP_F32, __VA_ARGS__))
-
 GP_INLINE void brighten_row(gp_dtype dtype, gp_stretch stretch, const void *in, uint8_t *out,
                             int width) {
 #pragma omp simd
@@ -14,6 +8,18 @@ GP_INLINE void brighten_row(gp_dtype dtype, gp_stretch stretch, const void *in, 
         uint8_t grey = gp_stretch_sample(stretch, in, dtype, x);
         out[x] = GP_MAX(out[x], grey);
     }
+}
+
+/* The object at `x` if that is on its rim, or else 0. */
+GP_INLINE uint32_t outline_at(gp_outline_rows rows, gp_dtype dtype, int x) {
+    uint32_t object = gp_object_at(rows.row, dtype, rows.labelled, x);
+    bool inner =
+        !object ||
+        (gp_object_at(rows.above, dtype, rows.labelled, x) == object &&
+         gp_object_at(rows.below, dtype, rows.labelled, x) == object &&
+         gp_object_at(rows.row, dtype, rows.labelled, GP_MAX(x - 1, 0)) == object &&
+         gp_object_at(rows.row, dtype, rows.labelled, GP_MIN(x + 1, rows.width - 1)) == object);
+    return inner ? 0 : object;
 }
 
 enum { BLOCK = 32 };
@@ -39,7 +45,7 @@ GP_INLINE void outline_row(gp_dtype dtype, gp_outline_rows rows, int channel, in
         if (is_flat(dtype, rows, first))
             continue;
         for (int x = (int)first; x < GP_MIN(first + BLOCK, rows.width); x++) {
-            uint32_t object = gp_outline_at(rows, dtype, x);
+            uint32_t object = outline_at(rows, dtype, x);
             if (object)
                 out[x] = gp_outline_colour(object, channel, colour);
         }
@@ -54,10 +60,10 @@ void GP_ISA(gp_overlay_rows)(const gp_call *call, int item, int y0, int y1, void
         memset(out, 0, (size_t)a.out.width);
         for (int c = 0; c < a.image.span; c++)
             if (gp_overlay_shows(&a, item, c))
-                FOR_TYPE(a.image.dtype, brighten_row, gp_stretch_of(&a, item, c),
-                         gp_channel_row(&a.image, item, c, y), out, a.out.width);
+                GP_FOR_TYPE(a.image.dtype, brighten_row, gp_stretch_of(&a, item, c),
+                            gp_channel_row(&a.image, item, c, y), out, a.out.width);
         for (int c = 0; c < a.objects.span; c++)
-            FOR_TYPE(a.objects.dtype, outline_row, gp_outline_rows_of(&a, item, c, y), c,
-                     a.items[item].c, out);
+            GP_FOR_TYPE(a.objects.dtype, outline_row, gp_outline_rows_of(&a, item, c, y), c,
+                        a.items[item].c, out);
     }
 }

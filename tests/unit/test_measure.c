@@ -186,9 +186,10 @@ static double covariance(test_region region, int first, int second) {
 }
 
 START_TEST(shapes_follow_their_definitions) {
-    gp_shape shape = TEST_SHAPE(1, 2, 1, 45, 141);
+    static const int widths[] = {141, 32, 2};
+    gp_shape shape = TEST_SHAPE(1, 2, 1, 45, widths[_i / 2]);
     test_image labels =
-        test_labels(shape, GP_PER_PLANE, _i ? TEST_LABELS_NOISE : TEST_LABELS_SCATTERED);
+        test_labels(shape, GP_PER_PLANE, _i % 2 ? TEST_LABELS_NOISE : TEST_LABELS_SCATTERED);
     test_table table = test_eval_table("out: {op: measure, in: a, shape: true}", &labels, 1);
     const test_region *regions = check_rows(&table, &labels, shape);
     for (int row = 0; row < table.row_count; row++) {
@@ -254,7 +255,7 @@ TEST_SUITE(measure, TEST_KERNELS) {
     tcase_add_test(tests, offsets_and_odd_floats_do_no_harm);
     tcase_add_loop_test(tests, inputs_broadcast, 0, 3);
     tcase_add_loop_test(tests, channels_become_columns, 0, 2);
-    tcase_add_loop_test(tests, shapes_follow_their_definitions, 0, 2);
+    tcase_add_loop_test(tests, shapes_follow_their_definitions, 0, 6);
     tcase_add_loop_test(tests, objects_are_counted_at_their_centroids, 0, 7);
     tcase_add_test(tests, unfit_inputs_are_refused);
 }

@@ -66,10 +66,31 @@ GP_KERNEL(measure_prepare, gp_measure_launch, GP_INDEX_THREADS) {
         a.records.data[i] = 0;
 }
 
+/* A byte for each row from two above `y` to two below, with a bit for each pixel of `label` from
+ * two columns left of the lane's to two right of them. */
+GP_DEVICE uint64_t neighbourhood(const gp_view &labels, int item, int x, int y, uint32_t label) {
+    const uint32_t *plane = (const uint32_t *)gp_view_row(&labels, item, 0);
+    int left = max(x - 2, 0), right = min(x + GP_LANE_COLUMNS, labels.pitch - 2);
+    unsigned inside = (0xFF >> (8 - min(labels.width - x + 2, 8))) & (x ? 0xFF : 0xFC);
+    uint64_t same = 0;
+#pragma unroll
+    for (int r = 0; r < 5; r++) {
+        int at = min(max(y + r - 2, 0), labels.height - 1);
+        const uint32_t *row = plane + (int64_t)at * labels.pitch;
+        auto before = gp_load<2>(row + left), after = gp_load<2>(row + right);
+        unsigned bits =
+            gp_columns_with({{before.at[0], before.at[1], after.at[0], after.at[1]}}, label);
+        bits = (bits & 3) | gp_columns_with(gp_load<GP_LANE_COLUMNS>(row + x), label) << 2 |
+               bits >> 2 << 6;
+        same |= (uint64_t)(at == y + r - 2 ? bits & inside : 0) << 8 * r;
+    }
+    return same;
+}
+
 /* Second moments, from the tile's corner, and the steps of the perimeter. */
 struct shape_gatherer : gp_recorder {
     using gp_recorder::gp_recorder;
-    gp_label_plane plane;
+    const gp_view *labels;
     uint32_t label;
     struct {
         uint32_t area, x, y, xx, xy, yy;
@@ -82,20 +103,22 @@ struct shape_gatherer : gp_recorder {
     }
 
     __device__ __forceinline__ void add(int row, unsigned columns, samples) {
+        uint64_t same =
+            neighbourhood(*labels, tile.item, tile.x + tile.column, tile.y + row, label);
+        uint64_t rim = same & ~(same << 1 & same >> 1 & same << 8 & same >> 8);
         for (; columns; columns &= columns - 1) {
-            uint32_t x = tile.column + __ffs(columns) - 1;
+            uint32_t column = __ffs(columns) - 1, x = tile.column + column;
+            uint32_t around = (uint32_t)(rim >> (9 + column)); /* from the pixel above and left */
             own.area++;
             own.x += x;
             own.y += row;
             own.xx += x * x;
             own.xy += x * row;
             own.yy += row * row;
-            own.edges += 1ULL << 16 * edge_kind(plane, label, tile.x + x, tile.y + row);
+            if (around & 0x000200)
+                own.edges +=
+                    1ULL << 16 * gp_edge_kind(__popc(around & 0x020502), __popc(around & 0x050005));
         }
-    }
-
-    static __device__ __noinline__ int edge_kind(gp_label_plane in, uint32_t object, int x, int y) {
-        return gp_edge_kind(in, object, x, y);
     }
 
     __device__ __forceinline__ void join(int step, bool joined) {
@@ -179,7 +202,7 @@ GP_KERNEL(measure_geometry, gp_measure_launch, GP_INDEX_THREADS, 4) {
 
 GP_KERNEL(measure_shape, gp_measure_launch, GP_INDEX_THREADS) {
     sweep_own_tile<shape_gatherer>(a, [&](shape_gatherer &gatherer) {
-        gatherer.plane = gp_label_plane_of(&a.index.labels, blockIdx.y);
+        gatherer.labels = &a.index.labels;
         gatherer.label = 0;
     });
 }

@@ -45,14 +45,37 @@ GP_INLINE void add_geometry(gp_run run, uint64_t *sums, uint32_t *keys) {
     widen(keys + GP_BOUNDS_Z, run.z, run.z);
 }
 
+typedef struct {
+    const uint32_t *labels;
+    int32_t width, height;
+} label_plane;
+
+GP_INLINE bool is_rim(label_plane plane, uint32_t label, int x, int y) {
+    if (x < 0 || y < 0 || x >= plane.width || y >= plane.height)
+        return false;
+    const uint32_t *at = plane.labels + (int64_t)y * plane.width + x;
+    return *at == label &&
+           (x == 0 || y == 0 || x == plane.width - 1 || y == plane.height - 1 || at[-1] != label ||
+            at[1] != label || at[-plane.width] != label || at[plane.width] != label);
+}
+
+static int rim_edge_kind(label_plane plane, uint32_t label, int x, int y) {
+    int faces = 0, corners = 0;
+    for (int side = -1; side <= 1; side += 2) {
+        faces += is_rim(plane, label, x + side, y) + is_rim(plane, label, x, y + side);
+        corners += is_rim(plane, label, x + side, y - 1) + is_rim(plane, label, x + side, y + 1);
+    }
+    return gp_edge_kind(faces, corners);
+}
+
 static void add_shape(const sweep *s, gp_run run, uint64_t *sums) {
-    gp_label_plane plane = gp_label_plane_of(&s->share.index->labels, s->share.item);
+    const gp_view *labels = &s->share.index->labels;
+    label_plane plane = {gp_view_row(labels, s->share.item, 0), labels->width, labels->height};
     uint64_t edges[GP_EDGE_NONE + 1] = {0}, squares = 0;
     for (int x = run.start; x < run.end; x++) {
         squares += (uint64_t)x * x;
-        int kind = gp_edge_kind(plane, run.label, x, run.y);
-        if (kind != GP_EDGE_NONE)
-            edges[kind]++;
+        if (is_rim(plane, run.label, x, run.y))
+            edges[rim_edge_kind(plane, run.label, x, run.y)]++;
     }
     sums[GP_SUM_XX] += squares;
     sums[GP_SUM_XY] += sum_of_columns(run) * run.y;

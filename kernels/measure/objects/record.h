@@ -48,40 +48,12 @@ GP_INLINE gp_records gp_records_from(gp_records records, uint64_t slot) {
     return records;
 }
 
-/* Perimeters follow Benkrid and Crookes, as scikit-image's do. A pixel on an object's rim is a step
- * of one of three lengths, or none, by which of its neighbours are on the rim too. */
+/* Perimeters follow Benkrid and Crookes, as scikit-image's do. A pixel is on its object's rim if
+ * a face neighbour is not in the object. It is then a step of one of three lengths, or none, by how
+ * many of its face and corner neighbours are on the rim too. */
 enum { GP_EDGE_STRAIGHT, GP_EDGE_DIAGONAL, GP_EDGE_BENT, GP_EDGE_NONE };
 
-typedef struct {
-    const uint32_t *labels;
-    int32_t width, height, pitch;
-} gp_label_plane;
-
-GP_INLINE gp_label_plane gp_label_plane_of(const gp_view *labels, int item) {
-    gp_label_plane plane = {(const uint32_t *)gp_view_row(labels, item, 0), labels->width,
-                            labels->height, labels->pitch};
-    return plane;
-}
-
-GP_INLINE bool gp_is_rim(gp_label_plane plane, uint32_t label, int x, int y) {
-    if (x < 0 || y < 0 || x >= plane.width || y >= plane.height)
-        return false;
-    const uint32_t *at = plane.labels + (int64_t)y * plane.pitch + x;
-    return *at == label &&
-           (x == 0 || y == 0 || x == plane.width - 1 || y == plane.height - 1 || at[-1] != label ||
-            at[1] != label || at[-plane.pitch] != label || at[plane.pitch] != label);
-}
-
-GP_INLINE int gp_edge_kind(gp_label_plane plane, uint32_t label, int x, int y) {
-    if (!gp_is_rim(plane, label, x, y))
-        return GP_EDGE_NONE;
-    int faces = 0, corners = 0;
-    for (int dy = -1; dy <= 1; dy++)
-        for (int dx = -1; dx <= 1; dx++) {
-            bool rim = (dx || dy) && gp_is_rim(plane, label, x + dx, y + dy);
-            corners += rim && dx && dy;
-            faces += rim && !(dx && dy);
-        }
+GP_INLINE int gp_edge_kind(int faces, int corners) {
     if ((faces == 2 || faces == 3) && corners <= 2)
         return GP_EDGE_STRAIGHT;
     if ((faces == 0 && corners == 2) || (faces == 1 && corners == 3))
