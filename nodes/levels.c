@@ -92,9 +92,12 @@ const gp_value *gp_lower_level(gp_builder *builder, const gp_value *in, gp_per p
 const gp_value *gp_lower_window(gp_builder *builder, const gp_value *in, gp_per per, double below,
                                 double above) {
     gp_level_args args = {.method = GP_LEVEL_WINDOW, .below = below, .above = above};
-    const gp_value *window = range_and_read(builder, in, per, args);
-    if (!window || in->image.dtype != GP_F32)
-        return window;
-    /* One wild float can push all the others into one bin, so look again within the window. */
-    return read_histogram(builder, in, per, window, args);
+    if (in->image.dtype != GP_F32)
+        return range_and_read(builder, in, per, args);
+    /* One wild float would push all others into one bin of the range. So find the percentiles'
+     * magnitudes first, and narrow them down twice, which reaches a float's last bit. */
+    const gp_value *window = read_histogram(builder, in, per, NULL, args);
+    for (int turn = 0; turn < 2 && window; turn++)
+        window = read_histogram(builder, in, per, window, args);
+    return window;
 }

@@ -52,10 +52,19 @@ static void check_backdrop(test_image image) {
 START_TEST(the_image_is_stretched_between_percentiles) {
     test_image image = test_image_cells(TEST_SHAPE(1, 1, 1 + _i / 3, 50, 67), (gp_dtype)(_i % 3));
     if (image.image.dtype == GP_F32) {
-        test_set(&image, 5, 1e7);
+        test_set(&image, 4, -3e38);
+        test_set(&image, 5, 1e20);
         test_set(&image, 6, NAN);
         test_set(&image, 7, INFINITY);
     }
+    check_backdrop(image);
+}
+END_TEST
+
+START_TEST(small_contrasts_on_an_offset_show) {
+    test_image image = test_image_cells(TEST_SHAPE(1, 1, 1, 50, 67), GP_F32);
+    for (int i = 0; i < 50 * 67; i++)
+        test_set(&image, i, _i ? -5.3 + (i == 9) : 1e6 + test_get(&image, i) / 50);
     check_backdrop(image);
 }
 END_TEST
@@ -130,6 +139,7 @@ END_TEST
 
 TEST_SUITE(overlay, TEST_KERNELS) {
     tcase_add_loop_test(tests, the_image_is_stretched_between_percentiles, 0, 6);
+    tcase_add_loop_test(tests, small_contrasts_on_an_offset_show, 0, 2);
     tcase_add_test(tests, colours_share_one_stretch);
     tcase_add_loop_test(tests, each_object_has_an_outline_of_one_colour, 0, 2);
 }

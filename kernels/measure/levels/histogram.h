@@ -1,6 +1,6 @@
 /* Counts the samples of in[0] into a GP_U64 row, for each plane or as a reduction. If there is an
  * in[1], it is a gp_stats whose extremes the bins span; only those bins are written, so a narrow
- * range is cheap. Floats need one. NaN and infinities are not counted. */
+ * range is cheap. NaN and infinities are not counted. */
 #ifndef GP_KERNELS_HISTOGRAM_H
 #define GP_KERNELS_HISTOGRAM_H
 
@@ -9,8 +9,9 @@
 
 /* Integers have a bin for each value, and floats GP_COARSE_BINS that include their lower edges.
  * Fine bins include their upper edges, and one more before them holds just the minimum. Floats
- * beyond the range go to the bin at its end. */
-enum { GP_COARSE_BINS = 256, GP_FINE_BINS = 4096, GP_MOST_BINS = 65536 };
+ * beyond the range go to the bin at its end. With no range, floats need fine bins, and are binned
+ * by the leading bits of their keys. */
+enum { GP_COARSE_BINS = 256, GP_FINE_BINS = 4096, GP_MOST_BINS = 65536, GP_KEY_BIN_SHIFT = 20 };
 
 typedef struct {
     gp_dtype dtype; /* of the samples */
@@ -22,6 +23,7 @@ typedef struct {
     double low, high;
     double scale; /* bins for each unit */
     int32_t count;
+    bool by_key;
 } gp_bins;
 
 typedef struct {
@@ -39,7 +41,8 @@ GP_INLINE int32_t gp_histogram_room(gp_histogram_args args) {
 }
 
 GP_INLINE gp_bins gp_bins_of(gp_histogram_args args, const gp_view *range, int item) {
-    gp_bins bins = {0, (double)(gp_histogram_room(args) - 1), 1, gp_histogram_room(args)};
+    gp_bins bins = {0, (double)(gp_histogram_room(args) - 1), 1, gp_histogram_room(args),
+                    args.dtype == GP_F32 && !range->data};
     if (!range->data)
         return bins;
     const gp_stats *summary = (const gp_stats *)gp_view_row(range, item, 0);
@@ -58,6 +61,8 @@ GP_INLINE uint32_t gp_float_bin(gp_bins bins, bool fine, float value) {
     position = position > 0 ? position : 0;
     position = position < last ? position : last;
     int32_t bin = (int32_t)(fine ? ceil(position) : position);
+    if (fine && bins.by_key)
+        bin = (int32_t)(gp_word_key(gp_float_bits(value), GP_F32) >> GP_KEY_BIN_SHIFT);
     return (uint32_t)((gp_float_bits(value) & 0x7FFFFFFF) <= GP_FINITE_BITS ? bin : bins.count);
 }
 

@@ -145,6 +145,15 @@ LEVEL_FUNCTION double level_of(histogram *h, gp_level_method method) {
     return method == GP_LEVEL_TRIANGLE ? triangle_level(h) : li_level(h);
 }
 
+LEVEL_FUNCTION double bin_edge(const histogram *h, int bin, bool upper) {
+    if (h->bins.by_key) {
+        uint32_t key = ((uint32_t)(bin + upper) << GP_KEY_BIN_SHIFT) - upper;
+        return gp_bits_float(gp_key_word(key, GP_F32));
+    }
+    return h->bins.low + (h->whole || upper || !bin ? bin : bin - 1) / h->bins.scale;
+}
+
+/* Its ends are rounded to floats, so that it closes on a single value. */
 LEVEL_FUNCTION gp_stats window_of(const histogram *h, const gp_level_args *args) {
     double count = (double)h->all.count;
     gp_stats window = {count, NAN, NAN, NAN, NAN};
@@ -152,8 +161,8 @@ LEVEL_FUNCTION gp_stats window_of(const histogram *h, const gp_level_args *args)
         return window;
     int low = bin_of_rank(h, (uint64_t)(count * args->below));
     int high = bin_of_rank(h, h->all.count - 1 - (uint64_t)(count * args->above));
-    window.min = h->bins.low + (h->whole || !low ? low : low - 1) / h->bins.scale;
-    window.max = h->bins.low + high / h->bins.scale;
+    window.min = (float)bin_edge(h, low, false);
+    window.max = (float)bin_edge(h, high, true);
     return window;
 }
 
