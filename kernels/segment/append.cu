@@ -1,4 +1,4 @@
-#include "kernels/common/device.cuh"
+#include "kernels/measure/block.cuh"
 #include "kernels/segment/append.h"
 
 GP_DEVICE size_t first_sample() {
@@ -21,9 +21,8 @@ GP_KERNEL(append_find_highest, gp_append_launch, GP_APPEND_THREADS) {
         for (int i = 0; i < GP_APPEND_SAMPLES; i++)
             highest = max(highest, i < inside ? labels.at[i] : 0);
     }
-    for (int width = 16; width; width /= 2)
-        highest = max(highest, __shfl_xor_sync(GP_ALL_LANES, highest, width));
-    if (threadIdx.x % 32 == 0 && highest)
+    highest = gp_block_max(highest);
+    if (threadIdx.x == 0 && highest)
         atomicMax(&a.highest[blockIdx.y], highest);
 }
 

@@ -2,10 +2,9 @@
  * the same pair of pixels, so that pair's number names the segment, and the names are in raster
  * order. Parents only ever decrease, which makes each root its component's first segment whatever
  * the order of events; a label is then the count of roots up to there. */
+#include "kernels/measure/block.cuh"
 #include "kernels/segment/label.h"
 #include "kernels/segment/words.cuh"
-
-constexpr int WARPS = GP_LABEL_THREADS / 32;
 
 /* For labels a segment's parent lies in the output, under its pair. For holes it lies in scratch,
  * and the names move up by one to leave 0 for the outside. */
@@ -138,26 +137,6 @@ GP_DEVICE void link(const gp_label_launch &a) {
             trees.unite(own.node(__ffs(rim) - 1), 0);
 }
 
-/* The sum of `value` over the block's earlier threads, and over all of them. */
-GP_DEVICE uint32_t block_prefix(uint32_t value, uint32_t *total) {
-    __shared__ uint32_t warp_sums[WARPS];
-    int lane = threadIdx.x % 32, warp = threadIdx.x / 32;
-    uint32_t sum = value;
-    for (int step = 1; step < 32; step *= 2) {
-        uint32_t earlier = __shfl_up_sync(GP_ALL_LANES, sum, step);
-        sum += lane >= step ? earlier : 0;
-    }
-    if (lane == 31)
-        warp_sums[warp] = sum;
-    __syncthreads();
-    *total = 0;
-    for (int i = 0; i < WARPS; i++) {
-        sum += i < warp ? warp_sums[i] : 0;
-        *total += warp_sums[i];
-    }
-    return sum - value;
-}
-
 GP_KERNEL(label_plant, gp_label_launch, GP_LABEL_THREADS) {
     plant<false>(a);
 }
@@ -183,7 +162,7 @@ GP_KERNEL(label_rank, gp_label_launch, GP_LABEL_THREADS) {
     }
     size_t block = (size_t)blockIdx.y * a.blocks + blockIdx.x;
     a.ranks[block * GP_LABEL_THREADS + threadIdx.x] =
-        block_prefix(__popc(roots), &total) << 16 | roots;
+        gp_block_scan<uint32_t>(__popc(roots), total) << 16 | roots;
     if (threadIdx.x == 0)
         a.totals[block] = total;
 }
@@ -195,11 +174,10 @@ GP_KERNEL(label_sum, gp_label_launch, GP_LABEL_THREADS) {
     uint32_t *totals = a.totals + (size_t)blockIdx.y * a.blocks, so_far = 0;
     for (uint32_t first = 0; first < a.blocks; first += GP_LABEL_THREADS) {
         uint32_t block = first + threadIdx.x, total;
-        uint32_t earlier = block_prefix(block < a.blocks ? totals[block] : 0, &total);
+        uint32_t earlier = gp_block_scan(block < a.blocks ? totals[block] : 0, total);
         if (block < a.blocks)
             totals[block] = so_far + earlier;
         so_far += total;
-        __syncthreads();
     }
 }
 

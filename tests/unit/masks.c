@@ -1,12 +1,17 @@
 #include "tests/unit/masks.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
+
+int mask_cases(int count, int brief) {
+    return getenv("GPIPE_BRIEF") ? GP_MIN(count, brief) : count;
+}
 
 gp_shape mask_shape(int which) {
     static const int32_t sizes[MASK_SHAPES][GP_AXES] = {
-        {1, 1, 1, 1, 1},  {1, 2, 1, 1, 9},    {1, 3, 1, 67, 1},   {1, 1, 1, 33, 64},
-        {2, 2, 2, 9, 48}, {1, 3, 1, 41, 131}, {1, 19, 1, 11, 33}, {1, 1, 1, 7, 1100},
+        {1, 1, 1, 1, 1},  {1, 10, 1, 11, 33}, {1, 1, 1, 33, 64},  {1, 2, 1, 1, 9},
+        {1, 3, 1, 67, 1}, {2, 2, 2, 9, 48},   {1, 3, 1, 41, 131}, {1, 1, 1, 7, 1100},
     };
     const int32_t *size = sizes[which];
     return TEST_SHAPE(size[0], size[1], size[2], size[3], size[4]);

@@ -20,6 +20,9 @@ typedef enum {
 /* The set pixels hold assorted values of the type, and for float32 the clear ones include -0. */
 test_image mask_make(gp_shape shape, gp_dtype dtype, mask_pattern pattern);
 
+/* `count`, or at most `brief` if GPIPE_BRIEF asks for a run that a race checker can finish. */
+int mask_cases(int count, int brief);
+
 /* Sizes on both sides of the kernels' words and tiles. */
 enum { MASK_SHAPES = 8 };
 gp_shape mask_shape(int which);

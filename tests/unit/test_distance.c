@@ -91,7 +91,7 @@ START_TEST(far_zeros_are_found) {
 /* Distances reach 512, where float32 has steps of 6e-5. */
 START_TEST(steps_follow_the_calibration) {
     bool volume = _i % 2;
-    test_image mask = _i < 4 ? pinholes(long_shape(volume)) : mask_make_all(mask_shape(6), GP_U8);
+    test_image mask = _i < 4 ? pinholes(long_shape(volume)) : mask_make_all(mask_shape(1), GP_U8);
     double y_um = _i / 2 % 2 ? 0.125 : 0.5, z_um = _i / 2 % 2 ? 0.75 : 0.1;
     mask.image.calibration = (gp_calibration){.x_um = 0.32, .y_um = y_um, .z_um = z_um};
     assert_distances(&mask, volume, y_um / 0.32, z_um / 0.32, 1e-4);
@@ -113,9 +113,9 @@ START_TEST(an_absurd_calibration_is_refused) {
 }
 
 TEST_SUITE(distance, TEST_KERNELS) {
-    tcase_add_loop_test(tests, distances_are_exact, 0, MASK_SHAPES);
+    tcase_add_loop_test(tests, distances_are_exact, 0, mask_cases(MASK_SHAPES, 3));
     tcase_add_loop_test(tests, far_zeros_are_found, 0, 2);
     tcase_add_loop_test(tests, steps_follow_the_calibration, 0, 6);
-    tcase_add_loop_test(tests, large_items_are_the_same_in_parts, 0, 2);
+    tcase_add_loop_test(tests, large_items_are_the_same_in_parts, 0, mask_cases(2, 0));
     tcase_add_test(tests, an_absurd_calibration_is_refused);
 }

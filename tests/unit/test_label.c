@@ -127,13 +127,15 @@ START_TEST(what_cannot_be_indexed_is_refused) {
 }
 
 TEST_SUITE(label, TEST_KERNELS) {
-    tcase_add_loop_test(tests, labels_are_components_in_raster_order, 0, MASK_SHAPES);
+    tcase_add_loop_test(tests, labels_are_components_in_raster_order, 0,
+                        mask_cases(MASK_SHAPES, 3));
     tcase_add_loop_test(tests, the_spiral_and_the_maze_are_one_object_each, MASK_SPIRAL,
                         MASK_MAZE + 1);
     tcase_add_test(tests, numbering_carries_through_a_tall_plane);
-    tcase_add_loop_test(tests, holes_are_background_cut_off_from_the_border, 0, MASK_SHAPES);
-    tcase_add_loop_test(tests, large_items_are_the_same_in_parts, 0, 2);
-    tcase_add_loop_test(tests, maxima_equal_their_window_and_merge, 0, 20);
+    tcase_add_loop_test(tests, holes_are_background_cut_off_from_the_border, 0,
+                        mask_cases(MASK_SHAPES, 3));
+    tcase_add_loop_test(tests, large_items_are_the_same_in_parts, 0, mask_cases(2, 0));
+    tcase_add_loop_test(tests, maxima_equal_their_window_and_merge, 0, mask_cases(20, 7));
     tcase_add_test(tests, maxima_refuses_what_does_not_fit);
     tcase_add_loop_test(tests, what_cannot_be_indexed_is_refused, 0, 4);
 }

@@ -131,7 +131,8 @@ START_TEST(the_flood_follows_its_rule_in_every_mask) {
     test_image mask = mask_make_all(mask_shape(_i / 2), GP_U8);
     gp_shape shape = mask.image.shape;
     test_image in[] = {terraces(shape, (gp_dtype)((_i / 2 + 1) % 4)),
-                       scattered_seeds(shape, _i % 2, _i < 6 ? 4 : 150), mask};
+                       scattered_seeds(shape, _i % 2, test_image_samples(&mask) < 2000 ? 4 : 150),
+                       mask};
     assert_flood(in, true);
 }
 
@@ -230,7 +231,7 @@ static test_image split_in_steps(const test_image *mask, bool volume) {
 }
 
 START_TEST(split_is_its_steps_and_then_the_rest) {
-    static const int shapes[] = {0, 3, 6};
+    static const int shapes[] = {0, 2, 1};
     test_image mask = mask_make_all(mask_shape(shapes[_i / 2]), (gp_dtype)(_i % 4));
     const char *node = test_printf("out: {op: split, in: a, per: %s}", mask_per_name(_i % 2));
     test_image got = test_eval(node, &mask, 1), want = split_in_steps(&mask, _i % 2);
@@ -268,15 +269,16 @@ START_TEST(split_has_a_z_window_only_per_volume) {
 }
 
 TEST_SUITE(watershed, TEST_KERNELS) {
-    tcase_add_loop_test(tests, the_flood_follows_its_rule_in_every_mask, 0, 2 * MASK_SHAPES);
-    tcase_add_loop_test(tests, rough_ground_floods_without_a_mask, 0, 6);
-    tcase_add_loop_test(tests, long_corridors_are_shared, 0, 3);
+    tcase_add_loop_test(tests, the_flood_follows_its_rule_in_every_mask, 0,
+                        mask_cases(2 * MASK_SHAPES, 5));
+    tcase_add_loop_test(tests, rough_ground_floods_without_a_mask, 0, mask_cases(6, 2));
+    tcase_add_loop_test(tests, long_corridors_are_shared, 0, mask_cases(3, 1));
     tcase_add_test(tests, nan_and_infinity_are_walls);
     tcase_add_loop_test(tests, inputs_are_broadcast, 0, 2);
-    tcase_add_loop_test(tests, large_items_are_the_same_in_parts, 0, 2);
+    tcase_add_loop_test(tests, large_items_are_the_same_in_parts, 0, mask_cases(2, 0));
     tcase_add_test(tests, seeds_must_be_labels);
-    tcase_add_loop_test(tests, split_is_its_steps_and_then_the_rest, 0, 6);
-    tcase_add_test(tests, split_is_the_same_in_parts);
+    tcase_add_loop_test(tests, split_is_its_steps_and_then_the_rest, 0, mask_cases(6, 4));
+    tcase_add_loop_test(tests, split_is_the_same_in_parts, 0, mask_cases(1, 0));
     tcase_add_test(tests, split_cuts_two_disks_at_their_waist);
     tcase_add_test(tests, split_has_a_z_window_only_per_volume);
 }
