@@ -9,7 +9,9 @@ typedef struct {
 enum { PARAM_IN, PARAM_SIZE };
 
 /* Up to this sum of a box's two sides, adding every tap is the quicker way. */
-enum { DIRECT_TAPS = 50 };
+enum { DIRECT_TAPS = 42 };
+
+_Static_assert(2 * GP_MAX_RADIUS < 1 << 2 * GP_BOXMEAN_DIGITS, "a box has too many digits");
 
 static const gp_param params[] = {
     [PARAM_IN] = GP_PARAM_IN(mean_params, "The image."),

@@ -176,7 +176,7 @@ GP_DEVICE void find_in_image(const gp_ridges_launch &a, Strength low, Strength h
     });
 }
 
-GP_KERNEL(ridges_uint8, gp_ridges_launch, GP_RIDGES_THREADS, 4) {
+GP_KERNEL(ridges_uint8, gp_ridges_launch, GP_RIDGES_THREADS, 3) {
     find_in_image<uint8_t>(a, gp_whole_threshold(a.args.low), gp_whole_threshold(a.args.high));
 }
 

@@ -89,7 +89,7 @@ GP_INLINE uint32_t peaks_of(bool wide, const char *above, const char *row, const
 }
 
 /* The rings are indexed from two rows above the image. */
-#define SLOT(ring, y) (ring)[((y) + 2) % (int)(sizeof(ring) / sizeof *(ring))]
+#define SLOT(ring, y) (ring)[(unsigned)((y) + 2) % (sizeof(ring) / sizeof *(ring))]
 
 GP_INLINE void find_ridges(bool wide, const rings *r, int y, gp_ridge_word *out) {
     double limits[] = {r->args.low, r->args.high};

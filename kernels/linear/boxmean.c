@@ -5,12 +5,10 @@ static size_t boxmean_scratch_bytes(const gp_call *call, gp_backend_kind backend
     return backend == GP_BACKEND_CUDA ? gp_float_planes_bytes(call) : 0;
 }
 
-/* A row of doubles, and one of floats with its margins. */
 static size_t boxmean_thread_scratch_bytes(const gp_call *call, int rows) {
     (void)rows;
-    size_t width = GP_ROUND_UP((size_t)call->out.width, 8);
-    size_t margins = (size_t)((const gp_boxmean_args *)call->args)->size_x;
-    return width * sizeof(double) + (width + margins) * sizeof(float);
+    size_t floats = gp_boxmean_row_floats(call->args, call->out.width);
+    return floats * (GP_BOXMEAN_DIGITS * sizeof(float) + sizeof(double));
 }
 
 static void boxmean_cuda(const gp_call *call, gp_gpu *gpu) {

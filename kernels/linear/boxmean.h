@@ -31,6 +31,14 @@ GP_INLINE int gp_boxmean_row(int offset, int size_y, int height) {
     return GP_MIN(GP_MAX(offset - size_y / 2, 0), height - 1);
 }
 
+/* A CPU thread's scratch is a row of runs for each digit that `size_x` may have, then a row of
+ * doubles. */
+enum { GP_BOXMEAN_DIGITS = 6 };
+
+GP_INLINE size_t gp_boxmean_row_floats(const gp_boxmean_args *args, int width) {
+    return GP_ROUND_UP((size_t)width, 64) + GP_ROUND_UP((size_t)args->size_x, 16) + 32;
+}
+
 /* Whether a float holds every sum down a column, so that a running sum gives the same bits. */
 GP_INLINE bool gp_boxmean_is_exact(const gp_boxmean_args *args, gp_dtype dtype) {
     return dtype == GP_U8 || (dtype == GP_U16 && args->size_y <= 256);

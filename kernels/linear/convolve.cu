@@ -5,29 +5,64 @@
 
 constexpr int TILE = GP_CONVOLVE_TILE, PITCH = GP_CONVOLVE_PITCH, CHUNK = GP_CONVOLVE_CHUNK;
 constexpr int THREADS = GP_CONVOLVE_THREADS, RUN = TILE * TILE / THREADS;
+constexpr int BATCH_ROWS = TILE + 8;
+
+/* A thread's share of the rows of one column, every STEP-th from its own. For a kernel of up to
+ * nine rows it is one batch, so all of a tile's loads are in flight together. */
+template <int STEP, class T>
+struct column_share {
+    static constexpr int COUNT = GP_CEIL_DIV(BATCH_ROWS, STEP);
+    T samples[COUNT];
+
+    __device__ __forceinline__ void load(const gp_convolve_launch &a, const T *plane,
+                                         const int *source_rows, int x, int first) {
+        int source = gp_border_index(x, a.in.width, a.args.border);
+#pragma unroll
+        for (int i = 0; i < COUNT; i++) {
+            int y = source_rows[min(first + i * STEP, TILE + a.args.rows - 2)];
+            samples[i] = (source | y) < 0 ? T() : *gp_below(plane + source, y, a.in.pitch);
+        }
+    }
+
+    __device__ __forceinline__ void store(int first, int end, float *column) const {
+#pragma unroll
+        for (int i = 0; i < COUNT; i++)
+            if (first + i * STEP < end)
+                column[(first + i * STEP) * PITCH] = gp_to_float(samples[i]);
+    }
+};
 
 template <class T>
-GP_DEVICE void stage_column(const gp_convolve_launch &a, const T *plane, const int *source_rows,
-                            int x, int first_row, int step, float *column) {
-    int source = gp_border_index(x, a.in.width, a.args.border);
-#pragma unroll 8
-    for (int j = first_row; j < TILE + a.args.rows - 1; j += step) {
-        int y = source_rows[j];
-        column[j * PITCH] =
-            gp_to_float((source | y) < 0 ? T() : *gp_below(plane + source, y, a.in.pitch));
+GP_DEVICE void stage(const gp_convolve_launch &a, const T *plane, const int *source_rows, int x0,
+                     float *tile) {
+    constexpr int EXTRA = PITCH - TILE;
+    int x = threadIdx.x % TILE, y = threadIdx.x / TILE;
+    int extra_x = TILE + threadIdx.x % EXTRA, extra_y = threadIdx.x / EXTRA;
+    for (int done = 0, rows = TILE + a.args.rows - 1; done < rows; done += BATCH_ROWS) {
+        column_share<THREADS / TILE, T> within;
+        column_share<THREADS / EXTRA, T> extra;
+        within.load(a, plane, source_rows, x0 + x, done + y);
+        extra.load(a, plane, source_rows, x0 + extra_x, done + extra_y);
+        within.store(done + y, min(done + BATCH_ROWS, rows), tile + x);
+        extra.store(done + extra_y, min(done + BATCH_ROWS, rows), tile + extra_x);
     }
 }
 
-GP_DEVICE void stage(const gp_convolve_launch &a, const int *source_rows, int x0, int columns,
-                     float *tile) {
-    constexpr int EXTRA = PITCH - TILE;
-    int x = threadIdx.x % TILE, extra = TILE + threadIdx.x % EXTRA;
-    gp_with_samples(a.in, blockIdx.y, [&](auto *plane) {
-        stage_column(a, plane, source_rows, x0 + x, threadIdx.x / TILE, THREADS / TILE, tile + x);
-        if (extra < TILE + columns - 1)
-            stage_column(a, plane, source_rows, x0 + extra, threadIdx.x / EXTRA, THREADS / EXTRA,
-                         tile + extra);
-    });
+template <int TAPS>
+GP_DEVICE void add_taps(float (&sums)[RUN], const float *samples, const float *weights) {
+    auto weight = gp_load<GP_ROUND_UP(TAPS, 4)>(weights);
+    float window[RUN + TAPS - 1];
+#pragma unroll
+    for (int j = 0; j < RUN + TAPS - 1; j++)
+        window[j] = samples[j * PITCH];
+#pragma unroll
+    for (int k = 0; k < TAPS; k++) {
+        if (weight.at[k] == 0)
+            continue;
+#pragma unroll
+        for (int i = 0; i < RUN; i++)
+            sums[i] = fmaf(weight.at[k], window[i + k], sums[i]);
+    }
 }
 
 GP_DEVICE void add_column(float (&totals)[RUN], const float *samples, const float *weights,
@@ -36,21 +71,12 @@ GP_DEVICE void add_column(float (&totals)[RUN], const float *samples, const floa
 #pragma unroll
     for (int i = 0; i < RUN; i++)
         sums[i] = -0.0F;
-    for (int done = 0; done < rows; done += CHUNK, samples += CHUNK * PITCH) {
-        auto weight = gp_load<CHUNK>(weights + done);
-        float window[RUN + CHUNK - 1];
-#pragma unroll
-        for (int j = 0; j < RUN + CHUNK - 1; j++)
-            window[j] = samples[j * PITCH];
-#pragma unroll
-        for (int k = 0; k < CHUNK; k++) {
-            if (weight.at[k] == 0)
-                continue;
-#pragma unroll
-            for (int i = 0; i < RUN; i++)
-                sums[i] = fmaf(weight.at[k], window[i + k], sums[i]);
-        }
-    }
+    int done = 0;
+#pragma unroll 1
+    for (; done + 3 < rows; done += CHUNK)
+        add_taps<CHUNK>(sums, samples + done * PITCH, weights + done);
+    if (done < rows)
+        add_taps<3>(sums, samples + done * PITCH, weights + done);
 #pragma unroll
     for (int i = 0; i < RUN; i++)
         totals[i] += sums[i];
@@ -71,7 +97,9 @@ GP_KERNEL(convolve_planes, gp_convolve_launch, THREADS, 3) {
     for (int done = 0; done < a.args.columns; done += GP_CONVOLVE_SEGMENT) {
         int columns = min((int)GP_CONVOLVE_SEGMENT, a.args.columns - done);
         __syncthreads();
-        stage(a, source_rows, corner.x - a.args.columns / 2 + done, columns, tile);
+        gp_with_samples(a.in, blockIdx.y, [&](auto *plane) {
+            stage(a, plane, source_rows, corner.x - a.args.columns / 2 + done, tile);
+        });
         __syncthreads();
         for (int c = 0; c < columns; c++)
             add_column(totals, tile + y * PITCH + x + c, a.weights + (done + c) * stride,

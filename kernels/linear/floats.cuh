@@ -5,13 +5,6 @@
 #include "kernels/common/device.cuh"
 #include "kernels/common/sample.h"
 
-/* For launch bounds: so many blocks of about 256 threads at once, where the hardware has room. */
-#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ == 750
-#define GP_RESIDENT(blocks) GP_MIN(blocks, 3)
-#else
-#define GP_RESIDENT(blocks) (blocks)
-#endif
-
 /* Calls `function` with the item's plane, as a pointer to its type of sample. */
 template <class Function>
 GP_DEVICE void gp_with_samples(const gp_view &view, int item, Function function) {
@@ -49,10 +42,16 @@ GP_DEVICE gp_pack<float, N> gp_divided(gp_pack<float, N> values, float divisor) 
     return values;
 }
 
-/* The sample `rows` below `top`, in a single multiply-add. */
+/* The sample `rows` below `top`, in global memory. Left to itself the compiler takes the sum apart,
+ * and spends three instructions on it. */
 template <class T>
 GP_DEVICE T *gp_below(T *top, unsigned rows, int pitch) {
-    return (T *)((const char *)top + (uint64_t)rows * (unsigned)(pitch * sizeof(T)));
+    unsigned row_bytes = pitch * sizeof(T);
+#ifdef __CUDA_ARCH__
+    asm("" : "+l"(top));
+    __builtin_assume(__isGlobal(top));
+#endif
+    return (T *)((const char *)top + (uint64_t)rows * row_bytes);
 }
 
 /* This block's item among planes sized by gp_float_planes_bytes. */

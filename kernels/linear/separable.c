@@ -21,8 +21,7 @@ static void launch_short(const gp_call *call, gp_gpu *gpu) {
     const float *weights_y = call->host_constants, *weights_x = weights_y + 2 * radius_y + 1;
     memcpy(args.weights_y, weights_y + radius_y, (radius_y + 1) * sizeof(float));
     memcpy(args.weights_x, weights_x + radius_x, (radius_x + 1) * sizeof(float));
-    const char *kernel = radius_y <= GP_SHORT_RADIUS / 2 ? "separable_shortest" : "separable_short";
-    gp_launch launch = gp_launch_tiles(call, "separable_short", kernel, GP_SHORT_WIDTH,
+    gp_launch launch = gp_launch_tiles(call, "separable_short", "separable_short", GP_SHORT_WIDTH,
                                        GP_SHORT_HEIGHT, GP_SHORT_THREADS);
     gp_gpu_launch(gpu, &launch, &args);
 }

@@ -42,8 +42,17 @@ GP_DEVICE void add_segment(float (&sums)[RUN], const float *samples, const float
         add_taps<1>(sums, samples + k, weights + k);
 }
 
-/* Sums the stretch that begins at `start`, in lines of `length`. `stage(count)` fills at least that
- * many positions of the tile from its `sources`. */
+/* Position 0 of the tile is `first` in lines of `length`. */
+GP_DEVICE void clear_outside(tile &t, int first, int length) {
+    __syncthreads();
+    for (int p = threadIdx.x; p < STAGED; p += GP_LONG_THREADS)
+        if (first + p < 0 || first + p >= length)
+            for (int line = 0; line < LINES; line++)
+                t.at[line][p] = 0;
+}
+
+/* Sums the stretch that begins at `start`, in lines of `length`. `stage` fills the tile from its
+ * `sources`; those that no output needs repeat the last, which costs less than skipping them. */
 template <class Stage>
 GP_DEVICE void filter_lines(const gp_separable_long_launch &a, tile &t, int radius, int start,
                             int length, float (&sums)[RUN], Stage stage) {
@@ -53,12 +62,16 @@ GP_DEVICE void filter_lines(const gp_separable_long_launch &a, tile &t, int radi
         sums[i] = -0.0F;
     for (int done = 0; done <= 2 * radius; done += SEGMENT) {
         int taps = min(SEGMENT, 2 * radius + 1 - done);
+        int first = start - radius + done,
+            last = min(start + STRETCH, length) - radius + done + taps - 2;
         for (int p = threadIdx.x; p < STAGED; p += GP_LONG_THREADS)
-            t.sources[p] = gp_border_index(start - radius + done + p, length, a.args.border);
+            t.sources[p] = max(gp_border_index(min(first + p, last), length, a.args.border), 0);
         __syncthreads();
         if ((int)threadIdx.x < taps)
             t.weights[threadIdx.x] = a.weights[done + threadIdx.x];
-        stage(min(STRETCH, length - start) + taps - 1);
+        stage();
+        if (a.args.border == GP_BORDER_CONSTANT)
+            clear_outside(t, first, length);
         __syncthreads();
         if (start + run < length)
             add_segment(sums, &t.at[threadIdx.x % 32][run], t.weights, taps);
@@ -66,18 +79,16 @@ GP_DEVICE void filter_lines(const gp_separable_long_launch &a, tile &t, int radi
 }
 
 template <class T>
-GP_DEVICE void stage_columns(tile &t, const T *column, int pitch, int count) {
+GP_DEVICE void stage_columns(tile &t, const T *column, int pitch) {
     constexpr int TURNS = STAGED / (4 * WARPS);
     int first = threadIdx.x / 32 * 4;
-    gp_pack<float, 4> quads[TURNS] = {};
+    gp_pack<float, 4> quads[TURNS];
 #pragma unroll
     for (int turn = 0; turn < TURNS; turn++) {
-        int p = first + turn * 4 * WARPS;
-        auto rows = gp_load<4>(&t.sources[p]);
+        auto rows = gp_load<4>(&t.sources[first + turn * 4 * WARPS]);
 #pragma unroll
         for (int n = 0; n < 4; n++)
-            quads[turn].at[n] = gp_to_float(
-                p < count && rows.at[n] >= 0 ? *gp_below(column, rows.at[n], pitch) : T());
+            quads[turn].at[n] = gp_to_float(*gp_below(column, rows.at[n], pitch));
     }
 #pragma unroll
     for (int turn = 0; turn < TURNS; turn++)
@@ -91,9 +102,9 @@ GP_KERNEL(separable_columns, gp_separable_long_launch, GP_LONG_THREADS, 3) {
     gp_corner corner = gp_tile_corner(a.in.width, LINES, STRETCH);
     int x = corner.x + threadIdx.x % 32, y = corner.y + threadIdx.x / 32 * RUN;
     float sums[RUN];
-    filter_lines(a, t, a.args.radius_y, corner.y, a.in.height, sums, [&](int count) {
+    filter_lines(a, t, a.args.radius_y, corner.y, a.in.height, sums, [&] {
         gp_with_samples(a.in, blockIdx.y, [&](auto *plane) {
-            stage_columns(t, plane + min(x, a.in.width - 1), a.in.pitch, count);
+            stage_columns(t, plane + min(x, a.in.width - 1), a.in.pitch);
         });
     });
     float *out = gp_below(gp_float_plane(a.between, a.out) + x, y, a.out.pitch);
@@ -104,7 +115,7 @@ GP_KERNEL(separable_columns, gp_separable_long_launch, GP_LONG_THREADS, 3) {
             *gp_below(out, i, a.out.pitch) = sums[i];
 }
 
-GP_DEVICE void stage_rows(const gp_separable_long_launch &a, tile &t, int y0, int count) {
+GP_DEVICE void stage_rows(const gp_separable_long_launch &a, tile &t, int y0) {
     constexpr int TURNS = STAGED / 32, EACH = LINES / WARPS;
     int lane = threadIdx.x % 32, first = threadIdx.x / 32 * EACH;
     float samples[EACH][TURNS];
@@ -113,10 +124,8 @@ GP_DEVICE void stage_rows(const gp_separable_long_launch &a, tile &t, int y0, in
         int y = min(y0 + first + i, a.out.height - 1);
         const float *row = gp_below(gp_float_plane(a.between, a.out), y, a.out.pitch);
 #pragma unroll
-        for (int turn = 0; turn < TURNS; turn++) {
-            int p = lane + 32 * turn, x = t.sources[p];
-            samples[i][turn] = p < count && x >= 0 ? row[x] : 0;
-        }
+        for (int turn = 0; turn < TURNS; turn++)
+            samples[i][turn] = *gp_below(row, t.sources[lane + 32 * turn], 1);
     }
 #pragma unroll
     for (int i = 0; i < EACH; i++)
@@ -151,6 +160,6 @@ GP_KERNEL(separable_rows, gp_separable_long_launch, GP_LONG_THREADS, 3) {
     gp_corner corner = gp_tile_corner(a.in.width, STRETCH, LINES);
     float sums[RUN];
     filter_lines(a, t, a.args.radius_x, corner.x, a.in.width, sums,
-                 [&](int count) { stage_rows(a, t, corner.y, count); });
+                 [&] { stage_rows(a, t, corner.y); });
     write_rows(a, t, corner, sums);
 }

@@ -80,13 +80,12 @@ GP_DEVICE int column_of_thread() {
     return thread < WIDTH ? thread + MARGIN : thread < WIDTH + MARGIN ? thread - WIDTH : thread;
 }
 
-template <int LEAST_Y, int MOST_Y>
-GP_DEVICE void filter_tile(const gp_separable_short_launch &a) {
+GP_KERNEL(separable_short, gp_separable_short_launch, GP_SHORT_THREADS, 3) {
     __shared__ tile t;
     if (a.out.map[blockIdx.y] < 0)
         return;
     gp_corner corner = gp_tile_corner(a.in.width, WIDTH, HEIGHT);
-    if (threadIdx.x < HEIGHT + 2 * MOST_Y) {
+    if (threadIdx.x < HEIGHT + 2 * MARGIN) {
         int y = corner.y - a.args.radius_y + (int)threadIdx.x;
         t.source_rows[threadIdx.x] = max(gp_border_index(y, a.in.height, a.args.border), 0);
     }
@@ -97,7 +96,7 @@ GP_DEVICE void filter_tile(const gp_separable_short_launch &a) {
     bool needed =
         x >= corner.x - a.args.radius_x && x < min(corner.x + WIDTH, a.in.width) + a.args.radius_x;
     if (needed && source >= 0)
-        with_radius<LEAST_Y, MOST_Y>(a.args.radius_y, [&](auto radius) {
+        with_radius<0, MARGIN>(a.args.radius_y, [&](auto radius) {
             filter_column<decltype(radius)::value>(a, t, corner.y, source, column);
         });
     else if (needed)
@@ -109,13 +108,4 @@ GP_DEVICE void filter_tile(const gp_separable_short_launch &a) {
         with_radius<0, MARGIN>(a.args.radius_x, [&](auto radius) {
             filter_rows<decltype(radius)::value>(a, t, corner);
         });
-}
-
-/* Shorter columns take fewer registers, which leaves room for another block. */
-GP_KERNEL(separable_shortest, gp_separable_short_launch, GP_SHORT_THREADS, GP_RESIDENT(4)) {
-    filter_tile<0, MARGIN / 2>(a);
-}
-
-GP_KERNEL(separable_short, gp_separable_short_launch, GP_SHORT_THREADS, GP_RESIDENT(3)) {
-    filter_tile<MARGIN / 2 + 1, MARGIN>(a);
 }
