@@ -93,9 +93,10 @@ static char *batch_line(const batch *b) {
 /* Each pass makes every key stand for four times as many, until a few taps cover the window. */
 static void batch_flush(batch *b) {
     const strip *s = b->strip;
-    size_t sample_bytes = gp_dtype_bytes(s->rule.dtype), covered = sample_bytes;
+    size_t sample_bytes = gp_dtype_bytes(s->rule.dtype);
     size_t window = (size_t)gp_morph_length(s->args->x) * sample_bytes;
     char *start = b->start;
+    size_t covered = widen(&s->rule, start, b->used_bytes, window);
     for (; covered * MAX_SOURCES < window && b->used_bytes; covered *= 4) {
         sources taps = {{start, start + covered, start + 2 * covered, start + 3 * covered}, 4};
         join(&s->rule, start, &taps, b->used_bytes - 3 * covered);

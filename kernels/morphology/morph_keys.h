@@ -43,6 +43,14 @@ GP_INLINE void store(char *to, gp_vu32 value) {
     *(gp_vu32 *)to = value;
 }
 
+/* Keeps the compiler from loading a value once for each use. */
+GP_INLINE gp_vu32 in_register(gp_vu32 value) {
+#ifdef __x86_64__
+    __asm__("" : "+v"(value));
+#endif
+    return value;
+}
+
 GP_INLINE gp_vu32 greater(gp_dtype dtype, gp_vu32 a, gp_vu32 b) {
 #if defined(GP_FOR_AVX512)
 #define NATIVE_MAX(lanes) (gp_vu32) _mm512_max_##lanes((__m512i)a, (__m512i)b)
@@ -75,7 +83,7 @@ GP_INLINE gp_vu32 order_floats(gp_vu32 bits) {
 
 GP_INLINE gp_vu32 to_keys(gp_dtype dtype, uint32_t flip, gp_vu32 samples) {
     if (dtype == GP_F32)
-        return (order_floats(samples) ^ flip) + NANS_OF_ONE_SIGN;
+        return (order_floats(in_register(samples)) ^ flip) + NANS_OF_ONE_SIGN;
     return samples ^ flip;
 }
 
@@ -223,6 +231,43 @@ GP_INLINE void join_as(gp_dtype dtype, int count, char *to, const sources *lines
  * or after it. */
 static void join(const key_rule *rule, char *to, const sources *lines, size_t bytes) {
     WITH_COUNT(join_as, rule->dtype, lines->count, to, lines, bytes);
+}
+
+/* The vector that starts `n` 32-bit keys into `low` and goes on into `high`. */
+#if defined(GP_FOR_AVX512)
+#define SHIFTED(low, high, n) (gp_vu32) _mm512_alignr_epi32((__m512i)(high), (__m512i)(low), n)
+#elif defined(GP_FOR_AVX2)
+#define MIDDLE(low, high) _mm256_permute2x128_si256((__m256i)(low), (__m256i)(high), 0x21)
+#define SHIFTED(low, high, n)                                                                      \
+    ((n) == 8                                                                                      \
+         ? (high)                                                                                  \
+         : (gp_vu32)((n) == 4 ? MIDDLE(low, high)                                                  \
+                              : _mm256_alignr_epi8(MIDDLE(low, high), (__m256i)(low), 4 * (n))))
+#endif
+
+/* Makes each key of a line the greatest of several from there on, in registers, if the machine and
+ * the type allow that and the window is no shorter. Returns how many bytes a key then stands for.
+ */
+static size_t widen(const key_rule *rule, char *line, size_t bytes, size_t window_bytes) {
+    size_t sample_bytes = gp_dtype_bytes(rule->dtype);
+#ifdef SHIFTED
+    enum { WIDENED_BYTES = 16 * 4 };
+    if (sample_bytes < 4 || window_bytes < WIDENED_BYTES)
+        return sample_bytes;
+    gp_vu32 next1 = {0}, next2 = {0}, next4 = {0}, next8 = {0};
+    for (size_t x = bytes; x; x -= VECTOR) {
+        gp_vu32 of1 = load(line + x - VECTOR);
+        gp_vu32 of2 = greater(GP_U32, of1, SHIFTED(of1, next1, 1));
+        gp_vu32 of4 = greater(GP_U32, of2, SHIFTED(of2, next2, 2));
+        gp_vu32 of8 = greater(GP_U32, of4, SHIFTED(of4, next4, 4));
+        store(line + x - VECTOR, greater(GP_U32, of8, SHIFTED(of8, next8, 8)));
+        next1 = of1, next2 = of2, next4 = of4, next8 = of8;
+    }
+    return WIDENED_BYTES;
+#else
+    (void)line, (void)bytes, (void)window_bytes;
+    return sample_bytes;
+#endif
 }
 
 GP_INLINE void finish_as(gp_dtype dtype, int count, const key_rule *rule, char *out,
