@@ -13,7 +13,8 @@ TESTS =
 check_PROGRAMS =
 check_DATA =
 EXTRA_PROGRAMS =
-EXTRA_DIST = .clang-format .clang-tidy
+EXTRA_DIST = quickstart .clang-format .clang-tidy .gitignore .mypy.ini .ruff.toml \
+	tests/emulator/.gitignore $(wildcard $(srcdir)/.ci/*)
 CLEANFILES =
 
 # No contraction and explicit fmaf: that is what gives the same bits as the GPU.
@@ -25,6 +26,10 @@ DEFS = -DGP_VERSION='"$(PACKAGE_VERSION)"'
 include engine/build.am
 include kernels/build.am
 include tests/build.am
+include tests/check.am
+include docs/build.am
+
+AM_DISTCHECK_CONFIGURE_FLAGS = $(CUDA_OPTIONS)
 
 noinst_LIBRARIES = libgpipe.a libbase.a
 libgpipe_a_SOURCES = $(sources) $(node_sources)

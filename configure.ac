@@ -74,8 +74,10 @@ AS_IF([test "$with_cuda" != no], [
         [AC_MSG_ERROR([--with-cuda needs a working nvcc and cuda.h; set NVCC, or see config.log])])])
 AS_IF([test "$have_cuda" = no], [CUDA_CPPFLAGS=])
 AC_SUBST([CUDA_GENCODE])
+AC_SUBST([CUDA_OPTIONS], ["--with-cuda=$have_cuda --with-cuda-arch=$with_cuda_arch"])
 AM_CONDITIONAL([HAVE_CUDA], [test "$have_cuda" = yes])
 
 AC_CONFIG_FILES([Makefile])
 AC_OUTPUT
-AC_MSG_NOTICE([CUDA back end: $have_cuda; Check suites: $have_check])
+dnl Said even with --quiet: a missing CUDA back end should be no surprise.
+echo "CUDA back end: $have_cuda; Check suites: $have_check"

@@ -1,0 +1,41 @@
+"""`make install` gives a whole product that needs nothing from the source tree."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import tifffile
+
+
+def make(build_tree, target, stage):
+    # The options of an outer `make check`, its job server among them, are not for this one.
+    environment = {k: v for k, v in os.environ.items() if k not in ("MAKEFLAGS", "MFLAGS")}
+    command = ["make", "-s", "-C", build_tree, target, f"DESTDIR={stage}", "prefix=/opt"]
+    subprocess.run(command, env=environment, check=True)
+
+
+def test_install_run_and_uninstall(gpipe, source, build_tree, scratch):
+    stage = scratch / "stage"
+    prefix = stage / "opt"
+    make(build_tree, "install", stage)
+
+    share = prefix / "share"
+    assert (share / "man/man1/gpipe.1").is_file()
+    assert (share / "bash-completion/completions/gpipe.bash").is_file()
+    schema = (share / "gpipe/graph.schema.json").read_text(encoding="utf-8")
+    assert json.loads(schema) == json.loads(gpipe("nodes", "--schema").stdout)
+    for page in [source / "README.md", *source.glob("docs/*.md"), *source.glob("docs/**/*.png")]:
+        assert (share / "doc/gpipe" / page.relative_to(source)).is_file()
+    for example in source.glob("graphs/**/*.*"):
+        assert (share / "gpipe" / example.relative_to(source)).is_file()
+    assert os.access(share / "gpipe/graphs/slurm/submit.sh", os.X_OK)
+
+    installed = prefix / "bin/gpipe"
+    subprocess.run([installed, "sample", "sample.tif", "--size", "128"], check=True)
+    subprocess.run([installed, "run", share / "gpipe/graphs/edges.yaml"], check=True)
+    edges = tifffile.imread("out/edges.tif")
+    assert edges.shape == (8, 128, 128) and 0 < edges.mean() < 128
+
+    make(build_tree, "uninstall", stage)
+    assert list(filter(Path.is_file, stage.rglob("*"))) == []
