@@ -1,0 +1,85 @@
+#!/bin/bash
+# usage: tests/fuzz/run.sh SECONDS [TARGET...]
+# Runs each target (default: every .c file here) for that long under libFuzzer, ASan and UBSan.
+# GPIPE_SEED changes the seed from 1; 0 picks one at random. The build, the growing corpora and any
+# failing input are kept in build-fuzz/; pass such an input to build-fuzz/tests/fuzz/TARGET.fuzzer.
+set -euo pipefail
+cd "$(dirname "$0")/../.."
+top=$PWD
+if ! [[ ${1-} =~ ^[1-9][0-9]*$ ]]; then
+    echo "usage: tests/fuzz/run.sh SECONDS [TARGET...]" >&2
+    exit 2
+fi
+seconds=$1
+shift
+targets=("$@")
+[ $# -gt 0 ] || mapfile -t targets < <(basename -s .c tests/fuzz/*.c)
+python=$(realpath -ms "${GPIPE_BUILD:-build}/venv/bin/python")
+[ -x "$python" ] || python=python3
+
+build() {
+    local sanitizers="-fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all"
+    [ -f Makefile ] ||
+        "$top/configure" --quiet --without-cuda CC="${CC:-clang}" CFLAGS="-O1 -g1 $sanitizers"
+    local programs=("${targets[@]/#/tests/fuzz/}")
+    make -s -j"$(nproc)" gpipe "${programs[@]/%/.fuzzer}"
+    { ./gpipe nodes --schema && ./gpipe nodes math; } | grep -oE '[A-Za-z_][A-Za-z0-9_]{1,15}' |
+        sort -u | sed 's/.*/"&"/' >words.dict
+}
+
+seed_with_texts() {
+    local folder=$1
+    while shift && [ $# -gt 0 ]; do printf '%b' "$1" >"$folder/seed-$#"; done
+}
+
+# Seeds a target's corpus, and sets `options`.
+prepare() {
+    local corpus=corpus/$1
+    mkdir -p "$corpus"
+    options=()
+    case $1 in
+    graph)
+        cp "$top"/graphs/*.yaml "$corpus"
+        options=(-dict=words.dict)
+        ;;
+    expression)
+        seed_with_texts "$corpus" '(raw - dark) / max(flat, 1e-3)' \
+            'where(a > 2 and not b <= -.5, sqrt(abs(a)), clip(pow(b, 2), 0, 1))'
+        options=(-dict=words.dict)
+        ;;
+    metadata)
+        "${PYTHON:-$python}" -B "$top/tests/fuzz/metadata_seeds.py" "$corpus"
+        options=(-max_len=6000 -malloc_limit_mb=10000)
+        ;;
+    pattern)
+        seed_with_texts "$corpus" 'plate/{well}_{site}.tif\nplate/A1_2_µ.tif' \
+            '{a}/{{x}}/{a}_*.tif\nb/{x}/b_007.tif'
+        options=(-max_len=200)
+        ;;
+    record)
+        seed_with_texts "$corpus" \
+            'gpipe resume record 1\nI 0 2\n\nid\nF 5 5\na.tif\n9 1.0\nR 3 5\nout\n1,2\r\n\n'
+        ;;
+    esac
+}
+
+[ -n "${CC-}" ] || tests/setup/packages.sh clang libclang-rt-dev
+[ -x configure ] || autoreconf --install
+mkdir -p build-fuzz
+cd build-fuzz
+build
+
+export ASAN_OPTIONS=allocator_may_return_null=1 UBSAN_OPTIONS=print_stacktrace=1
+status=0
+for target in "${targets[@]}"; do
+    prepare "$target"
+    if "tests/fuzz/$target.fuzzer" -seed="${GPIPE_SEED:-1}" -max_total_time="$seconds" -timeout=25 \
+        -artifact_prefix="$PWD/$target-" "${options[@]}" "corpus/$target" >"$target.log" 2>&1; then
+        echo "$target: $(tail -n 1 "$target.log")"
+    else
+        tail -n 60 "$target.log"
+        echo "$target: FAILED; see $PWD/$target.log"
+        status=1
+    fi
+done
+exit "$status"
