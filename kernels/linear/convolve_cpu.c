@@ -26,14 +26,27 @@ static void find_runs(const float *weights, int rows, run *runs) {
     *runs = (run){0};
 }
 
+/* The runs of the commonest kernels are too short to bear the tests for their ends. */
+GP_INLINE void add_run(const void *const *rows, int x, const float *weights, int count,
+                       gp_pair sums[GP_BAND]) {
+    if (count == 1)
+        gp_band_add(GP_F32, rows, x, weights, 1, sums);
+    else if (count == 3)
+        gp_band_add(GP_F32, rows, x, weights, 3, sums);
+    else
+        gp_band_add(GP_F32, rows, x, weights, count, sums);
+}
+
 GP_INLINE void sum_block(const window *w, int x, gp_pair totals[GP_BAND]) {
-    memset(totals, 0, GP_BAND * sizeof *totals);
+    GP_UNROLLED
+    for (int i = 0; i < GP_BAND; i++)
+        totals[i] = (gp_pair){gp_floats_all(0), gp_floats_all(0)};
     for (int column = 0; column < w->columns; column++) {
         const float *weights = w->weights + column * w->stride;
         gp_pair sums[GP_BAND];
         gp_pairs_start(sums, GP_BAND);
         for (const run *r = w->runs[column]; r->count; r++)
-            gp_band_add(GP_F32, w->rows + r->row, x + column, weights + r->row, r->count, sums);
+            add_run(w->rows + r->row, x + column, weights + r->row, r->count, sums);
         GP_UNROLLED
         for (int i = 0; i < GP_BAND; i++) {
             totals[i].first += sums[i].first;
@@ -42,13 +55,17 @@ GP_INLINE void sum_block(const window *w, int x, gp_pair totals[GP_BAND]) {
     }
 }
 
-static void sum_band(const window *w, int rows, int width, float *out) {
+/* The hardware does not foresee stores that go down the rows, so those of the next band, which has
+ * `rows_next`, are prefetched. */
+static void sum_band(const window *w, int rows, int rows_next, int width, float *out) {
     for (int x = 0; x < width; x += GP_PAIR) {
         _Alignas(GP_VECTOR_BYTES) gp_pair totals[GP_BAND];
         sum_block(w, x, totals);
         for (int i = 0; i < rows; i++) {
             float *at = out + (int64_t)i * width + x;
             if (x + GP_PAIR <= width) {
+                for (int n = 0; n < GP_PAIR && i < rows_next; n += 16)
+                    __builtin_prefetch(at + (int64_t)GP_BAND * width + n, 1, 2);
                 gp_floats_store(at, totals[i].first);
                 gp_floats_store(at + GP_FLOATS, totals[i].second);
             } else {
@@ -78,6 +95,7 @@ void GP_ISA(gp_convolve_rows)(const gp_call *call, int item, int y0, int y1, voi
         }
         for (int j = 0; j < ring; j++)
             w.rows[j] = (float *)scratch + floats * (size_t)(GP_MIN(done + j, needed - 1) % ring);
-        sum_band(&w, rows, in->width, gp_view_row(&call->out, item, y0 + done));
+        sum_band(&w, rows, y1 - y0 - done - rows, in->width,
+                 gp_view_row(&call->out, item, y0 + done));
     }
 }
