@@ -175,6 +175,7 @@ static gp_reader *open_series(const gp_batch *batch, const gp_dataset *dataset,
     gp_paths paths = {0};
     gp_read_options options = source->request.options;
     options.series = series;
+    options.joined = source->pattern.joins;
     gp_reader *reader = NULL;
     if (gp_dataset_paths(dataset, source, &paths, &region, error))
         reader = gp_reader_open(paths.at, paths.count, &options, log, error);

@@ -10,6 +10,7 @@ typedef struct {
     int series;             /* -1: the first, with a warning if there are more */
     const char *axes;       /* NULL, or letters of "tzc", slowest first, that name the page order */
     int32_t sizes[GP_AXES]; /* of those axes; 0 where not given */
+    bool joined;            /* the paths come from a `*`, even if there is only one */
     bool labels;            /* deliver uint32; a sample that is no such whole number is an error */
     gp_per per;             /* of labels */
 } gp_read_options;

@@ -55,7 +55,7 @@ static int read_members(gp_catalog *catalog, const char *const *paths, int path_
                         gp_error *error) {
     warning_filter filter = {log, 0};
     gp_log filtered = {pass_first_warnings, &filter};
-    bool alone = path_count > 1 && options->axes;
+    bool alone = (path_count > 1 || options->joined) && options->axes;
     int count = 0;
     for (int i = 0; i < path_count; i++) {
         const gp_indexed_file *known = gp_catalog_find(catalog, paths[i]);

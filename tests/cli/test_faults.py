@@ -1,0 +1,123 @@
+"""Fails each allocation, read, write and driver call in turn.
+
+Whatever fails, a run either gives the right outputs or ends with status 1 and a message. It never
+hangs, leaks, or leaves a file that is neither the earlier result nor a whole new one.
+"""
+
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+import tifffile
+
+GPIPE = Path(os.environ["GPIPE"]).resolve()
+BUILD = Path(os.environ.get("GPIPE_BUILD_DIR", GPIPE.parent)).resolve()
+FAULTS = BUILD / "tests/support/faults.so"
+EMULATOR = BUILD / "tests/emulator/libcuda.so.1"
+EARLIER = b"earlier result"
+
+GRAPH = """
+params: {sigma: 1}
+nodes:
+  raw: {op: load, path: "in/{well}.tif"}
+  soft: {op: blur, in: raw, sigma: $sigma}
+  base: {op: project, in: soft, over: z, method: mean}
+  mask: {op: math, expr: soft > base}
+  objects: {op: label, in: mask}
+  rows: {op: measure, in: objects, intensity: [raw]}
+  stack: {op: save, in: objects, path: "out/{well}.ome.tif", compression: lzw}
+  plain: {op: save, in: base, path: "out/{well}_base.tif"}
+  picture: {op: save, in: mask, path: "out/{well}.png"}
+  table: {op: save, in: rows, path: out/all.csv}
+"""
+
+
+def content(path):
+    data = path.read_bytes()
+    if data == EARLIER or not path.name.endswith(".ome.tif"):
+        return data
+    return tifffile.imread(path).tobytes()  # compressed pages lie in the order they were ready in
+
+
+def contents(folder):
+    return {path.name: content(path) for path in folder.iterdir() if path.is_file()}
+
+
+class Trial:
+    """Runs the graph over earlier results, with `variable` naming the call that fails."""
+
+    def __init__(self, folder, arguments, environment, variable):
+        self.folder, self.arguments, self.variable = folder, arguments, variable
+        self.environment = os.environ | environment
+        (folder / "in").mkdir()
+        (folder / "graph.yaml").write_text(GRAPH)
+        pages = np.random.default_rng(1).integers(0, 4000, (3, 20, 24), dtype="u2")
+        tifffile.imwrite(folder / "in/a.tif", pages, imagej=True, metadata={"axes": "ZYX"})
+        options = {"ome": True, "compression": "zlib", "photometric": "minisblack"}
+        tifffile.imwrite(folder / "in/b.tif", pages, metadata={"axes": "ZYX"}, **options)
+        self.right = {}
+        done, _ = self.run(0)
+        assert done.returncode == 0, done.stderr
+        self.right = contents(folder / "out")
+        self.calls, self.unreleased = self.run(0)[1]
+
+    def run(self, failing):
+        out = self.folder / "out"
+        shutil.rmtree(out, ignore_errors=True)
+        out.mkdir()
+        for name in self.right:
+            (out / name).write_bytes(EARLIER)
+        done = subprocess.run(
+            [GPIPE, "run", "graph.yaml", "--quiet", "--batch", "2", *self.arguments],
+            cwd=self.folder,
+            env=self.environment | {self.variable: str(failing)},
+            capture_output=True,
+            text=True,
+            timeout=60,
+            check=False,
+        )
+        return done, [int(n) for n in (self.folder / "counts").read_text().split()[1::2]]
+
+    def sweep(self, step=1):
+        refused = 0
+        for failing in range(1, self.calls + 1, step):
+            done, (_, unreleased) = self.run(failing)
+            case = f"call {failing} of {self.calls}: status {done.returncode}: {done.stderr}"
+            found = contents(self.folder / "out")
+            assert unreleased <= self.unreleased, case
+            assert found.keys() == self.right.keys(), case
+            assert not list(self.folder.glob("out/.gpipe/.*")), case
+            if done.returncode == 0:
+                assert found == self.right, case
+                continue
+            refused += 1
+            assert done.returncode == 1 and len(done.stderr) > 20, case
+            assert all(found[name] in (EARLIER, self.right[name]) for name in found), case
+        assert refused > 0
+
+
+@pytest.mark.parametrize("kind", ["allocate", "read", "write"])
+@pytest.mark.parametrize("threads", [1, 3])
+def test_host_calls(tmp_path, kind, threads):
+    if not FAULTS.exists():
+        pytest.skip("needs tests/support/faults.so, which `make check` builds")
+    if any(name in GPIPE.read_bytes() for name in (b"__asan_init", b"__tsan_init")):
+        pytest.skip("a sanitizer has its own allocator")
+    environment = {"LD_PRELOAD": str(FAULTS), "GPIPE_FAULT": kind, "GPIPE_FAULT_REPORT": "counts"}
+    arguments = ["--backend", "cpu", "--threads", str(threads), *["--sync"] * (kind == "write")]
+    trial = Trial(tmp_path, arguments, environment, "GPIPE_FAULT_AT")
+    trial.unreleased += threads - 1  # the C library keeps a block for each thread that has run
+    trial.sweep(step=7 if kind == "allocate" and threads > 1 else 1)
+
+
+def test_driver_calls_on_the_emulator(tmp_path):
+    if not EMULATOR.exists():
+        pytest.skip("needs the emulator, which `make check` builds along with CUDA")
+    environment = {"LD_LIBRARY_PATH": str(EMULATOR.parent), "GPIPE_EMULATOR_REPORT": "counts"}
+    arguments = ["--backend", "cuda", "--threads", "1"]
+    trial = Trial(tmp_path, arguments, environment, "GPIPE_EMULATOR_FAIL")
+    assert trial.unreleased == 0
+    trial.sweep()

@@ -1,0 +1,114 @@
+/* A library for LD_PRELOAD that makes one call fail.
+ *
+ *     GPIPE_FAULT=allocate|read|write   the kind of call to count
+ *     GPIPE_FAULT_AT=N                  the one that fails, from 1
+ *     GPIPE_FAULT_REPORT=FILE           gets "calls N" and "unreleased N" (allocations) at exit */
+#undef _FILE_OFFSET_BITS
+#undef _FORTIFY_SOURCE
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+void *__libc_malloc(size_t bytes);
+void *__libc_calloc(size_t count, size_t bytes);
+void *__libc_realloc(void *memory, size_t bytes);
+void *__libc_memalign(size_t alignment, size_t bytes);
+void __libc_free(void *memory);
+
+static const char *kind;
+static long failing;
+static atomic_long calls, unreleased;
+
+__attribute__((constructor)) static void start(void) {
+    const char *at = getenv("GPIPE_FAULT_AT");
+    failing = at ? strtol(at, NULL, 10) : 0;
+    kind = getenv("GPIPE_FAULT");
+}
+
+__attribute__((destructor)) static void report(void) {
+    const char *path = getenv("GPIPE_FAULT_REPORT");
+    long made = calls, left = unreleased;
+    kind = NULL;
+    FILE *file = path ? fopen(path, "w") : NULL;
+    if (file) {
+        fprintf(file, "calls %ld\nunreleased %ld\n", made, left);
+        fclose(file);
+    }
+}
+
+static bool fails(const char *own_kind, int reason) {
+    if (!kind || strcmp(kind, own_kind) != 0 || ++calls != failing)
+        return false;
+    errno = reason;
+    return true;
+}
+
+static void *counted(void *memory) {
+    unreleased += memory != NULL;
+    return memory;
+}
+
+void *malloc(size_t bytes) {
+    return fails("allocate", ENOMEM) ? NULL : counted(__libc_malloc(bytes));
+}
+
+void *calloc(size_t count, size_t bytes) {
+    return fails("allocate", ENOMEM) ? NULL : counted(__libc_calloc(count, bytes));
+}
+
+void *realloc(void *memory, size_t bytes) {
+    if (!memory)
+        return malloc(bytes);
+    unreleased -= bytes == 0;
+    return bytes && fails("allocate", ENOMEM) ? NULL : __libc_realloc(memory, bytes);
+}
+
+void *aligned_alloc(size_t alignment, size_t bytes) {
+    return fails("allocate", ENOMEM) ? NULL : counted(__libc_memalign(alignment, bytes));
+}
+
+int posix_memalign(void **memory, size_t alignment, size_t bytes) {
+    *memory = aligned_alloc(alignment, bytes);
+    return *memory ? 0 : ENOMEM;
+}
+
+void free(void *memory) {
+    unreleased -= memory != NULL;
+    __libc_free(memory);
+}
+
+// NOLINTBEGIN(bugprone-macro-parentheses): `parameters` and `arguments` bring their own
+#define WRAP(type, name, parameters, arguments, own_kind, reason, failure)                         \
+    type name parameters {                                                                         \
+        type(*next) parameters;                                                                    \
+        *(void **)&next = dlsym(RTLD_NEXT, #name);                                                 \
+        return fails(own_kind, reason) ? (failure) : next arguments;                               \
+    }
+// NOLINTEND(bugprone-macro-parentheses)
+
+WRAP(void *, mmap64, (void *at, size_t bytes, int access, int flags, int file, off64_t offset),
+     (at, bytes, access, flags, file, offset), "allocate", ENOMEM, MAP_FAILED)
+WRAP(ssize_t, read, (int file, void *data, size_t bytes), (file, data, bytes), "read", EIO, -1)
+WRAP(ssize_t, pread64, (int file, void *data, size_t bytes, off64_t at), (file, data, bytes, at),
+     "read", EIO, -1)
+WRAP(ssize_t, preadv64, (int file, const struct iovec *pieces, int count, off64_t at),
+     (file, pieces, count, at), "read", EIO, -1)
+WRAP(ssize_t, pwritev64, (int file, const struct iovec *pieces, int count, off64_t at),
+     (file, pieces, count, at), "write", ENOSPC, -1)
+WRAP(int, fallocate64, (int file, int mode, off64_t at, off64_t bytes), (file, mode, at, bytes),
+     "write", ENOSPC, -1)
+WRAP(int, ftruncate64, (int file, off64_t bytes), (file, bytes), "write", EIO, -1)
+WRAP(int, fsync, (int file), (file), "write", EIO, -1)
+WRAP(int, linkat, (int from, const char *old, int to, const char *new, int flags),
+     (from, old, to, new, flags), "write", ENOSPC, -1)
+WRAP(int, renameat, (int from, const char *old, int to, const char *new), (from, old, to, new),
+     "write", EIO, -1)
