@@ -34,6 +34,7 @@ static bool add_source(gp_batch *batch, int node, gp_error *error) {
                           error))
         return gp_graph_locate(batch->graph, node, "path", error);
     const char *series = source->request.series_wildcard;
+    batch->shared[node] = !source->pattern.wildcards && !series;
     if (series)
         source->series_wildcard = gp_wildcards_add(
             &batch->wildcards, (gp_span){series + 1, strlen(series) - 2}, &batch->region, error);
@@ -85,7 +86,8 @@ static bool read_patterns(gp_batch *batch, const char *const *dumps, int dump_co
     batch->sources = GP_NEW(&batch->region, gp_batch_source, graph->node_count);
     batch->targets = GP_NEW(&batch->region, gp_batch_target, graph->node_count + dump_count);
     batch->dumps = GP_NEW(&batch->region, int, dump_count);
-    if (!batch->sources || !batch->targets || !batch->dumps)
+    batch->shared = GP_NEW(&batch->region, bool, graph->node_count);
+    if (!batch->sources || !batch->shared || !batch->targets || !batch->dumps)
         return gp_fail_memory(error);
     for (int n = 0; n < graph->node_count; n++)
         if (graph->nodes[n].used && graph->nodes[n].type->source && !add_source(batch, n, error))

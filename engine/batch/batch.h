@@ -37,6 +37,7 @@ typedef struct {
     gp_wildcards wildcards;
     gp_batch_source *sources;
     int source_count;
+    bool *shared;             /* by node: a source that is the same for every data set */
     gp_batch_target *targets; /* in the order of a program's sinks */
     int target_count;
     int *dumps; /* nodes */
@@ -55,10 +56,6 @@ void gp_batch_free(gp_batch *batch);
  * a second run. `others` are further outputs, such as the report; null ones are skipped. */
 bool gp_batch_check_outputs(const gp_batch *batch, const char *const *others, int other_count,
                             gp_error *error);
-
-static inline bool gp_source_is_shared(const gp_batch_source *source) {
-    return !source->pattern.wildcards && source->series_wildcard < 0;
-}
 
 /* The files of one source in one data set; fails if it lacks them. */
 bool gp_dataset_paths(const gp_dataset *dataset, const gp_batch_source *source, gp_paths *paths,

@@ -31,19 +31,24 @@ static uint64_t hash_text(uint64_t hash, const char *text) { /* FNV-1a, terminat
     return hash;
 }
 
+/* Of the graph's outputs, those of one data set first, the one that sorts first. */
+static const gp_pattern *leading_output(const gp_batch *batch) {
+    const gp_batch_target *first = NULL;
+    for (const gp_batch_target *t = batch->targets; t < batch->targets + batch->target_count; t++)
+        if (!t->dump &&
+            (!first || t->collects < first->collects ||
+             (t->collects == first->collects && strcmp(t->pattern.text, first->pattern.text) < 0)))
+            first = t;
+    return first ? &first->pattern : NULL;
+}
+
 /* Named after the data set and where the graph writes, so that graphs can share a folder. */
 static char *record_path(const gp_batch *batch, const gp_dataset *dataset, gp_region *region) {
-    const gp_pattern *first = NULL;
-    uint64_t hash = 0xCBF29CE484222325U;
-    for (int t = 0; t < batch->target_count; t++) {
-        const gp_pattern *pattern = &batch->targets[t].pattern;
-        if (!batch->targets[t].dump && (!first || strcmp(pattern->text, first->text) < 0))
-            first = pattern;
-    }
+    const gp_pattern *first = leading_output(batch);
     const char *folder = first ? gp_pattern_folder(first, region) : NULL;
     if (!folder)
         return NULL;
-    hash = hash_text(hash, first->text);
+    uint64_t hash = hash_text(0xCBF29CE484222325U, first->text);
     for (int w = 0; w < batch->wildcards.count; w++)
         hash = hash_text(hash, dataset->values[w]);
     return gp_region_printf(region, "%s.gpipe/%016" PRIx64 ".record", folder, hash);

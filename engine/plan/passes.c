@@ -181,10 +181,12 @@ static bool fill_pass(forming *f, int index, bool frugal, gp_pass *pass) {
             add_goal(pass, action_of[program->sinks[s].value->index], s,
                      &program->sinks[s].value->image);
     unsigned reduced = 0;
+    pass->once = pass->goal_count == 0;
     for (int a = 0; a < pass->action_count; a++) {
         gp_action *action = &pass->actions[a];
         int step = action->step->value.index, producer = index;
         pass->whole_volumes |= needs_volumes(action);
+        pass->once &= action->step->shared;
         if (action->kind == GP_ACTION_STORE) {
             add_goal(pass, a, -1, &action->step->spec.in[0].value->image);
             reduced = action->step->spec.reduce;

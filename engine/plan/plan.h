@@ -65,6 +65,7 @@ typedef struct {
     gp_shape domain, tile;        /* along T, Z and C */
     gp_axis order[GP_PLANE_AXES]; /* in which tiles follow one another, slowest first */
     bool whole_volumes;
+    bool once; /* it only fills stores that are the same for every data set, and those stay */
     int64_t batch, tile_count, turn_count;
 
     gp_block *blocks;
@@ -109,7 +110,7 @@ typedef struct {
     gp_store *stores;
     int store_count;
     gp_turn *turns;
-    int64_t turn_count, planes_read;
+    int64_t turn_count, once_turn_count, planes_read;
 
     int slots;
     /* For one slot: the largest over the passes. */

@@ -11,6 +11,9 @@
 /* Keeping a broadcast value costs a pass, which fewer repeats than this would not repay. */
 enum { HOIST_REPEATS = 4 };
 
+/* A shared value larger than this is streamed again for each data set. */
+enum { MOST_SHARED_BYTES = 256 << 20 };
+
 struct gp_builder {
     gp_program *program;
     const gp_lower_options *options;
@@ -68,6 +71,14 @@ const gp_value *gp_relabel(gp_builder *builder, const gp_value *value, const gp_
     return copy ? copy : gp_out_of_memory(builder);
 }
 
+static bool is_shared(const gp_builder *builder, const gp_step_spec *spec) {
+    const gp_lower_options *options = builder->options;
+    bool shared = options->hoist && options->shared && (spec->op || options->shared[builder->node]);
+    for (int i = 0; i < spec->inputs; i++)
+        shared &= gp_program_step_of(builder->program, spec->in[i].value)->shared;
+    return shared;
+}
+
 static const gp_value *add_step(gp_builder *builder, const gp_step_spec *spec, bool resident) {
     gp_program *program = builder->program;
     gp_region *region = &program->region;
@@ -81,6 +92,7 @@ static const gp_value *add_step(gp_builder *builder, const gp_step_spec *spec, b
         .value = {.image = spec->out, .index = program->step_count},
         .node = builder->node,
         .resident = resident,
+        .shared = is_shared(builder, spec),
         .kept_as = -1,
         .constant_offset = program->constant_bytes,
     };
@@ -128,26 +140,40 @@ static bool repeats(const gp_reach *reach, int32_t in_size, int32_t out_size) {
     return in_size == 1 && out_size >= HOIST_REPEATS && !reach->stride && !reach->list;
 }
 
+static bool worth_keeping(const gp_builder *builder, const gp_step_spec *spec,
+                          const gp_operand *operand) {
+    const gp_image *image = &operand->value->image;
+    gp_shape in = image->shape, out = spec->out.shape;
+    if (repeats(&operand->t, in.t, out.t) ||
+        (!spec->per_volume && repeats(&operand->z, in.z, out.z)))
+        return true;
+    return gp_program_step_of(builder->program, operand->value)->shared &&
+           !is_shared(builder, spec) &&
+           gp_image_plane_bytes(image) <= (size_t)(MOST_SHARED_BYTES / gp_shape_planes(in));
+}
+
 /* The value that a step should really read for one of its operands. */
 static const gp_value *route(gp_builder *builder, const gp_step_spec *spec,
                              const gp_operand *operand) {
     const gp_value *value = operand->value;
-    gp_shape in = value->image.shape, out = spec->out.shape;
     if (builder->options->hoist && !is_resident(builder, value) &&
-        (repeats(&operand->t, in.t, out.t) ||
-         (!spec->per_volume && repeats(&operand->z, in.z, out.z))))
+        worth_keeping(builder, spec, operand))
         value = kept(builder, value);
     if (!value || !is_resident(builder, value))
         return value;
     /* A store's planes lie in no order, and may be gone before a table's later pages are made. */
     bool run = spec->per_volume || operand->z.all || operand->z.before || operand->z.after;
-    return spec->table || (run && in.z > 1) ? add_copy(builder, value, false) : value;
+    return spec->table || (run && value->image.shape.z > 1) ? add_copy(builder, value, false)
+                                                            : value;
 }
 
 const gp_value *gp_emit(gp_builder *builder, const gp_step_spec *step) {
     gp_step_spec spec = *step;
     for (int i = 0; i < spec.inputs; i++)
-        if (!spec.in[i].value || !(spec.in[i].value = route(builder, &spec, &spec.in[i])))
+        if (!step->in[i].value)
+            return NULL;
+    for (int i = 0; i < spec.inputs; i++)
+        if (!(spec.in[i].value = route(builder, step, &step->in[i])))
             return NULL;
     if (spec.table)
         spec.out.kind = GP_KIND_TABLE;

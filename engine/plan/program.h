@@ -11,6 +11,7 @@ typedef struct {
     int node;
     bool resident; /* its planes stay in a store from the pass that makes them to those that read */
     int stage;     /* how many resident values lie in a row on the way to it, itself excluded */
+    bool shared;   /* it is the same for every data set */
     int kept_as;   /* the resident copy of this value, or -1 */
     size_t constant_offset;
 } gp_step;
@@ -36,8 +37,9 @@ typedef struct {
 typedef struct {
     const int *dumps; /* nodes */
     int dump_count;
-    bool hoist; /* compute once, and keep, what is broadcast over T or Z */
-    bool bare;  /* sinks take the values as their nodes leave them, for timing a node alone */
+    const bool *shared; /* NULL, or by node: its file is the same for every data set */
+    bool hoist;         /* compute once, and keep, what is shared, or broadcast over T or Z */
+    bool bare; /* sinks take the values as their nodes leave them, for timing a node alone */
 } gp_lower_options;
 
 /* `sources` has, at the position of each used node that reads a file, that file's image; it is

@@ -164,7 +164,8 @@ static bool give_entries(scheduler *s, int index) {
         if (store->entries[key] < 0)
             continue;
         events[count++] = (event){2 * s->passes[store->producer].turn_of[life->first_tile], key};
-        events[count++] = (event){2 * life->last_turn + 1, key};
+        if (!s->plan->passes[store->producer].once)
+            events[count++] = (event){2 * life->last_turn + 1, key};
     }
     qsort(events, count, sizeof *events, by_time);
     for (size_t i = 0; i < count; i++) {
@@ -200,6 +201,7 @@ static bool schedule(scheduler *s) {
         if (!survey_pass(s, p))
             return false;
         turns += plan->passes[p].turn_count;
+        plan->once_turn_count += plan->passes[p].once ? plan->passes[p].turn_count : 0;
     }
     plan->turns = GP_NEW(&plan->region, gp_turn, turns);
     if (!plan->turns)

@@ -43,9 +43,9 @@ static void on_level(void *context, const gp_step *step, gp_item at, double leve
                         step, at, level);
 }
 
-static bool on_progress(void *context, int64_t planes, size_t bytes, gp_error *error) {
+static bool on_progress(void *context, int64_t planes, size_t bytes, double part, gp_error *error) {
     job *j = context;
-    return gp_session_advance(j->session, planes, bytes, 1 / (double)j->plan->turn_count, error);
+    return gp_session_advance(j->session, planes, bytes, part, error);
 }
 
 static bool put_header(job *j, int sink, const gp_table *table, gp_error *error) {

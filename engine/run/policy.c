@@ -47,7 +47,9 @@ gp_plan_options gp_policy_plan(const gp_batch *batch, const gp_run_options *opti
     int slots = GP_CEIL_DIV(gp_policy_pool_threads(options, backend), runners);
     return (gp_plan_options){
         .backend = backend,
-        .lower = {.dumps = batch->dumps, .dump_count = batch->dump_count},
+        .lower = {.dumps = batch->dumps,
+                  .dump_count = batch->dump_count,
+                  .shared = batch->dataset_count > runners ? batch->shared : NULL},
         .host_budget = host / (size_t)runners,
         .device_budget =
             (options->memory ? GP_MIN(options->memory, device) : device) / (size_t)runners,

@@ -110,7 +110,7 @@ static bool run_rounds(run *r, gp_error *error) {
 static bool open_shared_readers(gp_session *session, gp_error *error) {
     const gp_batch *batch = &session->batch;
     for (const gp_batch_source *s = batch->sources; s < batch->sources + batch->source_count; s++)
-        if (gp_source_is_shared(s) && !(session->shared_readers[s->node] = gp_dataset_open(
+        if (batch->shared[s->node] && !(session->shared_readers[s->node] = gp_dataset_open(
                                             batch, &batch->datasets[0], s, &session->log, error)))
             return false;
     return true;
@@ -151,6 +151,11 @@ static void choose_datasets(run *r) {
             !options->shards || d % options->shards == options->shard ? PENDING : OTHER_SHARD;
     progress->is_batch = session->batch.wildcards.count > 0;
     progress->datasets = count_pending(r);
+    if (!progress->is_batch && (options->resume || options->shards > 1))
+        gp_log_say(&session->log, GP_LOG_WARNING,
+                   "%s has no {wildcard} in an input's path, so it is one data set, which --resume "
+                   "always runs again and only shard 0 takes",
+                   session->graph->path);
     gp_error unused;
     if (options->resume && progress->is_batch)
         gp_pool_for(session->pool, session->batch.dataset_count, check_record, r, &unused);

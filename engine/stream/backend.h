@@ -12,7 +12,7 @@ typedef struct {
     char *host;       /* the actions' upload and download offsets count from here */
     char *descriptor; /* in host memory */
     gp_work work;
-    int64_t turn;
+    int64_t turn;             /* how many were taken before it, for this data set */
     gp_store_ticket *tickets; /* by store */
     gp_order *order;
     gp_trace *trace;

@@ -11,6 +11,7 @@ typedef struct {
     gp_slot slot;
     gp_plane *planes;
     gp_rows rows;
+    gp_turn turn;
     int64_t place; /* of this turn among those of its pass */
     int64_t planes_read;
     size_t bytes_read;
@@ -27,12 +28,13 @@ struct gp_stream {
     const gp_plan *plan;
     gp_machine *machine;
     lane *lanes;
+    bool has_run; /* so the passes that run once are done */
 
     const gp_stream_io *io;
     gp_order order;
     gp_tallies tallies;
     pthread_mutex_t lock; /* over the handing out of turns */
-    int64_t next_turn;
+    int64_t next_turn, turns_taken;
     gp_store_ticket *issued;
     pass_progress *passes;
 };
@@ -40,10 +42,14 @@ struct gp_stream {
 static bool take_turn(gp_stream *stream, lane *own) {
     const gp_plan *plan = stream->plan;
     pthread_mutex_lock(&stream->lock);
+    while (stream->has_run && stream->next_turn < plan->turn_count &&
+           plan->passes[plan->turns[stream->next_turn].pass].once)
+        stream->next_turn++;
     bool any = stream->next_turn < plan->turn_count && !stream->order.stopped;
     if (any) {
-        own->slot.turn = stream->next_turn++;
-        int p = plan->turns[own->slot.turn].pass;
+        own->turn = plan->turns[stream->next_turn++];
+        own->slot.turn = stream->turns_taken++;
+        int p = own->turn.pass;
         own->place = stream->passes[p].taken++;
         for (int a = 0; plan->store_count && a < plan->passes[p].action_count; a++) {
             const gp_action *action = &plan->passes[p].actions[a];
@@ -175,7 +181,9 @@ static bool equip(gp_stream *stream, gp_slot *slot, gp_error *error) {
 static bool run_turn(gp_stream *stream, lane *own, gp_error *error) {
     const gp_stream_io *io = stream->io;
     gp_slot *slot = &own->slot;
-    gp_turn turn = stream->plan->turns[slot->turn];
+    gp_turn turn = own->turn;
+    int64_t turns =
+        stream->plan->turn_count - (stream->has_run ? stream->plan->once_turn_count : 0);
     if (!slot->host && !equip(stream, slot, error))
         return false;
     if (!gp_work_expand(&slot->work, stream->plan, &stream->plan->passes[turn.pass], turn.tile))
@@ -184,7 +192,8 @@ static bool run_turn(gp_stream *stream, lane *own, gp_error *error) {
     return read_planes(stream, own, error) && stream->backend->run(stream->machine, slot, error) &&
            gp_tallies_add(&stream->tallies, slot, io, error) && write_planes(stream, own, error) &&
            write_tables(stream, own, error) &&
-           (!io->progress || io->progress(io->context, own->planes_read, own->bytes_read, error));
+           (!io->progress ||
+            io->progress(io->context, own->planes_read, own->bytes_read, 1 / (double)turns, error));
 }
 
 /* Only the first lane to fail reports: the others fail because it did. */
@@ -203,7 +212,7 @@ bool gp_stream_run(gp_stream *stream, const gp_stream_io *io, gp_error *error) {
     stream->io = io;
     stream->order.pool = io->pool;
     stream->order.submitted = 0;
-    stream->next_turn = 0;
+    stream->next_turn = stream->turns_taken = 0;
     memset(stream->order.stores, 0, (size_t)plan->store_count * sizeof(gp_store_clock));
     memset(stream->issued, 0, (size_t)plan->store_count * sizeof(gp_store_ticket));
     memset(stream->passes, 0, (size_t)plan->pass_count * sizeof(pass_progress));
@@ -212,6 +221,7 @@ bool gp_stream_run(gp_stream *stream, const gp_stream_io *io, gp_error *error) {
     if (ok)
         gp_tallies_warn(&stream->tallies, io->log);
     gp_tallies_free(&stream->tallies);
+    stream->has_run = true;
     return ok;
 }
 

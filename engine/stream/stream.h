@@ -14,8 +14,9 @@ typedef struct {
     bool (*rows)(void *context, int sink, const char *csv, size_t bytes, gp_error *error);
     /* Once for each plane of a step whose tally is a threshold. */
     void (*level)(void *context, const gp_step *step, gp_item at, double level);
-    /* After each turn; returning false stops the stream. */
-    bool (*progress)(void *context, int64_t planes, size_t bytes, gp_error *error);
+    /* After each turn, with what it read and its part of the whole; returning false stops the
+     * stream. */
+    bool (*progress)(void *context, int64_t planes, size_t bytes, double part, gp_error *error);
     const gp_log *log;
     gp_pool *pool;
     gp_trace *trace;

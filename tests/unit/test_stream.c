@@ -2,6 +2,7 @@
 #include "tests/support/dags.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum { DAGS = 12, DAG_NODES = 16 };
@@ -127,11 +128,42 @@ START_TEST(every_example_in_the_registry_runs) {
 }
 END_TEST
 
+START_TEST(a_load_without_a_wildcard_is_read_once_for_all) {
+    enum { SETS = 5, FRAMES = 6 };
+    test_image darks = test_image_noise(TEST_SHAPE(FRAMES, 2, 1, 7, 9), GP_U8), images[SETS];
+    test_write("darks.tif", &darks);
+    for (int i = 0; i < SETS; i++) {
+        images[i] = test_image_noise(TEST_SHAPE(1, 2, 1, 7, 9), GP_U16);
+        test_write(test_printf("in/%d.tif", i), &images[i]);
+    }
+    ck_assert_int_eq(
+        test_run("nodes: {darks: {op: load, path: darks.tif}, raw: {op: load, path: 'in/{n}.tif'},"
+                 "dark: {op: project, in: darks, over: t}, net: {op: math, expr: raw - dark},"
+                 "out: {op: save, in: net, path: 'out/{n}.tif'}}",
+                 "--threads 1 --batch 1 --report report.json"),
+        0);
+    ck_assert_ptr_nonnull(strstr(test_read_text("report.json"),
+                                 test_printf("\"planes_read\": %d,", 2 * (FRAMES + SETS))));
+    for (int i = 0; i < SETS; i++) {
+        test_image got = test_read(test_printf("out/%d.tif", i));
+        int64_t samples = test_image_samples(&got);
+        for (int64_t at = 0; at < samples; at++) {
+            double dark = 0;
+            for (int t = 0; t < FRAMES; t++)
+                dark = fmax(dark, test_get(&darks, t * samples + at));
+            ck_assert_double_eq(test_get(&got, at), test_get(&images[i], at) - dark);
+        }
+    }
+}
+END_TEST
+
 TEST_SUITE(stream, TEST_KERNELS) {
-    tcase_add_loop_test(tests, random_graphs_give_the_same_bits, 0, DAGS);
+    tcase_add_loop_test(tests, random_graphs_give_the_same_bits, 0,
+                        getenv("GPIPE_BRIEF") ? 2 : DAGS);
     tcase_add_test(tests, chains_of_strips_equal_whole_planes);
     tcase_add_test(tests, clipping_is_counted_once_across_slabs);
     tcase_add_loop_test(tests, conversions_round_to_even_and_saturate, 0, 4);
     tcase_add_loop_test(tests, a_range_is_mapped_onto_the_type, 0, 3);
+    tcase_add_test(tests, a_load_without_a_wildcard_is_read_once_for_all);
     tcase_add_test(tests, every_example_in_the_registry_runs);
 }

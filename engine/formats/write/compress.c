@@ -1,5 +1,6 @@
 #include "engine/formats/write/compress.h"
 
+#include <fcntl.h>
 #include <libdeflate.h>
 #include <stdlib.h>
 #include <tiffio.h>
@@ -48,8 +49,10 @@ static int keep_quiet(TIFF *tiff, void *context, const char *module, const char 
 }
 
 static void lzw_free(gp_lzw *lzw) {
-    if (lzw && lzw->tiff)
+    if (lzw && lzw->tiff) {
+        TIFFSetMode(lzw->tiff, O_RDONLY); /* flushing an encoder that failed to start would crash */
         TIFFClose(lzw->tiff);
+    }
     free(lzw);
 }
 
