@@ -187,6 +187,11 @@ static bool take_option(gp_arguments *a, int count, const char *const *words, in
                            o->value);
         return set_value(a, o, value, error);
     }
+    if (!guess.best && a->command <= GP_COMMAND_PLAN && word[1] == '-')
+        return gp_fail(error, GP_INVALID,
+                       "unknown option '%s'; a graph's parameter is set as %.*s=VALUE, and `gpipe "
+                       "%s --help` lists the options",
+                       word, (int)length - 2, word + 2, commands[a->command].name);
     return fail_unknown(a, "option", word, &guess, error);
 }
 
@@ -200,6 +205,9 @@ static bool take_command(gp_arguments *a, const char *word, gp_error *error) {
         }
     }
     a->help |= strcmp(word, "help") == 0;
+    if (strstr(word, ".yaml") || strstr(word, ".yml"))
+        return gp_fail(error, GP_INVALID, "a command comes first; did you mean `gpipe run %s`?",
+                       word);
     return a->help || fail_unknown(a, "command", word, &guess, error);
 }
 
@@ -214,9 +222,11 @@ static bool take_operand(gp_arguments *a, const char *word, gp_error *error) {
     bool takes_graph = a->command <= GP_COMMAND_PLAN;
     if (takes_graph && strchr(word, '='))
         return append(&a->region, &graph->assignments, &graph->assignment_count, word, error);
-    return gp_fail(error, GP_INVALID, "unexpected '%s'; the form is `gpipe %s %s`%s", word,
-                   commands[a->command].name, commands[a->command].operands,
-                   takes_graph ? ", with quotes around a value that has spaces or a *" : "");
+    return gp_fail(
+        error, GP_INVALID, "unexpected '%s'; the form is `gpipe %s %s`%s", word,
+        commands[a->command].name, commands[a->command].operands,
+        takes_graph ? ", as in input=cells.tif, with quotes around a value that has spaces or a *"
+                    : "");
 }
 
 bool gp_arguments_parse(gp_arguments *a, int count, const char *const *words, gp_error *error) {

@@ -173,6 +173,11 @@ static gp_yaml fill_text(gp_settings *s, const gp_yaml *item, bool expression) {
         if (end) {
             const setting *p = look_up(s, item, name);
             ok &= p && add_value(s, item, p, expression, &out);
+            if (p && at == item->text && *end == '/' && !*p->value.text && !expression)
+                ok = gp_yaml_error(s->parse, item,
+                                   "$%s is empty, so '%s' would start at the root folder; write . "
+                                   "for the working directory",
+                                   gp_shown(p->key.text).text, gp_shown(item->text).text);
             filled.origin = p && !expression ? p->key.text : NULL;
             continue;
         }

@@ -113,6 +113,22 @@ static bool describe(gp_reader *reader, const gp_series *members, int count,
     return true;
 }
 
+/* `axes: t` is the usual cure for unlabelled pages, and is easily left on for a file of channels.
+ */
+static void warn_of_lost_channels(const gp_reader *reader, const gp_series *member,
+                                  const char *path, const gp_read_options *options,
+                                  const gp_log *log) {
+    int64_t channels = 1;
+    for (int i = 0; i < member->dimension_count; i++)
+        channels *= member->dimensions[i].axis == GP_C ? member->dimensions[i].size : 1;
+    if (options->axes && !strchr(options->axes, 'c') && reader->info.image.shape.c < channels)
+        gp_log_say(
+            log, GP_LOG_WARNING,
+            "%s: its metadata has %d channels, which `axes: %s` mixes into one; to keep them "
+            "apart, write `axes: %sc` with `sizes: {c: %d}`",
+            path, (int)channels, options->axes, options->axes, (int)channels);
+}
+
 static bool open_stack(gp_reader *reader, const char *const *paths, int path_count,
                        const gp_read_options *options, const gp_log *log, gp_series *members,
                        gp_error *error) {
@@ -124,6 +140,7 @@ static bool open_stack(gp_reader *reader, const char *const *paths, int path_cou
                         &reader->info.image, error) ||
         !describe(reader, members, count, options, error))
         return false;
+    warn_of_lost_channels(reader, members, paths[0], options, log);
     reader->fetcher = gp_fetcher_create(reader->info.image.dtype, log);
     return reader->fetcher || gp_fail_memory(error);
 }
