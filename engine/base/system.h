@@ -10,6 +10,9 @@ double gp_seconds(void); /* monotonic */
 int gp_usable_threads(void);
 size_t gp_free_memory(void);
 
+/* How many files may be open at once, after raising the soft limit as far as is allowed. */
+int gp_usable_descriptors(void);
+
 /* Zeroed whole pages, huge ones where the system has them; NULL on failure. */
 void *gp_pages_alloc(size_t bytes);
 void gp_pages_free(void *pages, size_t bytes);

@@ -8,6 +8,9 @@
  * waiting at the slowest of them. */
 enum { GPU_SLOTS = 6, GPU_EXTRA_THREADS = 3 };
 
+/* The most that a reader and an output hold open, and what is left to the caller and the driver. */
+enum { READER_DESCRIPTORS = 4, OUTPUT_DESCRIPTORS = 3, SPARE_DESCRIPTORS = 64 };
+
 /* Input bytes times computing nodes, for each thread, that the CPU gets through while CUDA starts
  * and ends. docs/performance.md has the measurement. */
 #define GPU_WORTHY_BYTES 1.0e9
@@ -37,6 +40,13 @@ bool gp_policy_wants_gpu(const gp_batch *batch, const gp_run_options *options) {
 
 int gp_policy_pool_threads(const gp_run_options *options, gp_backend_kind backend) {
     return gp_policy_threads(options) + (backend == GP_BACKEND_CUDA ? GPU_EXTRA_THREADS : 0);
+}
+
+int gp_policy_runners(const gp_batch *batch, const gp_run_options *options) {
+    int outputs = batch->target_count + 1; /* the resume record */
+    int each = READER_DESCRIPTORS * batch->source_count + OUTPUT_DESCRIPTORS * outputs;
+    int most = (gp_usable_descriptors() - SPARE_DESCRIPTORS) / each;
+    return GP_MAX(GP_MIN(gp_policy_threads(options), most), 1);
 }
 
 gp_plan_options gp_policy_plan(const gp_batch *batch, const gp_run_options *options,

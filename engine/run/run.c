@@ -90,7 +90,7 @@ static bool use_cpu(run *r, gp_error *error) {
  * last, if the back end is gpipe's choice, for the CPU. */
 static bool run_rounds(run *r, gp_error *error) {
     gp_session *session = &r->session;
-    int runners = gp_policy_threads(session->options);
+    int runners = gp_policy_runners(&session->batch, session->options);
     for (int pending; !stopped(r) && (pending = count_pending(r));
          runners = GP_MAX(runners / 2, 1)) {
         runners = GP_MIN(runners, pending);
