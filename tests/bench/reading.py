@@ -5,6 +5,7 @@ that. tifffile is timed inside this process, on reading alone. Each is the best 
 """
 
 import argparse
+import importlib.util
 import json
 import os
 import subprocess
@@ -44,35 +45,49 @@ def gpipe_time(gpipe: str, path: Path, threads: int, maxima: np.ndarray) -> floa
     return seconds
 
 
-def many_pages(gpipe: str, folder: Path, threads: int) -> None:
+def many_pages(gpipe: str, folder: Path, threads: int, counts: list[int]) -> None:
     print("| Pages of 32 x 32 | info, s | run, s | run, µs a page |\n| --- | --- | --- | --- |")
     path = folder / "pages.tif"
-    for pages in (10_000, 30_000, 100_000):
+    for pages in counts:
         values = (np.arange(pages) % 65521).astype("u2")
         tifffile.imwrite(path, values.repeat(32 * 32).reshape(pages, 32, 32), metadata=None)
-        info = best_time(partial(subprocess.run, [gpipe, "info", str(path)], check=True, capture_output=True))
+        info = best_time(
+            partial(subprocess.run, [gpipe, "info", str(path)], check=True, capture_output=True)
+        )
         run = gpipe_time(gpipe, path, threads, values)
         print(f"| {pages:,} | {info:.3f} | {run:.3f} | {run / pages * 1e6:.1f} |")
 
 
 def compressed(gpipe: str, folder: Path, threads: int, pages: int) -> None:
-    print(f"\n| {pages} x {SIDE} x {SIDE} uint16, {threads} threads | gpipe, MB/s | tifffile, MB/s | Ratio |")
+    print(
+        f"\n| {pages} x {SIDE} x {SIDE} uint16, {threads} threads | gpipe, MB/s | tifffile, MB/s | Ratio |"
+    )
     print("| --- | --- | --- | --- |")
     y, x = np.ogrid[:SIDE, :SIDE]
     light = 200 + 3000 * np.clip(np.sin(x / 23) * np.sin(y / 31) - 0.5, 0, 1)
     distinct = np.random.default_rng(1).poisson(light, (DISTINCT_PAGES, SIDE, SIDE)).astype("u2")
     stack = distinct[np.arange(pages) % DISTINCT_PAGES]
     path = folder / "compressed.tif"
-    for name, options in {
+    codecs: dict[str, dict[str, object]] = {
         "deflate": {"compression": "zlib", "compressionargs": {"level": 1}},
-        "deflate, predictor": {"compression": "zlib", "compressionargs": {"level": 1}, "predictor": True},
+        "deflate, predictor": {
+            "compression": "zlib",
+            "compressionargs": {"level": 1},
+            "predictor": True,
+        },
         "lzw": {"compression": "lzw"},
         "lzw, predictor": {"compression": "lzw", "predictor": True},
-    }.items():
+    }
+    for name, options in codecs.items():
+        if options["compression"] == "lzw" and not importlib.util.find_spec("imagecodecs"):
+            print(f"| {name} | not run | needs imagecodecs | not run |")
+            continue
         tifffile.imwrite(path, stack, photometric="minisblack", maxworkers=threads, **options)
         ours = gpipe_time(gpipe, path, threads, stack.max(axis=(1, 2)))
         theirs = best_time(partial(tifffile.imread, path, maxworkers=threads))
-        print(f"| {name} | {stack.nbytes / ours / 1e6:.0f} | {stack.nbytes / theirs / 1e6:.0f} | {theirs / ours:.2f} |")
+        print(
+            f"| {name} | {stack.nbytes / ours / 1e6:.0f} | {stack.nbytes / theirs / 1e6:.0f} | {theirs / ours:.2f} |"
+        )
 
 
 def main() -> None:
@@ -80,12 +95,16 @@ def main() -> None:
     parser.add_argument("gpipe")
     parser.add_argument("folder", type=Path, help="for temporary files, under 1 GB")
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
-    parser.add_argument("--pages", type=int, help="of the compressed stacks (default: 3 a thread, from 8 to 64)")
+    parser.add_argument(
+        "--pages", type=int, help="of the compressed stacks (default: 3 a thread, from 8 to 64)"
+    )
+    parser.add_argument("--tiny", action="store_true", help="few pages, to test the benchmark")
     arguments = parser.parse_args()
     arguments.folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=arguments.folder) as folder:
-        many_pages(arguments.gpipe, Path(folder), arguments.threads)
-        pages = arguments.pages or min(max(3 * arguments.threads, 8), 64)
+        counts = [100, 300] if arguments.tiny else [10_000, 30_000, 100_000]
+        many_pages(arguments.gpipe, Path(folder), arguments.threads, counts)
+        pages = arguments.pages or (1 if arguments.tiny else min(max(3 * arguments.threads, 8), 64))
         compressed(arguments.gpipe, Path(folder), arguments.threads, pages)
 
 

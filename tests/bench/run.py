@@ -1,0 +1,149 @@
+"""Times gpipe beside its peers and the machine's own limits. Peers that are missing are left out.
+
+  gpu      single nodes beside the device copy, NPP and CuPy
+  cpu      single nodes beside OpenCV, on one thread and on all
+  sweep    the GPU's time per pixel over windows, types and widths
+  jobs     file to file beside OpenCV, CuPy and the floors; what graphs and planned memory buy
+  batch    10,000 small files, and 16 large ones
+  reading  many pages, and compressed stacks beside tifffile
+
+The full sizes need 20 GB in the folder, and as much free memory to cache it. The status is 1 if
+something failed or two programs' results differ; a missed target is only reported.
+"""
+
+import argparse
+import itertools
+import json
+import sys
+import tempfile
+import time
+import traceback
+from collections.abc import Callable
+from pathlib import Path
+
+import batches
+import jobs
+import operations
+import processes
+import results
+from setting import HERE, Setting, describe_machine
+
+
+def reading(s: Setting) -> None:
+    """Takes over the Markdown tables that reading.py prints."""
+    if not s.has("reading.py", "numpy", "tifffile"):
+        return
+    command = [sys.executable, str(HERE / "reading.py"), s.gpipe, str(s.folder)]
+    lines = s.run("reading.py", command + ["--tiny"] * s.tiny).output.splitlines()
+    for in_table, group in itertools.groupby(lines, lambda text: text.startswith("|")):
+        if in_table:
+            columns, _, *rows = (text.strip("| ").split(" | ") for text in group)
+            table = s.section.table("reading", "Reading, best of three", *columns)
+            for row in rows:
+                table.add(*row)
+        else:
+            for text in filter(None, group):
+                s.section.note(text)
+
+
+SECTIONS: dict[str, Callable[[Setting], None]] = {
+    "gpu": operations.gpu,
+    "cpu": operations.cpu,
+    "sweep": operations.sweep,
+    "jobs": jobs.jobs,
+    "batch": batches.batch,
+    "reading": reading,
+}
+NEED_GPU = {"gpu", "sweep"}
+
+
+def positive(text: str) -> int:
+    if int(text) < 1:
+        raise ValueError(text)
+    return int(text)
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    add = parser.add_argument
+    add("sections", nargs="*", metavar="SECTION", help="default: all")
+    add("--gpipe", default="gpipe", metavar="PATH")
+    add("--nodes", default="nodes", metavar="PATH", help="the program built from nodes.c")
+    add("--folder", type=Path, default=Path("bench-data"), help="for temporary files")
+    add("--json", type=Path, default=Path("bench.json"), help="each section is added as it ends")
+    add("--runs", type=positive, help="of gpipe's jobs (default: 3)")
+    add("--peer-runs", type=positive, default=1, help="of peers' jobs and of batches (default: 1)")
+    add("--limit", type=positive, default=900, help="seconds for any one process (default: 900)")
+    add("--tiny", action="store_true", help="tiny sizes and single runs, to test the benchmark")
+    add("--markdown", type=Path, metavar="JSON", help="only print the tables of an earlier run")
+    arguments = parser.parse_intermixed_args()
+    for name in set(arguments.sections) - SECTIONS.keys():
+        parser.error(f"there is no section '{name}'; choose from {', '.join(SECTIONS)}")
+    return arguments
+
+
+def find_gpu(arguments: argparse.Namespace) -> bool:
+    with tempfile.TemporaryDirectory(dir=arguments.folder) as folder:
+        command = [arguments.nodes, "--backend", "cuda", "--folder", folder, "--size", 64, "copy"]
+        problem = processes.run(command, arguments.limit).problem
+    if problem:
+        print(f"No GPU is used ({problem})")
+    return not problem
+
+
+def run_section(name: str, s: Setting) -> None:
+    print(f"\n## {name}", flush=True)
+    start = time.perf_counter()
+    try:
+        if name in NEED_GPU and not s.has_gpu:
+            s.section.note("Not run: there is no usable GPU.")
+        else:
+            SECTIONS[name](s)
+    except Exception as error:  # The other sections are still worth their time.
+        traceback.print_exc()
+        s.section.fail(f"{type(error).__name__}: {error}")
+    if s.tiny:
+        s.section.note("Run with --tiny: these figures say nothing about speed.")
+    s.section.seconds = time.perf_counter() - start
+    print(f"{name} took {s.section.seconds:.0f} s", flush=True)
+
+
+def main() -> int:
+    arguments = parse_arguments()
+    if arguments.markdown:
+        print(results.markdown(results.load(arguments.markdown)))
+        return 0
+    if arguments.json.exists():
+        results.load(arguments.json)  # Refuses another kind of file before any time is spent.
+    arguments.folder.mkdir(parents=True, exist_ok=True)
+    arguments.json.parent.mkdir(parents=True, exist_ok=True)
+    hardware = describe_machine(arguments.gpipe, arguments.folder)
+    print(hardware, flush=True)
+    has_gpu, failed = find_gpu(arguments), False
+    for name in arguments.sections or SECTIONS:
+        section = results.Section(hardware)
+        with tempfile.TemporaryDirectory(dir=arguments.folder.resolve()) as folder:
+            setting = Setting(
+                gpipe=arguments.gpipe,
+                nodes=arguments.nodes,
+                folder=Path(folder),
+                section=section,
+                has_gpu=has_gpu,
+                tiny=arguments.tiny,
+                runs=arguments.runs or (1 if arguments.tiny else 3),
+                peer_runs=arguments.peer_runs,
+                limit_seconds=arguments.limit,
+            )
+            run_section(name, setting)
+            results.store(arguments.json, name, section)
+        failed |= bool(section.failures)
+    return int(failed)
+
+
+if __name__ == "__main__":
+    try:
+        sys.exit(main())
+    except (OSError, json.JSONDecodeError) as problem:
+        sys.exit(f"run.py: {problem}")

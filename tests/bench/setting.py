@@ -1,0 +1,141 @@
+"""What every section works with: the programs, a folder, the data and the peers."""
+
+import importlib.metadata
+import importlib.util
+import os
+import platform
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import processes
+from processes import Command, Run
+from results import Section
+
+HERE = Path(__file__).resolve().parent
+THREADS = len(os.sched_getaffinity(0))
+PEER_MODULES = {"OpenCV": "cv2", "CuPy": "cupy"}
+
+
+@dataclass(frozen=True)
+class Stack:
+    """A uint16 stack as the `nodes` program makes it."""
+
+    pages: int
+    height: int
+    width: int
+
+    @property
+    def bytes(self) -> int:
+        return 2 * self.pages * self.height * self.width
+
+    def __str__(self) -> str:
+        return f"{self.pages:,} × {self.height} × {self.width}"
+
+
+@dataclass
+class Setting:
+    gpipe: str
+    nodes: str
+    folder: Path  # The section's own, removed after it.
+    section: Section
+    has_gpu: bool
+    tiny: bool
+    runs: int
+    peer_runs: int
+    limit_seconds: float
+
+    @property
+    def backends(self) -> list[str]:
+        return ["cuda", "cpu"] if self.has_gpu else ["cpu"]
+
+    def square(self, pages: int, side: int) -> Stack:
+        if self.tiny:
+            pages, side = min(pages, 4), max(side // 8, 128)
+        return Stack(pages, side, side)
+
+    def run(self, what: str, command: Command, watched: bool = False) -> Run:
+        """A failure is recorded, and the section goes on."""
+        result = processes.run(command, self.limit_seconds, watched)
+        if result.problem:
+            self.section.fail(f"{what}: {result.problem}")
+        return result
+
+    def median_run(
+        self, what: str, command: Command, output: Path, runs: int, watched: bool = False
+    ) -> Run | None:
+        """Removes the output before each run, and leaves the last one's."""
+        results = []
+        for _ in range(runs):
+            processes.remove(output)
+            results.append(self.run(what, command, watched))
+            if results[-1].problem:
+                return None
+        return sorted(results, key=lambda result: result.seconds)[runs // 2]
+
+    def nodes_command(self, stack: Stack) -> Command:
+        sizes: Command = ["--pages", stack.pages, "--size", stack.height, "--width", stack.width]
+        return [self.nodes, "--folder", self.folder, *sizes]
+
+    def make(self, stack: Stack) -> Path:
+        made = processes.run([*self.nodes_command(stack), "--make"], self.limit_seconds)
+        if made.problem:
+            raise RuntimeError(f"cannot make a stack of {stack}: {made.problem}")
+        return self.folder / f"{stack.pages}x{stack.height}x{stack.width}" / "uint16.tif"
+
+    def figures(self, what: str, command: Command) -> dict[str, float]:
+        """Reads lines of a name, a tab and a time. Of several for one name, the least counts."""
+        found: dict[str, float] = {}
+        for entry in self.run(what, command).output.splitlines():
+            name, tab, figure = entry.partition("\t")
+            if tab:
+                found[name.strip()] = min(float(figure), found.get(name.strip(), float("inf")))
+        return found
+
+    def time_nodes(self, stack: Stack, nodes: list[str], *options: str) -> dict[str, float]:
+        """Microseconds a page, for each node that ran."""
+        return self.figures("nodes", [*self.nodes_command(stack), *options, *nodes])
+
+    def has(self, user: str, *modules: str) -> bool:
+        missing = [module for module in modules if not importlib.util.find_spec(module)]
+        if missing:
+            self.section.note(f"{user} was not run: Python has no {' or '.join(missing)}.")
+        return not missing
+
+    def peer(self, name: str) -> Command | None:
+        """The start of the command that runs a peer's script, if it can run here."""
+        if name == "CuPy" and not self.has_gpu:
+            self.section.note("CuPy was not run: there is no usable GPU.")
+            return None
+        if not self.has(name, PEER_MODULES[name], "numpy", "tifffile"):
+            return None
+        return [sys.executable, HERE / f"peer_{name.lower()}.py"]
+
+
+def proc_field(path: str, name: str) -> str:
+    entries = (entry.partition(":") for entry in Path(path).read_text().splitlines())
+    return next((value.strip() for key, _, value in entries if key.strip() == name), "")
+
+
+def describe_machine(gpipe: str, folder: Path) -> str:
+    def said(*command: str | Path) -> list[str]:
+        return [" ".join(text.split()) for text in processes.run(command, 60).output.splitlines()]
+
+    packages = sorted(
+        {
+            f"{package.name} {package.version}"
+            for package in importlib.metadata.distributions()
+            if (package.name or "").startswith(("opencv", "cupy", "tifffile"))
+        }
+    )
+    memory = int(proc_field("/proc/meminfo", "MemTotal").split()[0]) / 2**20
+    parts = [
+        *said(gpipe, "--version")[:1],
+        *said(gpipe, "devices"),
+        proc_field("/proc/cpuinfo", "model name") or platform.machine(),
+        f"{memory:.0f} GiB of memory",
+        f"Linux {platform.release()}",
+        *(f"files on {kind}" for kind in said("df", "--output=fstype", folder)[1:]),
+        *packages,
+    ]
+    return "; ".join(part.rstrip(".") for part in parts if part) + "."
