@@ -100,16 +100,18 @@ static const gp_value *project_lower(gp_builder *builder, const void *raw) {
     double count = 1;
     for (int axis = 0; axis < GP_AXES; axis++)
         count *= p->over & 1U << axis ? in->image.shape.size[axis] : 1;
-    if (count == 1)
+    gp_shape shape = in->image.shape;
+    if (count == 1 && p->over & (1U << GP_T | 1U << GP_Z) && (shape.t > 1 || shape.z > 1))
         gp_warn(builder, "over",
-                "there is nothing to project: '%s' is %s; if its pages lie along another axis, "
-                "name the axes where it is loaded, as in `axes: t`",
-                p->in.id, gp_shape_label(in->image.shape).text);
+                "there is nothing to project: '%s' is %s; project over %c, or name the axes where "
+                "it is loaded, as in `axes: %c`",
+                p->in.id, gp_shape_label(shape).text, shape.t > 1 ? 't' : 'z',
+                shape.t > 1 ? 'z' : 't');
     fold_axes(&so_far, p->over);
     if (gp_fold_is_extreme(so_far.kind))
         return so_far.value;
     if (count == 1)
-        fold_to(&so_far, in->image.shape, (gp_step_spec){.op = &gp_op_fold_rows, .local = true}, 1);
+        fold_to(&so_far, shape, (gp_step_spec){.op = &gp_op_fold_rows, .local = true}, 1);
     gp_fold_args args = {.kind = so_far.kind,
                          .width = so_far.image.shape.x,
                          .mean = p->method == METHOD_MEAN,

@@ -1,6 +1,7 @@
 #include "kernels/stacks/gather.h"
 #include "nodes/common.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -47,6 +48,23 @@ static bool is_everything(const selection *chosen, int32_t size) {
     return chosen->step == 1 && chosen->count == size;
 }
 
+static void reject_index(gp_builder *builder, const char *id, gp_shape shape, int axis,
+                         int32_t index) {
+    static const char *const nouns[] = {"frame", "slice", "channel", "row", "column"};
+    const char *name = params[1 + axis].name;
+    char cure[160];
+    if (shape.size[axis] > 1)
+        snprintf(cure, sizeof cure, "its %ss run from 0 to %d", nouns[axis], shape.size[axis] - 1);
+    else if (axis <= GP_C && (shape.t > 1 || shape.z > 1))
+        snprintf(cure, sizeof cure,
+                 "if its pages are %ss, name the axes where it is loaded, as in `axes: %s`",
+                 nouns[axis], name);
+    else
+        snprintf(cure, sizeof cure, "its only %s is number 0", nouns[axis]);
+    gp_reject(builder, name, "'%s' asks for index %d, which is outside '%s' (%s); %s", name, index,
+              id, gp_shape_label(shape).text, cure);
+}
+
 static bool resolve(gp_builder *builder, const select_params *p, int axis, gp_shape shape,
                     selection *chosen) {
     const gp_indices *wanted = &p->along[axis];
@@ -64,10 +82,7 @@ static bool resolve(gp_builder *builder, const select_params *p, int axis, gp_sh
         highest = count ? index_at(chosen, count - 1) : wanted->start;
     }
     if (highest >= size)
-        gp_reject(builder, name,
-                  "'%s' asks for index %d, which is outside '%s' (%s); indices along %s run from 0 "
-                  "to %d",
-                  name, highest, p->in.id, gp_shape_label(shape).text, name, size - 1);
+        reject_index(builder, p->in.id, shape, axis, highest);
     else if (!chosen->count)
         gp_reject(builder, name, "'%s' selects nothing; a range must stop after its start", name);
     return highest < size && chosen->count;

@@ -117,11 +117,27 @@ START_TEST(descriptions_carry_over) {
 }
 END_TEST
 
+START_TEST(the_wrong_axis_gets_a_warning_but_a_single_plane_none) {
+    for (int slices = 1; slices <= 2; slices++) {
+        test_image in = test_stack(TEST_SHAPE(1, slices, 1, 2, 2), GP_U8, 0);
+        test_write("a.tif", &in);
+        ck_assert_int_eq(test_run("nodes:\n"
+                                  "  a: {op: load, path: a.tif}\n"
+                                  "  p: {op: project, in: a, over: t}\n"
+                                  "  o: {op: save, in: p, path: o.tif}\n",
+                                  ""),
+                         0);
+        ck_assert_int_eq(strstr(test_messages(), "`axes: t`") != NULL, slices > 1);
+    }
+}
+END_TEST
+
 TEST_SUITE(project, TEST_KERNELS) {
     tcase_add_loop_test(tests, every_method_over_every_axis, 0, TEST_TYPES);
     tcase_add_loop_test(tests, long_axes, 0, METHODS);
     tcase_add_loop_test(tests, nan_is_skipped_unless_alone, 0, METHODS);
     tcase_add_loop_test(tests, an_offset_does_not_cancel, 0, TEST_TYPES);
     tcase_add_test(tests, zeros_are_ordered_by_sign);
+    tcase_add_test(tests, the_wrong_axis_gets_a_warning_but_a_single_plane_none);
     tcase_add_test(tests, descriptions_carry_over);
 }

@@ -79,6 +79,9 @@ START_TEST(indices_outside_the_image_are_refused) {
     for (int i = 0; i < TEST_COUNT(cases); i++)
         test_assert_refused(test_printf("out: {op: select, in: a, %s}", cases[i][0]), &in, 1, 2,
                             cases[i][1]);
+    in = test_stack(TEST_SHAPE(1, 8, 1, 1, 4), GP_U8, 0);
+    test_assert_refused("out: {op: select, in: a, t: 4}", &in, 1, 2, "`axes: t`");
+    test_assert_refused("out: {op: select, in: a, y: 4}", &in, 1, 2, "only row");
 }
 END_TEST
 
