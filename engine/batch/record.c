@@ -198,7 +198,8 @@ bool gp_record_is_sound(gp_span record) {
     gp_entry entry;
     if (!skip_first_line(&rest))
         return false;
-    for (const char *start = rest.text; gp_record_next(&rest, &entry); start = rest.text)
+    for (const char *start = rest.text; !skip_first_line(&rest) && gp_record_next(&rest, &entry);
+         start = rest.text)
         if (entry.kind == GP_ENTRY_END)
             return !rest.length &&
                    gp_span_is(entry.data,

@@ -348,10 +348,23 @@ class TestResuming:
             (lambda whole: whole.replace(b"\n0,0,0,1,1,", b"\n0,0,0,1,7,"), ["A2"]),
             (lambda whole: whole[:-1], ["A2"]),
             (lambda whole: whole + whole, ["A2"]),
+            (
+                lambda whole: sealed(whole[:-16].replace(b"\nC ", b"\n" + whole[:22] + b"C ")),
+                ["A2"],
+            ),
             (lambda whole: b"", ["A2"]),
             (lambda whole: record_of("A1").read_bytes(), ["A2"]),
         ],
-        ids=["sound", "newer", "altered", "cut", "doubled", "empty", "another's"],
+        ids=[
+            "sound",
+            "newer",
+            "altered",
+            "cut",
+            "doubled",
+            "first line twice",
+            "empty",
+            "another's",
+        ],
     )
     def test_only_a_sound_record_counts(self, wells_done, rewrite, redone):
         record = record_of("A2")
