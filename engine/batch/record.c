@@ -230,7 +230,7 @@ bool gp_record_load(const gp_batch *batch, const gp_dataset *dataset, gp_text *r
     gp_region region = {0};
     gp_text identity = {0};
     const char *path = record_path(batch, dataset, &region);
-    bool ok = (path || gp_fail_memory(error)) && read_whole(path, record, error) &&
+    bool ok = (path ? read_whole(path, record, error) : gp_fail_memory(error)) &&
               describe_identity(batch, dataset, &identity, &region, error);
     gp_span rest = {record->data, record->length};
     gp_entry entry;
