@@ -1,6 +1,8 @@
 #include "kernels/common/sample.h"
 #include "tests/support/harness.h"
 
+#include <stdlib.h>
+
 /* Sizes of a box, or radii. */
 typedef struct {
     bool round;
@@ -119,11 +121,22 @@ static test_image rare_extremes(gp_shape shape, gp_dtype dtype) {
     return image;
 }
 
+/* GPIPE_BRIEF asks for a run that a race checker can finish. */
+static bool brief(void) {
+    return getenv("GPIPE_BRIEF") != NULL;
+}
+
+/* A brief run takes every third case, from a start that differs between types. */
+static bool is_due(int turn, int index) {
+    return !brief() || (turn + index) % 3 == 0;
+}
+
 /* Each window gets one operation, and every operation over the four types that `turn` counts. */
 static void verify_each(int turn, gp_shape shape, const window *windows, int count) {
     test_image in = rare_extremes(shape, dtypes[turn]);
     for (int i = 0; i < count; i++)
-        verify((operation)((turn + i) % OPEN), &in, windows[i]);
+        if (is_due(turn, i))
+            verify((operation)((turn + i) % OPEN), &in, windows[i]);
 }
 
 #define VERIFY_EACH(turn, shape, ...)                                                              \
@@ -137,6 +150,8 @@ static void verify_each(int turn, gp_shape shape, const window *windows, int cou
 START_TEST(every_operation_follows_its_definition) {
     test_image in = rare_extremes(TEST_SHAPE(1, 2, 1, 37, 71), dtypes[_i]);
     for (operation op = DILATE; op < OPERATIONS; op++) {
+        if (!is_due(_i, op))
+            continue;
         verify(op, &in, BOX(1, 4, 6));
         verify(op, &in, ROUND(0, 3, 3));
     }
@@ -148,8 +163,9 @@ START_TEST(boxes_of_every_class_of_size) {
     static const int sizes[] = {1, 2, 3, 4, 5, 6, 7, 14, 15, 20, 21, 30, 31, 32, 41, 80, 81};
     test_image in = rare_extremes(TEST_SHAPE(1, 1, 1, 70, 99), dtypes[_i]);
     for (int i = 0; i < TEST_COUNT(sizes); i++)
-        verify((operation)((i + _i) % OPEN), &in,
-               BOX(1, sizes[i], sizes[(i + 1 + _i) % TEST_COUNT(sizes)]));
+        if (is_due(_i, i))
+            verify((operation)((i + _i) % OPEN), &in,
+                   BOX(1, sizes[i], sizes[(i + 1 + _i) % TEST_COUNT(sizes)]));
 }
 END_TEST
 
@@ -170,16 +186,18 @@ END_TEST
 
 START_TEST(disks_across_tiles) {
     VERIFY_EACH(_i, TEST_SHAPE(1, 1, 1, 5, 1101), ROUND(0, 2, 3), ROUND(0, 3, 17), ROUND(0, 4, 60));
-    VERIFY_EACH(_i, TEST_SHAPE(1, 1, 1, 600, 3), ROUND(0, 500, 4));
+    VERIFY_EACH(_i, TEST_SHAPE(1, 1, 1, 600, 3), ROUND(0, brief() ? 50 : 500, 4));
     int beyond_widest_tile = gp_dtype_bytes(dtypes[_i]) < 4 ? 6200 : 3100;
-    VERIFY_EACH(_i, TEST_SHAPE(1, 1, 1, 2, beyond_widest_tile), ROUND(0, 2, 500));
+    VERIFY_EACH(_i, TEST_SHAPE(1, 1, 1, 2, beyond_widest_tile), ROUND(0, 2, brief() ? 100 : 500));
 }
 END_TEST
 
 START_TEST(windows_along_z) {
-    VERIFY_EACH(_i, TEST_SHAPE(2, 7, 2, 11, 19), BOX(2, 3, 3), BOX(3, 1, 1), BOX(20, 2, 1),
-                ROUND(1, 1, 1), ROUND(3, 4, 5), ROUND(2, 0, 3), ROUND(2, 3, 0), ROUND(9, 2, 2));
-    VERIFY_EACH(_i, TEST_SHAPE(1, 150, 1, 2, 3), BOX(12, 1, 1), BOX(40, 1, 2), BOX(131, 1, 1));
+    VERIFY_EACH(_i, TEST_SHAPE(brief() ? 1 : 2, 7, 2, 11, 19), BOX(2, 3, 3), BOX(3, 1, 1),
+                BOX(20, 2, 1), ROUND(1, 1, 1), ROUND(3, 4, 5), ROUND(2, 0, 3), ROUND(2, 3, 0),
+                ROUND(9, 2, 2));
+    VERIFY_EACH(_i, TEST_SHAPE(1, brief() ? 14 : 150, 1, 2, 3), BOX(12, 1, 1), BOX(40, 1, 2),
+                BOX(131, 1, 1));
 }
 END_TEST
 
