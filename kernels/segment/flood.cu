@@ -164,7 +164,7 @@ GP_KERNEL(flood_finish, gp_flood_launch, GP_FLOOD_THREADS) {
 
 template <int X, int Y, int Z>
 struct tile {
-    static constexpr int CELLS = X * Y * Z;
+    enum : int { CELLS = X * Y * Z };
     static_assert((X + 1) * Y * Z <= GP_FLOOD_TILE_CELLS && CELLS % 32 == 0);
 
     const gp_flood_launch &a;
