@@ -11,7 +11,7 @@ constexpr int BATCH_ROWS = TILE + 8;
  * nine rows it is one batch, so all of a tile's loads are in flight together. */
 template <int STEP, class T>
 struct column_share {
-    static constexpr int COUNT = GP_CEIL_DIV(BATCH_ROWS, STEP);
+    enum { COUNT = GP_CEIL_DIV(BATCH_ROWS, STEP) };
     T samples[COUNT];
 
     __device__ __forceinline__ void load(const gp_convolve_launch &a, const T *plane,
@@ -93,6 +93,7 @@ GP_KERNEL(convolve_planes, gp_convolve_launch, THREADS, 3) {
     if ((int)threadIdx.x < TILE + stride)
         source_rows[threadIdx.x] = gp_border_index(corner.y - a.args.rows / 2 + (int)threadIdx.x,
                                                    a.in.height, a.args.border);
+    int rows = corner.x + x < a.out.pitch ? a.out.height - corner.y - y : 0;
     float totals[RUN] = {};
     for (int done = 0; done < a.args.columns; done += GP_CONVOLVE_SEGMENT) {
         int columns = min((int)GP_CONVOLVE_SEGMENT, a.args.columns - done);
@@ -101,11 +102,10 @@ GP_KERNEL(convolve_planes, gp_convolve_launch, THREADS, 3) {
             stage(a, plane, source_rows, corner.x - a.args.columns / 2 + done, tile);
         });
         __syncthreads();
-        for (int c = 0; c < columns; c++)
+        for (int c = 0; c < columns && rows > 0; c++)
             add_column(totals, tile + y * PITCH + x + c, a.weights + (done + c) * stride,
                        a.args.rows);
     }
-    int rows = corner.x + x < a.out.pitch ? a.out.height - corner.y - y : 0;
     float *out = (float *)gp_view_row(&a.out, blockIdx.y, corner.y + y) + corner.x + x;
 #pragma unroll
     for (int i = 0; i < RUN; i++)

@@ -13,7 +13,7 @@ struct tile {
 
 template <int R>
 struct radius_constant {
-    static constexpr int value = R;
+    enum { value = R };
 };
 
 template <int LOW, int HIGH, class Function>

@@ -1,5 +1,7 @@
 #include "tests/unit/filter_rules.h"
 
+#include <stdlib.h>
+
 static test_image blur_axis(const test_image *image, gp_axis axis, double sigma, int radius,
                             gp_border border) {
     double *weights = test_alloc((2 * (size_t)radius + 1) * sizeof *weights), total = 0;
@@ -96,9 +98,11 @@ START_TEST(bad_windows_are_refused) {
 END_TEST
 
 TEST_SUITE(blur, TEST_KERNELS) {
-    tcase_add_loop_test(tests, every_short_radius, 0, 24);
+    bool brief = getenv("GPIPE_BRIEF");
+    tcase_add_loop_test(tests, every_short_radius, brief ? 14 : 0, 24);
     tcase_add_loop_test(tests, borders_on_any_shape, 0, 4 * TEST_COUNT(shapes));
-    tcase_add_test(tests, longest_window);
+    if (!brief)
+        tcase_add_test(tests, longest_window);
     tcase_add_loop_test(tests, volumes, 0, 4);
     tcase_add_test(tests, size_sets_the_window_on_its_axes);
     tcase_add_test(tests, sigma_0_only_converts);

@@ -1,6 +1,7 @@
 #include "tests/unit/filter_rules.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 
 typedef struct {
     int rows, columns;
@@ -78,7 +79,8 @@ START_TEST(bad_kernels_are_refused) {
 END_TEST
 
 TEST_SUITE(convolve, TEST_KERNELS) {
-    tcase_add_loop_test(tests, kernels_of_any_size, 0, 2 * TEST_COUNT(cases));
+    int sizes = TEST_COUNT(cases) - (getenv("GPIPE_BRIEF") ? 2 : 0);
+    tcase_add_loop_test(tests, kernels_of_any_size, 0, 2 * sizes);
     tcase_add_test(tests, zero_weights_spread_no_nan);
     tcase_add_test(tests, bad_kernels_are_refused);
 }
