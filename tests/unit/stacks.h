@@ -5,8 +5,14 @@
 #include "tests/support/harness.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 enum { TEST_TYPES = 4 }; /* GP_U8 to GP_U32, for loop tests */
+
+/* Whether the run must be short enough for a sanitizer of GPU code. */
+static inline bool test_is_brief(void) {
+    return getenv("GPIPE_BRIEF") != NULL;
+}
 
 /* Noise; labels for uint32, and for float32 with one sample in `odd_in` a NaN, an infinity or a
  * zero of either sign (none if that is 0). */

@@ -115,11 +115,14 @@ START_TEST(masks_stay_masks_and_bad_sizes_are_refused) {
 END_TEST
 
 TEST_SUITE(median, TEST_KERNELS) {
-    tcase_add_loop_test(tests, small_windows, 0, TEST_TYPES);
-    tcase_add_loop_test(tests, large_windows, 0, TEST_TYPES);
+    int first = test_is_brief() ? GP_U16 : 0, end = test_is_brief() ? GP_U16 + 1 : TEST_TYPES;
+    tcase_add_loop_test(tests, small_windows, first, end);
+    tcase_add_loop_test(tests, large_windows, first, end);
     tcase_add_loop_test(tests, structured_images, 0, TEST_TYPES);
-    tcase_add_loop_test(tests, volumes, 0, TEST_TYPES);
+    tcase_add_loop_test(tests, volumes, first, end);
+    tcase_add_test(tests, masks_stay_masks_and_bad_sizes_are_refused);
+    if (test_is_brief())
+        return;
     tcase_add_loop_test(tests, windows_larger_than_the_image, 0, TEST_TYPES);
     tcase_add_test(tests, tiles_that_take_turns);
-    tcase_add_test(tests, masks_stay_masks_and_bad_sizes_are_refused);
 }

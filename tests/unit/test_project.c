@@ -58,7 +58,8 @@ START_TEST(every_method_over_every_axis) {
     test_image in = test_stack(TEST_SHAPE(2, 5, 2, 5, 35), _i, 400);
     for (int i = 0; i < TEST_COUNT(overs); i++)
         for (int method = 0; method < METHODS; method++)
-            check(in, overs[i], method);
+            if (!test_is_brief() || method == (i + _i) % METHODS)
+                check(in, overs[i], method);
 }
 END_TEST
 
@@ -133,10 +134,11 @@ START_TEST(the_wrong_axis_gets_a_warning_but_a_single_plane_none) {
 END_TEST
 
 TEST_SUITE(project, TEST_KERNELS) {
+    int first_method = test_is_brief() ? STD : 0;
     tcase_add_loop_test(tests, every_method_over_every_axis, 0, TEST_TYPES);
-    tcase_add_loop_test(tests, long_axes, 0, METHODS);
-    tcase_add_loop_test(tests, nan_is_skipped_unless_alone, 0, METHODS);
-    tcase_add_loop_test(tests, an_offset_does_not_cancel, 0, TEST_TYPES);
+    tcase_add_loop_test(tests, long_axes, first_method, METHODS);
+    tcase_add_loop_test(tests, nan_is_skipped_unless_alone, first_method, METHODS);
+    tcase_add_loop_test(tests, an_offset_does_not_cancel, 0, test_is_brief() ? 1 : TEST_TYPES);
     tcase_add_test(tests, zeros_are_ordered_by_sign);
     tcase_add_test(tests, the_wrong_axis_gets_a_warning_but_a_single_plane_none);
     tcase_add_test(tests, descriptions_carry_over);
