@@ -9,6 +9,7 @@
 
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 /* The program's one mutable global: a handler can reach nothing else. */
 static atomic_int caught_signal;
@@ -132,6 +133,9 @@ static bool print(const gp_text *out, gp_error *error) {
 
 int main(int count, char **words) {
     signal(SIGXFSZ, SIG_IGN); /* the write fails instead, and is reported */
+    /* Each of the driver's eight default queues adds to its start, and two keep up with any disk.
+     */
+    setenv("CUDA_DEVICE_MAX_CONNECTIONS", "2", 0);
     gp_arguments arguments;
     gp_console console;
     gp_text out = {0};

@@ -8,7 +8,7 @@
 
 /* Samples in a launch's largest buffer. The GPU needs millions to fill it, and pinning more only
  * delays the start. A CPU thread should find what it read still in its cache. */
-enum { GPU_LAUNCH_SAMPLES = 8 << 20, CPU_LAUNCH_SAMPLES = 256 << 10, MOST_CHOSEN_PLANES = 8192 };
+enum { GPU_LAUNCH_SAMPLES = 8 << 20, CPU_LAUNCH_SAMPLES = 1 << 20, MOST_CHOSEN_PLANES = 8192 };
 
 typedef struct {
     bool hoist, frugal;

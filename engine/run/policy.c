@@ -4,9 +4,8 @@
 
 #include <sys/stat.h>
 
-/* Enough for a turn in each of reading, uploading, computing, downloading and writing, and one
- * waiting at the slowest of them. */
-enum { GPU_SLOTS = 6, GPU_EXTRA_THREADS = 3 };
+/* Enough for a turn each in reading, copying and computing, and several in writing, the slowest. */
+enum { GPU_SLOTS = 8, GPU_EXTRA_THREADS = 3 };
 
 /* The most that a reader and an output hold open, and what is left to the caller and the driver. */
 enum { READER_DESCRIPTORS = 4, OUTPUT_DESCRIPTORS = 3, SPARE_DESCRIPTORS = 64 };

@@ -90,6 +90,8 @@ static const char *wrap(const char *nodes, const test_image *inputs, int count, 
  * The messages left are those of the first. */
 static const char *run_variant(const char *graph, int variant) {
     const char *options = "--threads 1", *isa = "";
+    if (test_state.on_gpu && variant && getenv("GPIPE_BRIEF"))
+        variant++; /* under a sanitizer, one run on the GPU */
     if (variant == 1)
         options = "--batch 2 --threads 3";
     else if (variant == 2 && test_state.on_gpu)

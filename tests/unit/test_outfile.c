@@ -299,7 +299,39 @@ START_TEST(racing_writers_all_succeed) {
 }
 END_TEST
 
+enum { LARGE_PIECES = 24, LARGE_PIECE_BYTES = (2 << 20) + 1234 };
+
+static bool write_large_piece(void *file, int64_t index, gp_error *failure) {
+    char *piece = malloc(LARGE_PIECE_BYTES);
+    if (!piece)
+        return gp_fail_memory(failure);
+    memset(piece, 'A' + (int)index, LARGE_PIECE_BYTES);
+    struct iovec halves[] = {{piece, 77}, {piece + 77, LARGE_PIECE_BYTES - 77}};
+    bool ok = gp_outfile_gather(file, halves, 2, (uint64_t)index * LARGE_PIECE_BYTES, failure);
+    free(piece);
+    return ok;
+}
+
+/* Threads that find the file busy write through a mapping, where the file system suits that. */
+START_TEST(large_writes_side_by_side_all_arrive) {
+    size_t bytes = (size_t)LARGE_PIECES * LARGE_PIECE_BYTES;
+    gp_pool *pool = gp_pool_create(6, &error);
+    gp_outfile *file = gp_outfile_open("out", false, &error);
+    ck_assert(pool && file && gp_outfile_reserve(file, bytes + 5000, &error));
+    ck_assert(gp_pool_for(pool, LARGE_PIECES, write_large_piece, file, &error));
+    ck_assert(gp_outfile_publish(file, &error));
+    gp_outfile_close(file);
+    gp_pool_destroy(pool);
+    const char *text = test_read_text("out");
+    size_t right = 0;
+    while (text[right] == 'A' + (int)(right / LARGE_PIECE_BYTES))
+        right++;
+    ck_assert_uint_eq(right, bytes);
+}
+END_TEST
+
 TEST_SUITE(outfile, TEST_HOST) {
+    tcase_add_test(tests, large_writes_side_by_side_all_arrive);
     tcase_add_test(tests, the_name_comes_last);
     tcase_add_test(tests, folders_are_made_and_permissions_kept);
     tcase_add_test(tests, links_are_followed_and_stay);

@@ -64,7 +64,7 @@ static bool link_as(gp_draft *draft, const char *name) {
 }
 
 static bool create_as(gp_draft *draft, const char *name) {
-    int descriptor = openat(draft->folder, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    int descriptor = openat(draft->folder, name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     if (descriptor < 0)
         return false;
     if (try_lock(descriptor) && has_name(descriptor, draft->folder, name)) {
@@ -95,7 +95,7 @@ static bool take_hidden_name(gp_draft *draft, bool (*take)(gp_draft *, const cha
 }
 
 bool gp_draft_open_unnamed(gp_draft *draft) {
-    draft->descriptor = openat(draft->folder, ".", O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
+    draft->descriptor = openat(draft->folder, ".", O_TMPFILE | O_RDWR | O_CLOEXEC, 0666);
     /* Only through /proc can an ordinary user give it a name. */
     if (draft->descriptor >= 0 && access(path_of(draft->descriptor).text, F_OK) != 0)
         gp_draft_close(draft);

@@ -2,6 +2,7 @@
 
 #include "engine/base/text.h"
 #include "engine/formats/write/draft.h"
+#include "engine/formats/write/mapper.h"
 #include "engine/formats/write/target.h"
 #include "kernels/common/types.h"
 
@@ -25,6 +26,7 @@ struct gp_outfile {
     bool sync;
     /* The kernel takes one writer at a time to a file, and the others would spin there. */
     pthread_mutex_t lock;
+    gp_mapper mapper;
     _Atomic uint64_t end;
     uint64_t reserved;
     bool can_reserve;
@@ -114,7 +116,10 @@ static bool may_fit(gp_outfile *file, uint64_t bytes) {
 
 bool gp_outfile_reserve(gp_outfile *file, uint64_t bytes, gp_error *error) {
     pthread_mutex_lock(&file->lock);
+    bool untouched = !file->reserved;
     bool ok = (may_fit(file, bytes) && allocate(file, 0, bytes)) || fail_writing(file, error);
+    if (ok && untouched && file->can_reserve)
+        gp_mapper_allow(&file->mapper, file->draft.descriptor, bytes);
     pthread_mutex_unlock(&file->lock);
     return ok || gp_error_prefix(error, "no room for %s: ", gp_bytes_label(bytes).text);
 }
@@ -137,27 +142,43 @@ static bool write_pieces(int descriptor, struct iovec *pieces, int count, uint64
     }
 }
 
+static uint64_t end_of(const struct iovec *pieces, int count, uint64_t offset) {
+    for (int i = 0; i < count; i++)
+        offset += pieces[i].iov_len;
+    return offset;
+}
+
+static void extend_to(gp_outfile *file, uint64_t end) {
+    for (uint64_t known = file->end; known < end;)
+        if (atomic_compare_exchange_weak(&file->end, &known, end))
+            return;
+}
+
 /* Space is claimed ahead even when the size is unknown. Besides writing faster, that keeps ext4
  * from flushing the whole file when it replaces an older one. If it fails, the write will tell. */
 static bool write_locked(gp_outfile *file, struct iovec *pieces, int count, uint64_t offset,
                          gp_error *error) {
-    uint64_t end = offset;
-    for (int i = 0; i < count; i++)
-        end += pieces[i].iov_len;
+    uint64_t end = end_of(pieces, count, offset);
     if (end == offset)
         return true;
     if (end > file->reserved)
         allocate(file, FALLOC_FL_KEEP_SIZE, end + GP_MIN(file->reserved, MOST_BYTES_AHEAD));
     if (!write_pieces(file->draft.descriptor, pieces, count, offset))
         return fail_writing(file, error);
-    if (end > file->end)
-        file->end = end;
+    extend_to(file, end);
     return true;
 }
 
 bool gp_outfile_gather(gp_outfile *file, struct iovec *pieces, int count, uint64_t offset,
                        gp_error *error) {
-    pthread_mutex_lock(&file->lock);
+    if (pthread_mutex_trylock(&file->lock) != 0) {
+        uint64_t end = end_of(pieces, count, offset);
+        if (gp_mapper_write(&file->mapper, file->draft.descriptor, pieces, count, offset, end)) {
+            extend_to(file, end);
+            return true;
+        }
+        pthread_mutex_lock(&file->lock);
+    }
     bool ok = write_locked(file, pieces, count, offset, error);
     pthread_mutex_unlock(&file->lock);
     return ok;
