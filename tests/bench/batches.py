@@ -104,4 +104,4 @@ def many_stacks(s: Setting) -> None:
 def batch(s: Setting) -> None:
     many_files(s)
     many_stacks(s)
-    s.section.note(f"Medians of {s.peer_runs} for batches, and of {s.runs} for the single stack.")
+    s.section.note(f"Runs, of which the median counts: batches {s.peer_runs}, one stack {s.runs}.")

@@ -7,7 +7,7 @@ from pathlib import Path
 from statistics import median
 
 import floors
-from processes import remove
+from processes import Command, remove
 from results import Cell, at_least, at_most, fastest, ratio
 from setting import PEER_MODULES, THREADS, Setting, Stack
 
@@ -53,12 +53,15 @@ def seconds_of(timed: Timed | None) -> float | None:
 def warm_up_peers(s: Setting) -> None:
     """Brings the peers' libraries into the page cache, and fills CuPy's cache of kernels."""
     source = s.make(WARM_UP)
+    s.compile_cupy("jobs", source)
+    commands: dict[str, Command] = {
+        f"warming up {name}'s {graph}": [*peer, graph, source, s.folder / f"warm-{name}-{graph}"]
+        for name in PEER_MODULES
+        if (peer := s.peer(name))
+        for graph in ("filter", "count")
+    }
     with ThreadPoolExecutor() as pool:
-        for name in PEER_MODULES:
-            peer = s.peer(name)
-            for graph in ("filter", "count") if peer else ():
-                command = [*(peer or ()), graph, source, s.folder / f"warm-{name}-{graph}"]
-                pool.submit(s.run, f"warming up {name}'s {graph}", command)
+        list(pool.map(s.run, commands.keys(), commands.values()))
 
 
 class Jobs:
@@ -193,7 +196,9 @@ def jobs(s: Setting) -> None:
     )
     measured.tabulate_floors(starting, moving)
     measured.tabulate_variants()
-    s.section.note(f"Medians of {s.runs} for gpipe and the floors, of {s.peer_runs} for the peers.")
+    s.section.note(
+        f"Runs, of which the median counts: gpipe and floors {s.runs}, peers {s.peer_runs}."
+    )
     s.section.note(
         "A floor is starting CUDA (gpipe copying a tiny file) plus writing the output from one "
         f"thread or, for count and the projection, reading the input on {THREADS} threads."

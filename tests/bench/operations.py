@@ -96,9 +96,9 @@ def gpu(s: Setting) -> None:
     stack = s.square(32, 2048)
     with ThreadPoolExecutor(1) as background:
         npp = background.submit(build_npp, s)
-        ours = s.time_nodes(stack, [COPY, *(NODES[name] for name in GPU_ROWS)], "--backend", "cuda")
-        cupy = time_peer(s, "CuPy", s.make(stack))
-    peers = {"NPP": time_npp(s, npp.result(), stack), "CuPy": cupy}
+        s.compile_cupy("operations", s.make(stack))
+    ours = s.time_nodes(stack, [COPY, *(NODES[name] for name in GPU_ROWS)], "--backend", "cuda")
+    peers = {"NPP": time_npp(s, npp.result(), stack), "CuPy": time_peer(s, "CuPy", s.make(stack))}
     table = s.section.table(
         "gpu",
         f"Nodes on the GPU: µs a page, {stack} uint16",

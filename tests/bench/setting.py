@@ -5,6 +5,8 @@ import importlib.util
 import os
 import platform
 import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,6 +17,7 @@ from results import Section
 HERE = Path(__file__).resolve().parent
 THREADS = len(os.sched_getaffinity(0))
 PEER_MODULES = {"OpenCV": "cv2", "CuPy": "cupy"}
+COMPILING_PROCESSES = min(THREADS, 8)  # Each holds a CUDA context of some 500 MB.
 
 
 @dataclass(frozen=True)
@@ -110,6 +113,19 @@ class Setting:
         if not self.has(name, PEER_MODULES[name], "numpy", "tifffile"):
             return None
         return [sys.executable, HERE / f"peer_{name.lower()}.py"]
+
+    def compile_cupy(self, what: str, source: Path) -> None:
+        """Has the kernels of CuPy's operations or jobs compiled ahead, side by side."""
+        peer, start = self.peer("CuPy"), time.perf_counter()
+        if not peer:
+            return
+        with ThreadPoolExecutor(COMPILING_PROCESSES) as pool:
+            commands: list[Command] = [
+                [*peer, "compile", what, source, share, COMPILING_PROCESSES]
+                for share in range(COMPILING_PROCESSES)
+            ]
+            list(pool.map(lambda command: self.run("compiling CuPy's kernels", command), commands))
+        print(f"CuPy's kernels were ready after {time.perf_counter() - start:.0f} s", flush=True)
 
 
 def proc_field(path: str, name: str) -> str:
