@@ -9,27 +9,30 @@ GP_DEVICE void gp_atomic_add(uint64_t *sum, uint64_t value) {
         atomicAdd((unsigned long long *)sum, (unsigned long long)value);
 }
 
+/* The sum of `value` over the lanes up to this one. */
+template <class T>
+GP_DEVICE T gp_lanes_scan(T value) {
+    for (unsigned step = 1; step < 32; step *= 2) {
+        T before = __shfl_up_sync(GP_ALL_LANES, value, step);
+        value += threadIdx.x % 32 >= step ? before : 0;
+    }
+    return value;
+}
+
 /* The sum of `value` over the threads before this one; `total` gets that over all. */
 template <class T>
 GP_DEVICE T gp_block_scan(T value, T &total) {
     __shared__ T warp_totals[32];
     unsigned lane = threadIdx.x % 32, warp = threadIdx.x / 32;
-    T inclusive = value;
-    for (unsigned step = 1; step < 32; step *= 2) {
-        T before = __shfl_up_sync(GP_ALL_LANES, inclusive, step);
-        inclusive += lane >= step ? before : 0;
-    }
+    T within = gp_lanes_scan(value);
     if (lane == 31)
-        warp_totals[warp] = inclusive;
+        warp_totals[warp] = within;
     __syncthreads();
-    T before = inclusive - value;
-    total = 0;
-    for (unsigned other = 0; other < blockDim.x / 32; other++) {
-        total += warp_totals[other];
-        before += other < warp ? warp_totals[other] : 0;
-    }
+    T warp_total = lane < blockDim.x / 32 ? warp_totals[lane] : 0;
     __syncthreads();
-    return before;
+    T across = gp_lanes_scan(warp_total);
+    total = __shfl_sync(GP_ALL_LANES, across, 31);
+    return __shfl_sync(GP_ALL_LANES, across - warp_total, warp) + within - value;
 }
 
 template <class T>

@@ -3,7 +3,7 @@
 #define GP_KERNELS_MOMENTS_CPU_H
 
 #include "kernels/common/op.h"
-#include "kernels/measure/moments.h"
+#include "kernels/measure/moments_simd.h"
 
 /* Into how many parts to cut each of `items` pieces of work of that many samples. */
 static inline int64_t gp_parts_for(const gp_cpu *cpu, int64_t items, int64_t samples) {
@@ -65,39 +65,11 @@ GP_INLINE void gp_gather_typed(const void *samples, gp_dtype dtype, gp_sweep swe
     }
 }
 
-/* For long spans of narrow samples. Split into bytes, their products fit the 16-bit multiply-adds
- * that every vector unit has. */
-GP_INLINE void gp_gather_bytewise(const void *samples, gp_dtype dtype, int64_t count,
-                                  gp_gathering to) {
-    enum { CHUNK = 8192 };
-    for (int64_t first = 0; first < count; first += CHUNK) {
-        int64_t end = GP_MIN(first + CHUNK, count);
-        int32_t sum = 0, low = 0, cross = 0, high = 0;
-        for (int64_t i = first; i < end; i++) {
-            uint16_t word = (uint16_t)gp_word_at(samples, dtype, i);
-            int16_t a = (int16_t)(word >> 8), b = (int16_t)(word & 0xFF);
-            sum += word;
-            low += b * b;
-            cross += a * b;
-            high += a * a;
-        }
-        uint64_t squares = ((uint64_t)high << 16) + ((uint64_t)cross << 9) + (uint64_t)low;
-        to.sums[GP_SUM_LOW] += (uint64_t)sum;
-        to.sums[GP_SQUARES] += squares & GP_LIMB_MASK;
-        to.sums[GP_SQUARES + 1] += squares >> GP_LIMB_BITS;
-        if (dtype == GP_U8)
-            gp_extremes_u8((const uint8_t *)samples + first, end - first, to.keys);
-        else
-            gp_extremes_u16((const uint16_t *)samples + first, end - first, to.keys);
-    }
-}
-
 GP_INLINE void gp_gather_narrow(const void *samples, gp_dtype dtype, int64_t count,
                                 gp_gathering to) {
-    if (count >= 256)
-        gp_gather_bytewise(samples, dtype, count, to);
-    else
-        gp_gather_typed(samples, dtype, GP_SWEEP_BOTH, count, to);
+    int64_t done = gp_gather_vectors(samples, dtype, count, to.sums, to.keys);
+    gp_gather_typed((const char *)samples + done * gp_dtype_bytes(dtype), dtype, GP_SWEEP_BOTH,
+                    count - done, to);
 }
 
 /* Adds at least one sample to totals that no other thread writes. */

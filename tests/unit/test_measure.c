@@ -1,6 +1,7 @@
 #include "tests/unit/test_regions.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 static const gp_dtype dtypes[] = {GP_U8, GP_U16, GP_F32};
@@ -248,7 +249,27 @@ START_TEST(unfit_inputs_are_refused) {
 }
 END_TEST
 
+/* Every kernel, in one run that a race checker can finish. */
+START_TEST(all_columns_go_together) {
+    gp_shape shape = TEST_SHAPE(1, 2, 1, 20, 133);
+    test_image in[] = {test_labels(shape, GP_PER_PLANE, TEST_LABELS_SCATTERED),
+                       test_image_noise(shape, GP_U8), test_image_noise(shape, GP_U16),
+                       test_image_noise(shape, GP_F32)};
+    test_table table = test_eval_table(
+        "out: {op: measure, in: a, intensity: [a, b, c, d], count: a, shape: true}", in, 4);
+    const test_region *regions = check_rows(&table, &in[0], shape);
+    for (int row = 0; row < table.row_count; row++) {
+        test_assert_cell(&table, row, "perimeter", perimeter(&in[0], regions[row]));
+        for (int i = 0; i < TEST_COUNT(in); i++)
+            test_assert_moments(&table, row, test_printf("%c_", 'a' + i), &in[i], 0, regions[row]);
+    }
+}
+END_TEST
+
 TEST_SUITE(measure, TEST_KERNELS) {
+    tcase_add_test(tests, all_columns_go_together);
+    if (getenv("GPIPE_BRIEF"))
+        return;
     tcase_add_loop_test(tests, every_object_has_its_row, 0, 2 * TEST_LABEL_PATTERNS);
     tcase_add_loop_test(tests, threads_share_a_large_plane, 0, 2);
     tcase_add_test(tests, one_pixel_and_no_objects);

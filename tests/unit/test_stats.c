@@ -55,6 +55,17 @@ START_TEST(offsets_and_odd_floats_do_no_harm) {
 }
 END_TEST
 
+START_TEST(the_ends_of_the_range_do_not_overflow) {
+    test_image image = test_image_new(TEST_SHAPE(1, 2, 1, 520, 521), (gp_dtype)_i);
+    for (int i = 0; i <= 520 * 521; i++)
+        test_set(&image, i, _i == GP_U8 ? 255 : 65535);
+    test_table table = test_eval_table(stats_node(GP_PER_PLANE), &image, 1);
+    const test_region *planes = whole_regions(image.image.shape, GP_PER_PLANE);
+    for (int row = 0; row < 2; row++)
+        test_assert_moments(&table, row, "", &image, 0, planes[row]);
+}
+END_TEST
+
 /* Half of 2^36 samples are the largest uint32 and half are one less, as no test image could be. */
 START_TEST(sums_hold_the_most_samples) {
     gp_partial partial = {0};
@@ -90,6 +101,7 @@ END_TEST
 TEST_SUITE(stats, TEST_KERNELS) {
     tcase_add_loop_test(tests, images_follow_the_definitions, 0, 9);
     tcase_add_test(tests, offsets_and_odd_floats_do_no_harm);
+    tcase_add_loop_test(tests, the_ends_of_the_range_do_not_overflow, GP_U8, GP_U16 + 1);
     tcase_add_test(tests, sums_hold_the_most_samples);
     tcase_add_loop_test(tests, distinct_labels_are_counted, 0, 2 * TEST_LABEL_PATTERNS);
 }

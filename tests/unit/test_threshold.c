@@ -190,7 +190,17 @@ START_TEST(unclear_requests_are_refused) {
 }
 END_TEST
 
+/* One case for each kernel, which a race checker can finish. */
+START_TEST(each_type_is_counted) {
+    test_image in = test_image_cells(TEST_SHAPE(1, 2, 1, 21, 37), dtypes[_i % 3]);
+    check_method(&in, _i, _i % 2 ? GP_PER_PLANE : GP_PER_VOLUME);
+}
+END_TEST
+
 TEST_SUITE(threshold, TEST_KERNELS) {
+    tcase_add_loop_test(tests, each_type_is_counted, 0, TEST_COUNT(methods));
+    if (getenv("GPIPE_BRIEF"))
+        return;
     tcase_add_loop_test(tests, methods_follow_their_definitions, 0, 3 * TEST_COUNT(methods));
     tcase_add_loop_test(tests, large_and_tiny_planes, 0, TEST_COUNT(dtypes));
     tcase_add_loop_test(tests, nan_and_infinities_set_no_level, 0, TEST_COUNT(methods));

@@ -33,7 +33,7 @@ typedef struct {
 } gp_level_launch;
 
 /* The GPU keeps a prefix for every GP_LEVEL_GPU_STRIDE bins. */
-enum { GP_LEVEL_THREADS = 512, GP_LEVEL_GPU_STRIDE = 8 };
+enum { GP_LEVEL_THREADS = 1024, GP_LEVEL_GPU_STRIDE = 8 };
 
 GP_INLINE gp_level_launch gp_level_launch_of(const gp_call *call) {
     gp_level_launch launch = {gp_histogram_launch_of(call), *(const gp_level_args *)call->args,
