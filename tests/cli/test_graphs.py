@@ -1,11 +1,8 @@
-"""Runs every example in graphs/ on drawn images whose answers are known. GPIPE names the binary."""
+"""Runs every example in graphs/ on drawn images whose answers are known."""
 
 import csv
 import math
-import os
-import shutil
 import struct
-import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +10,6 @@ import pytest
 import tifffile
 
 GRAPHS = Path(__file__).resolve().parents[2] / "graphs"
-GPIPE = os.path.abspath(shutil.which(os.environ.get("GPIPE", "gpipe")) or "gpipe")
 
 HEIGHT, WIDTH = 100, 160
 Y, X = np.mgrid[:HEIGHT, :WIDTH]
@@ -22,18 +18,13 @@ RADIUS = 12
 CENTRES = [(20, 30), (30, 120), (68, 60), (72, 82)]
 
 
-@pytest.fixture(autouse=True)
-def _scratch_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+@pytest.fixture
+def run(gpipe):
+    def run_graph(graph, **params):
+        settings = [f"{name}={value}" for name, value in params.items()]
+        assert "warning" not in gpipe("run", GRAPHS / f"{graph}.yaml", *settings).stderr
 
-
-def gpipe(*arguments):
-    done = subprocess.run([GPIPE, *arguments], capture_output=True, text=True, check=False)
-    assert done.returncode == 0, done.stderr
-
-
-def run(graph, **params):
-    gpipe("run", GRAPHS / f"{graph}.yaml", *(f"{name}={value}" for name, value in params.items()))
+    return run_graph
 
 
 def write(path, samples, axes, **calibration):
@@ -93,7 +84,7 @@ def test_every_graph_has_a_test_and_a_description():
     assert [path.name for path in graphs if "description: " not in path.read_text()] == []
 
 
-def test_edges():
+def test_edges(run):
     write("in.tif", noisy(500 + 3 * X + disks([2000, 2000])), "YX")
     run("edges", input="in.tif")
     edges = read("edges.tif")
@@ -103,7 +94,7 @@ def test_edges():
     assert np.median(read("slope.tif")[60:]) == pytest.approx(3, abs=0.5)
 
 
-def test_nuclei():
+def test_nuclei(run):
     markers = [300, 900, 1500, 1500]
     debris, nucleolus = distance_to((85, 20)) <= 2, distance_to(CENTRES[0]) <= 4
     dna = 500 + 4 * X + disks([2000] * 4) + 2000 * debris - 2000 * nucleolus
@@ -117,13 +108,13 @@ def test_nuclei():
     assert picture_size("nuclei.png") == (WIDTH, HEIGHT)
 
 
-def test_nuclei_in_one_channel_without_those_at_the_border():
+def test_nuclei_in_one_channel_without_those_at_the_border(run):
     write("in.tif", noisy(500 + disks([2000] * 4))[15:], "YX")
     run("nuclei", input="in.tif", marker_channel=0, border="drop")
     assert_near(columns("nuclei.csv", "centroid_x"), [x for _, x in CENTRES[1:]], 0.5)
 
 
-def test_flat_field():
+def test_flat_field(run):
     dark, shading = 100 + X % 7, 0.5 + 0.5 * spot((50, 80), 50)
     truth = np.stack([500 + disks([2000] * count) for count in (1, 2, 3)])
     write("in.tif", dark + shading * truth, "TYX")
@@ -133,7 +124,7 @@ def test_flat_field():
     assert_near(read("corrected.tif"), truth * shading.mean(), 1)
 
 
-def test_delta_f():
+def test_delta_f(run):
     response = np.array([-0.1, 0.1, 0, 0, 0, 0.5, 1.5, 0.2]).reshape(-1, 1, 1) * disks([1, 1])
     write("movie.tif", 100 + (1000 + 10 * X) * (1 + response), "TYX")
     run("delta_f", offset=100)
@@ -141,7 +132,7 @@ def test_delta_f():
     assert_near(read("delta_f_peak.tif"), response[6], 1e-6)
 
 
-def test_background_3d():
+def test_background_3d(run):
     """A sheet wider than the box survives because it is thin, which no 2-D filter can tell."""
     stack = np.full((9, HEIGHT, WIDTH), 700.0)
     stack[2] += 1000 * (X >= 90)
@@ -154,7 +145,7 @@ def test_background_3d():
     assert list(flat[:, 20, [30, 130]].argmax(axis=0)) == [6, 2]
 
 
-def test_difference_of_gaussians():
+def test_difference_of_gaussians(run):
     """Blurring a Gaussian adds to its variance, and blurring a ramp changes nothing."""
     write("in.tif", 500 + 5 * X + 10000 * spot((50, 80), 2), "YX")
     run("difference_of_gaussians", input="in.tif")
@@ -162,7 +153,7 @@ def test_difference_of_gaussians():
     assert_near(read("detail.tif")[:, 12:-12], (narrow - wide)[:, 12:-12], 1)
 
 
-def test_gradients():
+def test_gradients(run):
     write("in.tif", [X, 1000 + 3 * X - 5 * Y], "CYX")
     run("gradients", input="in.tif", channel=1)
     with tifffile.TiffFile("out/gradients.tif") as file:
@@ -172,7 +163,7 @@ def test_gradients():
     assert dy == pytest.approx(-5, abs=1e-3)
 
 
-def test_spots():
+def test_spots(run):
     counts, offsets = [3, 0, 1, 4], [(-6, 0), (0, -6), (0, 6), (6, 0)]
     inside = [(y + dy, x + dx) for (y, x), n in zip(CENTRES, counts) for dy, dx in offsets[:n]]
     everywhere = sorted([*inside, (90, 140)])
@@ -186,7 +177,7 @@ def test_spots():
     assert picture_size("spots.png") == (WIDTH, HEIGHT)
 
 
-def test_objects_3d():
+def test_objects_3d(run):
     """Two of the balls lie above one another, and the first and last slices are empty."""
     balls = [(8, 30, 40), (14, 60, 110), (21, 30, 40)]
     z = np.arange(30).reshape(-1, 1, 1)
@@ -196,10 +187,10 @@ def test_objects_3d():
     assert_near(columns("objects.csv", "centroid_z", "centroid_y", "centroid_x"), balls, 0.1)
     assert columns("objects.csv", "volume_um3") == pytest.approx(4 / 3 * math.pi * 5.25**3, rel=0.1)
     assert [read("objects.tif")[at] for at in balls] == [1, 2, 3]
-    assert picture_size("objects.png") >= (WIDTH, HEIGHT)
+    assert math.prod(picture_size("objects.png")) >= z.size * WIDTH * HEIGHT
 
 
-def test_traces():
+def test_traces(run):
     """The second cell lights up in only one frame."""
     levels = np.array([[2000, 0], [1800, 0], [1600, 2000], [1400, 0]])
     guide = [noisy(500 + disks(frame)) for frame in levels]
@@ -211,7 +202,7 @@ def test_traces():
     assert picture_size("traces.png") == (WIDTH, HEIGHT)
 
 
-def test_plate():
+def test_plate(run):
     wells = {"A1": (4, 300), "A2": (0, 600), "A10": (2, 900)}
     Path("plate").mkdir()
     for well, (count, marker) in wells.items():
@@ -227,11 +218,12 @@ def test_plate():
     assert all(picture_size(f"wells/{well}.png") == (WIDTH, HEIGHT) for well in wells)
 
 
-def test_the_defaults_agree_on_the_nuclei_of_the_sample():
+def test_the_defaults_agree_on_the_nuclei_of_the_sample(gpipe, run):
     """Three graphs find them in three ways: in the mean, in the maximum and in the volume."""
-    gpipe("sample", "sample.tif", "--channels", "2", "--size", "256")
+    gpipe("sample", "sample.tif", "--channels", 2)
     found = []
-    for graph, table in ("nuclei",) * 2, ("spots", "spots_per_nucleus"), ("objects_3d", "objects"):
+    tables = {"nuclei": "nuclei", "spots": "spots_per_nucleus", "objects_3d": "objects"}
+    for graph, table in tables.items():
         run(graph)
         found.append(columns(f"{table}.csv", "centroid_x", "centroid_y") @ [1, 1j])
     assert len(found[0]) >= 10
