@@ -65,7 +65,9 @@ def distance_to(centre):
 
 def disks(levels, radius=RADIUS):
     """A disk at each of the first centres."""
-    drawn = [level * (distance_to(at) <= radius) for at, level in zip(CENTRES, levels)]
+    drawn = [
+        level * (distance_to(at) <= radius) for at, level in zip(CENTRES, levels, strict=False)
+    ]
     return np.max([np.zeros(Y.shape), *drawn], axis=0)
 
 
@@ -165,7 +167,11 @@ def test_gradients(run):
 
 def test_spots(run):
     counts, offsets = [3, 0, 1, 4], [(-6, 0), (0, -6), (0, 6), (6, 0)]
-    inside = [(y + dy, x + dx) for (y, x), n in zip(CENTRES, counts) for dy, dx in offsets[:n]]
+    inside = [
+        (y + dy, x + dx)
+        for (y, x), n in zip(CENTRES, counts, strict=True)
+        for dy, dx in offsets[:n]
+    ]
     everywhere = sorted([*inside, (90, 140)])
     stack = np.stack([[500 + disks([2000] * 4), 400 + disks([600] * 4)]] * 3)
     for index, at in enumerate(everywhere):
