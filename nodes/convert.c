@@ -40,8 +40,8 @@ static const gp_value *convert_lower(gp_builder *builder, const void *raw) {
     gp_convert_args args = {
         .scaled = true,
         .low = p->range.at[0],
-        .width = p->range.at[1] - p->range.at[0],
-        .top = p->dtype == GP_F32 ? 1 : gp_convert_top(p->dtype),
+        .scale =
+            (p->dtype == GP_F32 ? 1 : gp_convert_top(p->dtype)) / (p->range.at[1] - p->range.at[0]),
     };
     return gp_emit(builder, &(gp_step_spec){
                                 .op = &gp_op_convert,

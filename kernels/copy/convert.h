@@ -8,8 +8,8 @@
 #include "kernels/common/sample.h"
 
 typedef struct {
-    bool scaled; /* first map v to (v - low) / width * top, in double precision */
-    double low, width, top;
+    bool scaled; /* first map v to (v - low) * scale, in double precision */
+    double low, scale;
 } gp_convert_args;
 
 typedef struct {
@@ -42,7 +42,7 @@ GP_INLINE int gp_convert_sample(const void *in, gp_dtype from, void *out, gp_dty
     float value = gp_sample_float(in, from, x);
     double exact = from == GP_U32 ? (double)((const uint32_t *)in)[x] : (double)value;
     if (wide && args->scaled) {
-        exact = (exact - args->low) / args->width * args->top;
+        exact = (exact - args->low) * args->scale;
         value = (float)exact;
     }
     if (to == GP_F32) {
@@ -52,7 +52,7 @@ GP_INLINE int gp_convert_sample(const void *in, gp_dtype from, void *out, gp_dty
     if (wide) {
         double whole = exact == exact ? rint(exact) : 0, low = to == GP_I16 ? -32768 : 0;
         double held = GP_MIN(GP_MAX(whole, low), (double)gp_convert_top(to));
-        gp_convert_store(out, to, x, (uint32_t)(int64_t)held);
+        gp_convert_store(out, to, x, to == GP_U32 ? (uint32_t)held : (uint32_t)(int32_t)held);
         return held != whole;
     }
     float whole = value == value ? rintf(value) : 0, low = to == GP_I16 ? -32768.0F : 0.0F;

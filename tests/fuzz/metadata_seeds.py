@@ -38,7 +38,14 @@ def by_hand(records: bytes, tags: list[tuple[int, int, int, int]], pages: int) -
     """Records from byte 8 on, pixels from byte 512, and directories 100 bytes apart from 600."""
     data = (b"II*\0" + words(600) + records).ljust(512, b"\0") + STACK.tobytes()
     for page in range(pages):
-        entries = [(256, 4, 1, 4), (257, 4, 1, 3), (258, 4, 1, 8), (273, 4, 1, 512 + 12 * page), (279, 4, 1, 12), *tags]
+        entries = [
+            (256, 4, 1, 4),
+            (257, 4, 1, 3),
+            (258, 4, 1, 8),
+            (273, 4, 1, 512 + 12 * page),
+            (279, 4, 1, 12),
+            *tags,
+        ]
         data = data.ljust(600 + 100 * page, b"\0") + struct.pack("<H", len(entries))
         data += b"".join(struct.pack("<HHII", *entry) for entry in entries)
         data += words(700 + 100 * page if page + 1 < pages else 0)
@@ -49,15 +56,29 @@ def codecs() -> Iterator[bytes]:
     picture = np.arange(20 * 24 * 3, dtype="u1").reshape(20, 24, 3)
     for compression in (None, "zlib", "lzw", "zstd", "packbits", "lzma", "jpeg", "webp"):
         yield saved(picture, photometric="rgb", compression=compression, rowsperstrip=16)
-        yield saved(picture, photometric="rgb", compression=compression, tile=(16, 16), bigtiff=True)
+        yield saved(
+            picture, photometric="rgb", compression=compression, tile=(16, 16), bigtiff=True
+        )
     for dtype in ("i1", "u2", "i4", "f2", "f4", "f8"):
-        yield saved(STACK.astype(dtype), byteorder=">", planarconfig="separate", compression="zlib", predictor=True)
+        yield saved(
+            STACK.astype(dtype),
+            byteorder=">",
+            planarconfig="separate",
+            compression="zlib",
+            predictor=True,
+        )
         yield saved(STACK.astype(dtype), rowsperstrip=1, metadata=None)
     yield saved(STACK > 9)
 
 
 def descriptions() -> Iterator[bytes]:
-    metadata = {"axes": "ZCYX", "unit": "\\u00B5m", "spacing": 2, "tunit": "ms", "Labels": ["a", "b"] * 2}
+    metadata = {
+        "axes": "ZCYX",
+        "unit": "\\u00B5m",
+        "spacing": 2,
+        "tunit": "ms",
+        "Labels": ["a", "b"] * 2,
+    }
     for truncate in (False, True):
         yield saved(STACK, imagej=True, truncate=truncate, resolution=(2, 2), metadata=metadata)
         yield saved(STACK, truncate=truncate, metadata=metadata)
@@ -71,12 +92,18 @@ def descriptions() -> Iterator[bytes]:
         "_IllumSetting_": "a",
     }
     yield described(
-        "<MetaData>" + "".join(f"<prop id='{k}' value='{v}'/>" for k, v in properties.items()) + "</MetaData>"
+        "<MetaData>"
+        + "".join(f"<prop id='{k}' value='{v}'/>" for k, v in properties.items())
+        + "</MetaData>"
     )
 
 
 def ome_sets() -> Iterator[bytes]:
-    yield saved(STACK, ome=True, metadata={"axes": "TCYX", "PhysicalSizeX": 1, "Plane": {"DeltaT": [0, 1, 2, 3]}})
+    yield saved(
+        STACK,
+        ome=True,
+        metadata={"axes": "TCYX", "PhysicalSizeX": 1, "Plane": {"DeltaT": [0, 1, 2, 3]}},
+    )
     runs = "".join(
         f"<TiffData FirstT='{t}' IFD='0' PlaneCount='4'><UUID FileName='{name}'>u{t}</UUID></TiffData>"
         for t, name in enumerate(["a_MMStack.tif", "a_MMStack_1.tif"])
@@ -85,7 +112,10 @@ def ome_sets() -> Iterator[bytes]:
         "<Image><Pixels DimensionOrder='XYCZT' SizeX='4' SizeY='3' SizeC='2' SizeZ='2' SizeT='2'>"
         f"<Channel Name='a'/><Channel Name='b'/>{runs}</Pixels></Image>"
     )
-    parts = [described(f"<OME UUID='u{t}'><BinaryOnly MetadataFile='a.ome' UUID='u'/></OME>") for t in range(2)]
+    parts = [
+        described(f"<OME UUID='u{t}'><BinaryOnly MetadataFile='a.ome' UUID='u'/></OME>")
+        for t in range(2)
+    ]
     yield SEPARATOR.join([described(f"<OME UUID='u0'>{image}{image}</OME>"), parts[1]])
     yield SEPARATOR.join([*parts, b"", f"<OME UUID='u'>{image}</OME>".encode()])
 
@@ -93,18 +123,27 @@ def ome_sets() -> Iterator[bytes]:
 def records() -> Iterator[bytes]:
     planes = b"".join(words(1, 2, 2455000, i, 0, 0) for i in range(4))
     yield by_hand(
-        words(3, 1, 4, 40, 5, 40, 6, 48, 1, 2) + counted(b"um\0\0") + planes, [(33628, 4, 4, 8), (33629, 5, 4, 56)], 1
+        words(3, 1, 4, 40, 5, 40, 6, 48, 1, 2) + counted(b"um\0\0") + planes,
+        [(33628, 4, 4, 8), (33629, 5, 4, 56)],
+        1,
     )
 
     lsm = bytearray(272)
     for at, value in {4: 272, 16: 1, 24: 2, 88: 6, 108: 280, 132: 310, 264: 2}.items():
         lsm[at : at + 4] = words(value)
-    yield by_hand(bytes(lsm) + words(0, 1, 1, 0, 24, 0) + counted(b"a\0") + words(24, 2), [(34412, 1, 272, 8)], 4)
+    yield by_hand(
+        bytes(lsm) + words(0, 1, 1, 0, 24, 0) + counted(b"a\0") + words(24, 2),
+        [(34412, 1, 272, 8)],
+        4,
+    )
 
-    summary = words(2355492) + counted(b'{"PixelSize_um": 1, "ChNames": ["a", "b"], "z-step_um": "2"}')
+    summary = words(2355492) + counted(
+        b'{"PixelSize_um": 1, "ChNames": ["a", "b"], "z-step_um": "2"}'
+    )
     head = (words(54773648, 208, 0, 0, 0, 0) + summary).ljust(200, b"\0") + words(3453623, 4)
     yield SEPARATOR.join(
-        by_hand(head + b"".join(words(i % 2, i // 2, t, 0, 600 + 100 * i) for i in range(4)), [], 4) for t in range(2)
+        by_hand(head + b"".join(words(i % 2, i // 2, t, 0, 600 + 100 * i) for i in range(4)), [], 4)
+        for t in range(2)
     )
 
     index = b"".join(

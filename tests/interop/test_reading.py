@@ -24,7 +24,9 @@ def noise(shape, dtype="uint16"):
     if np.dtype(dtype).kind == "f":
         return (rng.integers(-1000, 1000, shape) / 8).astype(dtype)
     limits = np.iinfo(dtype)
-    return rng.integers(max(limits.min, -(2**24)), min(limits.max, 2**24), shape, endpoint=True).astype(dtype)
+    return rng.integers(
+        max(limits.min, -(2**24)), min(limits.max, 2**24), shape, endpoint=True
+    ).astype(dtype)
 
 
 def gpipe(*arguments):
@@ -36,7 +38,10 @@ def info(path):
 
 
 def copy(path, **parameters):
-    nodes = {"raw": {"op": "load", "path": path, **parameters}, "out": {"op": "save", "in": "raw", "path": "out.tif"}}
+    nodes = {
+        "raw": {"op": "load", "path": path, **parameters},
+        "out": {"op": "save", "in": "raw", "path": "out.tif"},
+    }
     Path("graph.yaml").write_text(json.dumps({"nodes": nodes}))
     return gpipe("run", "graph.yaml", "--quiet", "--backend", "cpu")
 
@@ -51,7 +56,10 @@ def load(path, **parameters):
 
 
 def as_tzcyx(array, axes):
-    groups = [[axes.index(letter) for letter in group if letter in axes] for group in ("T", "ZQI", "CS", "Y", "X")]
+    groups = [
+        [axes.index(letter) for letter in group if letter in axes]
+        for group in ("T", "ZQI", "CS", "Y", "X")
+    ]
     shape = [int(np.prod([array.shape[i] for i in group])) for group in groups]
     return array.transpose([i for group in groups for i in group]).reshape(shape)
 
@@ -61,7 +69,9 @@ def assert_same(got, want):
     np.testing.assert_array_equal(got, want)
 
 
-@pytest.mark.parametrize("dtype", ["u1", "i1", "u2", "i2", "u4", "i4", "u8", "i8", "f2", "f4", "f8"])
+@pytest.mark.parametrize(
+    "dtype", ["u1", "i1", "u2", "i2", "u4", "i4", "u8", "i8", "f2", "f4", "f8"]
+)
 @pytest.mark.parametrize("byteorder", "<>")
 def test_sample_types_with_their_predictor(dtype, byteorder):
     array = noise((2, 37, 45, 2), dtype)
@@ -81,10 +91,19 @@ def test_sample_types_with_their_predictor(dtype, byteorder):
 
 
 @pytest.mark.parametrize("compression", [None, "zlib", "lzw", "zstd", "packbits", "lzma"])
-@pytest.mark.parametrize("chunks", [{"rowsperstrip": 7}, {"tile": (16, 32), "bigtiff": True}], ids=["strips", "tiles"])
+@pytest.mark.parametrize(
+    "chunks", [{"rowsperstrip": 7}, {"tile": (16, 32), "bigtiff": True}], ids=["strips", "tiles"]
+)
 def test_lossless_codecs(compression, chunks):
     array = noise((2, 3, 50, 70))
-    tifffile.imwrite("a.tif", array, compression=compression, photometric="rgb", planarconfig="separate", **chunks)
+    tifffile.imwrite(
+        "a.tif",
+        array,
+        compression=compression,
+        photometric="rgb",
+        planarconfig="separate",
+        **chunks,
+    )
     assert_same(load("a.tif"), as_tzcyx(array, "ZSYX"))
 
 
@@ -100,14 +119,20 @@ def test_lossless_codecs(compression, chunks):
 )
 def test_picture_codecs(options):
     y, x = np.mgrid[:50, :70]
-    tifffile.imwrite("a.tif", np.stack([x + y, 2 * x, 200 - y], -1).astype("u1"), photometric="rgb", **options)
-    np.testing.assert_allclose(load("a.tif").astype(int), as_tzcyx(tifffile.imread("a.tif"), "YXS"), atol=2)
+    tifffile.imwrite(
+        "a.tif", np.stack([x + y, 2 * x, 200 - y], -1).astype("u1"), photometric="rgb", **options
+    )
+    np.testing.assert_allclose(
+        load("a.tif").astype(int), as_tzcyx(tifffile.imread("a.tif"), "YXS"), atol=2
+    )
 
 
 @pytest.mark.parametrize(("width", "status"), [(8, 0), (4, 1)])
 def test_a_jpeg_tile_may_end_with_the_page_but_no_sooner(width, status):
     tiles = [imagecodecs.jpeg8_encode(np.full((16, side), 100, "u1")) for side in (16, width)]
-    tifffile.imwrite("a.tif", iter(tiles), shape=(16, 24), dtype="u1", tile=(16, 16), compression="jpeg")
+    tifffile.imwrite(
+        "a.tif", iter(tiles), shape=(16, 24), dtype="u1", tile=(16, 16), compression="jpeg"
+    )
     assert copy("a.tif").returncode == status
     assert status or (tifffile.imread("out.tif") == 100).all()
 
@@ -120,7 +145,9 @@ def test_one_bit_samples():
 
 def test_missing_tiles_are_zeros():
     tile = noise((16, 16))
-    tifffile.imwrite("a.tif", iter([tile, None]), shape=(16, 32), dtype="u2", tile=(16, 16), compression="zlib")
+    tifffile.imwrite(
+        "a.tif", iter([tile, None]), shape=(16, 32), dtype="u2", tile=(16, 16), compression="zlib"
+    )
     assert_same(load("a.tif")[0, 0, 0], np.hstack([tile, 0 * tile]))
 
 
@@ -132,16 +159,27 @@ def test_every_page_order(axes, path):
     assert_same(load(path), as_tzcyx(array, axes))
 
 
-@pytest.mark.parametrize("options", [{"imagej": True}, {"imagej": True, "byteorder": ">"}, {}], ids=str)
+@pytest.mark.parametrize(
+    "options", [{"imagej": True}, {"imagej": True, "byteorder": ">"}, {}], ids=str
+)
 def test_one_directory(options):
     array = noise((2, 5, 6, 7))
-    tifffile.imwrite("a.tif", array, truncate=True, photometric="minisblack", metadata={"axes": "TZYX"}, **options)
+    tifffile.imwrite(
+        "a.tif",
+        array,
+        truncate=True,
+        photometric="minisblack",
+        metadata={"axes": "TZYX"},
+        **options,
+    )
     assert_same(load("a.tif"), as_tzcyx(array, "TZYX"))
 
 
 def test_slices_that_tifffile_stored_as_colours():
     array = noise((3, 6, 7))
-    tifffile.imwrite("a.tif", array, photometric="rgb", planarconfig="separate", metadata={"axes": "ZYX"})
+    tifffile.imwrite(
+        "a.tif", array, photometric="rgb", planarconfig="separate", metadata={"axes": "ZYX"}
+    )
     assert_same(load("a.tif"), as_tzcyx(array, "ZYX"))
 
 
@@ -218,7 +256,10 @@ def test_a_modulo_axis_stays_folded():
 def test_calibration_and_channel_names(path, options):
     tifffile.imwrite(path, noise((2, 2, 2, 6, 7)), **options)
     found = info(path)
-    steps = [found[key] for key in ("pixel_size_x_um", "pixel_size_y_um", "z_step_um", "frame_interval_s")]
+    steps = [
+        found[key]
+        for key in ("pixel_size_x_um", "pixel_size_y_um", "z_step_um", "frame_interval_s")
+    ]
     assert steps == pytest.approx([0.25, 0.5, 0.7, 1.5])
     assert found["channel_names"] == ["DAPI", "Ca²⁺"]
 

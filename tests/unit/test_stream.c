@@ -24,7 +24,7 @@ START_TEST(random_graphs_give_the_same_bits) {
     const char *ways[] = {"--backend cpu --no-reuse --threads 1", "", "--batch 1 --threads 4",
                           "--batch 5 --no-graph", least_memory(dag.text)};
     test_image images[TEST_DAG_MOST_NODES];
-    const char *tables[TEST_DAG_MOST_NODES];
+    const char *tables[TEST_DAG_MOST_NODES] = {0};
     for (int way = 0; way < TEST_COUNT(ways); way++) {
         int status = test_run(dag.text, ways[way]);
         ck_assert_msg(status == 0, "%s: %.500s\n%.1500s", ways[way], test_messages(), dag.text);
@@ -34,7 +34,7 @@ START_TEST(random_graphs_give_the_same_bits) {
             if (strstr(dag.outputs[i], ".csv")) {
                 const char *table = test_read_text(dag.outputs[i]);
                 tables[i] = way ? tables[i] : table;
-                ck_assert_msg(strcmp(table, tables[i]) == 0, "%s", what);
+                ck_assert_msg(tables[i] && strcmp(table, tables[i]) == 0, "%s", what);
                 continue;
             }
             test_image image = test_read(dag.outputs[i]);
@@ -106,8 +106,8 @@ START_TEST(a_range_is_mapped_onto_the_type) {
     test_image a = test_image_noise(TEST_SHAPE(1, 3, 1, 9, 45), (gp_dtype)_i);
     test_image want = test_image_new(a.image.shape, GP_U8);
     for (int64_t i = 0; i < test_image_samples(&a); i++)
-        test_set(&want, i, fmin(fmax(rint((test_get(&a, i) - 20) / 180 * 255), 0), 255));
-    test_image got = test_eval("out: {op: convert, in: a, dtype: uint8, range: [20, 200]}", &a, 1);
+        test_set(&want, i, fmin(fmax(rint((test_get(&a, i) - 20) / 181 * 255), 0), 255));
+    test_image got = test_eval("out: {op: convert, in: a, dtype: uint8, range: [20, 201]}", &a, 1);
     test_assert_close(&got, &want, 0, "convert");
 }
 END_TEST
