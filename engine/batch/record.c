@@ -70,7 +70,7 @@ static bool describe_identity(const gp_batch *batch, const gp_dataset *dataset, 
     return !out->failed || gp_fail_memory(error);
 }
 
-static bool stamp_file(const char *path, gp_label *stamp) {
+bool gp_record_stamp(const char *path, gp_label *stamp) {
     struct stat status;
     if (stat(path, &status) != 0)
         return false;
@@ -106,7 +106,7 @@ bool gp_record_add(gp_record_writer *writer, char kind, const char *key, const c
 
 bool gp_record_add_file(gp_record_writer *writer, const char *path, gp_error *error) {
     gp_label stamp;
-    if (!stamp_file(path, &stamp))
+    if (!gp_record_stamp(path, &stamp))
         return gp_fail_errno(error, "%s", path);
     return gp_record_add(writer, GP_ENTRY_FILE, path, stamp.text, strlen(stamp.text), error);
 }
@@ -250,7 +250,7 @@ static bool file_unchanged(const gp_entry *entry) {
     if (entry->key.length >= sizeof path)
         return false;
     snprintf(path, sizeof path, "%.*s", (int)entry->key.length, entry->key.text);
-    return stamp_file(path, &stamp) && gp_span_is(entry->data, stamp.text);
+    return gp_record_stamp(path, &stamp) && gp_span_is(entry->data, stamp.text);
 }
 
 bool gp_record_is_current(const gp_batch *batch, const gp_dataset *dataset) {

@@ -20,6 +20,9 @@ enum {
     GP_ENTRY_END = 'E'       /* data: the CRC-32 of all before this entry */
 };
 
+/* The data of a file's entry. Fails with errno set. */
+bool gp_record_stamp(const char *path, gp_label *stamp);
+
 /* --- Writing. Entries may be added from several threads. */
 
 typedef struct gp_record_writer gp_record_writer;

@@ -102,6 +102,14 @@ static bool open_output(job *j, int index, gp_error *error) {
     return j->writers[index] != NULL;
 }
 
+/* A shared file is recorded as it was when opened, since that is what every data set gets. */
+static bool record_input(job *j, int node, int file, const char *path, gp_error *error) {
+    const gp_label *stamps = j->session->shared_stamps[node];
+    return stamps ? gp_record_add(j->record, GP_ENTRY_FILE, path, stamps[file].text,
+                                  strlen(stamps[file].text), error)
+                  : gp_record_add_file(j->record, path, error);
+}
+
 /* Before they are read, so that a change during the run shows at the next. */
 static bool note_inputs(job *j, gp_error *error) {
     const gp_batch *batch = &j->session->batch;
@@ -112,7 +120,7 @@ static bool note_inputs(job *j, gp_error *error) {
         const gp_reader_info *info = gp_reader_describe(j->inputs.readers[batch->sources[s].node]);
         for (int i = 0; i < info->file_count; i++) {
             gp_report_add(&j->session->report, GP_REPORT_INPUTS, info->files[i]);
-            if (j->record && !gp_record_add_file(j->record, info->files[i], error))
+            if (j->record && !record_input(j, batch->sources[s].node, i, info->files[i], error))
                 return false;
         }
     }

@@ -107,11 +107,28 @@ static bool run_rounds(run *r, gp_error *error) {
     return true;
 }
 
+static bool open_shared_reader(gp_session *session, const gp_batch_source *source,
+                               gp_error *error) {
+    gp_batch *batch = &session->batch;
+    gp_reader *reader = gp_dataset_open(batch, &batch->datasets[0], source, &session->log, error);
+    session->shared_readers[source->node] = reader;
+    if (!reader)
+        return false;
+    const gp_reader_info *info = gp_reader_describe(reader);
+    gp_label *stamps = GP_NEW(&batch->region, gp_label, info->file_count);
+    session->shared_stamps[source->node] = stamps;
+    if (!stamps)
+        return gp_fail_memory(error);
+    for (int i = 0; i < info->file_count; i++)
+        if (!gp_record_stamp(info->files[i], &stamps[i]))
+            return gp_fail_errno(error, "%s", info->files[i]);
+    return true;
+}
+
 static bool open_shared_readers(gp_session *session, gp_error *error) {
     const gp_batch *batch = &session->batch;
     for (const gp_batch_source *s = batch->sources; s < batch->sources + batch->source_count; s++)
-        if (batch->shared[s->node] && !(session->shared_readers[s->node] = gp_dataset_open(
-                                            batch, &batch->datasets[0], s, &session->log, error)))
+        if (batch->shared[s->node] && !open_shared_reader(session, s, error))
             return false;
     return true;
 }
@@ -174,9 +191,10 @@ static bool prepare(run *r, gp_error *error) {
     bool gpu = gp_policy_wants_gpu(batch, options);
     r->states = GP_NEW(&batch->region, dataset_state, batch->dataset_count);
     session->shared_readers = GP_NEW(&batch->region, gp_reader *, session->graph->node_count);
+    session->shared_stamps = GP_NEW(&batch->region, gp_label *, session->graph->node_count);
     session->provenance =
         gp_region_printf(&batch->region, "gpipe %s\n%s", GP_VERSION, session->graph->resolved);
-    if (!r->states || !session->shared_readers || !session->provenance)
+    if (!r->states || !session->shared_readers || !session->shared_stamps || !session->provenance)
         return gp_fail_memory(error);
     session->pool = gp_pool_create(
         gp_policy_pool_threads(options, gpu ? GP_BACKEND_CUDA : GP_BACKEND_CPU), error);

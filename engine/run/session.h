@@ -19,6 +19,7 @@ typedef struct {
     gp_report report;
     char *provenance;
     gp_reader **shared_readers; /* by node: those that every data set reads */
+    gp_label **shared_stamps;   /* by node, then by file: as they were when opened */
     pthread_mutex_t lock;       /* over `summary` and the observer's `progress` */
     atomic_bool interrupted;
 } gp_session;

@@ -496,3 +496,29 @@ def test_resuming_after_sigkill_equals_an_undisturbed_run(gpipe, run, over_older
         if killed == 25:
             return
     pytest.fail(f"only {killed} runs were killed before they ended")
+
+
+def test_a_shared_file_replaced_during_the_run_is_not_taken_for_current(gpipe):
+    write_image("dark.tif", np.full((1, 1), 1, "u2"))
+    write_graph(
+        raw={"op": "load", "path": "plate/{well}_dna.tif"},
+        dark={"op": "load", "path": "dark.tif"},
+        flat={"op": "math", "expr": "raw - dark"},
+        out={"op": "save", "in": "flat", "path": "out/{well}.tif"},
+    )
+    # Pipes in place of two outputs hold the run between its first two data sets.
+    pipes = [Path("out/A1.tif"), Path("out/A2.tif")]
+    Path("out").mkdir()
+    for pipe in pipes:
+        os.mkfifo(pipe)
+    with gpipe.start("run", "g.yaml", "--threads", 1) as process:
+        pipes[0].read_bytes()
+        write_image("new.tif", np.full((1, 1), 5, "u2"))
+        os.replace("new.tif", "dark.tif")
+        pipes[1].read_bytes()
+        process.communicate()
+    assert process.returncode == 0
+    for pipe in pipes:
+        pipe.unlink()
+    gpipe("run", "g.yaml", "--resume")
+    assert [tifffile.imread(f"out/{well}.tif").min() for well in WELLS] == [-5] * len(WELLS)
