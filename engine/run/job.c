@@ -39,8 +39,9 @@ static bool on_rows(void *context, int sink, const char *csv, size_t bytes, gp_e
 
 static void on_level(void *context, const gp_step *step, gp_item at, double level) {
     job *j = context;
-    gp_report_add_level(&j->session->report, j->plan->program, gp_text_string(&j->inputs.name),
-                        step, at, level);
+    /* What is shared may be computed for only one of the data sets that it serves. */
+    const char *dataset = step->shared ? "" : gp_text_string(&j->inputs.name);
+    gp_report_add_level(&j->session->report, j->plan->program, dataset, step, at, level);
 }
 
 static bool on_progress(void *context, int64_t planes, size_t bytes, double part, gp_error *error) {

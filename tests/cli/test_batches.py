@@ -522,3 +522,17 @@ def test_a_shared_file_replaced_during_the_run_is_not_taken_for_current(gpipe):
         pipe.unlink()
     gpipe("run", "g.yaml", "--resume")
     assert [tifffile.imread(f"out/{well}.tif").min() for well in WELLS] == [-5] * len(WELLS)
+
+
+def test_a_threshold_found_once_is_reported_for_no_single_data_set(gpipe):
+    write_image("region.tif", np.full((1, 1), 7, "u2"))
+    write_graph(
+        raw={"op": "load", "path": "plate/{well}_dna.tif"},
+        region={"op": "load", "path": "region.tif"},
+        mask={"op": "threshold", "in": "region", "method": "otsu"},
+        inside={"op": "math", "expr": "raw * mask"},
+        out={"op": "save", "in": "inside", "path": "out/{well}.tif"},
+    )
+    gpipe("run", "g.yaml", "--threads", 2, "--report", "r.json")
+    found = json.loads(Path("r.json").read_text())["thresholds"]
+    assert [(level["data_set"], level["value"]) for level in found] == [(None, 7)]
