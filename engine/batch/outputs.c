@@ -30,6 +30,17 @@ static bool add_claim(ledger *l, const char *path, const gp_batch_target *target
     return canonical != NULL;
 }
 
+static bool add_output(ledger *l, const gp_batch_target *target, const gp_dataset *dataset) {
+    const char *path = gp_pattern_fill(&target->pattern, dataset->values, &l->region);
+    if (!add_claim(l, path, target, false))
+        return false;
+    if (!target->dump)
+        return true;
+    /* Whether the node makes a table, and so a .csv, is known only once it is lowered. */
+    int stem = (int)(strlen(path) - strlen(".tif"));
+    return add_claim(l, gp_region_printf(&l->region, "%.*s.csv", stem, path), target, false);
+}
+
 static bool add_claims(ledger *l, const char *const *others, int other_count) {
     const gp_batch *batch = l->batch;
     bool ok = add_claim(l, batch->graph->path, NULL, true);
@@ -41,9 +52,7 @@ static bool add_claims(ledger *l, const char *const *others, int other_count) {
     for (int t = 0; t < batch->target_count; t++) {
         const gp_batch_target *target = &batch->targets[t];
         for (int d = 0; ok && d < (target->collects ? 1 : batch->dataset_count); d++)
-            ok = add_claim(l,
-                           gp_pattern_fill(&target->pattern, batch->datasets[d].values, &l->region),
-                           target, false);
+            ok = add_output(l, target, &batch->datasets[d]);
     }
     return ok;
 }

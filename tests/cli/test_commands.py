@@ -103,3 +103,12 @@ def test_cuda_never_falls_back_and_says_why():
         done = gpipe("run", "g.yaml", "--backend", "cuda", "--device", "999", status=1)
         assert "no GPU 999" in done.stderr
     assert not Path("out").exists()
+
+
+def test_a_dumped_table_does_not_replace_a_saved_one():
+    Path("g.yaml").write_text(
+        "nodes: {a: {op: load, path: a.tif}, planes: {op: stats, in: a},"
+        " volumes: {op: stats, in: a, per: volume},"
+        " out: {op: save, in: volumes, path: dump/planes.csv}}"
+    )
+    assert "also written by" in gpipe("run", "g.yaml", "--dump", "planes", status=2).stderr
