@@ -17,6 +17,7 @@ typedef struct {
     gp_session session;
     gp_backend *backend;
     dataset_state *states;
+    gp_outfile *report_file, *trace_file;
     gp_plan_options plan_options; /* of this round */
     _Atomic int next;             /* data set, in this round */
     _Atomic gp_status status;     /* of the first that failed */
@@ -179,6 +180,11 @@ static void choose_datasets(run *r) {
     progress->finished = progress->skipped = progress->datasets - count_pending(r);
 }
 
+/* At the start, so that a path that cannot be written costs no run and no earlier results. */
+static bool open_json(const run *r, const char *path, gp_outfile **file, gp_error *error) {
+    return !path || (*file = gp_outfile_open(path, r->session.options->sync, error));
+}
+
 static bool prepare(run *r, gp_error *error) {
     gp_session *session = &r->session;
     const gp_run_options *options = session->options;
@@ -203,7 +209,9 @@ static bool prepare(run *r, gp_error *error) {
     choose_datasets(r);
     gpu &= options->backend == GP_CHOICE_CUDA || count_pending(r);
     return gp_pool_for(session->pool, 1 + gpu, start_part, r, error) &&
-           (r->backend || use_cpu(r, error));
+           (r->backend || use_cpu(r, error)) &&
+           open_json(r, options->report, &r->report_file, error) &&
+           open_json(r, options->trace, &r->trace_file, error);
 }
 
 static bool collect_tables(run *r, gp_error *error) {
@@ -253,26 +261,27 @@ static void summarise(run *r) {
     }
 }
 
-static bool save_json(const char *path, gp_text *json, bool sync, gp_error *error) {
+static bool save_json(gp_outfile *file, gp_text *json, gp_error *error) {
     bool ok = json->failed ? gp_fail_memory(error)
-                           : gp_outfile_save(path, json->data, json->length, sync, error);
+                           : gp_outfile_append(file, json->data, json->length, NULL, error) &&
+                                 gp_outfile_publish(file, error);
     gp_text_free(json);
     return ok;
 }
 
-static bool write_reports(const gp_session *session, gp_status status, gp_error *error) {
-    const gp_run_options *options = session->options;
+static bool write_reports(const run *r, gp_status status, gp_error *error) {
+    const gp_session *session = &r->session;
     gp_text json = {0};
-    if (options->report) {
+    if (r->report_file) {
         gp_report_json(&session->report, session->graph, session->summary, &session->trace, status,
                        &json);
-        if (!save_json(options->report, &json, options->sync, error))
+        if (!save_json(r->report_file, &json, error))
             return false;
     }
-    if (!options->trace)
+    if (!r->trace_file)
         return true;
     gp_trace_json(&session->trace, &json);
-    return save_json(options->trace, &json, options->sync, error);
+    return save_json(r->trace_file, &json, error);
 }
 
 static gp_status complain(const gp_session *session, const gp_error *error) {
@@ -291,7 +300,7 @@ static gp_status run_prepared(run *r) {
         status = GP_FAILED;
     close_backend(r);
     summarise(r);
-    if (!session->interrupted && !write_reports(session, status, &error))
+    if (!session->interrupted && !write_reports(r, status, &error))
         return complain(session, &error);
     return status;
 }
@@ -309,6 +318,8 @@ gp_status gp_run_graph(const gp_graph *graph, const gp_run_options *options,
     gp_error error;
     gp_status status = prepare(&r, &error) ? run_prepared(&r) : complain(session, &error);
     close_backend(&r);
+    gp_outfile_close(r.report_file);
+    gp_outfile_close(r.trace_file);
     for (int n = 0; session->shared_readers && n < graph->node_count; n++)
         gp_reader_close(session->shared_readers[n]);
     gp_pool_destroy(session->pool);

@@ -112,3 +112,10 @@ def test_a_dumped_table_does_not_replace_a_saved_one():
         " out: {op: save, in: volumes, path: dump/planes.csv}}"
     )
     assert "also written by" in gpipe("run", "g.yaml", "--dump", "planes", status=2).stderr
+
+
+@pytest.mark.parametrize("option", ["--report", "--trace"])
+def test_a_report_that_cannot_be_written_stops_the_run_before_it_starts(option):
+    Path("taken").mkdir()
+    assert "cannot write taken" in gpipe("run", "g.yaml", option, "taken", status=1).stderr
+    assert not Path("out/mask.tif").exists()
