@@ -296,7 +296,8 @@ static gp_status run_prepared(run *r) {
     gp_status status = r->status;
     if (!ok)
         status = complain(session, &error);
-    else if (session->interrupted || (status && session->options->keep_going))
+    else if (session->interrupted ||
+             (status && session->options->keep_going && session->batch.wildcards.count))
         status = GP_FAILED;
     close_backend(r);
     summarise(r);

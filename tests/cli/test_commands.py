@@ -119,3 +119,8 @@ def test_a_report_that_cannot_be_written_stops_the_run_before_it_starts(option):
     Path("taken").mkdir()
     assert "cannot write taken" in gpipe("run", "g.yaml", option, "taken", status=1).stderr
     assert not Path("out/mask.tif").exists()
+
+
+def test_keep_going_outside_a_batch_leaves_the_status_of_a_wrong_graph():
+    Path("g.yaml").write_text(GRAPH.replace(", per: volume", ""))
+    assert "per" in gpipe("run", "g.yaml", "--keep-going", status=2).stderr
