@@ -227,6 +227,8 @@ static bool suits_backend(search *s, const gp_plan *plan) {
             const gp_action *action = &plan->passes[p].actions[a];
             if (action->planes <= GP_MAX_GPU_ITEMS)
                 continue;
+            if (s->options.tentative)
+                return false;
             gp_error error;
             gp_fail(&error, GP_FAILED,
                     "%d planes are needed at once and the GPU takes %d; use %s--backend cpu",

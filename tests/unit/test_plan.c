@@ -116,9 +116,25 @@ START_TEST(a_projection_over_time_of_a_deep_volume_fits_a_small_budget) {
 }
 END_TEST
 
+START_TEST(a_volume_too_deep_for_the_gpu_is_left_to_the_cpu) {
+    const char *text = "nodes: {a: {op: load, path: a.tif}, b: {op: label, in: a, per: volume},"
+                       "c: {op: save, in: b, path: o.tif}}";
+    gp_status status;
+    gp_graph *graph = gp_graph_parse("g.yaml", text, strlen(text), NULL, NULL, &status);
+    ck_assert_ptr_nonnull(graph);
+    gp_image images[3] = {{.shape = TEST_SHAPE(1, GP_MAX_GPU_ITEMS + 1, 1, 2, 2)}};
+    gp_plan_options options = unlimited(GP_BACKEND_CUDA, 0);
+    options.tentative = _i;
+    ck_assert_ptr_null(gp_plan_create(graph, images, &options, NULL, &status));
+    ck_assert_int_eq(status, options.tentative ? GP_OK : GP_FAILED);
+    gp_graph_free(graph);
+}
+END_TEST
+
 TEST_SUITE(plan, TEST_HOST) {
     tcase_add_loop_test(tests, random_plans_are_sound_and_tight, 0, 2);
     tcase_add_loop_test(tests, the_checker_sees_broken_plans, 0, 4);
+    tcase_add_loop_test(tests, a_volume_too_deep_for_the_gpu_is_left_to_the_cpu, 0, 2);
     tcase_add_test(tests, memory_does_not_grow_with_the_pages);
     tcase_add_test(tests, pages_that_nothing_needs_are_not_read);
     tcase_add_test(tests, what_is_broadcast_is_computed_once);
