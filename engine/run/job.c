@@ -132,7 +132,9 @@ static bool open_outputs(job *j, gp_error *error) {
     int count = j->plan->program->sink_count;
     j->outputs = GP_NEW(&j->inputs.region, output, count);
     j->writers = GP_NEW(&j->inputs.region, gp_writer *, count);
-    bool ok = (j->outputs && j->writers) || gp_fail_memory(error);
+    if (!j->outputs || !j->writers)
+        return gp_fail_memory(error);
+    bool ok = true;
     for (int i = 0; ok && i < count; i++)
         ok = open_output(j, i, error);
     return ok;
