@@ -51,6 +51,9 @@ libavx512_a_CFLAGS = $(isa_cflags) -DGP_FOR_AVX512 $(avx2_flags) \
 	-mavx512f -mavx512bw -mavx512dq -mavx512vl -mprefer-vector-width=512
 endif
 
+kernel-libraries: $(isa_libraries)
+.PHONY: kernel-libraries
+
 # The engine and the kernels call each other, so the engine is searched twice.
 LDADD = libgpipe.a $(isa_libraries) libgpipe.a $(DEPS_LIBS) -lm
 

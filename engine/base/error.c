@@ -34,10 +34,6 @@ bool gp_fail_errno(gp_error *error, const char *format, ...) {
     return false;
 }
 
-bool gp_fail_memory(gp_error *error) {
-    return gp_fail(error, GP_FAILED, "out of memory; close other programs or lower --memory");
-}
-
 bool gp_error_prefix(gp_error *error, const char *format, ...) {
     gp_error cause = *error;
     va_list arguments;

@@ -21,7 +21,12 @@ typedef struct {
 /* Each fills in `error` and returns false, for `return gp_fail(...)`. */
 bool gp_fail(gp_error *error, gp_status status, const char *format, ...) GP_PRINTF(3, 4);
 bool gp_fail_errno(gp_error *error, const char *format, ...) GP_PRINTF(2, 3); /* adds ": why" */
-bool gp_fail_memory(gp_error *error);
+
+/* Inline, so that static analysis sees the false. */
+static inline bool gp_fail_memory(gp_error *error) {
+    gp_fail(error, GP_FAILED, "out of memory; close other programs or lower --memory");
+    return false;
+}
 
 /* Puts text in front of the message. Returns false. */
 bool gp_error_prefix(gp_error *error, const char *format, ...) GP_PRINTF(2, 3);

@@ -10,7 +10,7 @@ typedef struct loop {
     void *context;
     gp_error *error;
     int64_t count, begun, running, failed_index;
-    bool is_long;
+    bool is_long, is_io;
 } loop;
 
 typedef struct {
@@ -18,6 +18,7 @@ typedef struct {
     pthread_t thread;
     void *scratch;
     size_t scratch_bytes;
+    bool does_io;
 } worker;
 
 struct gp_pool {
@@ -30,6 +31,12 @@ struct gp_pool {
 };
 
 static _Thread_local worker *this_worker;
+
+static worker *self_in(gp_pool *pool) {
+    return this_worker ? this_worker : &pool->workers[0];
+}
+
+typedef enum { TAKE_COMPUTING, TAKE_SHORT, TAKE_ANY } appetite;
 
 /* Called with the lock held, which is released while the task runs. */
 static void take_turn(gp_pool *pool, loop *job) {
@@ -50,10 +57,11 @@ static void take_turn(gp_pool *pool, loop *job) {
 
 /* A thread in the middle of a long task must not take another: that one could wait for the first,
  * which lies below it on the same stack. */
-static void work_or_sleep(gp_pool *pool, bool take_long) {
+static void work_or_sleep(gp_pool *pool, appetite takes) {
     loop *chosen = NULL;
     for (loop *job = pool->loops; job; job = job->next) {
-        if (job->begun == job->count || (job->is_long && !take_long))
+        if (job->begun == job->count || (job->is_long && takes < TAKE_ANY) ||
+            (job->is_io && takes < TAKE_SHORT))
             continue;
         if (!chosen || (job->is_long && !chosen->is_long))
             chosen = job;
@@ -72,7 +80,7 @@ static void *worker_main(void *argument) {
     gp_pool *pool = this_worker->pool;
     pthread_mutex_lock(&pool->lock);
     while (!pool->closing)
-        work_or_sleep(pool, true);
+        work_or_sleep(pool, TAKE_ANY);
     pthread_mutex_unlock(&pool->lock);
     return NULL;
 }
@@ -102,6 +110,7 @@ static bool run_loop(gp_pool *pool, loop *job) {
         return true;
     }
     job->failed_index = INT64_MAX;
+    job->is_io = self_in(pool)->does_io;
     pthread_mutex_lock(&pool->lock);
     loop **link = &pool->loops;
     while (*link)
@@ -112,7 +121,7 @@ static bool run_loop(gp_pool *pool, loop *job) {
     while (job->begun < job->count)
         take_turn(pool, job);
     while (job->running)
-        work_or_sleep(pool, false);
+        work_or_sleep(pool, TAKE_SHORT);
     for (link = &pool->loops; *link != job;)
         link = &(*link)->next;
     *link = job->next;
@@ -133,8 +142,12 @@ bool gp_pool_spawn(gp_pool *pool, int64_t count, gp_task task, void *context, gp
 void gp_pool_wait(gp_pool *pool, bool (*ready)(void *context), void *context) {
     pthread_mutex_lock(&pool->lock);
     while (!ready(context))
-        work_or_sleep(pool, false);
+        work_or_sleep(pool, TAKE_COMPUTING);
     pthread_mutex_unlock(&pool->lock);
+}
+
+void gp_pool_mark_io(gp_pool *pool, bool does_io) {
+    self_in(pool)->does_io = does_io;
 }
 
 void gp_pool_wake(gp_pool *pool) {
@@ -144,7 +157,7 @@ void gp_pool_wake(gp_pool *pool) {
 }
 
 void *gp_pool_scratch(gp_pool *pool, size_t bytes) {
-    worker *self = this_worker ? this_worker : &pool->workers[0];
+    worker *self = self_in(pool);
     if (!self->scratch || bytes > self->scratch_bytes) {
         free(self->scratch);
         self->scratch_bytes = bytes;

@@ -31,6 +31,10 @@ bool gp_pool_spawn(gp_pool *pool, int64_t count, gp_task task, void *context, gp
 void gp_pool_wait(gp_pool *pool, bool (*ready)(void *context), void *context);
 void gp_pool_wake(gp_pool *pool);
 
+/* While set, the calling thread's loops get no help from gp_pool_wait. A waiter caught in a read
+ * when its turn comes would hold up every turn behind it. */
+void gp_pool_mark_io(gp_pool *pool, bool does_io);
+
 /* The calling thread's own memory in a pool that is not null, 64-byte aligned, valid until its task
  * ends; NULL on failure. */
 void *gp_pool_scratch(gp_pool *pool, size_t bytes);

@@ -144,6 +144,8 @@ static bool add_dataset(gp_batch *batch, const char **values, gp_error *error) {
 }
 
 static void sort_datasets(gp_batch *batch, unsigned mask) {
+    if (batch->dataset_count < 2)
+        return;
     qsort_r(batch->datasets, (size_t)batch->dataset_count, sizeof(gp_dataset), by_dataset, &mask);
     int kept = 1;
     for (int i = 1; i < batch->dataset_count; i++)

@@ -92,7 +92,8 @@ static int size_strips(chain *c) {
         bytes_per_row += row_bytes(&c->calls[m].out);
         overlap = GP_MAX(overlap, 2 * GP_MAX(c->actions[m].lead, c->actions[m].step->spec.halo_y));
     }
-    int strip = c->count == 1 ? MOST_STRIP : (int)GP_MIN(CACHE_BYTES / bytes_per_row, MOST_STRIP);
+    int strip = c->count == 1 ? MOST_STRIP
+                              : (int)GP_MIN(CACHE_BYTES / GP_MAX(bytes_per_row, 1), MOST_STRIP);
     c->strip = GP_MIN(GP_MAX(GP_MAX(strip, LEAST_STRIP), 2 * overlap), c->height);
     return overlap;
 }
@@ -129,7 +130,7 @@ bool gp_strips_run(const gp_pass *pass, const gp_call *calls, int first, gp_isa 
     /* A store is held by one turn at a time, so threads will soon be waiting to help. */
     int threads = pass->actions[end].store >= 0 ? gp_pool_threads(pool) : 1 + gp_pool_idle(pool);
     int64_t widest = GP_MAX(last->out.width, c.calls[0].in[0].width);
-    int least_band = (int)GP_MAX(overlap, GP_CEIL_DIV(LEAST_BAND_SAMPLES, widest));
+    int least_band = GP_MAX(overlap, 0) + 1 + (int)(LEAST_BAND_SAMPLES / widest);
     c.bands = GP_MAX(1, GP_MIN(GP_CEIL_DIV(threads, items), c.height / least_band));
     return gp_pool_for(threads > 1 ? pool : NULL, (int64_t)items * c.bands, run_band, &c, error);
 }

@@ -16,7 +16,7 @@ bool gp_planeset_add(gp_planeset *set, int64_t first, int64_t end) {
         last->end = GP_MAX(last->end, end);
         return true;
     }
-    if (set->count == set->capacity) {
+    if (!set->runs || set->count == set->capacity) {
         int capacity = 2 * set->capacity + 4;
         gp_key_run *runs = realloc(set->runs, (size_t)capacity * sizeof *runs);
         if (!runs)

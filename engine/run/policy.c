@@ -12,7 +12,7 @@ enum { READER_DESCRIPTORS = 4, OUTPUT_DESCRIPTORS = 3, SPARE_DESCRIPTORS = 64 };
 
 /* Input bytes times computing nodes, for each thread, that the CPU gets through while CUDA starts
  * and ends. docs/performance.md has the measurement. */
-#define GPU_WORTHY_BYTES 1.0e9
+#define GPU_WORTHY_BYTES 4.0e8
 
 int gp_policy_threads(const gp_run_options *options) {
     return options->threads ? options->threads : gp_usable_threads();

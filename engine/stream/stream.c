@@ -90,7 +90,10 @@ static bool read_planes(gp_stream *stream, lane *own, gp_error *error) {
         double start = gp_seconds();
         gp_reader *reader = io->readers[action->step->node];
         int count = list_planes(own, a, &work->actions[a], action->upload_offset);
-        if (!gp_reader_get(reader, own->planes, count, io->pool, error))
+        gp_pool_mark_io(io->pool, true);
+        bool ok = gp_reader_get(reader, own->planes, count, io->pool, error);
+        gp_pool_mark_io(io->pool, false);
+        if (!ok)
             return false;
         own->planes_read += count;
         own->bytes_read += (size_t)count * gp_image_plane_bytes(&action->step->spec.out);
