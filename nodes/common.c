@@ -182,22 +182,33 @@ const gp_value *gp_lower_expand(gp_builder *builder, const gp_value *value, gp_s
     return gp_emit(builder, &step);
 }
 
-const gp_value *gp_lower_convert(gp_builder *builder, const gp_value *value, gp_dtype dtype) {
+static const gp_value *convert(gp_builder *builder, const gp_value *value, gp_dtype dtype,
+                               bool exact_labels) {
     if (!value || value->image.dtype == dtype)
         return value;
     bool can_clip = dtype != GP_F32 && (value->image.dtype == GP_F32 ||
                                         gp_convert_top(value->image.dtype) > gp_convert_top(dtype));
-    gp_tally tally = value->image.kind == GP_KIND_LABELS ? GP_TALLY_OVERFLOW : GP_TALLY_CLIPPED;
+    bool labels = value->image.kind == GP_KIND_LABELS;
+    gp_tally tally = labels ? GP_TALLY_OVERFLOW : GP_TALLY_CLIPPED;
     gp_convert_args args = {0};
-    return gp_emit(builder, &(gp_step_spec){
-                                .op = &gp_op_convert,
-                                .out = gp_image_like(&value->image, dtype),
-                                .in = {{.value = value}},
-                                .inputs = 1,
-                                .args = &args,
-                                .args_bytes = sizeof args,
-                                .local = true,
-                                .in_place = true,
-                                .tally = can_clip ? tally : GP_TALLY_NONE,
-                            });
+    return gp_emit(builder,
+                   &(gp_step_spec){
+                       .op = &gp_op_convert,
+                       .out = gp_image_like(&value->image, dtype),
+                       .in = {{.value = value}},
+                       .inputs = 1,
+                       .args = &args,
+                       .args_bytes = sizeof args,
+                       .local = true,
+                       .in_place = true,
+                       .tally = can_clip || (labels && exact_labels) ? tally : GP_TALLY_NONE,
+                   });
+}
+
+const gp_value *gp_lower_convert(gp_builder *builder, const gp_value *value, gp_dtype dtype) {
+    return convert(builder, value, dtype, false);
+}
+
+const gp_value *gp_lower_retype(gp_builder *builder, const gp_value *value, gp_dtype dtype) {
+    return convert(builder, value, dtype, true);
 }

@@ -53,4 +53,7 @@ const gp_value *gp_lower_expand(gp_builder *builder, const gp_value *value, gp_s
  * error for labels). Itself if it has that type. */
 const gp_value *gp_lower_convert(gp_builder *builder, const gp_value *value, gp_dtype dtype);
 
+/* The same for a type that the user chose: a label that float32 would round is an error too. */
+const gp_value *gp_lower_retype(gp_builder *builder, const gp_value *value, gp_dtype dtype);
+
 #endif

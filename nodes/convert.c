@@ -35,8 +35,9 @@ static const char *convert_check(const void *raw, gp_error *error) {
 static const gp_value *convert_lower(gp_builder *builder, const void *raw) {
     const convert_params *p = raw;
     const gp_value *in = gp_input(builder, p->in);
+    gp_image out = gp_image_like(&in->image, p->dtype);
     if (!p->range.rows)
-        return gp_lower_convert(builder, in, p->dtype);
+        return gp_relabel(builder, gp_lower_retype(builder, in, p->dtype), &out);
     gp_convert_args args = {
         .scaled = true,
         .low = p->range.at[0],
@@ -45,7 +46,7 @@ static const gp_value *convert_lower(gp_builder *builder, const void *raw) {
     };
     return gp_emit(builder, &(gp_step_spec){
                                 .op = &gp_op_convert,
-                                .out = gp_image_like(&in->image, p->dtype),
+                                .out = out,
                                 .in = {{.value = in}},
                                 .inputs = 1,
                                 .args = &args,

@@ -79,7 +79,7 @@ static const gp_value *save_lower(gp_builder *builder, const void *raw) {
                          "or `stats`",
                          p->in.id);
     if (p->dtype >= 0)
-        value = gp_lower_convert(builder, value, dtypes[p->dtype]);
+        value = gp_lower_retype(builder, value, dtypes[p->dtype]);
     gp_write_options options = save_target(raw).options;
     gp_error error;
     if (value && !gp_writer_accepts(format, &value->image, &options, &error))

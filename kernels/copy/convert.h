@@ -1,6 +1,6 @@
 /* Changes the type of samples: from those of images and labels, to those and int16. Floats round
  * half to even and saturate, NaN giving 0. Float to float leaves one pattern of NaN. The tally
- * counts the samples that were clipped. */
+ * counts the samples that were clipped, and the labels that a float does not hold exactly. */
 #ifndef GP_KERNELS_CONVERT_H
 #define GP_KERNELS_CONVERT_H
 
@@ -47,7 +47,7 @@ GP_INLINE int gp_convert_sample(const void *in, gp_dtype from, void *out, gp_dty
     }
     if (to == GP_F32) {
         gp_convert_store(out, to, x, value == value ? gp_float_bits(value) : 0x7FC00000U);
-        return 0;
+        return from == GP_U32 && !(wide && args->scaled) && (double)value != exact;
     }
     if (wide) {
         double whole = exact == exact ? rint(exact) : 0, low = to == GP_I16 ? -32768 : 0;

@@ -2,7 +2,7 @@
 #ifndef GP_KERNELS_MOMENTS_CUH
 #define GP_KERNELS_MOMENTS_CUH
 
-#include "kernels/measure/block.cuh"
+#include "kernels/common/block.cuh"
 #include "kernels/measure/moments.h"
 
 /* Each takes in the value of the lane `step` further up, if `joined`. All lanes must call. */

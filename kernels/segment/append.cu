@@ -1,4 +1,4 @@
-#include "kernels/measure/block.cuh"
+#include "kernels/common/block.cuh"
 #include "kernels/segment/append.h"
 
 GP_DEVICE size_t first_sample() {

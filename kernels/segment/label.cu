@@ -2,7 +2,7 @@
  * the same pair of pixels, so that pair's number names the segment, and the names are in raster
  * order. Parents only ever decrease, which makes each root its component's first segment whatever
  * the order of events; a label is then the count of roots up to there. */
-#include "kernels/measure/block.cuh"
+#include "kernels/common/block.cuh"
 #include "kernels/segment/label.h"
 #include "kernels/segment/words.cuh"
 

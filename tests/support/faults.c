@@ -69,7 +69,14 @@ void *realloc(void *memory, size_t bytes) {
     if (!memory)
         return malloc(bytes);
     unreleased -= bytes == 0;
-    return bytes && fails("allocate", ENOMEM) ? NULL : __libc_realloc(memory, bytes);
+    if (!bytes || !fails("allocate", ENOMEM))
+        return __libc_realloc(memory, bytes);
+    /* libtiff 4.5 drops its table of tags when it cannot grow it, and no caller can free that. */
+    Dl_info caller;
+    unreleased -=
+        dladdr(__builtin_return_address(0), &caller) && strstr(caller.dli_fname, "libtiff");
+    errno = ENOMEM;
+    return NULL;
 }
 
 void *aligned_alloc(size_t alignment, size_t bytes) {

@@ -112,6 +112,52 @@ START_TEST(a_range_is_mapped_onto_the_type) {
 }
 END_TEST
 
+START_TEST(a_label_that_the_type_cannot_hold_is_an_error) {
+    static const struct {
+        const char *dtype;
+        double fits, too_large;
+    } cases[] = {{"uint8", 255, 256}, {"uint16", 65535, 65536}, {"float32", 0x1p24, 0x1p24 + 1}};
+    test_image a = test_image_new(TEST_SHAPE(1, 2, 1, 3, 19), GP_U32);
+    a.image.kind = GP_KIND_LABELS;
+    int64_t last = test_image_samples(&a) - 1;
+    const char *nodes = test_printf("out: {op: convert, in: a, dtype: %s}", cases[_i].dtype);
+    test_set(&a, last, cases[_i].fits);
+    test_image out = test_eval(nodes, &a, 1);
+    ck_assert_double_eq(test_get(&out, last), cases[_i].fits);
+    test_set(&a, last, cases[_i].too_large);
+    test_assert_refused(nodes, &a, 1, 1, "z 1, c 0 do not fit");
+}
+END_TEST
+
+START_TEST(a_converted_mask_is_an_image) {
+    test_image a = test_image_new(TEST_SHAPE(1, 1, 1, 1, 1), GP_U8);
+    test_image out =
+        test_eval("m: {op: math, expr: a == 0}\nb: {op: convert, in: m, dtype: uint8}\n"
+                  "out: {op: math, expr: b + m}",
+                  &a, 1);
+    ck_assert_double_eq(test_get(&out, 0), 255 + 1);
+}
+END_TEST
+
+/* Runners load and free their programs while others record theirs and run cooperative kernels. */
+START_TEST(data_sets_of_different_shapes_run_side_by_side) {
+    int sets = getenv("GPIPE_BRIEF") ? 3 : 12;
+    for (int i = 0; i < sets; i++) {
+        test_image image = test_image_cells(TEST_SHAPE(1, 3, 1, 20 + i % 5, 30 + i), GP_U8);
+        test_write(test_printf("in/%d.tif", i), &image);
+    }
+    const char *graph =
+        "nodes: {raw: {op: load, path: 'in/{n}.tif'}, m: {op: math, expr: raw > 128},"
+        "parts: {op: split, in: m}, rows: {op: measure, in: parts, intensity: [raw]},"
+        "out: {op: save, in: rows, path: all.csv}}";
+    ck_assert_int_eq(test_run(graph, "--backend cpu --threads 1"), 0);
+    const char *alone = test_read_text("all.csv");
+    ck_assert_ptr_nonnull(strstr(alone, test_printf("\n%d,0,0,2,1,", sets - 1)));
+    ck_assert_msg(test_run(graph, "--threads 4 --batch 1") == 0, "%s", test_messages());
+    ck_assert(strcmp(test_read_text("all.csv"), alone) == 0);
+}
+END_TEST
+
 START_TEST(every_example_in_the_registry_runs) {
     test_image raw = test_image_cells(TEST_SHAPE(4, 6, 3, 40, 50), GP_U16);
     raw.image.calibration = (gp_calibration){0.25, 0.25, 0.5, 1};
@@ -165,5 +211,8 @@ TEST_SUITE(stream, TEST_KERNELS) {
     tcase_add_loop_test(tests, conversions_round_to_even_and_saturate, 0, 4);
     tcase_add_loop_test(tests, a_range_is_mapped_onto_the_type, 0, 3);
     tcase_add_test(tests, a_load_without_a_wildcard_is_read_once_for_all);
+    tcase_add_loop_test(tests, a_label_that_the_type_cannot_hold_is_an_error, 0, 3);
+    tcase_add_test(tests, a_converted_mask_is_an_image);
+    tcase_add_test(tests, data_sets_of_different_shapes_run_side_by_side);
     tcase_add_test(tests, every_example_in_the_registry_runs);
 }

@@ -1,4 +1,4 @@
-#include "kernels/measure/block.cuh"
+#include "kernels/common/block.cuh"
 
 #define LEVEL_FUNCTION GP_DEVICE
 #define LEVEL_STRIDE GP_LEVEL_GPU_STRIDE

@@ -1,6 +1,6 @@
 /* Work that the threads of a block do together. All of them must call. */
-#ifndef GP_KERNELS_MEASURE_BLOCK_CUH
-#define GP_KERNELS_MEASURE_BLOCK_CUH
+#ifndef GP_KERNELS_BLOCK_CUH
+#define GP_KERNELS_BLOCK_CUH
 
 #include "kernels/common/device.cuh"
 
