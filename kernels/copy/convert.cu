@@ -30,8 +30,9 @@ GP_DEVICE unsigned convert_any(const gp_convert_launch &a, const void *in, void 
 #undef FAST_PATH
     unsigned clipped = 0;
     for (int i = 0; i < GP_CONVERT_SAMPLES; i++)
-        clipped |= gp_convert_sample(in, a.in.dtype, out, a.out.dtype, first + i, true, &a.args)
-                   << i;
+        clipped |=
+            gp_convert_sample(in, a.in.dtype, out, a.out.dtype, first + i, a.args.scaled, &a.args)
+            << i;
     return clipped;
 }
 

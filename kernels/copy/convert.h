@@ -8,7 +8,7 @@
 #include "kernels/common/sample.h"
 
 typedef struct {
-    bool scaled; /* first map v to (v - low) * scale, in double precision */
+    bool scaled; /* first map v to (v - low) * scale */
     double low, scale;
 } gp_convert_args;
 
@@ -35,30 +35,41 @@ GP_INLINE uint32_t gp_convert_top(gp_dtype dtype) {
     return dtype == GP_U8 ? 255 : dtype == GP_U16 ? 65535 : dtype == GP_I16 ? 32767 : UINT32_MAX;
 }
 
-/* Converts in[x] to out[x]; returns whether it was clipped. Single precision is exact for all but
- * uint32 and the scaled form, which take `wide`. */
+/* Whether single precision would not do. It finds one of 256 levels to within 1e-4 of a tie. */
+GP_INLINE bool gp_convert_is_wide(gp_dtype from, gp_dtype to, bool scaled) {
+    return to == GP_U32 || (scaled && (to != GP_U8 || from == GP_U32));
+}
+
+/* Converts in[x] to out[x]; returns whether it was clipped. `scaled` repeats args->scaled, so that
+ * it can be a constant. */
 GP_INLINE int gp_convert_sample(const void *in, gp_dtype from, void *out, gp_dtype to, int64_t x,
-                                bool wide, const gp_convert_args *args) {
+                                bool scaled, const gp_convert_args *args) {
+    bool wide = gp_convert_is_wide(from, to, scaled);
     float value = gp_sample_float(in, from, x);
     double exact = from == GP_U32 ? (double)((const uint32_t *)in)[x] : (double)value;
-    if (wide && args->scaled) {
+    if (scaled) {
+        float low = (float)args->low, rest = (float)(args->low - low);
         exact = (exact - args->low) * args->scale;
-        value = (float)exact;
+        value = wide ? (float)exact : (value - low - rest) * (float)args->scale;
     }
     if (to == GP_F32) {
         gp_convert_store(out, to, x, value == value ? gp_float_bits(value) : 0x7FC00000U);
-        return from == GP_U32 && !(wide && args->scaled) && (double)value != exact;
+        return from == GP_U32 && !scaled && (double)value != exact;
     }
+    /* Adding 1.5 * 2^52, or 2^23, rounds half to even and leaves the integer in the low bits. */
     if (wide) {
-        double whole = exact == exact ? rint(exact) : 0, low = to == GP_I16 ? -32768 : 0;
-        double held = GP_MIN(GP_MAX(whole, low), (double)gp_convert_top(to));
-        gp_convert_store(out, to, x, to == GP_U32 ? (uint32_t)held : (uint32_t)(int32_t)held);
-        return held != whole;
+        double low = to == GP_I16 ? -32768 : 0, high = gp_convert_top(to);
+        double held = GP_MAX(to == GP_I16 && exact != exact ? 0 : exact, low);
+        double sum = GP_MIN(held, high) + 6755399441055744.0;
+        uint64_t bits;
+        memcpy(&bits, &sum, sizeof bits);
+        gp_convert_store(out, to, x, (uint32_t)bits);
+        return (exact < low - 0.5) | (exact >= high + 0.5);
     }
-    float whole = value == value ? rintf(value) : 0, low = to == GP_I16 ? -32768.0F : 0.0F;
-    float held = GP_MIN(GP_MAX(whole, low), (float)gp_convert_top(to));
-    gp_convert_store(out, to, x, (uint32_t)(int32_t)held);
-    return held != whole;
+    float low = to == GP_I16 ? -32768.0F : 0.0F, high = (float)gp_convert_top(to);
+    float held = GP_MAX(to == GP_I16 && value != value ? 0 : value, low);
+    gp_convert_store(out, to, x, gp_float_bits(GP_MIN(held, high) + 12582912.0F));
+    return (value < low - 0.5F) | (value >= high + 0.5F);
 }
 
 /* The pairs of types that have a fast path, as X(from, to). */
@@ -69,6 +80,8 @@ GP_INLINE int gp_convert_sample(const void *in, gp_dtype from, void *out, gp_dty
     X(GP_F32, GP_F32)                                                                              \
     X(GP_U8, GP_U16)                                                                               \
     X(GP_U8, GP_F32)                                                                               \
+    X(GP_U8, GP_U8)                                                                                \
+    X(GP_U16, GP_U16)                                                                              \
     X(GP_U16, GP_U8)                                                                               \
     X(GP_U16, GP_F32)                                                                              \
     X(GP_U32, GP_U16)                                                                              \

@@ -2,11 +2,11 @@
 #include "kernels/copy/convert.h"
 
 GP_INLINE int convert_row(const void *in, gp_dtype from, void *out, gp_dtype to, int width,
-                          bool wide, gp_convert_args args) {
+                          bool scaled, gp_convert_args args) {
     int clipped = 0;
 #pragma omp simd reduction(+ : clipped)
     for (int x = 0; x < width; x++)
-        clipped += gp_convert_sample(in, from, out, to, x, wide, &args);
+        clipped += gp_convert_sample(in, from, out, to, x, scaled, &args);
     return clipped;
 }
 
@@ -20,7 +20,7 @@ static int dispatch_row(const gp_call *call, const void *in, void *out) {
                            : convert_row(in, FROM, out, TO, width, false, args);
     GP_CONVERT_PAIRS(FAST_PATH)
 #undef FAST_PATH
-    return convert_row(in, from, out, to, width, true, args);
+    return convert_row(in, from, out, to, width, args.scaled, args);
 }
 
 void GP_ISA(gp_convert_rows)(const gp_call *call, int item, int y0, int y1, void *scratch) {

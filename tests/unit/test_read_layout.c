@@ -10,10 +10,11 @@ START_TEST(axes_name_the_pages) {
     ck_assert_str_eq(read_order("a", AXES("t", 0, 0, 0)), "T6 Z1 C1: 0 1 2 3 4 5");
     ck_assert_str_eq(read_order("a", AXES("cz", 0, 0, 2)), "T1 Z3 C2: 0 3 1 4 2 5");
     ck_assert_str_eq(read_order("a", AXES("zct", 3, 2, 1)), "T3 Z2 C1: 0 3 1 4 2 5");
+    ASSERT_QUIET();
     tiff_stack("b", HYPERSTACK, 0, 4);
     ck_assert_str_eq(read_order("b", AXES("t", 0, 0, 0)), "T4 Z1 C1: 0 1 2 3");
     ck_assert_str_eq(read_facts("b", AXES("t", 0, 0, 0)), "0 0 0.5 0");
-    ASSERT_QUIET();
+    ASSERT_HAS(test_messages(), "b: its metadata has 2 channels, which `axes: t` mixes");
 }
 END_TEST
 

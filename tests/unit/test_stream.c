@@ -104,11 +104,16 @@ END_TEST
 
 START_TEST(a_range_is_mapped_onto_the_type) {
     test_image a = test_image_noise(TEST_SHAPE(1, 3, 1, 9, 45), (gp_dtype)_i);
-    test_image want = test_image_new(a.image.shape, GP_U8);
-    for (int64_t i = 0; i < test_image_samples(&a); i++)
-        test_set(&want, i, fmin(fmax(rint((test_get(&a, i) - 20) / 181 * 255), 0), 255));
-    test_image got = test_eval("out: {op: convert, in: a, dtype: uint8, range: [20, 201]}", &a, 1);
-    test_assert_close(&got, &want, 0, "convert");
+    for (gp_dtype to = GP_U8; to <= GP_U16; to++) {
+        double top = to == GP_U8 ? 255 : 65535;
+        const char *node = test_printf("out: {op: convert, in: a, dtype: %s, range: [20, 201]}",
+                                       gp_dtype_names[to]);
+        test_image got = test_eval(node, &a, 1);
+        for (int64_t i = 0; i < test_image_samples(&a);
+             i++) /* the nearest level, or a tie's other */
+            ck_assert_double_eq_tol(test_get(&got, i),
+                                    fmin(fmax((test_get(&a, i) - 20) / 181 * top, 0), top), 0.5001);
+    }
 }
 END_TEST
 
