@@ -27,7 +27,7 @@ AS_IF([test "$enable_werror" = yes], [WERROR=-Werror NVCC_WERROR="-Werror all-wa
 AC_SUBST([WERROR])
 AC_SUBST([NVCC_WERROR])
 
-for flag in -fvect-cost-model=dynamic -funswitch-loops -fpeel-loops -fsplit-loops; do
+for flag in -fvect-cost-model=dynamic -funswitch-loops -fpeel-loops -fsplit-loops -Wno-pass-failed; do
     saved_CFLAGS=$CFLAGS
     CFLAGS="$CFLAGS -Werror $flag"
     AC_COMPILE_IFELSE([AC_LANG_SOURCE([int unit;])], [VECTOR_CFLAGS="$VECTOR_CFLAGS $flag"])

@@ -97,7 +97,8 @@ def draw_panel(panel: Panel, top: float) -> list[str]:
     shapes = [text(8, top, panel.title, 'font-weight="bold"')]
     for tick in ticks:
         shapes.append(stroke(x_of(tick), top + ROW / 2, x_of(tick), bottom, 'opacity=".2"'))
-        shapes.append(text(x_of(tick), bottom + 10, f"{tick:,g}", 'text-anchor="middle"'))
+        label = f"{tick / 1000:g}k" if tick >= 1000 else f"{tick:g}"
+        shapes.append(text(x_of(tick), bottom + 10, label, 'text-anchor="middle"'))
     for index, row in enumerate(panel.rows):
         y = top + ROW * (index + 1.1)
         shapes.append(text(LEFT - 12, y, row.name, 'text-anchor="end"'))
