@@ -14,7 +14,7 @@ typedef struct {
 } output;
 
 typedef struct {
-    gp_session *session;
+    gp_runtime *runtime;
     const gp_dataset *dataset;
     const gp_plan *plan;
     gp_inputs inputs;
@@ -24,7 +24,7 @@ typedef struct {
 } job;
 
 static const char *sink_id(const job *j, int sink) {
-    return j->session->graph->nodes[j->plan->program->sinks[sink].node].id;
+    return j->runtime->graph->nodes[j->plan->program->sinks[sink].node].id;
 }
 
 static bool put_table(job *j, int sink, char kind, const char *csv, size_t bytes, gp_error *error) {
@@ -41,12 +41,12 @@ static void on_level(void *context, const gp_step *step, gp_item at, double leve
     job *j = context;
     /* What is shared may be computed for only one of the data sets that it serves. */
     const char *dataset = step->shared ? "" : gp_text_string(&j->inputs.name);
-    gp_report_add_level(&j->session->report, j->plan->program, dataset, step, at, level);
+    gp_report_add_level(&j->runtime->report, j->plan->program, dataset, step, at, level);
 }
 
 static bool on_progress(void *context, int64_t planes, size_t bytes, double part, gp_error *error) {
     job *j = context;
-    return gp_session_advance(j->session, planes, bytes, part, error);
+    return gp_runtime_advance(j->runtime, planes, bytes, part, error);
 }
 
 static bool put_header(job *j, int sink, const gp_table *table, gp_error *error) {
@@ -66,9 +66,9 @@ static bool spares_inputs(const job *j, const char *path, gp_error *error) {
     struct stat target, source;
     if (stat(path, &target) != 0)
         return true;
-    for (int s = 0; s < j->session->batch.source_count; s++) {
+    for (int s = 0; s < j->runtime->batch.source_count; s++) {
         const gp_reader_info *info =
-            gp_reader_describe(j->inputs.readers[j->session->batch.sources[s].node]);
+            gp_reader_describe(j->inputs.readers[j->runtime->batch.sources[s].node]);
         for (int i = 0; i < info->file_count; i++)
             if (stat(info->files[i], &source) == 0 && source.st_dev == target.st_dev &&
                 source.st_ino == target.st_ino)
@@ -81,7 +81,7 @@ static bool spares_inputs(const job *j, const char *path, gp_error *error) {
 
 static bool open_output(job *j, int index, gp_error *error) {
     const gp_program *program = j->plan->program;
-    const gp_batch_target *target = &j->session->batch.targets[index];
+    const gp_batch_target *target = &j->runtime->batch.targets[index];
     const gp_value *value = program->sinks[index].value;
     const gp_table *table = gp_program_step_of(program, value)->spec.table;
     output *out = &j->outputs[index];
@@ -92,12 +92,12 @@ static bool open_output(job *j, int index, gp_error *error) {
         memcpy(strrchr(out->path, '.'), ".csv", sizeof ".csv");
     if (!target->collects &&
         !(spares_inputs(j, out->path, error) &&
-          (out->file = gp_outfile_open(out->path, j->session->options->sync, error))))
+          (out->file = gp_outfile_open(out->path, j->runtime->options->sync, error))))
         return false;
     if (table)
         return put_header(j, index, table, error);
     out->options = target->options;
-    out->options.provenance = j->session->provenance;
+    out->options.provenance = j->runtime->provenance;
     j->writers[index] =
         gp_writer_open(out->file, out->path, &value->image, &out->options, &j->inputs.log, error);
     return j->writers[index] != NULL;
@@ -105,7 +105,7 @@ static bool open_output(job *j, int index, gp_error *error) {
 
 /* A shared file is recorded as it was when opened, since that is what every data set gets. */
 static bool record_input(job *j, int node, int file, const char *path, gp_error *error) {
-    const gp_label *stamps = j->session->shared_stamps[node];
+    const gp_label *stamps = j->runtime->shared_stamps[node];
     return stamps ? gp_record_add(j->record, GP_ENTRY_FILE, path, stamps[file].text,
                                   strlen(stamps[file].text), error)
                   : gp_record_add_file(j->record, path, error);
@@ -113,14 +113,14 @@ static bool record_input(job *j, int node, int file, const char *path, gp_error 
 
 /* Before they are read, so that a change during the run shows at the next. */
 static bool note_inputs(job *j, gp_error *error) {
-    const gp_batch *batch = &j->session->batch;
+    const gp_batch *batch = &j->runtime->batch;
     if (batch->wildcards.count &&
-        !(j->record = gp_record_start(batch, j->dataset, j->session->options->sync, error)))
+        !(j->record = gp_record_start(batch, j->dataset, j->runtime->options->sync, error)))
         return false;
     for (int s = 0; s < batch->source_count; s++) {
         const gp_reader_info *info = gp_reader_describe(j->inputs.readers[batch->sources[s].node]);
         for (int i = 0; i < info->file_count; i++) {
-            gp_report_add(&j->session->report, GP_REPORT_INPUTS, info->files[i]);
+            gp_report_add(&j->runtime->report, GP_REPORT_INPUTS, info->files[i]);
             if (j->record && !record_input(j, batch->sources[s].node, i, info->files[i], error))
                 return false;
         }
@@ -147,7 +147,7 @@ static bool publish(job *j, gp_error *error) {
         if (j->writers[i] && !gp_writer_finish(j->writers[i], error))
             return false;
     for (const output *out = j->outputs; out < j->outputs + count; out++)
-        if (out->file && !(gp_session_publish(j->session, out->file, out->path, error) &&
+        if (out->file && !(gp_runtime_publish(j->runtime, out->file, out->path, error) &&
                            (!j->record || gp_record_add_file(j->record, out->path, error))))
             return false;
     return !j->record || gp_record_publish(j->record, error);
@@ -162,12 +162,12 @@ static void close_outputs(job *j) {
 }
 
 static bool execute(job *j, gp_runner *runner, double start, gp_error *error) {
-    gp_session *session = j->session;
+    gp_runtime *runtime = j->runtime;
     j->plan = runner->plan;
     bool ok = (runner->stream ||
                (runner->stream = gp_stream_create(runner->backend, runner->plan, error))) &&
               note_inputs(j, error) && open_outputs(j, error);
-    gp_trace_span(&session->trace, GP_STAGE_START, start, gp_seconds());
+    gp_trace_span(&runtime->trace, GP_STAGE_START, start, gp_seconds());
     gp_stream_io io = {.readers = j->inputs.readers,
                        .writers = j->writers,
                        .context = j,
@@ -175,13 +175,13 @@ static bool execute(job *j, gp_runner *runner, double start, gp_error *error) {
                        .level = on_level,
                        .progress = on_progress,
                        .log = &j->inputs.log,
-                       .pool = session->pool,
-                       .trace = &session->trace};
+                       .pool = runtime->pool,
+                       .trace = &runtime->trace};
     ok = ok && gp_stream_run(runner->stream, &io, error);
     start = gp_seconds();
     ok = ok && publish(j, error);
     close_outputs(j);
-    gp_trace_span(&session->trace, GP_STAGE_WRITE, start, gp_seconds());
+    gp_trace_span(&runtime->trace, GP_STAGE_WRITE, start, gp_seconds());
     return ok;
 }
 
@@ -197,27 +197,27 @@ static gp_status choose_plan(gp_runner *runner, const gp_inputs *inputs) {
     }
     gp_runner_release(runner);
     runner->key = key;
-    runner->plan = gp_plan_create(runner->session->graph, inputs->images, &runner->options,
+    runner->plan = gp_plan_create(runner->runtime->graph, inputs->images, &runner->options,
                                   &inputs->log, &status);
     if (runner->plan)
-        gp_report_add_plan(&runner->session->report, runner->plan);
+        gp_report_add_plan(&runner->runtime->report, runner->plan);
     return status;
 }
 
 gp_status gp_runner_run(gp_runner *runner, const gp_dataset *dataset, bool *too_large) {
-    gp_session *session = runner->session;
+    gp_runtime *runtime = runner->runtime;
     double start = gp_seconds();
-    job j = {.session = session, .dataset = dataset};
+    job j = {.runtime = runtime, .dataset = dataset};
     gp_error error;
     gp_status status = GP_OK;
-    bool ok = gp_inputs_open(&j.inputs, &session->batch, dataset, session->shared_readers,
-                             &session->log, &error);
+    bool ok = gp_inputs_open(&j.inputs, &runtime->batch, dataset, runtime->shared_readers,
+                             &runtime->log, &error);
     if (ok)
         status = choose_plan(runner, &j.inputs);
     *too_large = ok && !status && !runner->plan;
     if (ok && runner->plan && !(ok = execute(&j, runner, start, &error)))
         gp_runner_release(runner);
-    if (!ok && !session->interrupted)
+    if (!ok && !runtime->interrupted)
         gp_log_say(&j.inputs.log, GP_LOG_ERROR, "%s", error.text);
     gp_inputs_close(&j.inputs);
     return ok ? status : error.status;

@@ -2,12 +2,12 @@
 #ifndef GP_RUN_JOB_H
 #define GP_RUN_JOB_H
 
-#include "engine/run/session.h"
+#include "engine/run/runtime.h"
 
 /* Takes data sets one after another, and keeps its plan and recorded programs while their shapes
  * stay the same. Set the first three members and zero the rest. */
 typedef struct {
-    gp_session *session;
+    gp_runtime *runtime;
     gp_backend *backend;
     gp_plan_options options;
     gp_text key;

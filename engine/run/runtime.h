@@ -1,6 +1,6 @@
 /* What the data sets of one run share. */
-#ifndef GP_RUN_SESSION_H
-#define GP_RUN_SESSION_H
+#ifndef GP_RUN_RUNTIME_H
+#define GP_RUN_RUNTIME_H
 
 #include "engine/batch/batch.h"
 #include "engine/run/report.h"
@@ -22,13 +22,13 @@ typedef struct {
     gp_label **shared_stamps;   /* by node, then by file: as they were when opened */
     pthread_mutex_t lock;       /* over `summary` and the observer's `progress` */
     atomic_bool interrupted;
-} gp_session;
+} gp_runtime;
 
 /* Counts work done, as a part of one data set, and fails if the run is interrupted. */
-bool gp_session_advance(gp_session *session, int64_t planes, size_t bytes, double part,
+bool gp_runtime_advance(gp_runtime *runtime, int64_t planes, size_t bytes, double part,
                         gp_error *error);
 
 /* Gives a whole file its name, and notes it. */
-bool gp_session_publish(gp_session *session, gp_outfile *file, const char *path, gp_error *error);
+bool gp_runtime_publish(gp_runtime *runtime, gp_outfile *file, const char *path, gp_error *error);
 
 #endif
