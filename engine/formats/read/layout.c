@@ -186,7 +186,8 @@ static void describe(const gp_series *members, int count, const gp_layout *layou
 
 static bool keeps_axes(int count, const gp_read_options *options) {
     const char *axes = options->axes;
-    return !axes || ((count > 1 || options->joined) && !axes[1] && !options->sizes[axis_of(axes[0])]);
+    return !axes ||
+           ((count > 1 || options->joined) && !axes[1] && !options->sizes[axis_of(axes[0])]);
 }
 
 bool gp_layout_make(const gp_series *members, int count, const gp_read_options *options,
