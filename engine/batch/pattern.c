@@ -5,8 +5,9 @@
 #include <ctype.h>
 #include <string.h>
 
-/* Far beyond any real name; only contrived ones backtrack this much, and they do not match. */
-enum { MOST_MATCH_STEPS = 1 << 20, MOST_PATTERN_BYTES = 4096 };
+/* Only a repeated wildcard makes matching slower than linear, since what follows depends on its
+ * text. Real names need a few dozen guesses at those. */
+enum { MOST_GUESSES = 1 << 13, MOST_GAPS = 32, MOST_PATTERN_BYTES = 4096 };
 
 int gp_wildcards_add(gp_wildcards *wildcards, gp_span name, gp_region *region, gp_error *error) {
     for (int i = 0; i < wildcards->count; i++)
@@ -39,6 +40,12 @@ bool gp_pattern_parse(gp_pattern *pattern, const char *text, gp_wildcards *wildc
     *pattern = (gp_pattern){.text = text, .tokens = GP_NEW(region, gp_token, length)};
     if (!pattern->tokens)
         return gp_fail_memory(error);
+    if (strstr(text, "**"))
+        return gp_fail(
+            error, GP_INVALID,
+            "'%s' has `**`, but nothing crosses folders; write `*/` or `{name}/` for each level",
+            text);
+    int gaps = 0;
     for (const char *at = text; *at;) {
         gp_token *token = &pattern->tokens[pattern->count++];
         size_t name = name_length(at), plain = strcspn(at, "{}*");
@@ -54,6 +61,7 @@ bool gp_pattern_parse(gp_pattern *pattern, const char *text, gp_wildcards *wildc
             token->wildcard = gp_wildcards_add(wildcards, (gp_span){at + 1, name}, region, error);
             if (token->wildcard < 0)
                 return false;
+            pattern->repeated |= pattern->wildcards & 1U << token->wildcard;
             pattern->wildcards |= 1U << token->wildcard;
             at += name + 2;
         } else {
@@ -62,8 +70,10 @@ bool gp_pattern_parse(gp_pattern *pattern, const char *text, gp_wildcards *wildc
                            "write it twice for a real brace",
                            *at, (int)(at - text) + 1, text);
         }
+        gaps += token->kind != GP_TOKEN_TEXT;
     }
-    return true;
+    return gaps <= MOST_GAPS ||
+           gp_fail(error, GP_INVALID, "a path can have at most %d wildcards and stars", MOST_GAPS);
 }
 
 typedef struct {
@@ -71,41 +81,57 @@ typedef struct {
     const char *path;
     bool folder;
     gp_span *values;
-    int steps;
+    int guesses;
+    /* By gap (a wildcard or a star): where it failed from, as it would from any later place. */
+    const char *hopeless[MOST_GAPS];
 } matcher;
 
-static bool match_from(matcher *m, int index, const char *at) {
-    if (index == m->pattern->count || ++m->steps > MOST_MATCH_STEPS)
-        return index == m->pattern->count && !*at && !m->folder;
-    const gp_token *token = &m->pattern->tokens[index];
-    gp_span *value = token->kind == GP_TOKEN_WILDCARD ? &m->values[token->wildcard] : NULL;
-    if (token->kind == GP_TOKEN_TEXT || (value && value->text)) {
-        gp_span text = value ? *value : token->text;
-        size_t left = strnlen(at, text.length);
-        if (memcmp(at, text.text, left) != 0)
-            return false;
-        return left < text.length ? m->folder && text.text[left] == '/'
-                                  : match_from(m, index + 1, at + left);
-    }
-    if (*at == '.' && (at == m->path || at[-1] == '/'))
+static bool match_from(matcher *m, int index, int gap, const char *at);
+
+static bool match_gap(matcher *m, int index, int gap, const char *at, gp_span *value) {
+    bool repeats = value && m->pattern->repeated >> (value - m->values) & 1U;
+    if ((*at == '.' && (at == m->path || at[-1] == '/')) ||
+        (m->hopeless[gap] && at >= m->hopeless[gap]))
         return false;
     for (size_t length = value ? 1 : 0, most = strcspn(at, "/"); length <= most; length++) {
         if (((unsigned char)at[length] & 0xC0) == 0x80 && length < most)
             continue; /* within a character */
+        if (repeats && ++m->guesses > MOST_GUESSES)
+            break;
+        if (repeats)
+            memset(&m->hopeless[gap], 0, (size_t)(MOST_GAPS - gap) * sizeof *m->hopeless);
         if (value)
             *value = (gp_span){at, length};
-        if (match_from(m, index + 1, at + length))
+        if (match_from(m, index + 1, gap + 1, at + length))
             return true;
     }
     if (value)
         *value = (gp_span){0};
+    m->hopeless[gap] = repeats ? NULL : at;
     return false;
+}
+
+static bool match_from(matcher *m, int index, int gap, const char *at) {
+    for (; index < m->pattern->count; index++) {
+        const gp_token *token = &m->pattern->tokens[index];
+        gp_span *value = token->kind == GP_TOKEN_WILDCARD ? &m->values[token->wildcard] : NULL;
+        if (token->kind != GP_TOKEN_TEXT && !(value && value->text))
+            return match_gap(m, index, gap, at, value);
+        gp_span text = value ? *value : token->text;
+        size_t left = strnlen(at, text.length);
+        if (memcmp(at, text.text, left) != 0)
+            return false;
+        if (left < text.length)
+            return m->folder && text.text[left] == '/';
+        at += left;
+    }
+    return !*at && !m->folder;
 }
 
 bool gp_pattern_match(const gp_pattern *pattern, const char *path, bool folder, gp_span *values) {
     memset(values, 0, GP_MOST_WILDCARDS * sizeof *values);
     matcher m = {.pattern = pattern, .path = path, .folder = folder, .values = values};
-    return match_from(&m, 0, path);
+    return match_from(&m, 0, 0, path);
 }
 
 static char *take(gp_text *text, size_t length, gp_region *region) {

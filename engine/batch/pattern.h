@@ -30,6 +30,7 @@ typedef struct {
     gp_token *tokens;
     int count;
     unsigned wildcards; /* a bit for each that it uses */
+    unsigned repeated;  /* and for each that it uses more than once */
     bool joins;         /* it has a `*` */
 } gp_pattern;
 
