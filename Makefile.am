@@ -1,11 +1,13 @@
 # Each folder's build.am adds its files to these lists:
-#   sources       host code, and all headers
-#   node_sources  host code that defines node types
-#   isa_sources   compiled once for each instruction set
-#   cuda_sources  compiled by nvcc, and for the emulator
-#   test_sources  Check suites
+#   sources         host code, and all headers
+#   node_sources    host code that defines node types
+#   format_sources  host code that defines file formats
+#   isa_sources     compiled once for each instruction set
+#   cuda_sources    compiled by nvcc, and for the emulator
+#   test_sources    Check suites
 sources =
 node_sources =
+format_sources =
 isa_sources =
 cuda_sources =
 test_sources =
@@ -31,18 +33,19 @@ include docs/build.am
 
 AM_DISTCHECK_CONFIGURE_FLAGS = $(CUDA_OPTIONS)
 
-noinst_LIBRARIES = libgpipe.a libbase.a
-libgpipe_a_SOURCES = $(sources) $(node_sources)
-nodist_libgpipe_a_SOURCES = generated/registry.c
+noinst_LIBRARIES = libgpipe.a
+libgpipe_a_SOURCES = $(sources) $(node_sources) $(format_sources)
+nodist_libgpipe_a_SOURCES = generated/nodes.c generated/formats.c
 
 # The -O2 of the default CFLAGS comes last and would undo an -O3 here, so its passes are named.
 isa_cflags = $(AM_CFLAGS) -fopenmp-simd -ftree-vectorize $(VECTOR_CFLAGS)
+# These archives are never made. They only give each instruction set its flags and its objects.
+EXTRA_LIBRARIES = libbase.a libavx2.a libavx512.a
 libbase_a_SOURCES = $(isa_sources)
 libbase_a_CFLAGS = $(isa_cflags)
-isa_libraries = libbase.a
+isa_objects = $(libbase_a_OBJECTS)
 if X86_64
-noinst_LIBRARIES += libavx2.a libavx512.a
-isa_libraries += libavx2.a libavx512.a
+isa_objects += $(libavx2_a_OBJECTS) $(libavx512_a_OBJECTS)
 avx2_flags = -mavx2 -mfma -mbmi -mbmi2 -mlzcnt -mpopcnt
 libavx2_a_SOURCES = $(isa_sources)
 libavx2_a_CFLAGS = $(isa_cflags) -DGP_FOR_AVX2 $(avx2_flags)
@@ -51,19 +54,29 @@ libavx512_a_CFLAGS = $(isa_cflags) -DGP_FOR_AVX512 $(avx2_flags) \
 	-mavx512f -mavx512bw -mavx512dq -mavx512vl -mprefer-vector-width=512
 endif
 
-kernel-libraries: $(isa_libraries)
-.PHONY: kernel-libraries
+libgpipe_a_LIBADD = $(isa_objects)
+libgpipe_a_DEPENDENCIES = $(isa_objects)
 
-# The engine and the kernels call each other, so the engine is searched twice.
-LDADD = libgpipe.a $(isa_libraries) libgpipe.a $(DEPS_LIBS) -lm
+kernel-objects: $(isa_objects)
+.PHONY: kernel-objects
 
-generated/registry.c: engine/graph/registry.sh $(node_sources) Makefile
-	$(AM_V_GEN)$(MKDIR_P) generated && \
-	(cd $(srcdir) && $(SHELL) engine/graph/registry.sh $(node_sources)) >$@.new && mv $@.new $@
+LDADD = libgpipe.a $(DEPS_LIBS) -lm
+
+registry = $(SHELL) engine/registry.sh
+
+generated/nodes.c: engine/registry.sh $(node_sources) Makefile
+	$(AM_V_GEN)$(MKDIR_P) generated && (cd $(srcdir) && \
+	$(registry) engine/node/node.h gp_node_type gp_node_ gp_node_types \
+	$(node_sources)) >$@.new && mv $@.new $@
+
+generated/formats.c: engine/registry.sh $(format_sources) Makefile
+	$(AM_V_GEN)$(MKDIR_P) generated && (cd $(srcdir) && \
+	$(registry) engine/formats/format.h gp_format gp_format_ gp_formats \
+	$(format_sources)) >$@.new && mv $@.new $@
 
 fatbins = $(cuda_sources:.cu=.fatbin)
-EXTRA_DIST += $(cuda_sources) engine/graph/registry.sh engine/cuda/embed.sh
-CLEANFILES += generated/registry.c generated/modules.c $(fatbins) $(fatbins:=.d)
+EXTRA_DIST += $(cuda_sources) engine/registry.sh engine/cuda/embed.sh
+CLEANFILES += generated/nodes.c generated/formats.c generated/modules.c $(fatbins) $(fatbins:=.d)
 
 if HAVE_CUDA
 nodist_libgpipe_a_SOURCES += generated/modules.c

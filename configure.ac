@@ -1,6 +1,6 @@
 AC_PREREQ([2.69])
 AC_INIT([gpipe], [0.1.0])
-AC_CONFIG_SRCDIR([engine/graph/node.h])
+AC_CONFIG_SRCDIR([engine/node/node.h])
 AC_CONFIG_AUX_DIR([.aux])
 AM_INIT_AUTOMAKE([1.15 foreign subdir-objects tar-ustar -Wall -Wno-portability])
 AM_SILENT_RULES([yes])

@@ -62,7 +62,7 @@ static const gp_value *bin_lower(gp_builder *builder, const void *raw) {
     if (!out.shape.z || !out.shape.y || !out.shape.x)
         return gp_reject(builder, "size",
                          "no whole block of Z%d Y%d X%d fits in '%s' (%s); make 'size' smaller",
-                         args.z, args.y, args.x, p->in.id, gp_shape_label(in->image.shape).text);
+                         args.z, args.y, args.x, p->in.id, gp_shape_phrase(in->image.shape).text);
     return gp_emit(builder, &(gp_step_spec){
                                 .op = &gp_op_bin,
                                 .out = out,

@@ -61,7 +61,7 @@ bool gp_extent_pixels(gp_builder *builder, const gp_param *param, const gp_exten
         gp_reject(builder, param->name,
                   "'%s' reaches along z, but the image has no Z (it is %s); if its pages are "
                   "slices, name the axes where it is loaded, as in `axes: z`",
-                  param->name, gp_shape_label(image->shape).text);
+                  param->name, gp_shape_phrase(image->shape).text);
         return false;
     }
     for (int i = 2; i >= 0; i--) {
@@ -139,8 +139,8 @@ bool gp_broadcast(gp_builder *builder, const gp_port *ports, int count, unsigned
                           "'%s' (%s) and '%s' (%s) do not broadcast: along %c their sizes must be "
                           "equal, or one of them 1",
                           setter[axis]->id,
-                          gp_shape_label(gp_input(builder, *setter[axis])->image.shape).text,
-                          ports[i].id, gp_shape_label(value->image.shape).text,
+                          gp_shape_phrase(gp_input(builder, *setter[axis])->image.shape).text,
+                          ports[i].id, gp_shape_phrase(value->image.shape).text,
                           GP_AXIS_LETTERS[axis]);
                 return false;
             }
@@ -189,7 +189,7 @@ static const gp_value *convert(gp_builder *builder, const gp_value *value, gp_dt
     bool can_clip = dtype != GP_F32 && (value->image.dtype == GP_F32 ||
                                         gp_convert_top(value->image.dtype) > gp_convert_top(dtype));
     bool labels = value->image.kind == GP_KIND_LABELS;
-    gp_tally tally = labels ? GP_TALLY_OVERFLOW : GP_TALLY_CLIPPED;
+    gp_finding finding = labels ? GP_FINDING_OVERFLOW : GP_FINDING_CLIPPED;
     gp_convert_args args = {0};
     return gp_emit(builder,
                    &(gp_step_spec){
@@ -201,7 +201,7 @@ static const gp_value *convert(gp_builder *builder, const gp_value *value, gp_dt
                        .args_bytes = sizeof args,
                        .local = true,
                        .in_place = true,
-                       .tally = can_clip || (labels && exact_labels) ? tally : GP_TALLY_NONE,
+                       .finding = can_clip || (labels && exact_labels) ? finding : GP_FINDING_NONE,
                    });
 }
 

@@ -2,7 +2,7 @@
 #ifndef GP_NODES_COMMON_H
 #define GP_NODES_COMMON_H
 
-#include "engine/plan/builder.h"
+#include "engine/node/builder.h"
 
 #include <stddef.h>
 

@@ -37,24 +37,25 @@ static const gp_value *convert_lower(gp_builder *builder, const void *raw) {
     const gp_value *in = gp_input(builder, p->in);
     gp_image out = gp_image_like(&in->image, p->dtype);
     if (!p->range.rows)
-        return gp_relabel(builder, gp_lower_retype(builder, in, p->dtype), &out);
+        return gp_redescribe(builder, gp_lower_retype(builder, in, p->dtype), &out);
     gp_convert_args args = {
         .scaled = true,
         .low = p->range.at[0],
         .scale =
             (p->dtype == GP_F32 ? 1 : gp_convert_top(p->dtype)) / (p->range.at[1] - p->range.at[0]),
     };
-    return gp_emit(builder, &(gp_step_spec){
-                                .op = &gp_op_convert,
-                                .out = out,
-                                .in = {{.value = in}},
-                                .inputs = 1,
-                                .args = &args,
-                                .args_bytes = sizeof args,
-                                .local = true,
-                                .in_place = true,
-                                .tally = p->dtype == GP_F32 ? GP_TALLY_NONE : GP_TALLY_CLIPPED,
-                            });
+    return gp_emit(builder,
+                   &(gp_step_spec){
+                       .op = &gp_op_convert,
+                       .out = out,
+                       .in = {{.value = in}},
+                       .inputs = 1,
+                       .args = &args,
+                       .args_bytes = sizeof args,
+                       .local = true,
+                       .in_place = true,
+                       .finding = p->dtype == GP_F32 ? GP_FINDING_NONE : GP_FINDING_CLIPPED,
+                   });
 }
 
 const gp_node_type gp_node_convert = {

@@ -3,7 +3,7 @@
 #ifndef GP_NODES_EXPRESSION_H
 #define GP_NODES_EXPRESSION_H
 
-#include "engine/graph/param.h"
+#include "engine/node/param.h"
 #include "kernels/stacks/arithmetic.h"
 
 #define GP_EXPRESSION_MAX_LENGTH 10000 /* characters */

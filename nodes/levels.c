@@ -56,7 +56,7 @@ static const gp_value *read_histogram(gp_builder *builder, const gp_value *in, g
     step.op = &gp_op_level;
     step.out = gp_row_for_each(&in->image, per, GP_F64, window ? GP_STATS_FIELDS : 1);
     step.reduce = 0;
-    step.tally = window ? GP_TALLY_NONE : GP_TALLY_LEVEL;
+    step.finding = window ? GP_FINDING_NONE : GP_FINDING_LEVEL;
     return gp_emit(builder, &step);
 }
 
@@ -85,7 +85,7 @@ const gp_value *gp_lower_level(gp_builder *builder, const gp_value *in, gp_per p
                                 .inputs = 1,
                                 .args = &args,
                                 .args_bytes = sizeof args,
-                                .tally = GP_TALLY_LEVEL,
+                                .finding = GP_FINDING_LEVEL,
                             });
 }
 

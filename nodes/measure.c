@@ -63,10 +63,10 @@ static bool check_size(gp_builder *builder, const measure_params *p, gp_shape sh
                   p->in.id);
     else if (samples > GP_MOST_SAMPLES || samples * side > 0x1p64)
         gp_reject(builder, "in", "'%s' (%s) is too large to measure; select a part of it", p->in.id,
-                  gp_shape_label(shape).text);
+                  gp_shape_phrase(shape).text);
     else if (p->shape && samples * side * side >= 0x1p64)
         gp_reject(builder, "shape", "'%s' (%s) is too large for 'shape'; select a part of it",
-                  p->in.id, gp_shape_label(shape).text);
+                  p->in.id, gp_shape_phrase(shape).text);
     else
         return true;
     return false;
@@ -92,28 +92,28 @@ static void add_measured(gp_step_spec *step, gp_measure_args *args, const gp_val
 }
 
 static int compare_names(const void *a, const void *b) {
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
+    return strcmp(((const gp_column *)a)->name, ((const gp_column *)b)->name);
 }
 
 /* An image `a_c0` and the first channel of `a` would have the same columns. */
-static bool check_columns(gp_builder *builder, const gp_table *table) {
-    size_t count = (size_t)table->column_count;
-    const char **sorted =
-        gp_region_copy(gp_builder_region(builder), table->columns, count * sizeof(char *));
+static bool check_columns(gp_builder *builder, const gp_table_spec *table) {
+    size_t count = (size_t)table->schema.count;
+    gp_column *sorted =
+        gp_region_copy(gp_builder_region(builder), table->schema.columns, count * sizeof *sorted);
     if (!sorted)
         return gp_out_of_memory(builder);
     qsort(sorted, count, sizeof *sorted, compare_names);
     for (size_t i = 1; i < count; i++)
-        if (strcmp(sorted[i - 1], sorted[i]) == 0)
+        if (strcmp(sorted[i - 1].name, sorted[i].name) == 0)
             return gp_reject(builder, "intensity",
                              "two columns would be called '%s'; rename one of the nodes",
-                             sorted[i]);
+                             sorted[i].name);
     return true;
 }
 
 static const gp_value *emit_table(gp_builder *builder, gp_step_spec step, gp_measure_rows rows,
                                   const gp_port *measured) {
-    gp_table table;
+    gp_table_spec table;
     if (!gp_measure_table(&rows, measured, gp_builder_region(builder), &table))
         return gp_out_of_memory(builder);
     if (!check_columns(builder, &table))
@@ -121,8 +121,8 @@ static const gp_value *emit_table(gp_builder *builder, gp_step_spec step, gp_mea
     gp_shape shape = step.out.shape;
     int64_t samples = (int64_t)shape.y * shape.x * (step.per_volume ? shape.z : 1);
     int64_t records =
-        GP_MIN(samples / PIXELS_PER_RECORD, MOST_ITEM_BYTES / (int64_t)table.record_bytes);
-    table.records_per_item = rows.gathered.usual_records = (int32_t)GP_MAX(records, GP_LEAST_SLOTS);
+        GP_MIN(samples / PIXELS_PER_RECORD, MOST_ITEM_BYTES / (int64_t)table.raw_row_bytes);
+    table.rows_per_item = rows.gathered.usual_records = (int32_t)GP_MAX(records, GP_LEAST_SLOTS);
     step.out.shape.z = step.per_volume ? 1 : shape.z;
     step.table = &table;
     step.args = &rows;

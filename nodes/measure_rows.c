@@ -1,5 +1,7 @@
 #include "nodes/measure_rows.h"
 
+#include "nodes/statistics.h"
+
 static bool is_count(const gp_measure_rows *rows, int image) {
     return rows->counts && image == rows->gathered.images - 1;
 }
@@ -12,7 +14,7 @@ static double scaled_covariance(uint64_t area, uint64_t sum_a, uint64_t sum_b, u
     return (double)((__int128)centred * area - (__int128)(sum_a % area) * (sum_b % area));
 }
 
-static double *put_shape(const uint64_t *sums, double *cells) {
+static gp_cell *put_shape(const uint64_t *sums, gp_cell *cells) {
     uint64_t area = sums[GP_AREA], x = sums[GP_SUM_X], y = sums[GP_SUM_Y];
     double xx = scaled_covariance(area, x, x, sums[GP_SUM_XX]);
     double xy = scaled_covariance(area, x, y, sums[GP_SUM_XY]);
@@ -20,36 +22,36 @@ static double *put_shape(const uint64_t *sums, double *cells) {
     double gap = sqrt((xx - yy) * (xx - yy) + 4 * xy * xy), major = (xx + yy + gap) / 2;
     double minor = major > 0 ? fmax(xx * yy - xy * xy, 0) / major : 0;
     const uint64_t *edges = sums + GP_EDGES;
-    *cells++ = 4 * sqrt(major) / (double)area;
-    *cells++ = 4 * sqrt(minor) / (double)area;
-    *cells++ = major > 0 ? sqrt(fmin(gap / major, 1)) : 0;
-    *cells++ = (double)edges[GP_EDGE_STRAIGHT] + (double)edges[GP_EDGE_DIAGONAL] * M_SQRT2 +
-               (double)edges[GP_EDGE_BENT] * ((1 + M_SQRT2) / 2);
+    cells++->number = 4 * sqrt(major) / (double)area;
+    cells++->number = 4 * sqrt(minor) / (double)area;
+    cells++->number = major > 0 ? sqrt(fmin(gap / major, 1)) : 0;
+    cells++->number = (double)edges[GP_EDGE_STRAIGHT] + (double)edges[GP_EDGE_DIAGONAL] * M_SQRT2 +
+                      (double)edges[GP_EDGE_BENT] * ((1 + M_SQRT2) / 2);
     return cells;
 }
 
-static double *put_geometry(const gp_measure_rows *rows, gp_item item, const uint64_t *sums,
-                            const uint32_t *keys, double *cells) {
+static gp_cell *put_geometry(const gp_measure_rows *rows, gp_item item, const uint64_t *sums,
+                             const uint32_t *keys, gp_cell *cells) {
     int axes = rows->gathered.per_volume ? 3 : 2;
     double area = (double)sums[GP_AREA];
-    *cells++ = item.t;
-    *cells++ = item.c;
+    cells++->number = item.t;
+    cells++->number = item.c;
     if (axes == 2)
-        *cells++ = item.z;
-    *cells++ = keys[GP_KEY_LABEL];
-    *cells++ = area;
+        cells++->number = item.z;
+    cells++->number = keys[GP_KEY_LABEL];
+    cells++->number = area;
     for (int axis = 0; axis < axes; axis++)
-        *cells++ = (double)sums[GP_SUM_X + axis] / area;
+        cells++->number = (double)sums[GP_SUM_X + axis] / area;
     for (int axis = 0; axis < axes; axis++) {
-        *cells++ = ~keys[GP_BOUNDS_X + 2 * axis + GP_KEY_LEAST];
-        *cells++ = keys[GP_BOUNDS_X + 2 * axis + GP_KEY_GREATEST];
+        cells++->number = ~keys[GP_BOUNDS_X + 2 * axis + GP_KEY_LEAST];
+        cells++->number = keys[GP_BOUNDS_X + 2 * axis + GP_KEY_GREATEST];
     }
     if (rows->unit_size > 0)
-        *cells++ = area * rows->unit_size;
+        cells++->number = area * rows->unit_size;
     return cells;
 }
 
-static bool make_row(const void *args, const gp_item *items, const void *record, double *cells) {
+static bool make_row(const void *args, const gp_item *items, const void *record, gp_cell *cells) {
     const gp_measure_rows *rows = args;
     const gp_measure_args *gathered = &rows->gathered;
     const uint64_t *sums = record;
@@ -64,7 +66,7 @@ static bool make_row(const void *args, const gp_item *items, const void *record,
             gp_stats summary =
                 gp_moments_stats(sums + at.sums, keys + at.keys, measured.dtype, sums[GP_AREA]);
             if (is_count(rows, image))
-                *cells++ = summary.sum;
+                cells++->number = summary.sum;
             else
                 cells = gp_stats_cells(&summary, cells);
         }
@@ -76,7 +78,7 @@ static bool make_row(const void *args, const gp_item *items, const void *record,
 
 typedef struct {
     gp_region *region;
-    const char **names;
+    gp_column *at;
     int count;
     bool failed;
 } columns;
@@ -84,19 +86,18 @@ typedef struct {
 /* Adds a column for each of `names`, up to a NULL. */
 static void add_columns(columns *list, const char *prefix, const char *const *names) {
     for (; *names && !list->failed; names++) {
-        list->names =
-            gp_region_grow(list->region, list->names, (size_t)list->count, sizeof(char *));
+        list->at = gp_region_grow(list->region, list->at, (size_t)list->count, sizeof(gp_column));
         const char *name = prefix ? gp_region_printf(list->region, "%s%s", prefix, *names) : NULL;
-        list->failed = !list->names || !name;
+        list->failed = !list->at || !name;
         if (!list->failed)
-            list->names[list->count++] = name;
+            list->at[list->count++] = (gp_column){name, GP_COLUMN_NUMBER};
     }
 }
 
 #define NAMES(...) ((const char *const[]){__VA_ARGS__, NULL})
 
 bool gp_measure_table(const gp_measure_rows *rows, const gp_port *ids, gp_region *region,
-                      gp_table *table) {
+                      gp_table_spec *table) {
     const gp_measure_args *gathered = &rows->gathered;
     columns list = {.region = region};
     add_columns(&list, "",
@@ -113,13 +114,13 @@ bool gp_measure_table(const gp_measure_rows *rows, const gp_port *ids, gp_region
             add_columns(&list,
                         channels > 1 ? gp_region_printf(region, "%s_c%d_", ids[image].id, channel)
                                      : gp_region_printf(region, "%s_", ids[image].id),
-                        is_count(rows, image) ? NAMES("count") : NAMES(GP_STATS_COLUMNS));
+                        is_count(rows, image) ? NAMES("count")
+                                              : NAMES("mean", "std", "min", "max", "sum"));
     }
     if (gathered->shape)
         add_columns(&list, "", NAMES("major_axis", "minor_axis", "eccentricity", "perimeter"));
-    *table = (gp_table){.columns = list.names,
-                        .column_count = list.count,
-                        .record_bytes = gp_record_words(gathered->layout) * sizeof(uint64_t),
-                        .row = make_row};
+    *table = (gp_table_spec){.schema = {list.at, list.count},
+                             .raw_row_bytes = gp_record_words(gathered->layout) * sizeof(uint64_t),
+                             .row = make_row};
     return !list.failed;
 }

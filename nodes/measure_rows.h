@@ -2,7 +2,7 @@
 #ifndef GP_NODES_MEASURE_ROWS_H
 #define GP_NODES_MEASURE_ROWS_H
 
-#include "engine/plan/builder.h"
+#include "engine/node/builder.h"
 #include "kernels/measure/objects/measure.h"
 
 typedef struct {
@@ -14,6 +14,6 @@ typedef struct {
 /* Fills in all of `table` but its room. `ids` name the measured images. False if memory runs out.
  */
 bool gp_measure_table(const gp_measure_rows *rows, const gp_port *ids, gp_region *region,
-                      gp_table *table);
+                      gp_table_spec *table);
 
 #endif

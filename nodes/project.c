@@ -105,7 +105,7 @@ static const gp_value *project_lower(gp_builder *builder, const void *raw) {
         gp_warn(builder, "over",
                 "there is nothing to project: '%s' is %s; project over %c, or name the axes where "
                 "it is loaded, as in `axes: %c`",
-                p->in.id, gp_shape_label(shape).text, shape.t > 1 ? 't' : 'z',
+                p->in.id, gp_shape_phrase(shape).text, shape.t > 1 ? 't' : 'z',
                 shape.t > 1 ? 'z' : 't');
     fold_axes(&so_far, p->over);
     if (gp_fold_is_extreme(so_far.kind))

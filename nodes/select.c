@@ -62,7 +62,7 @@ static void reject_index(gp_builder *builder, const char *id, gp_shape shape, in
     else
         snprintf(cure, sizeof cure, "its only %s is number 0", nouns[axis]);
     gp_reject(builder, name, "'%s' asks for index %d, which is outside '%s' (%s); %s", name, index,
-              id, gp_shape_label(shape).text, cure);
+              id, gp_shape_phrase(shape).text, cure);
 }
 
 static bool resolve(gp_builder *builder, const select_params *p, int axis, gp_shape shape,

@@ -1,5 +1,6 @@
 #include "nodes/levels.h"
 #include "nodes/objects.h"
+#include "nodes/statistics.h"
 
 typedef struct {
     gp_port in;
@@ -26,34 +27,40 @@ typedef struct {
     uint64_t item, count;
 } labels_record;
 
-static double *put_place(double *cells, gp_item item) {
-    *cells++ = item.t;
-    *cells++ = item.c;
-    *cells++ = item.z;
+static gp_cell *put_place(gp_cell *cells, gp_item item) {
+    cells++->number = item.t;
+    cells++->number = item.c;
+    cells++->number = item.z;
     return cells;
 }
 
-static bool image_row(const void *args, const gp_item *items, const void *raw, double *cells) {
+static bool image_row(const void *args, const gp_item *items, const void *raw, gp_cell *cells) {
     (void)args;
     const image_record *record = raw;
     gp_stats_cells(&record->summary, put_place(cells, items[record->item]));
     return true;
 }
 
-static bool labels_row(const void *args, const gp_item *items, const void *raw, double *cells) {
+static bool labels_row(const void *args, const gp_item *items, const void *raw, gp_cell *cells) {
     (void)args;
     const labels_record *record = raw;
-    *put_place(cells, items[record->item]) = (double)record->count;
+    put_place(cells, items[record->item])->number = (double)record->count;
     return true;
 }
 
-static const char *const image_columns[] = {"t", "c", "z", GP_STATS_COLUMNS};
-static const char *const labels_columns[] = {"t", "c", "z", "count"};
-static const gp_table image_table = {image_columns, sizeof image_columns / sizeof *image_columns,
-                                     sizeof(image_record), 1, image_row};
-static const gp_table labels_table = {labels_columns,
-                                      sizeof labels_columns / sizeof *labels_columns,
-                                      sizeof(labels_record), 1, labels_row};
+static const gp_column image_columns[] = {{"t"},   {"c"},   {"z"},   {"mean"},
+                                          {"std"}, {"min"}, {"max"}, {"sum"}};
+static const gp_column labels_columns[] = {{"t"}, {"c"}, {"z"}, {"count"}};
+static const gp_table_spec image_table = {
+    {image_columns, sizeof image_columns / sizeof *image_columns},
+    sizeof(image_record),
+    1,
+    image_row};
+static const gp_table_spec labels_table = {
+    {labels_columns, sizeof labels_columns / sizeof *labels_columns},
+    sizeof(labels_record),
+    1,
+    labels_row};
 
 static const gp_value *stats_lower(gp_builder *builder, const void *raw) {
     const stats_params *p = raw;

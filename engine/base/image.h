@@ -2,6 +2,8 @@
 #ifndef GP_BASE_IMAGE_H
 #define GP_BASE_IMAGE_H
 
+#include "engine/base/region.h"
+#include "engine/base/rows.h"
 #include "engine/base/text.h"
 #include "kernels/common/types.h"
 
@@ -37,19 +39,34 @@ typedef struct {
     bool rgb;   /* exactly three channels, which were loaded or made as colours */
     gp_calibration calibration;
     const char *const *channel_names; /* NULL, or one for each channel, "" where unknown */
+    const gp_schema *schema;          /* of a table; else NULL */
 } gp_image;
 
-/* One plane in host memory: rows back to back, in the machine's byte order. */
+/* A rectangle of one plane, and where its samples are in host memory, in native byte order. */
 typedef struct {
-    int32_t t, z, c;
+    int32_t t, z, c, y, x, height, width;
     void *data;
-} gp_plane;
+    size_t pitch_bytes; /* from one row to the next */
+} gp_patch;
 
 extern const char *const gp_dtype_names[]; /* by gp_dtype, then NULL */
 
 int64_t gp_shape_planes(gp_shape shape);
-gp_label gp_shape_label(gp_shape shape);        /* "T1 Z40 C2 Y152 X126" */
-gp_label gp_image_label(const gp_image *image); /* the shape, the type and the kind */
+gp_phrase gp_shape_phrase(gp_shape shape);        /* "T1 Z40 C2 Y152 X126" */
+gp_phrase gp_image_phrase(const gp_image *image); /* the shape, the type and the kind */
 size_t gp_image_plane_bytes(const gp_image *image);
+
+/* Moves what the image points to into the region. False if memory runs out. */
+bool gp_image_keep(gp_image *image, gp_region *region);
+
+/* Adds a line that is the same for two images only if all that is known about them is. */
+void gp_image_signature(const gp_image *image, gp_text *out);
+
+/* A whole plane, with its rows back to back. */
+gp_patch gp_patch_of_plane(const gp_image *image, int32_t t, int32_t z, int32_t c, void *data);
+bool gp_patch_is_plane(const gp_patch *patch, const gp_image *image);
+
+/* Copies the samples that two patches of one plane have in common. */
+void gp_patch_copy(const gp_patch *to, const gp_patch *from, gp_dtype dtype);
 
 #endif

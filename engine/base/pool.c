@@ -9,17 +9,10 @@ typedef struct loop {
     gp_task task;
     void *context;
     gp_error *error;
+    const gp_cancel_flag *cancel;
     int64_t count, begun, running, failed_index;
     bool is_long, is_io;
 } loop;
-
-typedef struct {
-    gp_pool *pool;
-    pthread_t thread;
-    void *scratch;
-    size_t scratch_bytes;
-    bool does_io;
-} worker;
 
 struct gp_pool {
     pthread_mutex_t lock;
@@ -27,24 +20,28 @@ struct gp_pool {
     loop *loops; /* oldest first: it is the one that the others are most likely to wait for */
     int threads, started, sleeping;
     bool closing;
-    worker workers[]; /* the first stands for the creating thread */
+    pthread_t workers[]; /* the first is unused: it stands for the thread that starts a loop */
 };
 
-static _Thread_local worker *this_worker;
+static _Thread_local bool thread_does_io;
 
-static worker *self_in(gp_pool *pool) {
-    return this_worker ? this_worker : &pool->workers[0];
+/* Which loops a thread may join. Each level includes those before it. */
+typedef enum { JOIN_COMPUTING, JOIN_SHORT, JOIN_ANY } joinable;
+
+static bool run_task(const loop *job, int64_t index, gp_error *error) {
+    const gp_cancel_flag *own = gp_cancel_watch(job->cancel);
+    bool ok = gp_keep_going(error) && job->task(job->context, index, error);
+    gp_cancel_watch(own);
+    return ok;
 }
 
-typedef enum { TAKE_COMPUTING, TAKE_SHORT, TAKE_ANY } appetite;
-
 /* Called with the lock held, which is released while the task runs. */
-static void take_turn(gp_pool *pool, loop *job) {
+static void run_next_task(gp_pool *pool, loop *job) {
     int64_t index = job->begun++;
     job->running++;
     pthread_mutex_unlock(&pool->lock);
     gp_error error;
-    bool ok = job->task(job->context, index, &error);
+    bool ok = run_task(job, index, &error);
     pthread_mutex_lock(&pool->lock);
     if (!ok && index < job->failed_index) {
         job->failed_index = index;
@@ -57,17 +54,17 @@ static void take_turn(gp_pool *pool, loop *job) {
 
 /* A thread in the middle of a long task must not take another: that one could wait for the first,
  * which lies below it on the same stack. */
-static void work_or_sleep(gp_pool *pool, appetite takes) {
+static void work_or_sleep(gp_pool *pool, joinable joins) {
     loop *chosen = NULL;
     for (loop *job = pool->loops; job; job = job->next) {
-        if (job->begun == job->count || (job->is_long && takes < TAKE_ANY) ||
-            (job->is_io && takes < TAKE_SHORT))
+        if (job->begun == job->count || (job->is_long && joins < JOIN_ANY) ||
+            (job->is_io && joins < JOIN_SHORT))
             continue;
         if (!chosen || (job->is_long && !chosen->is_long))
             chosen = job;
     }
     if (chosen) {
-        take_turn(pool, chosen);
+        run_next_task(pool, chosen);
         return;
     }
     pool->sleeping++;
@@ -76,16 +73,16 @@ static void work_or_sleep(gp_pool *pool, appetite takes) {
 }
 
 static void *worker_main(void *argument) {
-    this_worker = argument;
-    gp_pool *pool = this_worker->pool;
+    gp_pool *pool = argument;
+    gp_scope_enter(NULL);
     pthread_mutex_lock(&pool->lock);
     while (!pool->closing)
-        work_or_sleep(pool, TAKE_ANY);
+        work_or_sleep(pool, JOIN_ANY);
     pthread_mutex_unlock(&pool->lock);
     return NULL;
 }
 
-/* A thread that cannot be started only costs speed: the caller runs every turn itself. */
+/* A thread that cannot be started only costs speed: the caller runs every task itself. */
 static void start_workers(gp_pool *pool, int64_t wanted) {
     if (wanted <= 0 || pool->started == pool->threads)
         return;
@@ -93,9 +90,7 @@ static void start_workers(gp_pool *pool, int64_t wanted) {
     sigfillset(&all);
     pthread_sigmask(SIG_BLOCK, &all, &before);
     for (; wanted > 0 && pool->started < pool->threads; wanted--) {
-        worker *next = &pool->workers[pool->started];
-        next->pool = pool;
-        if (pthread_create(&next->thread, NULL, worker_main, next) != 0)
+        if (pthread_create(&pool->workers[pool->started], NULL, worker_main, pool) != 0)
             break;
         pool->started++;
     }
@@ -103,14 +98,15 @@ static void start_workers(gp_pool *pool, int64_t wanted) {
 }
 
 static bool run_loop(gp_pool *pool, loop *job) {
+    job->cancel = gp_cancel_watched();
     if (!pool || job->count <= 1) {
         for (int64_t index = 0; index < job->count; index++)
-            if (!job->task(job->context, index, job->error))
+            if (!run_task(job, index, job->error))
                 return false;
         return true;
     }
     job->failed_index = INT64_MAX;
-    job->is_io = self_in(pool)->does_io;
+    job->is_io = thread_does_io;
     pthread_mutex_lock(&pool->lock);
     loop **link = &pool->loops;
     while (*link)
@@ -119,9 +115,9 @@ static bool run_loop(gp_pool *pool, loop *job) {
     start_workers(pool, job->count - 1 - pool->sleeping);
     pthread_cond_broadcast(&pool->changed);
     while (job->begun < job->count)
-        take_turn(pool, job);
+        run_next_task(pool, job);
     while (job->running)
-        work_or_sleep(pool, TAKE_SHORT);
+        work_or_sleep(pool, JOIN_SHORT);
     for (link = &pool->loops; *link != job;)
         link = &(*link)->next;
     *link = job->next;
@@ -142,12 +138,12 @@ bool gp_pool_spawn(gp_pool *pool, int64_t count, gp_task task, void *context, gp
 void gp_pool_wait(gp_pool *pool, bool (*ready)(void *context), void *context) {
     pthread_mutex_lock(&pool->lock);
     while (!ready(context))
-        work_or_sleep(pool, TAKE_COMPUTING);
+        work_or_sleep(pool, JOIN_COMPUTING);
     pthread_mutex_unlock(&pool->lock);
 }
 
-void gp_pool_mark_io(gp_pool *pool, bool does_io) {
-    self_in(pool)->does_io = does_io;
+void gp_pool_mark_io(bool does_io) {
+    thread_does_io = does_io;
 }
 
 void gp_pool_wake(gp_pool *pool) {
@@ -156,19 +152,8 @@ void gp_pool_wake(gp_pool *pool) {
     pthread_mutex_unlock(&pool->lock);
 }
 
-void *gp_pool_scratch(gp_pool *pool, size_t bytes) {
-    worker *self = self_in(pool);
-    if (!self->scratch || bytes > self->scratch_bytes) {
-        free(self->scratch);
-        self->scratch_bytes = bytes;
-        if (posix_memalign(&self->scratch, 64, bytes ? bytes : 1) != 0)
-            self->scratch = NULL;
-    }
-    return self->scratch;
-}
-
 gp_pool *gp_pool_create(int threads, gp_error *error) {
-    gp_pool *pool = calloc(1, sizeof *pool + (size_t)threads * sizeof(worker));
+    gp_pool *pool = calloc(1, sizeof *pool + (size_t)threads * sizeof(pthread_t));
     if (!pool) {
         gp_fail_memory(error);
         return NULL;
@@ -187,11 +172,8 @@ void gp_pool_destroy(gp_pool *pool) {
     pool->closing = true;
     pthread_cond_broadcast(&pool->changed);
     pthread_mutex_unlock(&pool->lock);
-    for (int i = 0; i < pool->started; i++) {
-        if (i > 0)
-            pthread_join(pool->workers[i].thread, NULL);
-        free(pool->workers[i].scratch);
-    }
+    for (int i = 1; i < pool->started; i++)
+        pthread_join(pool->workers[i], NULL);
     pthread_cond_destroy(&pool->changed);
     pthread_mutex_destroy(&pool->lock);
     free(pool);

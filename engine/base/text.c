@@ -1,6 +1,5 @@
 #include "engine/base/text.h"
 
-#include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -77,43 +76,21 @@ int gp_utf8_length(const char *string) {
     return code < least[length] || code > 0x10FFFF || surrogate ? 0 : length;
 }
 
-void gp_text_json_string(gp_text *text, const char *string) {
-    if (!string) {
-        gp_text_puts(text, "null");
-        return;
-    }
-    gp_text_puts(text, "\"");
-    while (*string) {
-        unsigned char byte = (unsigned char)*string;
-        int length = gp_utf8_length(string);
-        if (byte == '"' || byte == '\\')
-            gp_text_printf(text, "\\%c", byte);
-        else if (byte < 0x20 || length == 0)
-            gp_text_printf(text, "\\u%04x", byte);
-        else
-            gp_text_add(text, string, (size_t)length);
-        string += length ? length : 1;
-    }
-    gp_text_puts(text, "\"");
+void gp_phrase_add(gp_phrase *phrase, const char *format, ...) {
+    size_t used = strlen(phrase->text);
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(phrase->text + used, sizeof phrase->text - used, format, arguments);
+    va_end(arguments);
 }
 
-void gp_text_json_number(gp_text *text, double value) {
-    char digits[32] = "null";
-    for (int precision = 15; isfinite(value) && precision <= 17; precision++) {
-        snprintf(digits, sizeof digits, "%.*g", precision, value);
-        if (strtod(digits, NULL) == value)
-            break;
-    }
-    gp_text_puts(text, digits);
-}
-
-gp_label gp_bytes_label(uint64_t bytes) {
+gp_phrase gp_bytes_phrase(uint64_t bytes) {
     static const char *const units[] = {"bytes", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
     double value = (double)bytes;
     int unit = 0;
     for (; value >= 1024; unit++)
         value /= 1024;
-    gp_label label;
-    snprintf(label.text, sizeof label.text, "%.*f %s", unit && value < 100, value, units[unit]);
-    return label;
+    gp_phrase phrase;
+    snprintf(phrase.text, sizeof phrase.text, "%.*f %s", unit && value < 100, value, units[unit]);
+    return phrase;
 }

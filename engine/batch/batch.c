@@ -29,20 +29,21 @@ static int by_dataset(const void *left, const void *right, void *mask) {
 static bool add_source(gp_batch *batch, int node, gp_error *error) {
     const gp_node *at = &batch->graph->nodes[node];
     gp_batch_source *source = &batch->sources[batch->source_count++];
-    *source = (gp_batch_source){node, at->type->source(at->params), .series_wildcard = -1};
+    *source = (gp_batch_source){node, gp_load_request_of(at->params), .series_wildcard = -1};
     if (!gp_pattern_parse(&source->pattern, source->request.path, &batch->wildcards, &batch->region,
                           error))
         return gp_graph_locate(batch->graph, node, "path", error);
     const char *series = source->request.series_wildcard;
     batch->shared[node] = !source->pattern.wildcards && !series;
     if (series)
-        source->series_wildcard = gp_wildcards_add(
-            &batch->wildcards, (gp_span){series + 1, strlen(series) - 2}, &batch->region, error);
+        source->series_wildcard =
+            gp_wildcards_add(&batch->wildcards, (gp_substring){series + 1, strlen(series) - 2},
+                             &batch->region, error);
     return !series || source->series_wildcard >= 0 ||
            gp_graph_locate(batch->graph, node, "series", error);
 }
 
-static bool add_target(gp_batch *batch, int node, bool dump, gp_target_request request,
+static bool add_target(gp_batch *batch, int node, bool dump, gp_save_request request,
                        gp_error *error) {
     gp_batch_target *target = &batch->targets[batch->target_count++];
     *target = (gp_batch_target){.node = node, .dump = dump, .options = request.options};
@@ -52,7 +53,7 @@ static bool add_target(gp_batch *batch, int node, bool dump, gp_target_request r
     if (!gp_pattern_parse(&target->pattern, request.path, &names, &batch->region, error))
         return gp_graph_locate(batch->graph, node, "path", error);
     target->collects = batch->wildcards.count && !target->pattern.wildcards &&
-                       gp_format_of(request.path) == GP_FORMAT_CSV;
+                       gp_format_for_saving(request.path, error)->holds_tables;
     if (target->pattern.joins)
         gp_fail(error, GP_INVALID,
                 "an output's path cannot have a `*`; use a wildcard like {name}");
@@ -71,7 +72,7 @@ static bool add_dump(gp_batch *batch, int node, gp_error *error) {
     gp_text_puts(&path, "dump/");
     for (int i = 0; i < batch->wildcards.count; i++)
         gp_text_printf(&path, "{%s}/", batch->wildcards.names[i]);
-    gp_target_request request = {0};
+    gp_save_request request = {0};
     if (!path.failed)
         request.path =
             gp_region_printf(&batch->region, "%s%s.tif", path.data, batch->graph->nodes[node].id);
@@ -90,12 +91,13 @@ static bool read_patterns(gp_batch *batch, const char *const *dumps, int dump_co
     if (!batch->sources || !batch->shared || !batch->targets || !batch->dumps)
         return gp_fail_memory(error);
     for (int n = 0; n < graph->node_count; n++)
-        if (graph->nodes[n].used && graph->nodes[n].type->source && !add_source(batch, n, error))
+        if (graph->nodes[n].used && graph->nodes[n].type->role == GP_NODE_LOADS &&
+            !add_source(batch, n, error))
             return false;
     for (int n = 0; n < graph->node_count; n++) {
         const gp_node *node = &graph->nodes[n];
-        if (node->type->target &&
-            !add_target(batch, n, false, node->type->target(node->params), error))
+        if (node->type->role == GP_NODE_SAVES &&
+            !add_target(batch, n, false, gp_save_request_of(node->params), error))
             return false;
         bool dumped = false;
         for (int i = 0; i < dump_count; i++)
@@ -121,7 +123,7 @@ static bool find_matches(gp_batch *batch, gp_batch_source *source, gp_error *err
     if (!source->matches || !values)
         return gp_fail_memory(error);
     for (int i = 0; i < paths.count; i++, values += batch->wildcards.count) {
-        gp_span spans[GP_MOST_WILDCARDS];
+        gp_substring spans[GP_MOST_WILDCARDS];
         gp_pattern_match(pattern, paths.at[i], false, spans);
         for (int w = 0; w < batch->wildcards.count; w++)
             if (spans[w].text &&
@@ -172,17 +174,17 @@ static bool pair_files(gp_batch *batch, unsigned in_paths, gp_error *error) {
     return true;
 }
 
-static gp_reader *open_series(const gp_batch *batch, const gp_dataset *dataset,
-                              const gp_batch_source *source, int series, const gp_log *log,
-                              gp_error *error) {
+static gp_file_source *open_series(const gp_batch *batch, const gp_dataset *dataset,
+                                   const gp_batch_source *source, int series, const gp_log *log,
+                                   gp_error *error) {
     gp_region region = {0};
     gp_paths paths = {0};
     gp_read_options options = source->request.options;
     options.series = series;
     options.joined = source->pattern.joins;
-    gp_reader *reader = NULL;
+    gp_file_source *reader = NULL;
     if (gp_dataset_paths(dataset, source, &paths, &region, error))
-        reader = gp_reader_open(paths.at, paths.count, &options, log, error);
+        reader = gp_file_source_open(paths.at, paths.count, &options, log, error);
     if (!reader && error->status == GP_INVALID)
         gp_graph_locate(batch->graph, source->node, NULL, error);
     gp_region_free(&region);
@@ -197,10 +199,10 @@ static int count_series(const gp_batch *batch, const gp_dataset *dataset, int wi
         if (batch->sources[s].series_wildcard != wildcard)
             continue;
         gp_error ignored;
-        gp_reader *reader = open_series(batch, dataset, &batch->sources[s], 0, NULL, &ignored);
+        gp_file_source *reader = open_series(batch, dataset, &batch->sources[s], 0, NULL, &ignored);
         if (reader)
-            most = GP_MAX(most, gp_reader_describe(reader)->series_count);
-        gp_reader_close(reader);
+            most = GP_MAX(most, reader->series_count);
+        gp_file_source_close(reader);
     }
     return most;
 }
@@ -269,8 +271,8 @@ bool gp_dataset_paths(const gp_dataset *dataset, const gp_batch_source *source, 
                    : gp_fail_memory(error);
 }
 
-gp_reader *gp_dataset_open(const gp_batch *batch, const gp_dataset *dataset,
-                           const gp_batch_source *source, const gp_log *log, gp_error *error) {
+gp_file_source *gp_dataset_open(const gp_batch *batch, const gp_dataset *dataset,
+                                const gp_batch_source *source, const gp_log *log, gp_error *error) {
     if (source->series_wildcard < 0)
         return open_series(batch, dataset, source, source->request.options.series, log, error);
     const char *value = dataset->values[source->series_wildcard];

@@ -3,6 +3,7 @@
 #define GP_BATCH_BATCH_H
 
 #include "engine/batch/files.h"
+#include "engine/formats/format.h"
 #include "engine/graph/graph.h"
 
 typedef struct {
@@ -12,7 +13,7 @@ typedef struct {
 
 typedef struct {
     int node;
-    gp_source_request request;
+    gp_load_request request;
     gp_pattern pattern;
     int series_wildcard; /* -1 for none */
     gp_match *matches;   /* by their values, then by path */
@@ -61,8 +62,8 @@ bool gp_batch_check_outputs(const gp_batch *batch, const char *const *others, in
 bool gp_dataset_paths(const gp_dataset *dataset, const gp_batch_source *source, gp_paths *paths,
                       gp_region *region, gp_error *error);
 
-gp_reader *gp_dataset_open(const gp_batch *batch, const gp_dataset *dataset,
-                           const gp_batch_source *source, const gp_log *log, gp_error *error);
+gp_file_source *gp_dataset_open(const gp_batch *batch, const gp_dataset *dataset,
+                                const gp_batch_source *source, const gp_log *log, gp_error *error);
 
 /* "well=A1, site=2" */
 void gp_dataset_name(const gp_batch *batch, const gp_dataset *dataset, gp_text *out);

@@ -2,7 +2,7 @@
 #include "engine/batch/collect.h"
 
 #include "engine/batch/record.h"
-#include "engine/formats/csv.h"
+#include "engine/formats/csv/cells.h"
 
 enum { BUFFER_BYTES = 1 << 20 };
 
@@ -16,38 +16,38 @@ typedef struct {
     gp_text record, out, prefix;
     /* For the data set in hand: the table's column for each of its own, and room for a row. */
     int *places, place_count;
-    gp_span *cells;
+    gp_substring *cells;
     bool same_columns;
 } collector;
 
-static gp_span split_off(gp_span *rest, char separator) {
+static gp_substring split_off(gp_substring *rest, char separator) {
     const char *end = memchr(rest->text, separator, rest->length);
-    gp_span piece = {rest->text, end ? (size_t)(end - rest->text) : rest->length};
+    gp_substring piece = {rest->text, end ? (size_t)(end - rest->text) : rest->length};
     size_t taken = piece.length + (end != NULL);
-    *rest = (gp_span){rest->text + taken, rest->length - taken};
+    *rest = (gp_substring){rest->text + taken, rest->length - taken};
     return piece;
 }
 
-static gp_span next_line(gp_span *rest) {
-    gp_span line = split_off(rest, '\n');
+static gp_substring next_line(gp_substring *rest) {
+    gp_substring line = split_off(rest, '\n');
     line.length -= line.length && line.text[line.length - 1] == '\r';
     return line;
 }
 
 /* The column of that name, trying `expected` first; the count if there is none. */
-static int find_column(const collector *c, gp_span name, int expected) {
-    if (expected < c->columns.count && gp_span_is(name, c->columns.at[expected]))
+static int find_column(const collector *c, gp_substring name, int expected) {
+    if (expected < c->columns.count && gp_substring_is(name, c->columns.at[expected]))
         return expected;
     int column = 0;
-    while (column < c->columns.count && !gp_span_is(name, c->columns.at[column]))
+    while (column < c->columns.count && !gp_substring_is(name, c->columns.at[column]))
         column++;
     return column;
 }
 
-static bool learn_columns(collector *c, const gp_entry *entry) {
-    gp_span data = entry->data, names = next_line(&data);
+static bool learn_columns(collector *c, const gp_record_entry *entry) {
+    gp_substring data = entry->data, names = next_line(&data);
     for (int i = 0; entry->kind == GP_ENTRY_COLUMNS && names.length; i++) {
-        gp_span name = split_off(&names, ',');
+        gp_substring name = split_off(&names, ',');
         if (find_column(c, name, i) == c->columns.count &&
             !gp_paths_add(&c->columns, gp_region_text(&c->region, name.text, name.length),
                           &c->region))
@@ -56,9 +56,9 @@ static bool learn_columns(collector *c, const gp_entry *entry) {
     return true;
 }
 
-static void place_columns(collector *c, gp_span header) {
+static void place_columns(collector *c, gp_substring header) {
     c->same_columns = true;
-    gp_span names = next_line(&header);
+    gp_substring names = next_line(&header);
     for (c->place_count = 0; names.length && c->place_count < c->columns.count; c->place_count++) {
         c->places[c->place_count] = find_column(c, split_off(&names, ','), c->place_count);
         c->same_columns &= c->places[c->place_count] == c->place_count;
@@ -66,7 +66,7 @@ static void place_columns(collector *c, gp_span header) {
     c->same_columns &= c->place_count == c->columns.count;
 }
 
-static void add_row(collector *c, gp_span row) {
+static void add_row(collector *c, gp_substring row) {
     gp_text_add(&c->out, c->prefix.data, c->prefix.length);
     if (c->same_columns) {
         gp_text_add(&c->out, row.text, row.length);
@@ -90,10 +90,10 @@ static bool flush(collector *c) {
                : gp_outfile_append(c->file, c->out.data, bytes, NULL, c->error);
 }
 
-static bool copy_rows(collector *c, const gp_entry *entry) {
+static bool copy_rows(collector *c, const gp_record_entry *entry) {
     if (entry->kind == GP_ENTRY_COLUMNS)
         place_columns(c, entry->data);
-    for (gp_span rest = entry->data; entry->kind == GP_ENTRY_ROWS && rest.length;)
+    for (gp_substring rest = entry->data; entry->kind == GP_ENTRY_ROWS && rest.length;)
         add_row(c, next_line(&rest));
     return c->out.length < BUFFER_BYTES || flush(c);
 }
@@ -106,7 +106,7 @@ static void add_cells(gp_text *out, const char *const *texts, int count) {
 }
 
 static bool each_entry(collector *c, const bool *included,
-                       bool (*visit)(collector *c, const gp_entry *entry)) {
+                       bool (*visit)(collector *c, const gp_record_entry *entry)) {
     const gp_batch *batch = c->batch;
     for (int d = 0; d < batch->dataset_count; d++) {
         if (!included[d])
@@ -115,9 +115,9 @@ static bool each_entry(collector *c, const bool *included,
             return false;
         c->prefix.length = 0;
         add_cells(&c->prefix, batch->datasets[d].values, batch->wildcards.count);
-        gp_span rest = {c->record.data, c->record.length};
-        for (gp_entry entry; gp_record_next(&rest, &entry);)
-            if (gp_span_is(entry.key, c->id) && !visit(c, &entry))
+        gp_substring rest = {c->record.data, c->record.length};
+        for (gp_record_entry entry; gp_record_next(&rest, &entry);)
+            if (gp_substring_is(entry.key, c->id) && !visit(c, &entry))
                 return false;
     }
     return true;
@@ -127,14 +127,14 @@ static bool each_entry(collector *c, const bool *included,
 static bool write_header(collector *c) {
     for (int w = 0; w < c->batch->wildcards.count; w++) {
         const char *name = c->batch->wildcards.names[w];
-        bool taken = find_column(c, (gp_span){name, strlen(name)}, 0) < c->columns.count;
+        bool taken = find_column(c, (gp_substring){name, strlen(name)}, 0) < c->columns.count;
         gp_text_printf(&c->out, taken ? "{%s}," : "%s,", name);
     }
     add_cells(&c->out, c->columns.at, c->columns.count);
     c->out.length -= c->out.length > 0; /* the last comma */
     gp_text_puts(&c->out, GP_CSV_LINE_END);
     c->places = GP_NEW(&c->region, int, c->columns.count);
-    c->cells = GP_NEW(&c->region, gp_span, c->columns.count + 1); /* one for a stray column */
+    c->cells = GP_NEW(&c->region, gp_substring, c->columns.count + 1); /* one for a stray column */
     return (c->places && c->cells) || gp_fail_memory(c->error);
 }
 

@@ -3,6 +3,7 @@
 #define GP_BATCH_COLLECT_H
 
 #include "engine/batch/batch.h"
+#include "engine/formats/io/outfile.h"
 
 /* Writes the rows of the data sets marked in `included` into `file`, with a leading column for each
  * wildcard. A column that only some of them have, such as a calibrated area, is empty for the rest.

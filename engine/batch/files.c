@@ -97,7 +97,7 @@ static bool walk(finder *f, char *path, size_t length) {
     const struct dirent *entry;
     while (ok && (errno = 0, entry = readdir(folder))) {
         size_t end = length + strlen(entry->d_name);
-        gp_span values[GP_MOST_WILDCARDS];
+        gp_substring values[GP_MOST_WILDCARDS];
         if (end + 2 > PATH_MAX)
             continue;
         memcpy(path + length, entry->d_name, end - length + 1);

@@ -107,7 +107,7 @@ static bool check_rerun(ledger *l, const gp_batch_source *source) {
             continue;
         const char *seen_as =
             gp_region_printf(&l->region, "%s%s", folder, output->canonical + length + 1);
-        gp_span values[GP_MOST_WILDCARDS];
+        gp_substring values[GP_MOST_WILDCARDS];
         if (!seen_as)
             return gp_fail_memory(l->error);
         if (gp_pattern_match(&source->pattern, seen_as, false, values)) {

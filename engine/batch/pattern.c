@@ -9,7 +9,8 @@
  * text. Real names need a few dozen guesses at those. */
 enum { MOST_GUESSES = 1 << 13, MOST_GAPS = 32, MOST_PATTERN_BYTES = 4096 };
 
-int gp_wildcards_add(gp_wildcards *wildcards, gp_span name, gp_region *region, gp_error *error) {
+int gp_wildcards_add(gp_wildcards *wildcards, gp_substring name, gp_region *region,
+                     gp_error *error) {
     for (int i = 0; i < wildcards->count; i++)
         if (strncmp(wildcards->names[i], name.text, name.length) == 0 &&
             !wildcards->names[i][name.length])
@@ -58,7 +59,8 @@ bool gp_pattern_parse(gp_pattern *pattern, const char *text, gp_wildcards *wildc
             at++;
         } else if (name) {
             token->kind = GP_TOKEN_WILDCARD;
-            token->wildcard = gp_wildcards_add(wildcards, (gp_span){at + 1, name}, region, error);
+            token->wildcard =
+                gp_wildcards_add(wildcards, (gp_substring){at + 1, name}, region, error);
             if (token->wildcard < 0)
                 return false;
             pattern->repeated |= pattern->wildcards & 1U << token->wildcard;
@@ -80,7 +82,7 @@ typedef struct {
     const gp_pattern *pattern;
     const char *path;
     bool folder;
-    gp_span *values;
+    gp_substring *values;
     int guesses;
     /* By gap (a wildcard or a star): where it failed from, as it would from any later place. */
     const char *hopeless[MOST_GAPS];
@@ -88,7 +90,7 @@ typedef struct {
 
 static bool match_from(matcher *m, int index, int gap, const char *at);
 
-static bool match_gap(matcher *m, int index, int gap, const char *at, gp_span *value) {
+static bool match_gap(matcher *m, int index, int gap, const char *at, gp_substring *value) {
     bool repeats = value && m->pattern->repeated >> (value - m->values) & 1U;
     if ((*at == '.' && (at == m->path || at[-1] == '/')) ||
         (m->hopeless[gap] && at >= m->hopeless[gap]))
@@ -101,12 +103,12 @@ static bool match_gap(matcher *m, int index, int gap, const char *at, gp_span *v
         if (repeats)
             memset(&m->hopeless[gap], 0, (size_t)(MOST_GAPS - gap) * sizeof *m->hopeless);
         if (value)
-            *value = (gp_span){at, length};
+            *value = (gp_substring){at, length};
         if (match_from(m, index + 1, gap + 1, at + length))
             return true;
     }
     if (value)
-        *value = (gp_span){0};
+        *value = (gp_substring){0};
     m->hopeless[gap] = repeats ? NULL : at;
     return false;
 }
@@ -114,10 +116,10 @@ static bool match_gap(matcher *m, int index, int gap, const char *at, gp_span *v
 static bool match_from(matcher *m, int index, int gap, const char *at) {
     for (; index < m->pattern->count; index++) {
         const gp_token *token = &m->pattern->tokens[index];
-        gp_span *value = token->kind == GP_TOKEN_WILDCARD ? &m->values[token->wildcard] : NULL;
+        gp_substring *value = token->kind == GP_TOKEN_WILDCARD ? &m->values[token->wildcard] : NULL;
         if (token->kind != GP_TOKEN_TEXT && !(value && value->text))
             return match_gap(m, index, gap, at, value);
-        gp_span text = value ? *value : token->text;
+        gp_substring text = value ? *value : token->text;
         size_t left = strnlen(at, text.length);
         if (memcmp(at, text.text, left) != 0)
             return false;
@@ -128,7 +130,8 @@ static bool match_from(matcher *m, int index, int gap, const char *at) {
     return !*at && !m->folder;
 }
 
-bool gp_pattern_match(const gp_pattern *pattern, const char *path, bool folder, gp_span *values) {
+bool gp_pattern_match(const gp_pattern *pattern, const char *path, bool folder,
+                      gp_substring *values) {
     memset(values, 0, GP_MOST_WILDCARDS * sizeof *values);
     matcher m = {.pattern = pattern, .path = path, .folder = folder, .values = values};
     return match_from(&m, 0, 0, path);

@@ -17,11 +17,11 @@ typedef struct {
 typedef struct {
     const char *text;
     size_t length;
-} gp_span;
+} gp_substring;
 
 typedef struct {
     enum { GP_TOKEN_TEXT, GP_TOKEN_WILDCARD, GP_TOKEN_STAR } kind;
-    gp_span text;
+    gp_substring text;
     int wildcard;
 } gp_token;
 
@@ -39,11 +39,13 @@ bool gp_pattern_parse(gp_pattern *pattern, const char *text, gp_wildcards *wildc
                       gp_region *region, gp_error *error);
 
 /* The position of a wildcard, which is added if it is new; -1 on failure. */
-int gp_wildcards_add(gp_wildcards *wildcards, gp_span name, gp_region *region, gp_error *error);
+int gp_wildcards_add(gp_wildcards *wildcards, gp_substring name, gp_region *region,
+                     gp_error *error);
 
 /* Whether all of `path` matches or, with `folder`, whether it is a folder on the way to a match.
  * `values` is by wildcard, and points into `path`. */
-bool gp_pattern_match(const gp_pattern *pattern, const char *path, bool folder, gp_span *values);
+bool gp_pattern_match(const gp_pattern *pattern, const char *path, bool folder,
+                      gp_substring *values);
 
 /* With `values` by wildcard; NULL when memory runs out. */
 char *gp_pattern_fill(const gp_pattern *pattern, const char *const *values, gp_region *region);

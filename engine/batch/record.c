@@ -1,6 +1,6 @@
 #include "engine/batch/record.h"
 
-#include "engine/formats/outfile.h"
+#include "engine/formats/io/outfile.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -70,7 +70,7 @@ static bool describe_identity(const gp_batch *batch, const gp_dataset *dataset, 
     return !out->failed || gp_fail_memory(error);
 }
 
-bool gp_record_stamp(const char *path, gp_label *stamp) {
+bool gp_record_stamp(const char *path, gp_phrase *stamp) {
     struct stat status;
     if (stat(path, &status) != 0)
         return false;
@@ -105,7 +105,7 @@ bool gp_record_add(gp_record_writer *writer, char kind, const char *key, const c
 }
 
 bool gp_record_add_file(gp_record_writer *writer, const char *path, gp_error *error) {
-    gp_label stamp;
+    gp_phrase stamp;
     if (!gp_record_stamp(path, &stamp))
         return gp_fail_errno(error, "%s", path);
     return gp_record_add(writer, GP_ENTRY_FILE, path, stamp.text, strlen(stamp.text), error);
@@ -135,14 +135,14 @@ gp_record_writer *gp_record_start(const gp_batch *batch, const gp_dataset *datas
     return NULL;
 }
 
-static gp_label checksum(uint32_t crc, const char *data, size_t bytes) {
-    gp_label sum;
+static gp_phrase checksum(uint32_t crc, const char *data, size_t bytes) {
+    gp_phrase sum;
     snprintf(sum.text, sizeof sum.text, "%08" PRIx32, libdeflate_crc32(crc, data, bytes));
     return sum;
 }
 
 bool gp_record_publish(gp_record_writer *writer, gp_error *error) {
-    gp_label sum = checksum(writer->crc, gp_text_string(&writer->pending), writer->pending.length);
+    gp_phrase sum = checksum(writer->crc, gp_text_string(&writer->pending), writer->pending.length);
     add_entry(&writer->pending, GP_ENTRY_END, "", sum.text, strlen(sum.text));
     return flush(writer, error) && gp_outfile_publish(writer->file, error);
 }
@@ -157,34 +157,34 @@ void gp_record_close(gp_record_writer *writer) {
 }
 
 /* Takes `length` bytes and the `ending` after them. */
-static bool take(gp_span *rest, size_t length, char ending, gp_span *taken) {
+static bool take(gp_substring *rest, size_t length, char ending, gp_substring *taken) {
     if (length >= rest->length || rest->text[length] != ending)
         return false;
-    *taken = (gp_span){rest->text, length};
-    *rest = (gp_span){rest->text + length + 1, rest->length - length - 1};
+    *taken = (gp_substring){rest->text, length};
+    *rest = (gp_substring){rest->text + length + 1, rest->length - length - 1};
     return true;
 }
 
-static bool take_number(gp_span *rest, char ending, size_t *number) {
+static bool take_number(gp_substring *rest, char ending, size_t *number) {
     size_t digits = 0;
     *number = 0;
     for (; digits < rest->length && digits < 15 && (unsigned)(rest->text[digits] - '0') < 10;
          digits++)
         *number = 10 * *number + (size_t)(rest->text[digits] - '0');
-    gp_span skipped;
+    gp_substring skipped;
     return digits && take(rest, digits, ending, &skipped);
 }
 
-static bool skip_first_line(gp_span *rest) {
+static bool skip_first_line(gp_substring *rest) {
     size_t length = sizeof first_line - 2;
-    gp_span line;
+    gp_substring line;
     return rest->length > length && memcmp(rest->text, first_line, length) == 0 &&
            take(rest, length, '\n', &line);
 }
 
-bool gp_record_next(gp_span *rest, gp_entry *entry) {
+bool gp_record_next(gp_substring *rest, gp_record_entry *entry) {
     skip_first_line(rest);
-    gp_span kind;
+    gp_substring kind;
     size_t key_bytes, data_bytes;
     if (!take(rest, 1, ' ', &kind))
         return false;
@@ -193,17 +193,17 @@ bool gp_record_next(gp_span *rest, gp_entry *entry) {
            take(rest, key_bytes, '\n', &entry->key) && take(rest, data_bytes, '\n', &entry->data);
 }
 
-bool gp_record_is_sound(gp_span record) {
-    gp_span rest = record;
-    gp_entry entry;
+bool gp_record_is_sound(gp_substring record) {
+    gp_substring rest = record;
+    gp_record_entry entry;
     if (!skip_first_line(&rest))
         return false;
     for (const char *start = rest.text; !skip_first_line(&rest) && gp_record_next(&rest, &entry);
          start = rest.text)
         if (entry.kind == GP_ENTRY_END)
             return !rest.length &&
-                   gp_span_is(entry.data,
-                              checksum(0, record.text, (size_t)(start - record.text)).text);
+                   gp_substring_is(entry.data,
+                                   checksum(0, record.text, (size_t)(start - record.text)).text);
     return false;
 }
 
@@ -232,10 +232,10 @@ bool gp_record_load(const gp_batch *batch, const gp_dataset *dataset, gp_text *r
     const char *path = record_path(batch, dataset, &region);
     bool ok = (path ? read_whole(path, record, error) : gp_fail_memory(error)) &&
               describe_identity(batch, dataset, &identity, &region, error);
-    gp_span rest = {record->data, record->length};
-    gp_entry entry;
+    gp_substring rest = {record->data, record->length};
+    gp_record_entry entry;
     if (ok && !(gp_record_is_sound(rest) && gp_record_next(&rest, &entry) &&
-                entry.kind == GP_ENTRY_IDENTITY && gp_span_is(entry.data, identity.data)))
+                entry.kind == GP_ENTRY_IDENTITY && gp_substring_is(entry.data, identity.data)))
         ok = gp_fail(error, GP_FAILED,
                      "%s: this record is damaged or from another run; run again with --resume",
                      path);
@@ -244,21 +244,21 @@ bool gp_record_load(const gp_batch *batch, const gp_dataset *dataset, gp_text *r
     return ok;
 }
 
-static bool file_unchanged(const gp_entry *entry) {
+static bool file_unchanged(const gp_record_entry *entry) {
     char path[PATH_MAX];
-    gp_label stamp;
+    gp_phrase stamp;
     if (entry->key.length >= sizeof path)
         return false;
     snprintf(path, sizeof path, "%.*s", (int)entry->key.length, entry->key.text);
-    return gp_record_stamp(path, &stamp) && gp_span_is(entry->data, stamp.text);
+    return gp_record_stamp(path, &stamp) && gp_substring_is(entry->data, stamp.text);
 }
 
 bool gp_record_is_current(const gp_batch *batch, const gp_dataset *dataset) {
     gp_text record = {0};
     gp_error ignored;
     bool current = gp_record_load(batch, dataset, &record, &ignored);
-    gp_span rest = {record.data, record.length};
-    for (gp_entry entry; current && gp_record_next(&rest, &entry);)
+    gp_substring rest = {record.data, record.length};
+    for (gp_record_entry entry; current && gp_record_next(&rest, &entry);)
         current = entry.kind != GP_ENTRY_FILE || file_unchanged(&entry);
     gp_text_free(&record);
     return current;

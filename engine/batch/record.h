@@ -9,8 +9,8 @@
 
 typedef struct {
     char kind; /* one of the letters below */
-    gp_span key, data;
-} gp_entry;
+    gp_substring key, data;
+} gp_record_entry;
 
 enum {
     GP_ENTRY_IDENTITY = 'I', /* the resolved graph, the wildcards' values and the matched files */
@@ -21,7 +21,7 @@ enum {
 };
 
 /* The data of a file's entry. Fails with errno set. */
-bool gp_record_stamp(const char *path, gp_label *stamp);
+bool gp_record_stamp(const char *path, gp_phrase *stamp);
 
 /* --- Writing. Entries may be added from several threads. */
 
@@ -38,10 +38,10 @@ void gp_record_close(gp_record_writer *writer);
 /* --- Reading. */
 
 /* Whether the bytes are a whole record of a version that this gpipe knows. */
-bool gp_record_is_sound(gp_span record);
+bool gp_record_is_sound(gp_substring record);
 
 /* Steps through a sound record; start with `rest` as the whole of it. */
-bool gp_record_next(gp_span *rest, gp_entry *entry);
+bool gp_record_next(gp_substring *rest, gp_record_entry *entry);
 
 /* Reads the data set's record; fails unless it is sound and for this graph and these files. */
 bool gp_record_load(const gp_batch *batch, const gp_dataset *dataset, gp_text *record,
@@ -50,7 +50,7 @@ bool gp_record_load(const gp_batch *batch, const gp_dataset *dataset, gp_text *r
 /* Whether it has such a record, and every file in it is unchanged. */
 bool gp_record_is_current(const gp_batch *batch, const gp_dataset *dataset);
 
-static inline bool gp_span_is(gp_span span, const char *text) {
+static inline bool gp_substring_is(gp_substring span, const char *text) {
     return strlen(text) == span.length && !memcmp(span.text, text, span.length);
 }
 

@@ -230,7 +230,8 @@ static bool take_operand(gp_arguments *a, const char *word, gp_error *error) {
 }
 
 bool gp_arguments_parse(gp_arguments *a, int count, const char *const *words, gp_error *error) {
-    *a = (gp_arguments){.command = GP_COMMAND_NONE, .pages = 8, .size = 512, .channels = 1};
+    *a = (gp_arguments){
+        .command = GP_COMMAND_NONE, .run.may_map = true, .pages = 8, .size = 512, .channels = 1};
     bool only_operands = false;
     for (int at = 0; at < count; at++) {
         if (!only_operands && strcmp(words[at], "--") == 0)

@@ -54,8 +54,8 @@ void gp_console_close(gp_console *console) {
     pthread_mutex_destroy(&console->lock);
 }
 
-static gp_label rate_of(const gp_progress *progress) {
-    return gp_bytes_label(
+static gp_phrase rate_of(const gp_progress *progress) {
+    return gp_bytes_phrase(
         (uint64_t)((double)progress->bytes_read / GP_MAX(progress->seconds, 1e-6)));
 }
 
@@ -120,6 +120,6 @@ void gp_console_summary(gp_console *console, const gp_summary *summary, gp_statu
     gp_log_say(&console->log, GP_LOG_NOTE,
                "Wrote %s (%s) from %" PRId64 " page%s in %.2f s: %s/s on %s, bound by %s.",
                summary->outputs.length ? summary->outputs.data : files,
-               gp_bytes_label(p->bytes_written).text, p->planes, plural(p->planes), p->seconds,
+               gp_bytes_phrase(p->bytes_written).text, p->planes, plural(p->planes), p->seconds,
                rate_of(p).text, summary->backend, gp_stage_names[summary->bound]);
 }

@@ -32,9 +32,9 @@ static void list_nodes(const gp_program *program, gp_text *out) {
         const gp_node *node = &graph->nodes[n];
         const gp_value *value = program->node_values[n];
         gp_text_printf(out, "%-*s  %-*s  %s", id_width, node->id, op_width, node->type->name,
-                       value ? gp_image_label(&value->image).text : "not used");
-        if (node->type->target)
-            gp_text_printf(out, " -> %s", node->type->target(node->params).path);
+                       value ? gp_image_phrase(&value->image).text : "not used");
+        if (node->type->role == GP_NODE_SAVES)
+            gp_text_printf(out, " -> %s", gp_save_request_of(node->params).path);
         gp_text_puts(out, "\n");
     }
 }
@@ -42,8 +42,8 @@ static void list_nodes(const gp_program *program, gp_text *out) {
 static void list_dataset(const gp_inputs *inputs, gp_text *out) {
     gp_text_printf(out, "  %s:", gp_text_string(&inputs->name));
     for (int s = 0; s < inputs->batch->source_count; s++) {
-        const gp_reader *reader = inputs->readers[inputs->batch->sources[s].node];
-        const gp_reader_info *info = gp_reader_describe(reader);
+        const gp_file_source *reader = inputs->readers[inputs->batch->sources[s].node];
+        const gp_file_source *info = reader;
         gp_text_printf(out, "%s %s", s ? "," : "", info->files[0]);
         if (info->file_count > 1)
             gp_text_printf(out, " and %d more", info->file_count - 1);

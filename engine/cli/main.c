@@ -60,11 +60,11 @@ static gp_status with_graph(const gp_arguments *a, gp_console *console, gp_text 
 
 static bool show_info(const gp_arguments *a, const gp_log *log, gp_text *out, gp_error *error) {
     gp_read_options options = {.series = a->series};
-    gp_reader *reader = gp_reader_open(&a->operand, 1, &options, log, error);
+    gp_file_source *reader = gp_file_source_open(&a->operand, 1, &options, log, error);
     if (!reader)
         return false;
-    gp_reader_report(reader, a->json, out);
-    gp_reader_close(reader);
+    gp_file_source_describe(reader, a->json, out);
+    gp_file_source_close(reader);
     return true;
 }
 
@@ -85,7 +85,7 @@ static bool show_devices(gp_text *out, gp_error *error) {
     if (!gp_isa_choose(&isa, error))
         return false;
     gp_text_printf(out, "CPU: %d threads, instruction set %s, %s free\n", gp_usable_threads(),
-                   gp_isa_names[isa], gp_bytes_label(gp_free_memory()).text);
+                   gp_isa_names[isa], gp_bytes_phrase(gp_free_memory()).text);
     if (!gp_cuda_describe(out, error))
         gp_text_printf(out, "No usable GPU: %s\n", error->text);
     return true;

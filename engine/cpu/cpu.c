@@ -25,28 +25,30 @@ typedef struct {
     cpu_slot slots[];
 } cpu_machine;
 
-struct gp_cpu {
+typedef struct {
+    gp_cpu base;
     gp_pool *pool;
     size_t scratch_bytes;
     gp_cpu_task *task;
     void *context;
     int64_t count;
     gp_counter next;
-};
+} executor;
 
 /* Operations cannot fail, so a thread that gets no scratch leaves its turns to the others. The
  * calling thread is known to have its own. */
 static bool take_turns(void *context, int64_t index, gp_error *error) {
     (void)index;
     (void)error;
-    gp_cpu *cpu = context;
-    void *scratch = gp_pool_scratch(cpu->pool, cpu->scratch_bytes);
+    executor *cpu = context;
+    void *scratch = gp_thread_scratch(cpu->scratch_bytes);
     for (int64_t turn; scratch && (turn = cpu->next++) < cpu->count;)
         cpu->task(cpu->context, turn, scratch);
     return true;
 }
 
-void gp_cpu_for(gp_cpu *cpu, int64_t count, gp_cpu_task *task, void *context) {
+static void for_each(gp_cpu *base, int64_t count, gp_cpu_task *task, void *context) {
+    executor *cpu = (executor *)base;
     cpu->task = task;
     cpu->context = context;
     cpu->count = count;
@@ -55,8 +57,8 @@ void gp_cpu_for(gp_cpu *cpu, int64_t count, gp_cpu_task *task, void *context) {
     gp_pool_for(cpu->pool, GP_MIN(count, gp_pool_threads(cpu->pool)), take_turns, cpu, &unused);
 }
 
-int gp_cpu_threads(const gp_cpu *cpu) {
-    return 1 + gp_pool_idle(cpu->pool);
+static int threads(const gp_cpu *cpu) {
+    return 1 + gp_pool_idle(((const executor *)cpu)->pool);
 }
 
 /* Runs the chain that starts at `first`. */
@@ -69,12 +71,12 @@ static bool run_chain(cpu_machine *machine, gp_slot *slot, int first, gp_error *
         return true;
     if (op->rows[machine->isa])
         return gp_strips_run(pass, calls, first, machine->isa, pool, error);
-    gp_cpu cpu = {.pool = pool};
+    executor cpu = {{for_each, threads, gp_cancelled}, pool};
     if (op->thread_scratch_bytes)
         cpu.scratch_bytes = op->thread_scratch_bytes(&calls[first], calls[first].out.height);
-    if (!gp_pool_scratch(pool, cpu.scratch_bytes))
+    if (!gp_thread_scratch(cpu.scratch_bytes))
         return gp_fail_memory(error);
-    op->whole[machine->isa](&calls[first], &cpu);
+    op->whole[machine->isa](&calls[first], &cpu.base);
     return true;
 }
 

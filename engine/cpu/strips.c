@@ -65,7 +65,7 @@ static void run_strip(const chain *c, gp_call *calls, window *windows, int item,
 
 static bool run_band(void *context, int64_t index, gp_error *error) {
     const chain *c = context;
-    char *scratch = gp_pool_scratch(c->pool, c->scratch_bytes);
+    char *scratch = gp_thread_scratch(c->scratch_bytes);
     if (!scratch)
         return gp_fail_memory(error);
     int item = (int)(index / c->bands), band = (int)(index % c->bands);

@@ -2,6 +2,7 @@
 #ifndef GP_CPU_STRIPS_H
 #define GP_CPU_STRIPS_H
 
+#include "engine/base/pool.h"
 #include "engine/plan/call.h"
 
 /* The actions from `first` to its chain's end; `calls` has one for each action of the pass. */

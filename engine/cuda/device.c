@@ -45,7 +45,7 @@ bool gp_cuda_describe(gp_text *out, gp_error *error) {
             !GP_CU(&device, "query the GPU", cuDeviceTotalMem(&bytes, device.handle)))
             return false;
         gp_text_printf(out, "GPU %d: %s, %s, compute capability %d.%d, %d multiprocessors\n", i,
-                       device.name, gp_bytes_label(bytes).text, major, minor,
+                       device.name, gp_bytes_phrase(bytes).text, major, minor,
                        device.limits.multiprocessors);
     }
     return true;
@@ -105,7 +105,7 @@ void gp_device_close(gp_device *device) {
 }
 
 /* Asking for an attribute also makes a driver that loads lazily load the kernel. */
-static bool prepare_kernel(gp_device *device, const gp_launch *launch, CUfunction *function,
+static bool prepare_kernel(gp_device *device, const gp_dispatch *launch, CUfunction *function,
                            gp_error *error) {
     const CUfunction_attribute shared = CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
     int module = find_module(launch->module), allowed = 0;
@@ -120,7 +120,8 @@ static bool prepare_kernel(gp_device *device, const gp_launch *launch, CUfunctio
                   cuFuncSetAttribute(*function, shared, (int)launch->shared_bytes)));
 }
 
-static bool enqueue(gp_gpu *gpu, const gp_launch *launch, CUfunction function, const void *args) {
+static bool enqueue(gp_enqueuer *gpu, const gp_dispatch *launch, CUfunction function,
+                    const void *args) {
     gp_device *device = gpu->device;
     gp_error *error = gpu->error;
     unsigned grid[3], block[3], shared = (unsigned)launch->shared_bytes;
@@ -145,7 +146,8 @@ static bool enqueue(gp_gpu *gpu, const gp_launch *launch, CUfunction function, c
                      block[1], block[2], shared, gpu->stream, parameters));
 }
 
-void gp_gpu_launch(gp_gpu *gpu, const gp_launch *launch, const void *args) {
+static void dispatch(gp_gpu *base, const gp_dispatch *launch, const void *args) {
+    gp_enqueuer *gpu = (gp_enqueuer *)base;
     if (!gpu->ok)
         return;
     CUfunction function = NULL;
@@ -157,13 +159,14 @@ void gp_gpu_launch(gp_gpu *gpu, const gp_launch *launch, const void *args) {
         gp_error_prefix(gpu->error, "%s: ", launch->kernel);
 }
 
-void gp_gpu_fill(gp_gpu *gpu, void *device, uint32_t word, size_t words) {
+static void fill(gp_gpu *base, void *device, uint32_t word, size_t words) {
+    gp_enqueuer *gpu = (gp_enqueuer *)base;
     gp_error *error = gpu->error;
     if (gpu->ok && !gpu->rehearsal && words)
         gpu->ok = GP_CU(gpu->device, "fill memory",
                         cuMemsetD32Async((CUdeviceptr)device, word, words, gpu->stream));
 }
 
-gp_gpu_limits gp_gpu_limits_of(const gp_gpu *gpu) {
-    return gpu->device->limits;
+gp_enqueuer gp_enqueuer_of(gp_device *device, CUstream stream, bool rehearsal, gp_error *error) {
+    return (gp_enqueuer){{dispatch, fill, device->limits}, device, stream, rehearsal, true, error};
 }

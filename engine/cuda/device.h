@@ -19,12 +19,15 @@ typedef struct {
 
 /* What operations enqueue through. With `rehearsal` nothing is enqueued, but each kernel is loaded,
  * which is not allowed while a graph is being captured. */
-struct gp_gpu {
+typedef struct {
+    gp_gpu base;
     gp_device *device;
     CUstream stream;
     bool rehearsal, ok;
     gp_error *error;
-};
+} gp_enqueuer;
+
+gp_enqueuer gp_enqueuer_of(gp_device *device, CUstream stream, bool rehearsal, gp_error *error);
 
 /* Close it whether or not this succeeds. Leaves the context current. */
 bool gp_device_open(gp_device *device, int ordinal, gp_error *error);

@@ -43,12 +43,12 @@ static bool allocate(gp_device *device, size_t bytes, char **memory, gp_error *e
 static bool enqueue_actions(cuda_machine *machine, cuda_slot *own, int first, int end,
                             bool rehearsal, gp_error *error) {
     const gp_pass *pass = own->transfer.slot->work.pass;
-    gp_gpu gpu = {machine->device, own->transfer.stream, rehearsal, true, error};
+    gp_enqueuer gpu = gp_enqueuer_of(machine->device, own->transfer.stream, rehearsal, error);
     for (int a = first; a < end && gpu.ok; a++) {
         if (!gp_action_runs(&pass->actions[a]) || !pass->actions[a].items)
             continue;
         gp_call call = gp_plan_call(machine->base.plan, pass, a, &own->transfer.memory);
-        pass->actions[a].step->spec.op->cuda(&call, &gpu);
+        pass->actions[a].step->spec.op->cuda(&call, &gpu.base);
     }
     return gpu.ok;
 }
@@ -157,8 +157,8 @@ static bool warm_up(cuda_machine *machine, cuda_slot *own, gp_trace *trace, gp_e
 }
 
 static bool lay_guards(cuda_slot *own, const gp_pass *pass, gp_error *error) {
-    gp_gpu gpu = {own->transfer.device, own->transfer.stream, false, true, error};
-    gp_gpu_fill(&gpu, own->transfer.memory.arena, GP_GUARD_BYTE * 0x01010101U,
+    gp_enqueuer gpu = gp_enqueuer_of(own->transfer.device, own->transfer.stream, false, error);
+    gp_gpu_fill(&gpu.base, own->transfer.memory.arena, GP_GUARD_BYTE * 0x01010101U,
                 pass->arena_bytes / 4);
     return gpu.ok;
 }

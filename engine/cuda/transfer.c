@@ -56,15 +56,15 @@ bool gp_upload_planes(const gp_transfer *t, gp_error *error) {
 bool gp_download_page(const gp_transfer *t, int action, gp_error *error) {
     const gp_action *table = &t->slot->work.pass->actions[action];
     return copy_bytes(t, false, t->slot->host + table->download_offset, on_device(t, table),
-                      sizeof(gp_page), error);
+                      sizeof(gp_portion), error);
 }
 
 bool gp_download_records(const gp_transfer *t, int action, gp_error *error) {
     const gp_action *table = &t->slot->work.pass->actions[action];
-    gp_page *page = (gp_page *)(t->slot->host + table->download_offset);
-    size_t records = GP_MIN(page->records, (uint64_t)table->page_records);
+    gp_portion *page = (gp_portion *)(t->slot->host + table->download_offset);
+    size_t records = GP_MIN(page->rows, (uint64_t)table->portion_rows);
     return copy_bytes(t, false, (char *)(page + 1), on_device(t, table) + sizeof *page,
-                      records * table->step->spec.table->record_bytes, error);
+                      records * table->step->spec.table->raw_row_bytes, error);
 }
 
 bool gp_download_outputs(const gp_transfer *t, gp_error *error) {
@@ -80,7 +80,7 @@ bool gp_download_outputs(const gp_transfer *t, gp_error *error) {
                 return false;
             continue;
         }
-        for (const gp_key_run *run = wanted->runs; run < wanted->runs + wanted->count; run++)
+        for (const gp_plane_run *run = wanted->runs; run < wanted->runs + wanted->count; run++)
             if (!copy_planes(t, false, &pass->actions[a],
                              gp_planeset_index(&work->actions[a], run->first),
                              run->end - run->first, error))

@@ -14,7 +14,7 @@ typedef struct {
     const gp_slot *slot;
 } gp_transfer;
 
-/* All only enqueue. A table's records can follow only once its gp_page has arrived. */
+/* All only enqueue. A table's records can follow only once its gp_portion has arrived. */
 bool gp_upload_descriptor(const gp_transfer *transfer, gp_error *error);
 bool gp_upload_planes(const gp_transfer *transfer, gp_error *error);
 bool gp_download_outputs(const gp_transfer *transfer, gp_error *error);

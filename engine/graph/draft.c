@@ -151,7 +151,7 @@ static const char *advice_on_id(const char *id) {
 }
 
 static void report_unknown_input(drafter *d, const gp_yaml *value, const char *id) {
-    gp_label shown = gp_shown(id);
+    gp_phrase shown = gp_shown(id);
     if (gp_settings_has(d->settings, id)) {
         gp_yaml_error(d->parse, value, "there is no node '%s'; for the parameter, write $%s",
                       shown.text, shown.text);
@@ -174,7 +174,7 @@ static void connect_port(drafter *d, int reader, const gp_yaml *value, gp_port *
         return;
     d->last_reader[port->node] = reader + 1;
     const gp_node_type *type = d->drafts->at[port->node].node.type;
-    if (type && type->target)
+    if (type && type->role == GP_NODE_SAVES)
         gp_yaml_error(d->parse, value,
                       "'%s' is a %s node, which has no output; read the node that it writes",
                       gp_shown(port->id).text, type->name);

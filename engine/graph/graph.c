@@ -1,7 +1,7 @@
 #include "engine/graph/graph.h"
 
 #include "engine/graph/draft.h"
-#include "engine/graph/source.h"
+#include "engine/graph/file.h"
 #include "engine/graph/types.h"
 #include "engine/graph/values.h"
 
@@ -66,14 +66,14 @@ static const char *read_description(gp_parse *parse, gp_settings *settings, cons
 }
 
 static const char *writer_name(const gp_node_type *const *types) {
-    while (*types && !(*types)->target)
+    while (*types && (*types)->role != GP_NODE_SAVES)
         types++;
     return *types ? (*types)->name : "writing";
 }
 
 static void check_writes(gp_parse *parse, const gp_drafts *drafts, const char *writer) {
     for (int i = 0; i < drafts->count; i++)
-        if (!drafts->at[i].node.type || drafts->at[i].node.type->target)
+        if (!drafts->at[i].node.type || drafts->at[i].node.type->role == GP_NODE_SAVES)
             return;
     gp_parse_error(parse, GP_NOWHERE,
                    "the graph has no %s node, so it would write nothing; add one", writer);
@@ -146,7 +146,7 @@ gp_graph *gp_graph_parse(const char *path, const void *bytes, size_t length,
     if (graph) {
         parse.lasting = &graph->region;
         graph->path = gp_parse_keep(&parse, path);
-        const char *text = gp_source_text(&parse, bytes, length);
+        const char *text = gp_graph_file_text(&parse, bytes, length);
         if (text)
             build(&parse, text, options ? options : &(gp_graph_options){0}, graph);
     }

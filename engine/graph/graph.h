@@ -2,7 +2,8 @@
 #ifndef GP_GRAPH_GRAPH_H
 #define GP_GRAPH_GRAPH_H
 
-#include "engine/graph/node.h"
+#include "engine/base/log.h"
+#include "engine/node/node.h"
 
 /* From 1; columns count characters. */
 typedef struct {

@@ -35,19 +35,19 @@ gp_limits gp_limits_of(const gp_param *param) {
     return limits;
 }
 
-gp_label gp_limits_label(gp_limits limits) {
+gp_phrase gp_limits_label(gp_limits limits) {
     const char *noun = limits.odd ? "an odd number" : limits.whole ? "a whole number" : "a number";
     bool low = limits.min > -1e15, high = limits.max < 1e15;
-    gp_label label;
+    gp_phrase phrase;
     if (low && high)
-        snprintf(label.text, sizeof label.text, "%s from %.15g to %.15g", noun, limits.min,
+        snprintf(phrase.text, sizeof phrase.text, "%s from %.15g to %.15g", noun, limits.min,
                  limits.max);
     else if (low || high)
-        snprintf(label.text, sizeof label.text, "%s of at %s %.15g", noun, low ? "least" : "most",
+        snprintf(phrase.text, sizeof phrase.text, "%s of at %s %.15g", noun, low ? "least" : "most",
                  low ? limits.min : limits.max);
     else
-        snprintf(label.text, sizeof label.text, "%s", noun);
-    return label;
+        snprintf(phrase.text, sizeof phrase.text, "%s", noun);
+    return phrase;
 }
 
 /* Why a text that was meant as a number is none. */

@@ -35,7 +35,7 @@ static void report_cycle(walk *w, int first) {
         gp_text_printf(&chain, "%s, which reads ", gp_shown(at[w->path[i]].node.id).text);
     if (w->path_length > start + MAX_NAMED_IN_CYCLE)
         gp_text_puts(&chain, "... ");
-    gp_label id = gp_shown(at[first].node.id);
+    gp_phrase id = gp_shown(at[first].node.id);
     w->parse->subject = at[first].node.id;
     gp_parse_error(w->parse, at[first].node.mark,
                    "a cycle: %s reads %s%s; a node cannot depend on its own output", id.text,
@@ -137,7 +137,7 @@ const int *gp_drafts_order(gp_parse *parse, gp_drafts *drafts, const gp_graph_op
 
     restart_by_height(&w);
     for (int i = 0; i < drafts->count; i++)
-        if (drafts->at[i].node.type->target)
+        if (drafts->at[i].node.type->role == GP_NODE_SAVES)
             walk_from(&w, i);
     for (int i = 0; i < options->keep_count; i++)
         walk_from(&w, gp_drafts_find(drafts, options->keep[i]));

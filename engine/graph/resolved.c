@@ -1,5 +1,7 @@
 /* Written from the parsed fields, so that nothing of the source's spelling or layout is left. */
 #include "engine/graph/draft.h"
+
+#include "engine/base/json.h"
 #include "engine/graph/values.h"
 
 #include <ctype.h>
@@ -9,7 +11,7 @@ static void write_quoted(gp_text *out, const char *text) {
     gp_text escaped = {0};
     for (; *text; text++)
         gp_text_add(&escaped, *text == '$' ? "$$" : text, *text == '$' ? 2 : 1);
-    gp_text_json_string(out, gp_text_string(&escaped));
+    gp_json_quote(out, gp_text_string(&escaped));
     out->failed |= escaped.failed;
     gp_text_free(&escaped);
 }
@@ -41,7 +43,7 @@ static void write_expression(gp_text *out, const char *text) {
 }
 
 static void write_length(gp_text *out, gp_length length) {
-    gp_text_json_number(out, length.value);
+    gp_json_digits(out, length.value);
     gp_text_puts(out, length.physical ? "um" : "");
 }
 
@@ -65,7 +67,7 @@ static void write_extent(gp_text *out, const gp_extent *extent) {
 static void write_rows(gp_text *out, const gp_numbers *numbers) {
     for (int i = 0; i < numbers->rows * numbers->columns; i++) {
         gp_text_puts(out, !i ? "[" : i % numbers->columns ? ", " : "], [");
-        gp_text_json_number(out, numbers->at[i]);
+        gp_json_digits(out, numbers->at[i]);
     }
     gp_text_puts(out, "]");
 }
@@ -117,7 +119,7 @@ static void write_value(gp_text *out, const gp_param *param, const gp_yaml *item
         gp_text_printf(out, "%lld", (long long)*(const int64_t *)field);
         break;
     case GP_PARAM_NUMBER:
-        gp_text_json_number(out, *(const double *)field);
+        gp_json_digits(out, *(const double *)field);
         break;
     case GP_PARAM_BOOL:
         gp_text_puts(out, *(const bool *)field ? "true" : "false");

@@ -1,6 +1,8 @@
 /* JSON Schema, draft 7. It is for editors: it takes the usual spelling of every value, and a
  * mention of a graph parameter in place of any. Rules between parameters or nodes are beyond it. */
 #include "engine/graph/numbers.h"
+
+#include "engine/base/json.h"
 #include "engine/graph/reference.h"
 #include "engine/graph/types.h"
 
@@ -47,7 +49,7 @@ static void put_limit(gp_text *out, const char *key, double value) {
     if (!isfinite(value))
         return;
     gp_text_printf(out, ",\"%s\":", key);
-    gp_text_json_number(out, value);
+    gp_json_digits(out, value);
 }
 
 /* A numeral is there because YAML 1.1 takes 1e-3 for a string. */
@@ -142,7 +144,7 @@ static void put_param(gp_text *out, const gp_param *param) {
     if (param->fallback)
         gp_text_printf(&description, " Default: %s.", param->fallback);
     gp_text_printf(out, ",\"%s\":{\"description\":", param->name);
-    gp_text_json_string(out, gp_text_string(&description));
+    gp_json_quote(out, gp_text_string(&description));
     put(out, ",'anyOf':[");
     put_forms(out, param);
     put(out, OR_MENTION);
@@ -152,13 +154,13 @@ static void put_param(gp_text *out, const gp_param *param) {
 
 static void put_type(gp_text *out, const gp_node_type *type) {
     put(out, "{'if':{'required':['op'],'properties':{'op':{'const':");
-    gp_text_json_string(out, type->name);
+    gp_json_quote(out, type->name);
     put(out, "}}},'then':{'additionalProperties':false,'required':['op'");
     for (const gp_param *param = type->params; param->name; param++)
         if (gp_param_is_required(param))
             gp_text_printf(out, ",\"%s\"", param->name);
     put(out, "],'properties':{'op':{'description':");
-    gp_text_json_string(out, type->rules);
+    gp_json_quote(out, type->rules);
     put(out, "}");
     for (const gp_param *param = type->params; param->name; param++)
         put_param(out, param);
@@ -171,7 +173,7 @@ static void put_schema(gp_text *out) {
     for (int i = 0; gp_node_types[i]; i++) {
         gp_text_printf(out, "%s{\"const\":\"%s\",\"description\":", i ? "," : "",
                        gp_node_types[i]->name);
-        gp_text_json_string(out, gp_node_types[i]->summary);
+        gp_json_quote(out, gp_node_types[i]->summary);
         put(out, "}");
     }
     put(out, OR_MENTION "},'allOf':[");

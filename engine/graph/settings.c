@@ -1,5 +1,7 @@
 #include "engine/graph/settings.h"
 
+#include "engine/base/json.h"
+
 #include "engine/graph/words.h"
 
 #include <stdlib.h>
@@ -153,7 +155,7 @@ static bool add_value(gp_settings *s, const gp_yaml *item, const setting *p, boo
                              "in an expression $%s must be a number, such as 1.5, not '%s'",
                              gp_shown(p->key.text).text, gp_shown(p->value.text).text);
     gp_text_puts(out, "(");
-    gp_text_json_number(out, number);
+    gp_json_digits(out, number);
     gp_text_puts(out, ")");
     return true;
 }
@@ -288,7 +290,7 @@ gp_settings *gp_settings_read(gp_parse *parse, const gp_yaml *params,
         setting *p = &s->at[i];
         if (!gp_yaml_is_null(&p->value))
             continue;
-        gp_label name = gp_shown(p->key.text);
+        gp_phrase name = gp_shown(p->key.text);
         gp_yaml_error(parse, &p->key, "'%s' has no default; add %s=VALUE to the command line",
                       name.text, name.text);
         p->value = gp_yaml_broken(&p->value);

@@ -2,7 +2,7 @@
 #ifndef GP_GRAPH_TYPES_H
 #define GP_GRAPH_TYPES_H
 
-#include "engine/graph/node.h"
+#include "engine/node/node.h"
 
 /* The error for an unknown name says what may have been meant. */
 const gp_node_type *gp_type_find(const gp_node_type *const *types, const char *name,

@@ -49,7 +49,7 @@ static bool is_rest_of_value(gp_parse *parse, gp_yaml *before, const gp_yaml *st
         return true;
     if (before->kind != GP_YAML_TEXT || !before->plain || !*before->text)
         return false;
-    gp_label first = gp_shown(before->text), second = gp_shown(stray->text);
+    gp_phrase first = gp_shown(before->text), second = gp_shown(stray->text);
     double number = 0;
     const char *rest = gp_number_scan(before->text, &number);
     if (rest && !*rest && gp_char_is_digit(*stray->text))

@@ -68,8 +68,8 @@ const char *gp_number_scan(const char *text, double *value) {
     return end > text && decimal && isfinite(*value) ? gp_skip_blanks(end) : NULL;
 }
 
-gp_label gp_shown(const char *text) {
-    gp_label label = {""};
+gp_phrase gp_shown(const char *text) {
+    gp_phrase label = {""};
     size_t used = 0;
     while (*text && used < sizeof label.text - sizeof "<U+0000>...") {
         const char *start = text;
@@ -134,8 +134,8 @@ gp_guess gp_guess_among(const char *word, const char *const *candidates) {
     return guess;
 }
 
-gp_label gp_guess_label(const gp_guess *guess) {
-    gp_label label = {""};
+gp_phrase gp_guess_label(const gp_guess *guess) {
+    gp_phrase label = {""};
     if (guess->best)
         snprintf(label.text, sizeof label.text, "; did you mean '%.64s'?",
                  gp_shown(guess->best).text);

@@ -21,7 +21,7 @@ bool gp_is_word(const char *text, const char *word); /* but for case and blanks 
 const char *gp_number_scan(const char *text, double *value);
 
 /* The start of `text`, with characters that cannot be seen spelled out, as <U+200B>. */
-gp_label gp_shown(const char *text);
+gp_phrase gp_shown(const char *text);
 
 /* The search for what a misspelt word meant:  gp_guess guess = {.word = typed};  */
 typedef struct {
@@ -32,7 +32,7 @@ typedef struct {
 
 void gp_guess_offer(gp_guess *guess, const char *candidate);
 gp_guess gp_guess_among(const char *word, const char *const *candidates); /* then NULL */
-gp_label gp_guess_label(const gp_guess *guess); /* "; did you mean 'sigma'?", or "" */
+gp_phrase gp_guess_label(const gp_guess *guess); /* "; did you mean 'sigma'?", or "" */
 
 /* Adds item `index` of `count` to "a, b or c". */
 void gp_text_list_item(gp_text *out, const char *item, int index, int count, const char *last_word);

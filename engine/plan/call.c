@@ -35,7 +35,7 @@ gp_call gp_plan_call(const gp_plan *plan, const gp_pass *pass, int action,
                     .inputs = spec->inputs,
                     .args = spec->args,
                     .host_constants = spec->constants,
-                    .page_records = at->page_records};
+                    .portion_rows = at->portion_rows};
     for (int i = 0; i < spec->inputs; i++) {
         call.in[i] = gp_plan_view(plan, &spec->in[i].value->image);
         call.in[i].span = at->span[i];
@@ -54,8 +54,8 @@ gp_call gp_plan_call(const gp_plan *plan, const gp_pass *pass, int action,
     call.scratch = block_data(pass, at->scratch_block, memory);
     if (spec->constants)
         call.constants = memory->resident + at->step->constant_offset;
-    if (spec->tally)
-        call.tally = (uint64_t *)(descriptor + at->tally_at);
+    if (spec->finding)
+        call.findings = (uint64_t *)(descriptor + at->tally_at);
     if (spec->table)
         call.cursor = (const uint64_t *)(descriptor + at->cursor_at);
     return call;

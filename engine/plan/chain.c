@@ -31,7 +31,7 @@ static int32_t lead_in_chain(const gp_pass *pass, int candidate, int end) {
         }
     }
     /* Neighbouring bands both compute the lead, and would both count it. */
-    return lead > MOST_LEAD_ROWS || (lead && action->step->spec.tally) ? -1 : lead;
+    return lead > MOST_LEAD_ROWS || (lead && action->step->spec.finding) ? -1 : lead;
 }
 
 void gp_pass_chain(const gp_plan *plan, gp_pass *pass) {

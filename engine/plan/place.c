@@ -12,7 +12,7 @@ static size_t claim(size_t *used, size_t bytes, size_t alignment) {
 static size_t buffer_bytes(const gp_plan *plan, const gp_action *action) {
     const gp_step_spec *spec = &action->step->spec;
     if (spec->table)
-        return sizeof(gp_page) + (size_t)action->page_records * spec->table->record_bytes;
+        return sizeof(gp_portion) + (size_t)action->portion_rows * spec->table->raw_row_bytes;
     return (size_t)gp_plan_view(plan, &spec->out).plane_bytes * (size_t)action->planes;
 }
 
@@ -61,7 +61,7 @@ static void add_blocks(const gp_plan *plan, gp_pass *pass, int a) {
     const gp_step_spec *spec = &action->step->spec;
     action->block = action->scratch_block = -1;
     if (spec->table)
-        action->page_records = GP_MAX(1, spec->table->records_per_item * action->items);
+        action->portion_rows = GP_MAX(1, spec->table->rows_per_item * action->items);
     if (action->store < 0) {
         size_t bytes = buffer_bytes(plan, action);
         claim(&pass->unshared_bytes, bytes, GP_ARENA_ALIGNMENT);
@@ -119,7 +119,7 @@ static void place_descriptor(gp_pass *pass) {
     size_t used = 0;
     for (int a = 0; a < pass->action_count; a++) {
         gp_action *action = &pass->actions[a];
-        if (action->step->spec.tally)
+        if (action->step->spec.finding)
             action->tally_at = claim(&used, (size_t)action->items * sizeof(uint64_t), ALIGNMENT);
         if (action->step->spec.table)
             action->cursor_at = claim(&used, sizeof(uint64_t), ALIGNMENT);

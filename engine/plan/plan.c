@@ -215,8 +215,8 @@ static void refuse(search *s) {
     gp_fail(&error, GP_FAILED,
             "%s: not enough %smemory: it needs %s (%zu bytes) and %s (%zu bytes) are allowed; "
             "raise --memory%s",
-            s->graph->path, on_device ? "GPU " : "", gp_bytes_label(needed).text, needed,
-            gp_bytes_label(allowed).text, allowed, gp_text_string(&advice));
+            s->graph->path, on_device ? "GPU " : "", gp_bytes_phrase(needed).text, needed,
+            gp_bytes_phrase(allowed).text, allowed, gp_text_string(&advice));
     gp_text_free(&advice);
     fail(s, &error);
 }

@@ -36,7 +36,7 @@ typedef struct {
 
     int last_use;             /* as in gp_block */
     int block, scratch_block; /* -1 for none */
-    int64_t page_records;
+    int64_t portion_rows;
     size_t upload_offset, download_offset; /* in the slot's host memory */
 
     /* Offsets in the descriptor, the part of a slot that changes from turn to turn. */

@@ -10,7 +10,7 @@ void gp_planeset_clear(gp_planeset *set) {
 bool gp_planeset_add(gp_planeset *set, int64_t first, int64_t end) {
     if (first >= end)
         return true;
-    gp_key_run *last = set->count ? &set->runs[set->count - 1] : NULL;
+    gp_plane_run *last = set->count ? &set->runs[set->count - 1] : NULL;
     if (last && first <= last->end && end >= last->first) {
         last->first = GP_MIN(last->first, first);
         last->end = GP_MAX(last->end, end);
@@ -18,13 +18,13 @@ bool gp_planeset_add(gp_planeset *set, int64_t first, int64_t end) {
     }
     if (!set->runs || set->count == set->capacity) {
         int capacity = 2 * set->capacity + 4;
-        gp_key_run *runs = realloc(set->runs, (size_t)capacity * sizeof *runs);
+        gp_plane_run *runs = realloc(set->runs, (size_t)capacity * sizeof *runs);
         if (!runs)
             return false;
         set->runs = runs;
         set->capacity = capacity;
     }
-    set->runs[set->count++] = (gp_key_run){.first = first, .end = end};
+    set->runs[set->count++] = (gp_plane_run){.first = first, .end = end};
     return true;
 }
 
@@ -36,7 +36,7 @@ bool gp_planeset_add_all(gp_planeset *set, const gp_planeset *other) {
 }
 
 static int by_first(const void *left, const void *right) {
-    int64_t a = ((const gp_key_run *)left)->first, b = ((const gp_key_run *)right)->first;
+    int64_t a = ((const gp_plane_run *)left)->first, b = ((const gp_plane_run *)right)->first;
     return (a > b) - (a < b);
 }
 
@@ -49,7 +49,7 @@ void gp_planeset_settle(gp_planeset *set, int64_t unit) {
         if (kept && first <= set->runs[kept - 1].end)
             set->runs[kept - 1].end = GP_MAX(set->runs[kept - 1].end, end);
         else
-            set->runs[kept++] = (gp_key_run){.first = first, .end = end};
+            set->runs[kept++] = (gp_plane_run){.first = first, .end = end};
     }
     set->count = kept;
     set->planes = 0;
@@ -59,7 +59,7 @@ void gp_planeset_settle(gp_planeset *set, int64_t unit) {
     }
 }
 
-static const gp_key_run *run_at_or_before(const gp_planeset *set, int64_t key) {
+static const gp_plane_run *run_at_or_before(const gp_planeset *set, int64_t key) {
     int low = 0, high = set->count - 1;
     while (low < high) {
         int middle = (low + high + 1) / 2;
@@ -76,7 +76,7 @@ bool gp_planeset_has(const gp_planeset *set, int64_t key) {
 }
 
 int64_t gp_planeset_index(const gp_planeset *set, int64_t key) {
-    const gp_key_run *run = run_at_or_before(set, key);
+    const gp_plane_run *run = run_at_or_before(set, key);
     return run->index + key - run->first;
 }
 

@@ -8,16 +8,16 @@
 typedef struct {
     int64_t first, end; /* keys */
     int64_t index;      /* how many of the set's planes come before */
-} gp_key_run;
+} gp_plane_run;
 
 /* Zero-initialise one. Add runs in any order, then settle it before asking anything. */
 typedef struct {
-    gp_key_run *runs;
+    gp_plane_run *runs;
     int count, capacity;
     int64_t planes;
 } gp_planeset;
 
-static inline int64_t gp_plane_key(gp_shape shape, int64_t t, int64_t z, int64_t c) {
+static inline int64_t gp_plane_number(gp_shape shape, int64_t t, int64_t z, int64_t c) {
     return (t * shape.c + c) * shape.z + z;
 }
 
@@ -29,7 +29,7 @@ static inline gp_item gp_plane_at(gp_shape shape, int64_t key) {
 }
 
 /* Every `step`-th key of each run. A `break` leaves only the run. */
-#define GP_EACH_KEY(key, set, step)                                                                \
+#define GP_EACH_PLANE(key, set, step)                                                              \
     for (int key##_run = 0; key##_run < (set)->count; key##_run++)                                 \
         for (int64_t key = (set)->runs[key##_run].first; (key) < (set)->runs[key##_run].end;       \
              (key) += (step))

@@ -26,7 +26,7 @@ static size_t store_bytes(const gp_plan *plan, const gp_store *store) {
 
 static void block_text(const gp_pass *pass, int index, gp_text *out) {
     const gp_block *block = &pass->blocks[index];
-    gp_text_printf(out, "%s at %zu, steps %d-", gp_bytes_label(block->bytes).text, block->offset,
+    gp_text_printf(out, "%s at %zu, steps %d-", gp_bytes_phrase(block->bytes).text, block->offset,
                    block->first + 1);
     gp_text_printf(out, block->last == pass->action_count ? "end" : "%d", block->last + 1);
 }
@@ -35,7 +35,7 @@ static void action_text(const gp_plan *plan, const gp_pass *pass, const gp_actio
                         gp_text *out) {
     if (action->store >= 0)
         gp_text_printf(out, "%s in a store %s pass %d",
-                       gp_bytes_label(store_bytes(plan, &plan->stores[action->store])).text,
+                       gp_bytes_phrase(store_bytes(plan, &plan->stores[action->store])).text,
                        action->kind == GP_ACTION_STORE ? "made by" : "from",
                        plan->stores[action->store].producer + 1);
     else if (action->block < 0)
@@ -78,13 +78,13 @@ void gp_plan_text(const gp_plan *plan, gp_text *out) {
     gp_text_printf(out, "Back end: %s, %d slot%s; %" PRId64 " pages to read\n", backend_name(plan),
                    plan->slots, plan->slots == 1 ? "" : "s", plan->planes_read);
     gp_text_printf(out, "Arena for each slot: %s (%s live at once; %s with no reuse)\n",
-                   gp_bytes_label(plan->arena_bytes).text, gp_bytes_label(plan->live_bytes).text,
-                   gp_bytes_label(plan->unshared_bytes).text);
+                   gp_bytes_phrase(plan->arena_bytes).text, gp_bytes_phrase(plan->live_bytes).text,
+                   gp_bytes_phrase(plan->unshared_bytes).text);
     gp_text_printf(out, "Peak memory: %s on the host",
-                   gp_bytes_label(gp_plan_host_bytes(plan, plan->slots)).text);
+                   gp_bytes_phrase(gp_plan_host_bytes(plan, plan->slots)).text);
     if (plan->options.backend == GP_BACKEND_CUDA)
         gp_text_printf(out, ", %s on the GPU",
-                       gp_bytes_label(gp_plan_device_bytes(plan, plan->slots)).text);
+                       gp_bytes_phrase(gp_plan_device_bytes(plan, plan->slots)).text);
     gp_text_puts(out, "\n");
 }
 
@@ -143,7 +143,7 @@ static void pass_dot(const gp_plan *plan, int p, gp_text *out) {
         const gp_action *action = &pass->actions[a];
         gp_text_printf(out, "    p%d_%d [label=\"%s: %s\\n%s\"%s];\n", p, a,
                        node_id(plan, action->step), operation(action),
-                       gp_image_label(&action->step->spec.out).text,
+                       gp_image_phrase(&action->step->spec.out).text,
                        action->is_output ? ", peripheries=2" : "");
         for (int i = 0; gp_action_runs(action) && i < action->step->spec.inputs; i++)
             gp_text_printf(out, "    p%d_%d -> p%d_%d;\n", p, action->in[i], p, a);
@@ -157,7 +157,7 @@ static void pass_dot(const gp_plan *plan, int p, gp_text *out) {
             gp_text_printf(out, "  store%d -> p%d_%d;\n", store, p, a);
         else
             gp_text_printf(out, "  store%d [shape=cylinder, label=\"%s\"];\n  p%d_%d -> store%d;\n",
-                           store, gp_bytes_label(store_bytes(plan, &plan->stores[store])).text, p,
+                           store, gp_bytes_phrase(store_bytes(plan, &plan->stores[store])).text, p,
                            a, store);
     }
 }

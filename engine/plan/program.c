@@ -63,7 +63,7 @@ const gp_value *gp_input(gp_builder *builder, gp_port port) {
     return port.id ? builder->program->node_values[port.node] : NULL;
 }
 
-const gp_value *gp_relabel(gp_builder *builder, const gp_value *value, const gp_image *image) {
+const gp_value *gp_redescribe(gp_builder *builder, const gp_value *value, const gp_image *image) {
     if (!value)
         return NULL;
     gp_value renamed = {.image = *image, .index = value->index};
@@ -100,7 +100,7 @@ static const gp_value *add_step(gp_builder *builder, const gp_step_spec *spec, b
         (spec->constants &&
          !(step->spec.constants = gp_region_copy(region, spec->constants, spec->constant_bytes))) ||
         (spec->table &&
-         !(step->spec.table = gp_region_copy(region, spec->table, sizeof(gp_table)))))
+         !(step->spec.table = gp_region_copy(region, spec->table, sizeof(gp_table_spec)))))
         return gp_out_of_memory(builder);
     for (int i = 0; i < spec->inputs; i++) {
         const gp_step *input = gp_program_step_of(program, spec->in[i].value);
@@ -133,7 +133,7 @@ static const gp_value *kept(gp_builder *builder, const gp_value *value) {
             return NULL;
         step->kept_as = copy->index;
     }
-    return gp_relabel(builder, &builder->program->steps[step->kept_as]->value, &value->image);
+    return gp_redescribe(builder, &builder->program->steps[step->kept_as]->value, &value->image);
 }
 
 static bool repeats(const gp_reach *reach, int32_t in_size, int32_t out_size) {
@@ -175,21 +175,20 @@ const gp_value *gp_emit(gp_builder *builder, const gp_step_spec *step) {
     for (int i = 0; i < spec.inputs; i++)
         if (!(spec.in[i].value = route(builder, step, &step->in[i])))
             return NULL;
-    if (spec.table)
+    if (spec.table) {
         spec.out.kind = GP_KIND_TABLE;
+        spec.out.schema =
+            gp_region_copy(gp_builder_region(builder), &spec.table->schema, sizeof(gp_schema));
+        if (!spec.out.schema)
+            return gp_out_of_memory(builder);
+    }
     return add_step(builder, &spec, spec.reduce != 0);
 }
 
 static const gp_value *add_source(gp_builder *builder, const gp_image *image) {
     gp_step_spec spec = {.out = *image};
-    if (image->channel_names) {
-        gp_region *region = gp_builder_region(builder);
-        const char **names = GP_NEW(region, const char *, image->shape.c);
-        for (int c = 0; c < image->shape.c; c++)
-            if (!names || !(names[c] = gp_region_printf(region, "%s", image->channel_names[c])))
-                return gp_out_of_memory(builder);
-        spec.out.channel_names = names;
-    }
+    if (!gp_image_keep(&spec.out, gp_builder_region(builder)))
+        return gp_out_of_memory(builder);
     return add_step(builder, &spec, false);
 }
 
@@ -217,7 +216,7 @@ static void add_sink(gp_builder *builder, const gp_value *value, bool dump) {
     if (value && is_resident(builder, value))
         value = add_copy(builder, value, false);
     if (value)
-        program->sinks[program->sink_count++] = (gp_sink){builder->node, value, dump};
+        program->sinks[program->sink_count++] = (gp_output){builder->node, value, dump};
 }
 
 static bool inputs_usable(gp_builder *builder, const gp_node *node) {
@@ -226,7 +225,7 @@ static bool inputs_usable(gp_builder *builder, const gp_node *node) {
         const gp_value *input = program->node_values[node->inputs[i]];
         if (!input)
             return false; /* already reported */
-        if (input->image.kind == GP_KIND_TABLE && !node->type->target) {
+        if (input->image.kind == GP_KIND_TABLE && node->type->role != GP_NODE_SAVES) {
             gp_reject(builder, NULL, "'%s' is a table, which can only be written to a file",
                       program->graph->nodes[node->inputs[i]].id);
             return false;
@@ -239,15 +238,16 @@ static void lower_node(gp_builder *builder, const gp_image *sources) {
     const gp_node *node = &builder->program->graph->nodes[builder->node];
     if (!node->used || !inputs_usable(builder, node))
         return;
-    const gp_value *value = node->type->source ? add_source(builder, &sources[builder->node])
-                                               : node->type->lower(builder, node->params);
+    const gp_value *value = node->type->role == GP_NODE_LOADS
+                                ? add_source(builder, &sources[builder->node])
+                                : node->type->lower(builder, node->params);
     if (!value) {
         if (builder->status == GP_OK)
             gp_reject(builder, NULL, "the node made no output; this is a fault in gpipe");
         return;
     }
     builder->program->node_values[builder->node] = value;
-    if (node->type->target)
+    if (node->type->role == GP_NODE_SAVES)
         add_sink(builder, value, false);
     for (int i = 0; i < builder->options->dump_count; i++)
         if (builder->options->dumps[i] == builder->node)
@@ -262,7 +262,8 @@ gp_program *gp_program_lower(const gp_graph *graph, const gp_image *sources,
     if (program) {
         program->graph = graph;
         program->node_values = GP_NEW(&program->region, const gp_value *, graph->node_count);
-        program->sinks = GP_NEW(&program->region, gp_sink, graph->node_count + options->dump_count);
+        program->sinks =
+            GP_NEW(&program->region, gp_output, graph->node_count + options->dump_count);
     }
     if (!program || !program->node_values || !program->sinks)
         gp_out_of_memory(&builder);

@@ -3,7 +3,7 @@
 #define GP_PLAN_PROGRAM_H
 
 #include "engine/graph/graph.h"
-#include "engine/plan/builder.h"
+#include "engine/node/builder.h"
 
 typedef struct {
     gp_step_spec spec; /* `op` is NULL where the value is read from the node's file */
@@ -21,14 +21,14 @@ typedef struct {
     int node;
     const gp_value *value;
     bool dump; /* asked for on the command line, not by the node */
-} gp_sink;
+} gp_output;
 
 typedef struct {
     gp_region region;
     const gp_graph *graph;
     gp_step **steps; /* inputs first */
     int step_count;
-    gp_sink *sinks;
+    gp_output *sinks;
     int sink_count;
     const gp_value **node_values; /* NULL for a node that is not used */
     size_t constant_bytes;

@@ -52,7 +52,7 @@ static bool note_planes(scheduler *s, const gp_work *work, int64_t tile) {
             s->plan->planes_read += work->actions[a].planes;
         if (action->store < 0)
             continue;
-        GP_EACH_KEY (key, &work->actions[a], 1) {
+        GP_EACH_PLANE (key, &work->actions[a], 1) {
             plane_life *life = &s->lives[action->store][key];
             s->plan->stores[action->store].entries[key] = 0; /* needed */
             if (action->kind == GP_ACTION_STORE) {
@@ -75,7 +75,9 @@ static bool survey_pass(scheduler *s, int p) {
         state->writes_files |= action->is_output;
         for (int i = 0; i < action->step->spec.inputs; i++) {
             const gp_operand *operand = &action->step->spec.in[i];
-            action->span[i] = operand->c.all ? operand->value->image.shape.c : 1;
+            action->span[i] =
+                (operand->c.all ? operand->value->image.shape.c : 1) *
+                GP_MIN(operand->z.before + operand->z.after + 1, operand->value->image.shape.z);
             action->aligned[i] = true;
         }
     }
@@ -102,7 +104,7 @@ static bool await_stores(scheduler *s, int p, int64_t tile) {
             if (pass->actions[a].kind != GP_ACTION_FETCH)
                 continue;
             int producer = s->plan->stores[store].producer;
-            GP_EACH_KEY (key, &work->actions[a], 1) {
+            GP_EACH_PLANE (key, &work->actions[a], 1) {
                 plane_life *life = &s->lives[store][key];
                 while (s->passes[producer].next_tile <= life->last_tile)
                     if (!advance(s, producer))

@@ -37,8 +37,8 @@ static bool add_box(gp_planeset *set, gp_shape shape, const box *planes) {
     interval z = planes->along[GP_Z];
     for (int64_t t = planes->along[GP_T].first; t < planes->along[GP_T].end; t++)
         for (int64_t c = planes->along[GP_C].first; c < planes->along[GP_C].end; c++)
-            if (!gp_planeset_add(set, gp_plane_key(shape, t, z.first, c),
-                                 gp_plane_key(shape, t, z.end, c)))
+            if (!gp_planeset_add(set, gp_plane_number(shape, t, z.first, c),
+                                 gp_plane_number(shape, t, z.end, c)))
                 return false;
     return true;
 }
@@ -58,9 +58,9 @@ static box share_of_tile(const gp_pass *pass, int64_t tile, gp_shape shape) {
 }
 
 static int64_t reduced_key(const gp_step_spec *spec, gp_item plane) {
-    return gp_plane_key(spec->out.shape, spec->reduce >> GP_T & 1U ? 0 : plane.t,
-                        spec->reduce >> GP_Z & 1U ? 0 : plane.z,
-                        spec->reduce >> GP_C & 1U ? 0 : plane.c);
+    return gp_plane_number(spec->out.shape, spec->reduce >> GP_T & 1U ? 0 : plane.t,
+                           spec->reduce >> GP_Z & 1U ? 0 : plane.z,
+                           spec->reduce >> GP_C & 1U ? 0 : plane.c);
 }
 
 static bool seed_sink(gp_work *work, int index, int64_t tile) {
@@ -87,7 +87,7 @@ static bool seed_store(gp_work *work, int index, int64_t tile) {
     for (int64_t t = share.along[GP_T].first; t < share.along[GP_T].end; t++)
         for (int64_t c = share.along[GP_C].first; c < share.along[GP_C].end; c++)
             for (int64_t z = share.along[GP_Z].first; z < share.along[GP_Z].end; z++) {
-                int64_t key = gp_plane_key(in, t, z, c);
+                int64_t key = gp_plane_number(in, t, z, c);
                 int64_t result = reduced_key(spec, (gp_item){(int32_t)t, (int32_t)z, (int32_t)c});
                 if ((!entries || entries[result] >= 0) &&
                     !(gp_planeset_add(&work->goals[index], key, key + 1) &&
@@ -123,7 +123,7 @@ static bool demand_inputs(gp_work *work, int a) {
                 return false;
             continue;
         }
-        GP_EACH_KEY (key, &work->actions[a], planes_per_item(action)) {
+        GP_EACH_PLANE (key, &work->actions[a], planes_per_item(action)) {
             box needed = reach_of(spec, i, gp_plane_at(spec->out.shape, key));
             if (!add_box(input, spec->in[i].value->image.shape, &needed))
                 return false;
@@ -198,9 +198,11 @@ static void map_input(const gp_work *work, const gp_action *action, int input, g
     if (t.first >= t.end || z.first >= z.end)
         return;
     for (int64_t channel = c.first; channel < c.end; channel++)
-        *entries++ =
-            position(work, action->in[input],
-                     gp_plane_key(spec->in[input].value->image.shape, t.first, z.first, channel));
+        for (int64_t slice = z.first;
+             slice < (spec->per_volume || spec->in[input].z.all ? z.first + 1 : z.end); slice++)
+            *entries++ = position(
+                work, action->in[input],
+                gp_plane_number(spec->in[input].value->image.shape, t.first, slice, channel));
 }
 
 static void describe_action(const gp_work *work, int a, char *descriptor) {
@@ -208,7 +210,7 @@ static void describe_action(const gp_work *work, int a, char *descriptor) {
     gp_item *items = (gp_item *)(descriptor + action->items_at);
     int32_t *out_map = (int32_t *)(descriptor + action->out_map_at);
     int32_t count = 0;
-    GP_EACH_KEY (key, &work->actions[a], planes_per_item(action)) {
+    GP_EACH_PLANE (key, &work->actions[a], planes_per_item(action)) {
         items[count] = gp_plane_at(gp_action_shape(action), key);
         out_map[count] = position(work, a, key);
         for (int i = action->kind == GP_ACTION_STORE; i < action->step->spec.inputs; i++)
@@ -228,7 +230,7 @@ static void describe_intake(const gp_work *work, int goal, char *descriptor) {
     gp_shape in = spec->in[0].value->image.shape;
     gp_item *items = (gp_item *)(descriptor + action->items_at);
     int32_t *map = (int32_t *)(descriptor + action->in_map_at[0]);
-    GP_EACH_KEY (key, &work->goals[goal], 1) {
+    GP_EACH_PLANE (key, &work->goals[goal], 1) {
         int64_t item =
             gp_planeset_index(&work->actions[a], reduced_key(spec, gp_plane_at(in, key)));
         map[item * action->span[0] + items[item].fresh++] = position(work, action->in[0], key);
@@ -236,7 +238,7 @@ static void describe_intake(const gp_work *work, int goal, char *descriptor) {
     /* A result starts with the plane that is at 0 on the reduced axes: its own coordinates. */
     for (int32_t i = 0; i < gp_work_items(work, a); i++)
         items[i].fresh = gp_planeset_has(&work->goals[goal],
-                                         gp_plane_key(in, items[i].t, items[i].z, items[i].c));
+                                         gp_plane_number(in, items[i].t, items[i].z, items[i].c));
 }
 
 void gp_work_describe(const gp_work *work, char *descriptor) {

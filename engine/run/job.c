@@ -1,15 +1,13 @@
 #include "engine/run/job.h"
 
 #include "engine/base/system.h"
-#include "engine/batch/record.h"
-#include "engine/formats/csv.h"
+#include "engine/batch/tables.h"
 #include "engine/run/inputs.h"
 
 #include <sys/stat.h>
 
 typedef struct {
     char *path;
-    gp_outfile *file; /* NULL for a collected table, whose rows go to the record */
     gp_write_options options;
 } output;
 
@@ -18,23 +16,13 @@ typedef struct {
     const gp_dataset *dataset;
     const gp_plan *plan;
     gp_inputs inputs;
-    output *outputs; /* by sink, as are the writers */
-    gp_writer **writers;
+    output *outputs; /* by sink, as are the sinks */
+    gp_sink **sinks;
     gp_record_writer *record;
 } job;
 
 static const char *sink_id(const job *j, int sink) {
     return j->runtime->graph->nodes[j->plan->program->sinks[sink].node].id;
-}
-
-static bool put_table(job *j, int sink, char kind, const char *csv, size_t bytes, gp_error *error) {
-    gp_outfile *file = j->outputs[sink].file;
-    return file ? gp_outfile_append(file, csv, bytes, NULL, error)
-                : gp_record_add(j->record, kind, sink_id(j, sink), csv, bytes, error);
-}
-
-static bool on_rows(void *context, int sink, const char *csv, size_t bytes, gp_error *error) {
-    return put_table(context, sink, GP_ENTRY_ROWS, csv, bytes, error);
 }
 
 static void on_level(void *context, const gp_step *step, gp_item at, double level) {
@@ -49,26 +37,13 @@ static bool on_progress(void *context, int64_t planes, size_t bytes, double part
     return gp_runtime_advance(j->runtime, planes, bytes, part, error);
 }
 
-static bool put_header(job *j, int sink, const gp_table *table, gp_error *error) {
-    gp_text line = {0};
-    for (int i = 0; i < table->column_count; i++) {
-        gp_csv_text(&line, table->columns[i]);
-        gp_text_puts(&line, i + 1 < table->column_count ? "," : GP_CSV_LINE_END);
-    }
-    bool ok = line.failed ? gp_fail_memory(error)
-                          : put_table(j, sink, GP_ENTRY_COLUMNS, line.data, line.length, error);
-    gp_text_free(&line);
-    return ok;
-}
-
 /* The batch has checked the paths that it matched; a file's metadata can name more. */
 static bool spares_inputs(const job *j, const char *path, gp_error *error) {
     struct stat target, source;
     if (stat(path, &target) != 0)
         return true;
     for (int s = 0; s < j->runtime->batch.source_count; s++) {
-        const gp_reader_info *info =
-            gp_reader_describe(j->inputs.readers[j->runtime->batch.sources[s].node]);
+        const gp_file_source *info = j->inputs.readers[j->runtime->batch.sources[s].node];
         for (int i = 0; i < info->file_count; i++)
             if (stat(info->files[i], &source) == 0 && source.st_dev == target.st_dev &&
                 source.st_ino == target.st_ino)
@@ -83,29 +58,28 @@ static bool open_output(job *j, int index, gp_error *error) {
     const gp_program *program = j->plan->program;
     const gp_batch_target *target = &j->runtime->batch.targets[index];
     const gp_value *value = program->sinks[index].value;
-    const gp_table *table = gp_program_step_of(program, value)->spec.table;
     output *out = &j->outputs[index];
     out->path = gp_pattern_fill(&target->pattern, j->dataset->values, &j->inputs.region);
     if (!out->path)
         return gp_fail_memory(error);
-    if (table && target->dump)
+    if (value->image.schema && target->dump)
         memcpy(strrchr(out->path, '.'), ".csv", sizeof ".csv");
-    if (!target->collects &&
-        !(spares_inputs(j, out->path, error) &&
-          (out->file = gp_outfile_open(out->path, j->runtime->options->sync, error))))
-        return false;
-    if (table)
-        return put_header(j, index, table, error);
     out->options = target->options;
     out->options.provenance = j->runtime->provenance;
-    j->writers[index] =
-        gp_writer_open(out->file, out->path, &value->image, &out->options, &j->inputs.log, error);
-    return j->writers[index] != NULL;
+    out->options.sync = j->runtime->options->sync;
+    out->options.may_map = j->runtime->options->may_map;
+    if (target->collects)
+        j->sinks[index] =
+            gp_record_sink_open(j->record, sink_id(j, index), value->image.schema, error);
+    else if (spares_inputs(j, out->path, error))
+        j->sinks[index] =
+            gp_file_sink_open(out->path, &value->image, &out->options, &j->inputs.log, error);
+    return j->sinks[index] != NULL;
 }
 
 /* A shared file is recorded as it was when opened, since that is what every data set gets. */
 static bool record_input(job *j, int node, int file, const char *path, gp_error *error) {
-    const gp_label *stamps = j->runtime->shared_stamps[node];
+    const gp_phrase *stamps = j->runtime->shared_stamps[node];
     return stamps ? gp_record_add(j->record, GP_ENTRY_FILE, path, stamps[file].text,
                                   strlen(stamps[file].text), error)
                   : gp_record_add_file(j->record, path, error);
@@ -118,7 +92,7 @@ static bool note_inputs(job *j, gp_error *error) {
         !(j->record = gp_record_start(batch, j->dataset, j->runtime->options->sync, error)))
         return false;
     for (int s = 0; s < batch->source_count; s++) {
-        const gp_reader_info *info = gp_reader_describe(j->inputs.readers[batch->sources[s].node]);
+        const gp_file_source *info = j->inputs.readers[batch->sources[s].node];
         for (int i = 0; i < info->file_count; i++) {
             gp_report_add(&j->runtime->report, GP_REPORT_INPUTS, info->files[i]);
             if (j->record && !record_input(j, batch->sources[s].node, i, info->files[i], error))
@@ -131,8 +105,8 @@ static bool note_inputs(job *j, gp_error *error) {
 static bool open_outputs(job *j, gp_error *error) {
     int count = j->plan->program->sink_count;
     j->outputs = GP_NEW(&j->inputs.region, output, count);
-    j->writers = GP_NEW(&j->inputs.region, gp_writer *, count);
-    if (!j->outputs || !j->writers)
+    j->sinks = GP_NEW(&j->inputs.region, gp_sink *, count);
+    if (!j->outputs || !j->sinks)
         return gp_fail_memory(error);
     bool ok = true;
     for (int i = 0; ok && i < count; i++)
@@ -140,23 +114,28 @@ static bool open_outputs(job *j, gp_error *error) {
     return ok;
 }
 
-/* No output gets its name until all are whole, and the record comes last. */
+/* The record comes last, since it says that the outputs are there. */
 static bool publish(job *j, gp_error *error) {
+    const gp_batch_target *targets = j->runtime->batch.targets;
     int count = j->plan->program->sink_count;
+    if (!gp_sinks_commit(j->sinks, count, error))
+        return false;
+    bool ok = true;
+    for (int i = 0; ok && j->record && i < count; i++)
+        ok = targets[i].collects || gp_record_add_file(j->record, j->outputs[i].path, error);
+    if (!ok || (j->record && !gp_record_publish(j->record, error))) {
+        gp_sinks_retract(j->sinks, count);
+        return false;
+    }
     for (int i = 0; i < count; i++)
-        if (j->writers[i] && !gp_writer_finish(j->writers[i], error))
-            return false;
-    for (const output *out = j->outputs; out < j->outputs + count; out++)
-        if (out->file && !(gp_runtime_publish(j->runtime, out->file, out->path, error) &&
-                           (!j->record || gp_record_add_file(j->record, out->path, error))))
-            return false;
-    return !j->record || gp_record_publish(j->record, error);
+        if (!targets[i].collects)
+            gp_runtime_note_output(j->runtime, j->outputs[i].path, j->sinks[i]->bytes);
+    return true;
 }
 
 static void close_outputs(job *j) {
-    for (int i = 0; j->outputs && j->writers && i < j->plan->program->sink_count; i++) {
-        gp_writer_close(j->writers[i]);
-        gp_outfile_close(j->outputs[i].file);
+    for (int i = 0; j->outputs && j->sinks && i < j->plan->program->sink_count; i++) {
+        gp_sink_close(j->sinks[i]);
     }
     gp_record_close(j->record);
 }
@@ -168,10 +147,9 @@ static bool execute(job *j, gp_runner *runner, double start, gp_error *error) {
                (runner->stream = gp_stream_create(runner->backend, runner->plan, error))) &&
               note_inputs(j, error) && open_outputs(j, error);
     gp_trace_span(&runtime->trace, GP_STAGE_START, start, gp_seconds());
-    gp_stream_io io = {.readers = j->inputs.readers,
-                       .writers = j->writers,
+    gp_stream_io io = {.sources = j->inputs.sources,
+                       .sinks = j->sinks,
                        .context = j,
-                       .rows = on_rows,
                        .level = on_level,
                        .progress = on_progress,
                        .log = &j->inputs.log,

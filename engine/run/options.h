@@ -13,7 +13,8 @@ typedef struct {
     int device, threads, batch;
     size_t memory;
     bool no_reuse, no_graph, sync, keep_going, resume;
-    bool guard; /* see gp_plan_options */
+    bool guard;   /* see gp_plan_options */
+    bool may_map; /* see gp_write_options */
     int shard, shards;
     const char *report, *trace;
 } gp_run_options;

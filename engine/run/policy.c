@@ -24,7 +24,7 @@ bool gp_policy_wants_gpu(const gp_batch *batch, const gp_run_options *options) {
     int nodes = 0;
     for (int n = 0; n < batch->graph->node_count; n++) {
         const gp_node *node = &batch->graph->nodes[n];
-        nodes += node->used && !node->type->source && !node->type->target;
+        nodes += node->used && node->type->role == GP_NODE_COMPUTES;
     }
     double bytes = 0;
     double enough = GPU_WORTHY_BYTES * gp_policy_threads(options) * GP_MAX(options->shards, 1);

@@ -1,5 +1,7 @@
 #include "engine/run/report.h"
 
+#include "engine/base/json.h"
+
 #include "engine/batch/files.h"
 
 #include <inttypes.h>
@@ -21,7 +23,7 @@ void gp_report_add(gp_report *report, gp_report_list list, const char *text) {
     if (!report->wanted)
         return;
     pthread_mutex_lock(&report->lock);
-    gp_text_json_string(&report->lists[list], text);
+    gp_json_quote(&report->lists[list], text);
     gp_text_add(&report->lists[list], "", 1);
     pthread_mutex_unlock(&report->lock);
 }
@@ -47,13 +49,13 @@ void gp_report_add_level(gp_report *report, const gp_program *program, const cha
     gp_text *out = &report->lists[GP_REPORT_THRESHOLDS];
     pthread_mutex_lock(&report->lock);
     gp_text_puts(out, "{\"data_set\": ");
-    gp_text_json_string(out, *dataset ? dataset : NULL);
+    gp_json_quote(out, *dataset ? dataset : NULL);
     gp_text_printf(out, ", \"node\": \"%s\"", program->graph->nodes[step->node].id);
     add_position(out, "t", at.t, own.t < whole.t);
     add_position(out, "c", at.c, own.c < whole.c);
     add_position(out, "z", at.z, own.z < whole.z);
     gp_text_puts(out, ", \"value\": ");
-    gp_text_json_number(out, level);
+    gp_json_digits(out, level);
     gp_text_add(out, "}", 2);
     pthread_mutex_unlock(&report->lock);
 }
@@ -81,7 +83,7 @@ static void add_list(gp_text *out, const char *name, const gp_text *list) {
 
 static void add_string(gp_text *out, const char *name, const char *value) {
     gp_text_printf(out, ",\n  \"%s\": ", name);
-    gp_text_json_string(out, value);
+    gp_json_quote(out, value);
 }
 
 static void add_count(gp_text *out, const char *name, uint64_t value) {
@@ -114,9 +116,9 @@ void gp_report_json(const gp_report *report, const gp_graph *graph, const gp_sum
     gp_text_puts(out, "},\n  \"parameters\": {");
     for (int i = 0; i < graph->setting_count; i++) {
         gp_text_puts(out, i ? ", " : "");
-        gp_text_json_string(out, graph->settings[i].name);
+        gp_json_quote(out, graph->settings[i].name);
         gp_text_puts(out, ": ");
-        gp_text_json_string(out, graph->settings[i].value);
+        gp_json_quote(out, graph->settings[i].value);
     }
     gp_text_puts(out, "}");
     add_string(out, "resolved_graph", graph->resolved);

@@ -111,12 +111,13 @@ static bool run_rounds(run *r, gp_error *error) {
 static bool open_shared_reader(gp_runtime *runtime, const gp_batch_source *source,
                                gp_error *error) {
     gp_batch *batch = &runtime->batch;
-    gp_reader *reader = gp_dataset_open(batch, &batch->datasets[0], source, &runtime->log, error);
+    gp_file_source *reader =
+        gp_dataset_open(batch, &batch->datasets[0], source, &runtime->log, error);
     runtime->shared_readers[source->node] = reader;
     if (!reader)
         return false;
-    const gp_reader_info *info = gp_reader_describe(reader);
-    gp_label *stamps = GP_NEW(&batch->region, gp_label, info->file_count);
+    const gp_file_source *info = reader;
+    gp_phrase *stamps = GP_NEW(&batch->region, gp_phrase, info->file_count);
     runtime->shared_stamps[source->node] = stamps;
     if (!stamps)
         return gp_fail_memory(error);
@@ -196,8 +197,8 @@ static bool prepare(run *r, gp_error *error) {
         return false;
     bool gpu = gp_policy_wants_gpu(batch, options);
     r->states = GP_NEW(&batch->region, dataset_state, batch->dataset_count);
-    runtime->shared_readers = GP_NEW(&batch->region, gp_reader *, runtime->graph->node_count);
-    runtime->shared_stamps = GP_NEW(&batch->region, gp_label *, runtime->graph->node_count);
+    runtime->shared_readers = GP_NEW(&batch->region, gp_file_source *, runtime->graph->node_count);
+    runtime->shared_stamps = GP_NEW(&batch->region, gp_phrase *, runtime->graph->node_count);
     runtime->provenance =
         gp_region_printf(&batch->region, "gpipe %s\n%s", GP_VERSION, runtime->graph->resolved);
     if (!r->states || !runtime->shared_readers || !runtime->shared_stamps || !runtime->provenance)
@@ -233,8 +234,9 @@ static bool collect_tables(run *r, gp_error *error) {
         gp_outfile *file = NULL;
         ok = (path || gp_fail_memory(error)) &&
              (file = gp_outfile_open(path, runtime->options->sync, error)) &&
-             gp_collect_table(batch, t, included, file, error) &&
-             gp_runtime_publish(runtime, file, path, error);
+             gp_collect_table(batch, t, included, file, error) && gp_outfile_publish(file, error);
+        if (ok)
+            gp_runtime_note_output(runtime, path, gp_outfile_bytes(file));
         gp_outfile_close(file);
         gp_trace_span(&runtime->trace, GP_STAGE_WRITE, start, gp_seconds());
     }
@@ -322,7 +324,7 @@ gp_status gp_run_graph(const gp_graph *graph, const gp_run_options *options,
     gp_outfile_close(r.report_file);
     gp_outfile_close(r.trace_file);
     for (int n = 0; runtime->shared_readers && n < graph->node_count; n++)
-        gp_reader_close(runtime->shared_readers[n]);
+        gp_file_source_close(runtime->shared_readers[n]);
     gp_pool_destroy(runtime->pool);
     gp_batch_free(&runtime->batch);
     gp_report_free(&runtime->report);

@@ -19,10 +19,7 @@ bool gp_runtime_advance(gp_runtime *runtime, int64_t planes, size_t bytes, doubl
     return !runtime->interrupted || gp_fail(error, GP_FAILED, "interrupted");
 }
 
-bool gp_runtime_publish(gp_runtime *runtime, gp_outfile *file, const char *path, gp_error *error) {
-    uint64_t bytes = gp_outfile_bytes(file);
-    if (!gp_outfile_publish(file, error))
-        return false;
+void gp_runtime_note_output(gp_runtime *runtime, const char *path, uint64_t bytes) {
     gp_summary *summary = runtime->summary;
     gp_report_add(&runtime->report, GP_REPORT_OUTPUTS, path);
     pthread_mutex_lock(&runtime->lock);
@@ -32,5 +29,4 @@ bool gp_runtime_publish(gp_runtime *runtime, gp_outfile *file, const char *path,
     else
         gp_text_free(&summary->outputs);
     pthread_mutex_unlock(&runtime->lock);
-    return true;
 }

@@ -3,6 +3,7 @@
 #define GP_RUN_RUNTIME_H
 
 #include "engine/batch/batch.h"
+#include "engine/formats/io/outfile.h"
 #include "engine/run/report.h"
 #include "engine/run/run.h"
 #include "engine/stream/stream.h"
@@ -18,9 +19,9 @@ typedef struct {
     gp_trace trace;
     gp_report report;
     char *provenance;
-    gp_reader **shared_readers; /* by node: those that every data set reads */
-    gp_label **shared_stamps;   /* by node, then by file: as they were when opened */
-    pthread_mutex_t lock;       /* over `summary` and the observer's `progress` */
+    gp_file_source **shared_readers; /* by node: those that every data set reads */
+    gp_phrase **shared_stamps;       /* by node, then by file: as they were when opened */
+    pthread_mutex_t lock;            /* over `summary` and the observer's `progress` */
     atomic_bool interrupted;
 } gp_runtime;
 
@@ -28,7 +29,6 @@ typedef struct {
 bool gp_runtime_advance(gp_runtime *runtime, int64_t planes, size_t bytes, double part,
                         gp_error *error);
 
-/* Gives a whole file its name, and notes it. */
-bool gp_runtime_publish(gp_runtime *runtime, gp_outfile *file, const char *path, gp_error *error);
+void gp_runtime_note_output(gp_runtime *runtime, const char *path, uint64_t bytes);
 
 #endif

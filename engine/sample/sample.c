@@ -1,6 +1,6 @@
 #include "engine/sample/sample.h"
 
-#include "engine/formats/writer.h"
+#include "engine/formats/format.h"
 #include "engine/sample/scene.h"
 
 #include <stdatomic.h>
@@ -12,7 +12,7 @@ enum { GROUP_BYTES = 4 << 20, MOST_GROUP_PLANES = 1024, MOST_GROUPS = 4, MOST_BY
 typedef struct {
     const gp_image *image;
     gp_scene *scene;
-    gp_writer *writer;
+    gp_sink *sink;
     gp_pool *pool;
     int bands, group_slices;
     _Atomic int64_t next_slice;
@@ -20,7 +20,7 @@ typedef struct {
 
 typedef struct {
     const job *job;
-    gp_plane planes[MOST_GROUP_PLANES];
+    gp_patch planes[MOST_GROUP_PLANES];
 } group;
 
 static bool draw_band(void *context, int64_t index, gp_error *error) {
@@ -35,11 +35,10 @@ static bool write_group(const job *stack, int first, char *memory, gp_error *err
     int slices = GP_MIN(stack->group_slices, shape.z - first), count = slices * shape.c;
     group work = {.job = stack};
     for (int i = 0; i < count; i++)
-        work.planes[i] = (gp_plane){.z = first + i % slices,
-                                    .c = i / slices,
-                                    .data = memory + i * gp_image_plane_bytes(stack->image)};
+        work.planes[i] = gp_patch_of_plane(stack->image, 0, first + i % slices, i / slices,
+                                           memory + i * gp_image_plane_bytes(stack->image));
     return gp_pool_for(stack->pool, (int64_t)count * stack->bands, draw_band, &work, error) &&
-           gp_writer_put(stack->writer, work.planes, count, stack->pool, error);
+           stack->sink->write(stack->sink, work.planes, count, stack->pool, error);
 }
 
 static size_t slice_bytes(const gp_image *image) {
@@ -64,8 +63,8 @@ static bool write_groups(void *context, int64_t index, gp_error *error) {
     return ok;
 }
 
-static bool write_planes(const gp_image *image, gp_writer *writer, gp_pool *pool, gp_error *error) {
-    job stack = {.image = image, .writer = writer, .pool = pool};
+static bool write_planes(const gp_image *image, gp_sink *sink, gp_pool *pool, gp_error *error) {
+    job stack = {.image = image, .sink = sink, .pool = pool};
     size_t slices = GP_MAX(GROUP_BYTES / slice_bytes(image), 1);
     stack.group_slices = (int)GP_MIN(slices, (size_t)MOST_GROUP_PLANES / image->shape.c);
     stack.bands = GP_CEIL_DIV(image->shape.y, GP_SCENE_BAND_ROWS);
@@ -90,14 +89,10 @@ bool gp_sample_write(const char *path, int pages, int size, int channels, gp_poo
                             .calibration = {.x_um = 0.325, .y_um = 0.325, .z_um = 1},
                             .channel_names = channels > 1 ? names : NULL};
     const gp_write_options options = {.provenance = "gpipe " GP_VERSION
-                                                    "\nSynthetic nuclei, made by gpipe sample.\n"};
-    if (!gp_writer_accepts(gp_format_of(path), &image, &options, error))
-        return gp_error_prefix(error, "%s: ", path);
-    gp_outfile *file = gp_outfile_open(path, false, error);
-    gp_writer *writer = file ? gp_writer_open(file, path, &image, &options, log, error) : NULL;
-    bool ok = writer && write_planes(&image, writer, pool, error) &&
-              gp_writer_finish(writer, error) && gp_outfile_publish(file, error);
-    gp_writer_close(writer);
-    gp_outfile_close(file);
+                                                    "\nSynthetic nuclei, made by gpipe sample.\n",
+                                      .may_map = true};
+    gp_sink *sink = gp_file_sink_open(path, &image, &options, log, error);
+    bool ok = sink && write_planes(&image, sink, pool, error) && gp_sinks_commit(&sink, 1, error);
+    gp_sink_close(sink);
     return ok;
 }

@@ -256,7 +256,7 @@ static void expose_row(const canvas *out, int y, uint16_t *samples) {
     }
 }
 
-bool gp_scene_draw(const gp_scene *scene, const gp_plane *plane, int band) {
+bool gp_scene_draw(const gp_scene *scene, const gp_patch *plane, int band) {
     canvas out = {.scene = scene, .z = plane->z, .channel = plane->c, .top = band * SQUARE};
     out.rows = GP_MIN(SQUARE, scene->size - out.top);
     out.pitch = (size_t)scene->padded_size + 2 * MARGIN;

@@ -13,6 +13,6 @@ gp_scene *gp_scene_create(int size); /* NULL if memory runs out */
 void gp_scene_destroy(gp_scene *scene);
 
 /* Draws one band of a uint16 plane. Fails only for want of memory. */
-bool gp_scene_draw(const gp_scene *scene, const gp_plane *plane, int band);
+bool gp_scene_draw(const gp_scene *scene, const gp_patch *plane, int band);
 
 #endif

@@ -1,18 +1,19 @@
-/* Turns a page of a table's records into CSV rows. */
+/* Turns the raw rows that a table step has left into typed rows, a few megabytes at a time. */
 #ifndef GP_STREAM_ROWS_H
 #define GP_STREAM_ROWS_H
 
-#include "engine/stream/backend.h"
+#include "engine/node/builder.h"
 
-enum { GP_ROW_PARTS = 16 };
-
-/* The rows, in parts that were formatted side by side. Zero-initialise one and reuse it. */
+/* What is still to be converted of one portion. */
 typedef struct {
-    gp_text parts[GP_ROW_PARTS];
-    int count;
-} gp_rows;
+    const gp_step_spec *spec;
+    const gp_item *items;
+    const char *raw;
+    int64_t count;
+} gp_raw_rows;
 
-bool gp_rows_format(gp_rows *rows, const gp_slot *slot, const gp_action *table, gp_error *error);
-void gp_rows_free(gp_rows *rows);
+/* Converts the first of them, and takes those off `raw`. The rows lie in `buffer`, which is
+ * zero-initialised once and reused. */
+bool gp_raw_rows_convert(gp_raw_rows *raw, gp_text *buffer, gp_rows *rows, gp_error *error);
 
 #endif

@@ -9,8 +9,8 @@
 
 typedef struct {
     gp_slot slot;
-    gp_plane *planes;
-    gp_rows rows;
+    gp_patch *planes;
+    gp_text cells;
     gp_turn turn;
     int64_t place; /* of this turn among those of its pass */
     int64_t planes_read;
@@ -69,11 +69,11 @@ static int list_planes(lane *own, int a, const gp_planeset *wanted, size_t offse
     const gp_work *work = &own->slot.work;
     const gp_image *image = &work->pass->actions[a].step->spec.out;
     int count = 0;
-    GP_EACH_KEY (key, wanted, 1) {
+    GP_EACH_PLANE (key, wanted, 1) {
         gp_item at = gp_plane_at(image->shape, key);
         size_t index = (size_t)gp_planeset_index(&work->actions[a], key);
-        own->planes[count++] = (gp_plane){
-            at.t, at.z, at.c, own->slot.host + offset + index * gp_image_plane_bytes(image)};
+        own->planes[count++] = gp_patch_of_plane(
+            image, at.t, at.z, at.c, own->slot.host + offset + index * gp_image_plane_bytes(image));
     }
     return count;
 }
@@ -88,18 +88,17 @@ static bool read_planes(gp_stream *stream, lane *own, gp_error *error) {
         if (action->kind != GP_ACTION_READ || !work->actions[a].planes)
             continue;
         double start = gp_seconds();
-        gp_reader *reader = io->readers[action->step->node];
+        gp_source *reader = io->sources[action->step->node];
         int count = list_planes(own, a, &work->actions[a], action->upload_offset);
-        gp_pool_mark_io(io->pool, true);
-        bool ok = gp_reader_get(reader, own->planes, count, io->pool, error);
-        gp_pool_mark_io(io->pool, false);
+        gp_pool_mark_io(true);
+        bool ok = reader->read(reader, own->planes, count, io->pool, error);
+        gp_pool_mark_io(false);
         if (!ok)
             return false;
         own->planes_read += count;
         own->bytes_read += (size_t)count * gp_image_plane_bytes(&action->step->spec.out);
-        gp_trace_span(io->trace,
-                      gp_reader_describe(reader)->compressed ? GP_STAGE_DECODE : GP_STAGE_READ,
-                      start, gp_seconds());
+        gp_trace_span(io->trace, reader->compressed ? GP_STAGE_DECODE : GP_STAGE_READ, start,
+                      gp_seconds());
     }
     return true;
 }
@@ -109,28 +108,27 @@ static bool write_planes(gp_stream *stream, lane *own, gp_error *error) {
     const gp_work *work = &own->slot.work;
     for (int g = 0; g < work->pass->goal_count; g++) {
         gp_goal goal = work->pass->goals[g];
-        if (goal.sink < 0 || !io->writers[goal.sink] || !work->goals[g].planes)
+        if (goal.sink < 0 || !io->sinks[goal.sink] || !io->sinks[goal.sink]->write ||
+            !work->goals[g].planes)
             continue;
         double start = gp_seconds();
         int count = list_planes(own, goal.action, &work->goals[g],
                                 work->pass->actions[goal.action].download_offset);
-        if (!gp_writer_put(io->writers[goal.sink], own->planes, count, io->pool, error))
+        if (!io->sinks[goal.sink]->write(io->sinks[goal.sink], own->planes, count, io->pool, error))
             return false;
         gp_trace_span(io->trace, GP_STAGE_WRITE, start, gp_seconds());
     }
     return true;
 }
 
-static bool hand_over_rows(gp_stream *stream, lane *own, int a, gp_error *error) {
-    const gp_stream_io *io = stream->io;
+static bool hand_over_rows(gp_stream *stream, lane *own, int a, const gp_rows *rows,
+                           gp_error *error) {
     const gp_pass *pass = own->slot.work.pass;
-    for (int g = 0; g < pass->goal_count; g++)
-        for (int i = 0; pass->goals[g].action == a && i < own->rows.count; i++) {
-            const gp_text *part = &own->rows.parts[i];
-            if (part->length &&
-                !io->rows(io->context, pass->goals[g].sink, part->data, part->length, error))
-                return false;
-        }
+    for (int g = 0; g < pass->goal_count; g++) {
+        gp_sink *sink = pass->goals[g].action == a ? stream->io->sinks[pass->goals[g].sink] : NULL;
+        if (sink && !sink->append(sink, rows, stream->io->pool, error))
+            return false;
+    }
     return true;
 }
 
@@ -138,18 +136,16 @@ static bool write_table(gp_stream *stream, lane *own, int a, gp_counter *committ
                         gp_error *error) {
     gp_slot *slot = &own->slot;
     const gp_action *table = &slot->work.pass->actions[a];
-    const gp_page *page = (const gp_page *)(slot->host + table->download_offset);
+    const gp_portion *page = (const gp_portion *)(slot->host + table->download_offset);
     for (;;) {
-        double start = gp_seconds();
-        if (!gp_rows_format(&own->rows, slot, table, error))
-            return false;
-        gp_trace_span(slot->trace, GP_STAGE_WRITE, start, gp_seconds());
-        if (!gp_order_await(&stream->order, committed, own->place, error))
-            return false;
-        start = gp_seconds();
-        if (!hand_over_rows(stream, own, a, error))
-            return false;
-        gp_trace_span(slot->trace, GP_STAGE_WRITE, start, gp_seconds());
+        gp_raw_rows raw = {&table->step->spec,
+                           (const gp_item *)(slot->descriptor + table->items_at),
+                           (const char *)(page + 1), (int64_t)page->rows};
+        for (gp_rows rows; raw.count;)
+            if (!gp_raw_rows_convert(&raw, &own->cells, &rows, error) ||
+                !gp_order_await(&stream->order, committed, own->place, error) ||
+                !hand_over_rows(stream, own, a, &rows, error))
+                return false;
         if (!page->next)
             return true;
         memcpy(slot->descriptor + table->cursor_at, &page->next, sizeof page->next);
@@ -248,7 +244,7 @@ static bool make_lanes(gp_stream *stream) {
         own->slot = (gp_slot){.index = i,
                               .tickets = GP_NEW(region, gp_store_ticket, plan->store_count),
                               .order = &stream->order};
-        own->planes = GP_NEW(region, gp_plane, plan->most_planes);
+        own->planes = GP_NEW(region, gp_patch, plan->most_planes);
         if (!own->slot.tickets || !own->planes)
             return false;
     }
@@ -277,7 +273,7 @@ void gp_stream_free(gp_stream *stream) {
         stream->backend->unload(stream->machine);
     for (int i = 0; stream->lanes && i < stream->plan->slots; i++) {
         gp_work_free(&stream->lanes[i].slot.work);
-        gp_rows_free(&stream->lanes[i].rows);
+        gp_text_free(&stream->lanes[i].cells);
     }
     pthread_mutex_destroy(&stream->lock);
     gp_region_free(&stream->region);

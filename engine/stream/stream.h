@@ -4,14 +4,15 @@
 #define GP_STREAM_STREAM_H
 
 #include "engine/stream/backend.h"
+#include "engine/stream/sink.h"
+#include "engine/stream/source.h"
 
 /* Where the samples come from and go. Callbacks come from any thread; `rows` in the table's order
  * and never twice at once for one sink. */
 typedef struct {
-    gp_reader *const *readers; /* by node */
-    gp_writer *const *writers; /* by sink; NULL to drop the planes */
+    gp_source *const *sources; /* by node */
+    gp_sink *const *sinks;     /* by output; NULL to drop it */
     void *context;
-    bool (*rows)(void *context, int sink, const char *csv, size_t bytes, gp_error *error);
     /* Once for each plane of a step whose tally is a threshold. */
     void (*level)(void *context, const gp_step *step, gp_item at, double level);
     /* After each turn, with what it read and its part of the whole; returning false stops the

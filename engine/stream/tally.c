@@ -12,15 +12,15 @@ bool gp_tallies_start(gp_tallies *tallies, const gp_program *program, gp_error *
         return gp_fail_memory(error);
     for (int s = 0; s < program->step_count; s++) {
         const gp_step_spec *spec = &program->steps[s]->spec;
-        if (spec->tally && !(tallies->seen[s] = GP_NEW(region, atomic_uchar,
-                                                       gp_shape_planes(spec->out.shape) / 8 + 1)))
+        if (spec->finding && !(tallies->seen[s] = GP_NEW(region, atomic_uchar,
+                                                         gp_shape_planes(spec->out.shape) / 8 + 1)))
             return gp_fail_memory(error);
     }
     return true;
 }
 
 static bool first_sight(gp_tallies *tallies, const gp_step *step, gp_item at) {
-    int64_t key = gp_plane_key(step->spec.out.shape, at.t, at.z, at.c);
+    int64_t key = gp_plane_number(step->spec.out.shape, at.t, at.z, at.c);
     unsigned char bit = (unsigned char)(1U << key % 8);
     return !(atomic_fetch_or(&tallies->seen[step->value.index][key / 8], bit) & bit);
 }
@@ -39,18 +39,18 @@ bool gp_tallies_add(gp_tallies *tallies, const gp_slot *slot, const gp_stream_io
     for (int a = 0; pass->tally_bytes && a < pass->action_count; a++) {
         const gp_action *action = &pass->actions[a];
         const gp_step *step = action->step;
-        if (!step->spec.tally || !gp_action_runs(action))
+        if (!step->spec.finding || !gp_action_runs(action))
             continue;
         const uint64_t *counts = (const uint64_t *)(slot->descriptor + action->tally_at);
         const gp_item *items = (const gp_item *)(slot->descriptor + action->items_at);
         for (int i = 0; i < gp_work_items(&slot->work, a); i++) {
             if (!first_sight(tallies, step, items[i]))
                 continue;
-            if (step->spec.tally == GP_TALLY_OVERFLOW && counts[i])
+            if (step->spec.finding == GP_FINDING_OVERFLOW && counts[i])
                 return overflow(tallies, step, items[i], error);
-            if (step->spec.tally == GP_TALLY_CLIPPED)
+            if (step->spec.finding == GP_FINDING_CLIPPED)
                 tallies->totals[step->value.index] += (int64_t)counts[i];
-            if (step->spec.tally == GP_TALLY_LEVEL && io->level) {
+            if (step->spec.finding == GP_FINDING_LEVEL && io->level) {
                 double level;
                 memcpy(&level, &counts[i], sizeof level);
                 io->level(io->context, step, items[i], level);

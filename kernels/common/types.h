@@ -57,9 +57,9 @@ typedef struct {
  * is the width, and nothing beyond a row's end may be touched. */
 typedef struct {
     void *data;
-    /* `span` entries for each item; -1 for none, as for every item past the count. An entry is the
-     * first plane of the item's reach. Where that covers several Z, the rest follow it in `data`.
-     * The span is 1, except for a reach over all channels and for the input of a reduction. */
+    /* `span` entries for each item: the planes of its reach that exist, in the order t, c, z, and
+     * then -1, as for every item past the count. They may lie anywhere in `data`. A whole volume
+     * has one entry, and its other slices follow that one. */
     const int32_t *map;
     int64_t plane_bytes;
     int32_t span;
@@ -76,18 +76,23 @@ GP_INLINE void *gp_view_plane(const gp_view *view, int64_t plane) {
     return (char *)view->data + plane * view->plane_bytes;
 }
 
+/* Plane number `entry` of the item's reach. */
+GP_INLINE void *gp_view_reached(const gp_view *view, int item, int entry) {
+    return gp_view_plane(view, gp_view_entry(view, item, entry));
+}
+
 /* Row `y` of the item's first plane. */
 GP_INLINE void *gp_view_row(const gp_view *view, int item, int y) {
     return (char *)gp_view_plane(view, gp_view_entry(view, item, 0)) +
            (int64_t)y * view->pitch * (int64_t)gp_dtype_bytes(view->dtype);
 }
 
-/* How a table step's output starts; `records` fixed-size records follow, in row order. A table
- * that outgrows its buffer comes back in pages: the step is run again, on the same inputs, with
- * its cursor set to `next`, until that is 0. What a cursor means is the operation's affair. */
+/* How a table step's output starts; `rows` raw rows of a fixed size follow, in order. A table that
+ * outgrows its buffer comes back in portions: the step is run again, on the same inputs, with its
+ * cursor set to `next`, until that is 0. The operation decides what a cursor means. */
 typedef struct {
-    uint64_t records;
+    uint64_t rows;
     uint64_t next;
-} gp_page;
+} gp_portion;
 
 #endif

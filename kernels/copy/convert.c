@@ -2,16 +2,16 @@
 
 static void convert_cuda(const gp_call *call, gp_gpu *gpu) {
     gp_convert_launch args = {call->in[0], call->out, *(const gp_convert_args *)call->args,
-                              call->tally};
+                              call->findings};
     int64_t threads = (int64_t)args.out.pitch * args.out.height / GP_CONVERT_SAMPLES;
-    gp_launch launch = {
+    gp_dispatch launch = {
         .module = "convert",
         .kernel = "convert_planes",
         .grid = {(unsigned)GP_CEIL_DIV(threads, GP_CONVERT_THREADS),
                  (unsigned)call->items.capacity},
         .block = {GP_CONVERT_THREADS},
     };
-    gp_gpu_launch(gpu, &launch, &args);
+    gp_gpu_dispatch(gpu, &launch, &args);
 }
 
 const gp_op gp_op_convert = {

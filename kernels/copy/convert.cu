@@ -44,12 +44,12 @@ GP_KERNEL(convert_planes, gp_convert_launch, GP_CONVERT_THREADS) {
     unsigned clipped = 0;
     if (first < (int64_t)a.out.pitch * a.out.height)
         clipped = convert_any(a, gp_view_row(&a.in, item, 0), gp_view_row(&a.out, item, 0), first);
-    if (!a.tally || !__any_sync(GP_ALL_LANES, clipped))
+    if (!a.findings || !__any_sync(GP_ALL_LANES, clipped))
         return;
     int inside = min(max(a.out.width - (int)(first % a.out.pitch), 0), (int)GP_CONVERT_SAMPLES);
     int count = __popc(clipped & ((1U << inside) - 1));
     for (int step = 16; step; step /= 2)
         count += __shfl_xor_sync(GP_ALL_LANES, count, step);
     if (threadIdx.x % 32 == 0 && count)
-        atomicAdd((unsigned long long *)&a.tally[item], (unsigned long long)count);
+        atomicAdd((unsigned long long *)&a.findings[item], (unsigned long long)count);
 }

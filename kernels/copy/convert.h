@@ -1,5 +1,5 @@
 /* Changes the type of samples: from those of images and labels, to those and int16. Floats round
- * half to even and saturate, NaN giving 0. Float to float leaves one pattern of NaN. The tally
+ * half to even and saturate, NaN giving 0. Float to float leaves one pattern of NaN. The finding
  * counts the samples that were clipped, and the labels that a float does not hold exactly. */
 #ifndef GP_KERNELS_CONVERT_H
 #define GP_KERNELS_CONVERT_H
@@ -15,7 +15,7 @@ typedef struct {
 typedef struct {
     gp_view in, out;
     gp_convert_args args;
-    uint64_t *tally;
+    uint64_t *findings;
 } gp_convert_launch;
 
 enum { GP_CONVERT_THREADS = 256, GP_CONVERT_SAMPLES = 8 /* for each thread */ };

@@ -29,6 +29,6 @@ void GP_ISA(gp_convert_rows)(const gp_call *call, int item, int y0, int y1, void
     for (int y = y0; y < y1; y++)
         clipped += (uint64_t)dispatch_row(call, gp_view_row(&call->in[0], item, y),
                                           gp_view_row(&call->out, item, y));
-    if (clipped && call->tally)
-        __atomic_fetch_add(&call->tally[item], clipped, __ATOMIC_RELAXED);
+    if (clipped && call->findings)
+        __atomic_fetch_add(&call->findings[item], clipped, __ATOMIC_RELAXED);
 }

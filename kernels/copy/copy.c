@@ -5,13 +5,13 @@ static void copy_cuda(const gp_call *call, gp_gpu *gpu) {
     bool repeats = args.in.width != args.out.width || args.in.height != args.out.height;
     int64_t threads =
         repeats ? (int64_t)args.out.pitch * args.out.height : args.out.plane_bytes / 16;
-    gp_launch launch = {
+    gp_dispatch launch = {
         .module = "copy",
         .kernel = repeats ? "copy_repeating" : "copy_planes",
         .grid = {(unsigned)GP_CEIL_DIV(threads, GP_COPY_THREADS), (unsigned)call->items.capacity},
         .block = {GP_COPY_THREADS},
     };
-    gp_gpu_launch(gpu, &launch, &args);
+    gp_gpu_dispatch(gpu, &launch, &args);
 }
 
 const gp_op gp_op_copy = {.name = "copy", .rows = GP_ISA_TABLE(gp_copy_rows), .cuda = copy_cuda};

@@ -12,9 +12,9 @@ static void ridges_cuda(const gp_call *call, gp_gpu *gpu) {
     gp_ridges_launch args = {call->in[0], call->in[call->inputs - 1], call->out,
                              *(const gp_ridges_args *)call->args};
     const char *kernel = call->inputs == 2 ? "ridges_given" : kernels[args.in.dtype];
-    gp_launch launch = gp_launch_tiles(call, "ridges", kernel, GP_RIDGES_WIDTH, GP_RIDGES_HEIGHT,
-                                       GP_RIDGES_THREADS);
-    gp_gpu_launch(gpu, &launch, &args);
+    gp_dispatch launch = gp_launch_tiles(call, "ridges", kernel, GP_RIDGES_WIDTH, GP_RIDGES_HEIGHT,
+                                         GP_RIDGES_THREADS);
+    gp_gpu_dispatch(gpu, &launch, &args);
 }
 
 const gp_op gp_op_ridges = {
@@ -30,14 +30,14 @@ static size_t hysteresis_scratch_bytes(const gp_call *call, gp_backend_kind back
 
 static void launch_round(const gp_call *call, gp_gpu *gpu, const char *kernel, int64_t threads) {
     gp_hysteresis_launch args = {call->in[0], call->out, call->scratch};
-    gp_launch launch = {
+    gp_dispatch launch = {
         .module = "hysteresis",
         .kernel = kernel,
         .grid = {(unsigned)GP_CEIL_DIV(threads, GP_HYSTERESIS_THREADS),
                  (unsigned)call->items.capacity},
         .block = {GP_HYSTERESIS_THREADS},
     };
-    gp_gpu_launch(gpu, &launch, &args);
+    gp_gpu_dispatch(gpu, &launch, &args);
 }
 
 static void hysteresis_cuda(const gp_call *call, gp_gpu *gpu) {

@@ -10,9 +10,9 @@ static void gradient_cuda(const gp_call *call, gp_gpu *gpu) {
     gp_gradient_launch args = {call->in[0], call->out, *(const gp_gradient_args *)call->args};
     const char *kernel =
         args.args.method == GP_GRADIENT_SOBEL ? "gradient_sobel" : "gradient_central";
-    gp_launch launch = gp_launch_tiles(call, "gradient", kernel, GP_GRADIENT_WIDTH,
-                                       GP_GRADIENT_HEIGHT, GP_GRADIENT_THREADS);
-    gp_gpu_launch(gpu, &launch, &args);
+    gp_dispatch launch = gp_launch_tiles(call, "gradient", kernel, GP_GRADIENT_WIDTH,
+                                         GP_GRADIENT_HEIGHT, GP_GRADIENT_THREADS);
+    gp_gpu_dispatch(gpu, &launch, &args);
 }
 
 const gp_op gp_op_gradient = {

@@ -21,21 +21,21 @@ static void launch_short(const gp_call *call, gp_gpu *gpu) {
     const float *weights_y = call->host_constants, *weights_x = weights_y + 2 * radius_y + 1;
     memcpy(args.weights_y, weights_y + radius_y, (radius_y + 1) * sizeof(float));
     memcpy(args.weights_x, weights_x + radius_x, (radius_x + 1) * sizeof(float));
-    gp_launch launch = gp_launch_tiles(call, "separable_short", "separable_short", GP_SHORT_WIDTH,
-                                       GP_SHORT_HEIGHT, GP_SHORT_THREADS);
-    gp_gpu_launch(gpu, &launch, &args);
+    gp_dispatch launch = gp_launch_tiles(call, "separable_short", "separable_short", GP_SHORT_WIDTH,
+                                         GP_SHORT_HEIGHT, GP_SHORT_THREADS);
+    gp_gpu_dispatch(gpu, &launch, &args);
 }
 
 static void launch_long(const gp_call *call, gp_gpu *gpu) {
     gp_separable_long_launch args = {call->in[0], call->out, *(const gp_separable_args *)call->args,
                                      call->constants, call->scratch};
-    gp_launch columns = gp_launch_tiles(call, "separable_long", "separable_columns", GP_LONG_LINES,
-                                        GP_LONG_STRETCH, GP_LONG_THREADS);
-    gp_gpu_launch(gpu, &columns, &args);
+    gp_dispatch columns = gp_launch_tiles(call, "separable_long", "separable_columns",
+                                          GP_LONG_LINES, GP_LONG_STRETCH, GP_LONG_THREADS);
+    gp_gpu_dispatch(gpu, &columns, &args);
     args.weights += 2 * args.args.radius_y + 1;
-    gp_launch rows = gp_launch_tiles(call, "separable_long", "separable_rows", GP_LONG_STRETCH,
-                                     GP_LONG_LINES, GP_LONG_THREADS);
-    gp_gpu_launch(gpu, &rows, &args);
+    gp_dispatch rows = gp_launch_tiles(call, "separable_long", "separable_rows", GP_LONG_STRETCH,
+                                       GP_LONG_LINES, GP_LONG_THREADS);
+    gp_gpu_dispatch(gpu, &rows, &args);
 }
 
 static void separable_cuda(const gp_call *call, gp_gpu *gpu) {

@@ -12,11 +12,12 @@ static inline size_t gp_float_planes_bytes(const gp_call *call) {
 
 /* The launch that gp_tile_corner expects: a block for each tile of the input in x, and the items in
  * y. */
-static inline gp_launch gp_launch_tiles(const gp_call *call, const char *module, const char *kernel,
-                                        int tile_width, int tile_height, unsigned threads) {
+static inline gp_dispatch gp_launch_tiles(const gp_call *call, const char *module,
+                                          const char *kernel, int tile_width, int tile_height,
+                                          unsigned threads) {
     unsigned across = (unsigned)GP_CEIL_DIV(call->in[0].width, tile_width);
     unsigned down = (unsigned)GP_CEIL_DIV(call->in[0].height, tile_height);
-    return (gp_launch){
+    return (gp_dispatch){
         .module = module,
         .kernel = kernel,
         .grid = {across * down, (unsigned)call->items.capacity},

@@ -10,13 +10,13 @@ static void zfilter_cuda(const gp_call *call, gp_gpu *gpu) {
     gp_zfilter_launch args = {call->in[0], call->out, call->items,
                               *(const gp_zfilter_args *)call->args, call->constants};
     int64_t pieces = GP_CEIL_DIV((int64_t)args.out.pitch * args.out.height, GP_ZFILTER_SAMPLES);
-    gp_launch launch = {
+    gp_dispatch launch = {
         .module = "zfilter",
         .kernel = "zfilter_planes",
         .grid = {(unsigned)(pieces * GP_CEIL_DIV(call->items.capacity, GP_ZFILTER_ITEMS))},
         .block = {32 * GP_ZFILTER_ITEMS},
     };
-    gp_gpu_launch(gpu, &launch, &args);
+    gp_gpu_dispatch(gpu, &launch, &args);
 }
 
 const gp_op gp_op_zfilter = {

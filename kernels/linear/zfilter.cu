@@ -4,7 +4,9 @@
 constexpr int STRIDE = 32 * 4, QUADS = GP_ZFILTER_SAMPLES / STRIDE;
 
 template <class T>
-GP_DEVICE void sum_planes(const gp_zfilter_launch &a, const T *in, int z, int quads, float *out) {
+GP_DEVICE void sum_planes(const gp_zfilter_launch &a, const T *in, int item, int quads,
+                          float *out) {
+    int z = a.items.at[item].z, first = gp_view_entry(&a.in, item, 0);
     gp_pack<float, 4> sums[QUADS];
 #pragma unroll
     for (int q = 0; q < QUADS; q++)
@@ -13,7 +15,8 @@ GP_DEVICE void sum_planes(const gp_zfilter_launch &a, const T *in, int z, int qu
         int plane = gp_zfilter_plane(&a.args, a.in.depth, z, k);
         if (plane < 0)
             continue;
-        const T *at = (const T *)((const char *)in + plane * a.in.plane_bytes);
+        int64_t planes_on = gp_view_entry(&a.in, item, plane) - first;
+        const T *at = (const T *)((const char *)in + planes_on * a.in.plane_bytes);
         float weight = a.weights[k];
 #pragma unroll
         for (int q = 0; q < QUADS; q++) {
@@ -38,7 +41,6 @@ GP_KERNEL(zfilter_planes, gp_zfilter_launch, 32 * GP_ZFILTER_ITEMS) {
         return;
     int quads = (int)GP_MIN(GP_CEIL_DIV(left, STRIDE), (int64_t)QUADS);
     float *out = (float *)gp_view_row(&a.out, item, 0) + first;
-    gp_with_samples(a.in, item, [&](auto *plane) {
-        sum_planes(a, plane + first, a.items.at[item].z, quads, out);
-    });
+    gp_with_samples(a.in, item,
+                    [&](auto *plane) { sum_planes(a, plane + first, item, quads, out); });
 }

@@ -29,7 +29,7 @@ typedef struct {
     float weight;
 } gp_zfilter_tap;
 
-/* How many planes after the first of its reach an output at `z` finds a tap; -1 for the constant
+/* Which plane of its reach an output at `z` reads for a tap; -1 for the constant
  * border. */
 GP_INLINE int gp_zfilter_plane(const gp_zfilter_args *args, int depth, int z, int tap) {
     int source = gp_border_index(z - args->radius + tap, depth, args->border);

@@ -42,13 +42,14 @@ void GP_ISA(gp_zfilter_rows)(const gp_call *call, int item, int y0, int y1, void
     const gp_view *in = &call->in[0];
     const gp_zfilter_args *args = call->args;
     const float *weights = call->constants;
-    const char *first = gp_view_row(in, item, y0);
+    int64_t skipped = (int64_t)y0 * in->pitch * (int64_t)gp_dtype_bytes(in->dtype);
     gp_zfilter_tap *taps = scratch;
     int count = 0;
     for (int k = 0; k <= 2 * args->radius; k++) {
         int plane = gp_zfilter_plane(args, in->depth, call->items.at[item].z, k);
         if (plane >= 0)
-            taps[count++] = (gp_zfilter_tap){first + plane * in->plane_bytes, weights[k]};
+            taps[count++] = (gp_zfilter_tap){
+                (const char *)gp_view_reached(in, item, plane) + skipped, weights[k]};
     }
     GP_FOR_DTYPE(in->dtype, sum_planes, taps, count, args->divisor, (int64_t)(y1 - y0) * in->width,
                  gp_view_row(&call->out, item, y0));

@@ -192,16 +192,4 @@ GP_INLINE double gp_stats_mean(const gp_stats *summary) {
     return summary->min == summary->max ? summary->min : summary->sum / summary->count;
 }
 
-#define GP_STATS_COLUMNS "mean", "std", "min", "max", "sum"
-
-/* Writes those cells of a table, and returns their end. */
-GP_INLINE double *gp_stats_cells(const gp_stats *summary, double *cells) {
-    *cells++ = gp_stats_mean(summary);
-    *cells++ = summary->max - summary->min == 0 ? 0 : sqrt(summary->deviations / summary->count);
-    *cells++ = summary->min;
-    *cells++ = summary->max;
-    *cells++ = summary->sum;
-    return cells;
-}
-
 #endif

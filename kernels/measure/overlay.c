@@ -3,14 +3,14 @@
 static void overlay_cuda(const gp_call *call, gp_gpu *gpu) {
     gp_overlay_launch args = gp_overlay_launch_of(call);
     int64_t threads = (int64_t)args.out.pitch / GP_OVERLAY_SAMPLES * args.out.height;
-    gp_launch launch = {
+    gp_dispatch launch = {
         .module = "overlay",
         .kernel = "overlay_planes",
         .grid = {(unsigned)GP_CEIL_DIV(threads, GP_OVERLAY_THREADS),
                  (unsigned)call->items.capacity},
         .block = {GP_OVERLAY_THREADS},
     };
-    gp_gpu_launch(gpu, &launch, &args);
+    gp_gpu_dispatch(gpu, &launch, &args);
 }
 
 const gp_op gp_op_overlay = {

@@ -47,12 +47,12 @@ static gp_morph_launch launch_args(const gp_call *call) {
     };
 }
 
-static void launch_tiles(const gp_call *call, gp_gpu *gpu, gp_launch launch, gp_morph_launch *a) {
+static void launch_tiles(const gp_call *call, gp_gpu *gpu, gp_dispatch launch, gp_morph_launch *a) {
     a->tiles_across = GP_CEIL_DIV(a->out.width, a->tile_width);
     launch.grid[0] =
         (unsigned)a->tiles_across * (unsigned)GP_CEIL_DIV(a->out.height, a->tile_height);
     launch.grid[1] = (unsigned)call->items.capacity;
-    gp_gpu_launch(gpu, &launch, a);
+    gp_gpu_dispatch(gpu, &launch, a);
 }
 
 static int word_samples(const gp_view *view) {
@@ -73,7 +73,7 @@ static void box_cuda(const gp_call *call, gp_gpu *gpu) {
     a.tile_height = GP_MORPH_RUN;
     a.tile_words = a.tile_width / samples + halo_words;
     int pitch = GP_MAX(a.tile_words | 1, a.tile_width / samples + GP_MORPH_QUAD);
-    gp_launch launch = {
+    gp_dispatch launch = {
         .module = "morph_box",
         .kernel = kernels[a.out.dtype],
         .block = {(unsigned)GP_ROUND_UP(a.tile_words, WARP)},
@@ -92,7 +92,7 @@ static void taps_cuda(const gp_call *call, gp_gpu *gpu) {
         across *= 2;
     a.tile_width = across * quad;
     a.tile_height = GP_MORPH_TAPS_THREADS / across;
-    gp_launch launch = {
+    gp_dispatch launch = {
         .module = "morph_taps",
         .kernel = kernels[a.out.dtype],
         .block = {(unsigned)across, (unsigned)a.tile_height},
@@ -115,7 +115,7 @@ static void round_cuda(const gp_call *call, gp_gpu *gpu) {
     a.tile_width = warps * warp_width - 2 * a.margin;
     int layers = GP_MAX(GP_MORPH_ROUND_WARPS / warps, 1);
     a.tile_height = layers * GP_MORPH_ROUND_ROWS;
-    gp_launch launch = {
+    gp_dispatch launch = {
         .module = "morph_round",
         .kernel = (a.args.z.after ? ellipsoids : disks)[a.out.dtype],
         .block = {(unsigned)(warps * WARP), (unsigned)layers},

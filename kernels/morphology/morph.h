@@ -46,8 +46,7 @@ GP_INLINE int gp_morph_clamp(int index, int size) {
 GP_INLINE const char *gp_morph_plane(const gp_view *in, int item, int z, gp_morph_span reach,
                                      int dz) {
     int first = GP_MAX(z - reach.before, 0);
-    int64_t plane = (int64_t)gp_view_entry(in, item, 0) + gp_morph_clamp(z + dz, in->depth) - first;
-    return (const char *)gp_view_plane(in, plane);
+    return (const char *)gp_view_reached(in, item, gp_morph_clamp(z + dz, in->depth) - first);
 }
 
 /* --- The CPU side. */

@@ -32,14 +32,14 @@ static void network_cuda(const gp_call *call, gp_gpu *gpu) {
     int columns = GP_NETWORK_THREADS * (sample_bytes < 4 ? 2 : 1);
     int64_t tiles =
         (int64_t)GP_CEIL_DIV(call->out.width, columns) * GP_CEIL_DIV(call->out.height, args.rows);
-    gp_launch launch = {
+    gp_dispatch launch = {
         .module = "median_network",
         .kernel = kernels[gp_network_for(size)][sample_bytes / 2],
         .grid = {(unsigned)tiles, (unsigned)call->items.capacity},
         .block = {GP_NETWORK_THREADS},
         .shared_bytes = (size_t)row_bytes * (size_t)(args.rows + size.y - 1),
     };
-    gp_gpu_launch(gpu, &launch, &args);
+    gp_gpu_dispatch(gpu, &launch, &args);
 }
 
 typedef struct {
@@ -84,7 +84,7 @@ static void sorted_cuda(const gp_call *call, gp_gpu *gpu) {
     sorted_layout layout = sorted_layout_of(call);
     gp_sorted_launch args = {planes_of(call), call->items.capacity, layout.capacity,
                              layout.shared ? NULL : call->scratch};
-    gp_launch launch = {
+    gp_dispatch launch = {
         .module = "median_sorted",
         .kernel =
             gp_dtype_bytes(call->out.dtype) < 4 ? "median_sorted_narrow" : "median_sorted_wide",
@@ -92,7 +92,7 @@ static void sorted_cuda(const gp_call *call, gp_gpu *gpu) {
         .block = {GP_SORTED_THREADS},
         .shared_bytes = layout.shared ? layout.block_bytes : 0,
     };
-    gp_gpu_launch(gpu, &launch, &args);
+    gp_gpu_dispatch(gpu, &launch, &args);
 }
 
 static size_t histogram_thread_bytes(const gp_call *call, int rows) {

@@ -37,15 +37,16 @@ GP_INLINE int gp_nearest(int index, int size) {
 /* What the windows of one output plane read. */
 typedef struct {
     const gp_view *view;
-    int64_t plane; /* the output's own */
-    int32_t z;
+    const int32_t *planes; /* by slice, counted from the output's own */
+    int32_t own_plane, z;
     gp_median_args size;
 } gp_median_source;
 
 GP_INLINE gp_median_source gp_median_source_of(const gp_view *in, const gp_item *items, int item,
                                                gp_median_args size) {
     int32_t z = items[item].z;
-    gp_median_source source = {in, gp_view_entry(in, item, 0) + GP_MIN(z, size.z / 2), z, size};
+    const int32_t *planes = in->map + (int64_t)item * in->span + GP_MIN(z, size.z / 2);
+    gp_median_source source = {in, planes, *planes, z, size};
     return source;
 }
 
@@ -53,7 +54,7 @@ GP_INLINE gp_median_source gp_median_source_of(const gp_view *in, const gp_item 
 GP_INLINE const char *gp_median_row(const gp_median_source *source, int slice, int y) {
     const gp_view *view = source->view;
     int z = gp_nearest(source->z + slice - source->size.z / 2, view->depth);
-    return gp_plane_row(view, source->plane + z - source->z,
+    return gp_plane_row(view, z == source->z ? source->own_plane : source->planes[z - source->z],
                         gp_nearest(y - source->size.y / 2, view->height));
 }
 

@@ -2,12 +2,12 @@
 
 static void launch(const gp_call *call, gp_gpu *gpu, const char *kernel, int64_t blocks,
                    const gp_distance_launch *args) {
-    gp_gpu_launch(gpu,
-                  &(gp_launch){.module = "distance",
-                               .kernel = kernel,
-                               .grid = {(unsigned)blocks, (unsigned)call->items.capacity},
-                               .block = {GP_DISTANCE_THREADS}},
-                  args);
+    gp_gpu_dispatch(gpu,
+                    &(gp_dispatch){.module = "distance",
+                                   .kernel = kernel,
+                                   .grid = {(unsigned)blocks, (unsigned)call->items.capacity},
+                                   .block = {GP_DISTANCE_THREADS}},
+                    args);
 }
 
 static void x_cuda(const gp_call *call, gp_gpu *gpu) {

@@ -50,13 +50,13 @@ static void flood_cuda(const gp_call *call, gp_gpu *gpu) {
     gp_gpu_fill(gpu, args.counters, 0, sizeof *args.counters / 4 + args.all_tiles);
 
     unsigned blocks = GP_CEIL_DIV(args.samples / 4, GP_FLOOD_THREADS);
-    gp_launch each = {.module = "flood", .grid = {blocks, capacity}, .block = {GP_FLOOD_THREADS}};
+    gp_dispatch each = {.module = "flood", .grid = {blocks, capacity}, .block = {GP_FLOOD_THREADS}};
     each.kernel = "flood_start";
-    gp_gpu_launch(gpu, &each, &args);
+    gp_gpu_dispatch(gpu, &each, &args);
 
     size_t warps = GP_MIN(gp_gpu_limits_of(gpu).shared_bytes / GP_FLOOD_TILE_BYTES,
                           (size_t)GP_FLOOD_THREADS / 32);
-    gp_launch rise = {
+    gp_dispatch rise = {
         .module = "flood",
         .kernel = args.args.lattice.depth > 1 ? "flood_rise_volumes" : "flood_rise_planes",
         .grid = {args.all_tiles},
@@ -64,20 +64,20 @@ static void flood_cuda(const gp_call *call, gp_gpu *gpu) {
         .shared_bytes = warps * GP_FLOOD_TILE_BYTES,
         .cooperative = true,
     };
-    gp_gpu_launch(gpu, &rise, &args);
+    gp_gpu_dispatch(gpu, &rise, &args);
 
     each.kernel = "flood_point";
-    gp_gpu_launch(gpu, &each, &args);
-    gp_launch jump = {
+    gp_gpu_dispatch(gpu, &each, &args);
+    gp_dispatch jump = {
         .module = "flood",
         .kernel = "flood_jump",
         .grid = {blocks * capacity},
         .block = {GP_FLOOD_THREADS},
         .cooperative = true,
     };
-    gp_gpu_launch(gpu, &jump, &args);
+    gp_gpu_dispatch(gpu, &jump, &args);
     each.kernel = "flood_finish";
-    gp_gpu_launch(gpu, &each, &args);
+    gp_gpu_dispatch(gpu, &each, &args);
 }
 
 const gp_op gp_op_flood = {

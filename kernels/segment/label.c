@@ -35,12 +35,12 @@ static gp_label_launch launch_args(const gp_call *call) {
 
 static void launch(const gp_call *call, gp_gpu *gpu, const char *kernel, unsigned blocks,
                    const gp_label_launch *args) {
-    gp_gpu_launch(gpu,
-                  &(gp_launch){.module = "label",
-                               .kernel = kernel,
-                               .grid = {blocks, (unsigned)call->items.capacity},
-                               .block = {GP_LABEL_THREADS}},
-                  args);
+    gp_gpu_dispatch(gpu,
+                    &(gp_dispatch){.module = "label",
+                                   .kernel = kernel,
+                                   .grid = {blocks, (unsigned)call->items.capacity},
+                                   .block = {GP_LABEL_THREADS}},
+                    args);
 }
 
 static void label_cuda(const gp_call *call, gp_gpu *gpu) {

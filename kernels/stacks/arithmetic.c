@@ -17,7 +17,7 @@ static void arithmetic_cuda(const gp_call *call, gp_gpu *gpu) {
     unsigned threads =
         thread_bytes * GP_ARITHMETIC_THREADS <= 48 << 10 ? GP_ARITHMETIC_THREADS : 32;
     int64_t samples = (int64_t)args.out.pitch * args.out.height;
-    gp_launch launch = {
+    gp_dispatch launch = {
         .module = "arithmetic",
         .kernel = "arithmetic_planes",
         .grid = {(unsigned)GP_CEIL_DIV(samples, threads * GP_ARITHMETIC_SAMPLES),
@@ -25,7 +25,7 @@ static void arithmetic_cuda(const gp_call *call, gp_gpu *gpu) {
         .block = {threads},
         .shared_bytes = thread_bytes * threads,
     };
-    gp_gpu_launch(gpu, &launch, &args);
+    gp_gpu_dispatch(gpu, &launch, &args);
 }
 
 const gp_op gp_op_arithmetic = {

@@ -21,13 +21,13 @@ static void bin_cuda(const gp_call *call, gp_gpu *gpu) {
     int rows = GP_BIN_THREADS / threads;
     int64_t blocks =
         (int64_t)GP_CEIL_DIV(args.out.width, args.tile) * GP_CEIL_DIV(args.out.height, rows);
-    gp_launch launch = {
+    gp_dispatch launch = {
         .module = "bin",
         .kernel = kernels[args.args.kind][args.in.dtype],
         .grid = {(unsigned)blocks, (unsigned)call->items.capacity},
         .block = {(unsigned)threads, (unsigned)rows},
     };
-    gp_gpu_launch(gpu, &launch, &args);
+    gp_gpu_dispatch(gpu, &launch, &args);
 }
 
 const gp_op gp_op_bin = {

@@ -20,10 +20,10 @@ GP_DEVICE void bin_tile(const gp_bin_launch &a) {
     gp_pack<Partial, GP_BIN_PACK> *own_packs = packs + threadIdx.y * blockDim.x;
 
     if (count && column < skipped + count * a.args.x) {
-        const Sample *top = (const Sample *)gp_view_row(&a.in, item, y * a.args.y) +
-                            (x * a.args.x - skipped + column);
+        int64_t corner = (int64_t)y * a.args.y * a.in.pitch + (x * a.args.x - skipped + column);
         gp_pack<Partial, GP_BIN_PACK> partials = {};
-        for (int slice = 0; slice < a.args.z; slice++, top += a.in.plane_bytes / sizeof(Sample)) {
+        for (int slice = 0; slice < a.args.z; slice++) {
+            const Sample *top = (const Sample *)gp_view_reached(&a.in, item, slice) + corner;
 #pragma unroll 2
             for (int row = 0; row < a.args.y; row++) {
                 auto samples = gp_load<GP_BIN_PACK>(top + (int64_t)row * a.in.pitch);

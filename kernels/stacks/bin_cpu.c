@@ -28,7 +28,7 @@ GP_INLINE void bin_tile(gp_bin_kind kind, gp_dtype dtype, const gp_call *call, i
     for (int slice = 0; slice < size.z; slice++) {
         for (int row = 0; row < size.y; row += 2) {
             const char *in =
-                gp_plane_row(view, gp_view_entry(view, item, 0) + slice, y * size.y + row) +
+                gp_plane_row(view, gp_view_entry(view, item, slice), y * size.y + row) +
                 (size_t)(x * size.x) * gp_dtype_bytes(dtype);
             bool first = !slice && !row;
             if (row + 1 == size.y)

@@ -4,14 +4,14 @@ static void launch_fold(const gp_call *call, gp_gpu *gpu, const char *kernel,
                         int64_t threads_per_row) {
     gp_fold_launch args = {call->in[0], call->out, call->items.at,
                            *(const gp_fold_args *)call->args};
-    gp_launch launch = {
+    gp_dispatch launch = {
         .module = "fold",
         .kernel = kernel,
         .grid = {(unsigned)GP_CEIL_DIV(threads_per_row * args.out.height, GP_FOLD_THREADS),
                  (unsigned)call->items.capacity},
         .block = {GP_FOLD_THREADS},
     };
-    gp_gpu_launch(gpu, &launch, &args);
+    gp_gpu_dispatch(gpu, &launch, &args);
 }
 
 typedef struct {

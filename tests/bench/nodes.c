@@ -111,19 +111,20 @@ static gp_graph *parse_case(const bench *b, const char *node) {
                           b->stack.log, &status);
 }
 
-static bool open_inputs(const bench *b, const gp_graph *graph, gp_reader **readers,
+static bool open_inputs(const bench *b, const gp_graph *graph, gp_file_source **readers,
                         gp_image *images, gp_error *error) {
     for (int n = 0; n < graph->node_count; n++) {
         const gp_node *node = &graph->nodes[n];
         if (!node->used || !node->type->source)
             continue;
-        gp_source_request request = node->type->source(node->params);
+        gp_load_request request = node->type->source(node->params);
         char path[1024];
         snprintf(path, sizeof path, "%s/%s.tif", b->stack.folder, request.path);
         if (!bench_stack_make(&b->stack, request.path, error) ||
-            !(readers[n] = gp_reader_open(&(const char *){path}, 1, &request.options, NULL, error)))
+            !(readers[n] =
+                  gp_file_source_open(&(const char *){path}, 1, &request.options, NULL, error)))
             return false;
-        images[n] = gp_reader_describe(readers[n])->image;
+        images[n] = readers[n]->source.image;
     }
     return true;
 }
@@ -146,7 +147,7 @@ static bool median_time(gp_stream *stream, double *seconds, gp_error *error) {
 }
 
 static bool time_case(bench *b, const char *name, const char *node) {
-    gp_reader *readers[MOST_NODES] = {0};
+    gp_file_source *readers[MOST_NODES] = {0};
     gp_image images[MOST_NODES];
     gp_writer *writers[MOST_NODES] = {0};
     gp_plan_options options = {.backend = b->backend->kind,
@@ -177,7 +178,7 @@ static bool time_case(bench *b, const char *name, const char *node) {
     gp_stream_free(stream);
     gp_plan_free(plan);
     for (int n = 0; n < MOST_NODES; n++)
-        gp_reader_close(readers[n]);
+        gp_file_source_close(readers[n]);
     gp_graph_free(graph);
     return ok;
 }

@@ -1,5 +1,6 @@
 #include "tests/bench/stack.h"
 
+#include "engine/formats/format.h"
 #include "engine/run/run.h"
 #include "kernels/common/types.h"
 
@@ -37,7 +38,7 @@ static void add_noise(const bench_stack *s, const float *cover, uint16_t *page, 
 }
 
 /* Page z is one of a few noisy fields, shifted by z samples. */
-static bool write_pages(const bench_stack *s, gp_writer *writer, gp_error *error) {
+static bool write_pages(const bench_stack *s, gp_sink *sink, gp_error *error) {
     size_t samples = (size_t)s->height * (size_t)s->width;
     float *cover = calloc(samples, sizeof *cover);
     uint16_t *fields = malloc((NOISE_FIELDS + 1) * samples * sizeof *fields);
@@ -55,7 +56,8 @@ static bool write_pages(const bench_stack *s, gp_writer *writer, gp_error *error
             add_noise(s, cover, field, &state);
         memcpy(page + shift, field, (samples - shift) * sizeof *page);
         memcpy(page, field + samples - shift, shift * sizeof *page);
-        ok = gp_writer_put(writer, &(gp_plane){.z = z, .data = page}, 1, NULL, error);
+        gp_patch plane = {0, z, 0, 0, 0, s->height, s->width, page, s->width * sizeof *page};
+        ok = sink->write(sink, &plane, 1, NULL, error);
     }
     free(cover);
     free(fields);
@@ -65,12 +67,9 @@ static bool write_pages(const bench_stack *s, gp_writer *writer, gp_error *error
 static bool generate(const bench_stack *s, const char *path, gp_error *error) {
     gp_image image = {.shape = {.size = {1, s->pages, 1, s->height, s->width}}, .dtype = GP_U16};
     gp_write_options options = {0};
-    gp_outfile *file = gp_outfile_open(path, false, error);
-    gp_writer *writer = file ? gp_writer_open(file, path, &image, &options, NULL, error) : NULL;
-    bool ok = writer && write_pages(s, writer, error) && gp_writer_finish(writer, error) &&
-              gp_outfile_publish(file, error);
-    gp_writer_close(writer);
-    gp_outfile_close(file);
+    gp_sink *sink = gp_file_sink_open(path, &image, &options, NULL, error);
+    bool ok = sink && write_pages(s, sink, error) && gp_sinks_commit(&sink, 1, error);
+    gp_sink_close(sink);
     return ok;
 }
 

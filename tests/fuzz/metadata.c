@@ -3,7 +3,7 @@
  * An input is one or more files with SEPARATOR between them, named as in `names`, so that the
  * metadata of one can refer to the others. The input's length picks the options.
  * metadata_seeds.py writes a starting corpus. */
-#include "engine/formats/reader.h"
+#include "engine/formats/format.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -48,8 +48,8 @@ static void write_files(const uint8_t *data, size_t size) {
 }
 
 /* The first planes and the last. Each has an allocation of its own, for the sanitizer's sake. */
-static void read_some(gp_reader *reader) {
-    const gp_image *image = &gp_reader_describe(reader)->image;
+static void read_some(gp_file_source *reader) {
+    const gp_image *image = &reader->source.image;
     gp_shape shape = image->shape;
     size_t bytes = gp_image_plane_bytes(image);
     int64_t total = gp_shape_planes(shape);
@@ -57,17 +57,18 @@ static void read_some(gp_reader *reader) {
         abort();
     if (bytes > MOST_PICTURE_BYTES / (size_t)shape.c)
         return;
-    gp_plane planes[MOST_PLANES];
+    gp_patch planes[MOST_PLANES];
     int count = (int)GP_MIN(total, MOST_PLANES);
     for (int i = 0; i < count; i++) {
         int64_t at = i + 1 < count ? i : total - 1;
-        planes[i] = (gp_plane){(int32_t)(at / shape.z / shape.c), (int32_t)(at % shape.z),
-                               (int32_t)(at / shape.z % shape.c), malloc(bytes)};
+        planes[i] =
+            gp_patch_of_plane(image, (int32_t)(at / shape.z / shape.c), (int32_t)(at % shape.z),
+                              (int32_t)(at / shape.z % shape.c), malloc(bytes));
         if (!planes[i].data)
             abort();
     }
     gp_error error;
-    gp_reader_get(reader, planes, count, NULL, &error);
+    reader->source.read(&reader->source, planes, count, NULL, &error);
     for (int i = 0; i < count; i++)
         free(planes[i].data);
 }
@@ -81,7 +82,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
                                .axes = size % 4 == 3 ? "t" : NULL,
                                .labels = size % 7 == 6};
     gp_error error = {0};
-    gp_reader *reader = gp_reader_open(opened, size % 3 == 2 ? 2 : 1, &options, NULL, &error);
+    gp_file_source *reader =
+        gp_file_source_open(opened, size % 3 == 2 ? 2 : 1, &options, NULL, &error);
     if (!reader) {
         /* Every refusal names a file. */
         if (error.status == GP_OK || !strstr(error.text, folder))
@@ -89,9 +91,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         return 0;
     }
     gp_text report = {0};
-    gp_reader_report(reader, size % 2, &report);
+    gp_file_source_describe(reader, size % 2, &report);
     gp_text_free(&report);
     read_some(reader);
-    gp_reader_close(reader);
+    gp_file_source_close(reader);
     return 0;
 }

@@ -15,14 +15,14 @@ static void check_folders(const gp_pattern *pattern, const char *path, gp_region
     const char *fixed = gp_pattern_folder(pattern, region);
     require(fixed && strncmp(path, fixed, strlen(fixed)) == 0);
     for (const char *slash = path + strlen(fixed); (slash = strchr(slash, '/')); slash++) {
-        gp_span values[GP_MOST_WILDCARDS];
+        gp_substring values[GP_MOST_WILDCARDS];
         const char *folder = gp_region_text(region, path, (size_t)(slash - path));
         require(folder && gp_pattern_match(pattern, folder, true, values));
     }
 }
 
 static void check_match(const gp_pattern *pattern, const char *path, gp_region *region) {
-    gp_span spans[GP_MOST_WILDCARDS];
+    gp_substring spans[GP_MOST_WILDCARDS];
     const char *values[GP_MOST_WILDCARDS] = {0};
     gp_pattern_match(pattern, path, true, spans);
     if (!gp_pattern_match(pattern, path, false, spans))

@@ -14,13 +14,13 @@ static void require(bool condition) {
         abort();
 }
 
-static bool lies_within(gp_span part, const char *from, const char *to) {
+static bool lies_within(gp_substring part, const char *from, const char *to) {
     return part.text >= from && part.text <= to && part.length <= (size_t)(to - part.text);
 }
 
 static void check(char *bytes, size_t length, size_t place) {
-    gp_span record = {bytes, length}, rest = record;
-    gp_entry entry;
+    gp_substring record = {bytes, length}, rest = record;
+    gp_record_entry entry;
     char last = 0;
     const char *end = bytes;
     for (; gp_record_next(&rest, &entry); end = rest.text) {
@@ -31,7 +31,7 @@ static void check(char *bytes, size_t length, size_t place) {
     if (!gp_record_is_sound(record))
         return;
     require(last == GP_ENTRY_END && end == bytes + length);
-    require(!gp_record_is_sound((gp_span){bytes, place % length}));
+    require(!gp_record_is_sound((gp_substring){bytes, place % length}));
     bytes[place % length] ^= 1;
     require(!gp_record_is_sound(record));
     bytes[place % length] ^= 1;

@@ -23,7 +23,7 @@ build() {
         "$top/configure" --quiet --without-cuda CC="${CC:-clang}" CFLAGS="-O1 -g1 $sanitizers"
     local programs=("${targets[@]/#/tests/fuzz/}")
     # No target runs a kernel, and instrumenting the unrolled ones takes clang very long.
-    make -s -j"$(nproc)" CFLAGS="-O0 -w" kernel-libraries >/dev/null
+    make -s -j"$(nproc)" CFLAGS="-O0 -w" kernel-objects >/dev/null
     make -s -j"$(nproc)" gpipe "${programs[@]/%/.fuzzer}" >/dev/null
     { ./gpipe nodes --schema && ./gpipe nodes math; } | grep -oE '[A-Za-z_][A-Za-z0-9_]{1,15}' |
         sort -u | sed 's/.*/"&"/' >words.dict

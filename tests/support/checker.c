@@ -43,7 +43,7 @@ static extent buffer_extent(const play *p, int a) {
     size_t start = p->pass->blocks[action->block].offset;
     size_t bytes =
         spec->table
-            ? sizeof(gp_page) + (size_t)action->page_records * spec->table->record_bytes
+            ? sizeof(gp_portion) + (size_t)action->portion_rows * spec->table->raw_row_bytes
             : (size_t)(gp_plan_view(p->plan, &spec->out).plane_bytes * p->work.actions[a].planes);
     return (extent){start, start + bytes};
 }
@@ -130,7 +130,7 @@ static void accumulate(play *p, int a, gp_item item, name *result, const int32_t
         expect_plane(p, a, 0, entries[k], spec->reduce >> GP_T & 1U ? at.t : item.t,
                      spec->reduce >> GP_Z & 1U ? at.z : item.z,
                      spec->reduce >> GP_C & 1U ? at.c : item.c);
-        int64_t key = gp_plane_key(spec->in[0].value->image.shape, at.t, at.z, at.c);
+        int64_t key = gp_plane_number(spec->in[0].value->image.shape, at.t, at.z, at.c);
         require(p, key > result->last_key, a, "sums out of order");
         result->last_key = key;
         result->taken++;
@@ -199,10 +199,10 @@ static void deliver(play *p, int g) {
         require_inputs(p, goal.action);
     }
     require(p, p->intact[goal.action], goal.action, "is reused before it is written");
-    GP_EACH_KEY (key, &p->work.goals[g], 1) {
+    GP_EACH_PLANE (key, &p->work.goals[g], 1) {
         gp_item at =
             p->buffers[goal.action][gp_planeset_index(&p->work.actions[goal.action], key)].at;
-        require(p, gp_plane_key(spec->out.shape, at.t, at.z, at.c) == key, goal.action,
+        require(p, gp_plane_number(spec->out.shape, at.t, at.z, at.c) == key, goal.action,
                 "writes the wrong plane");
         require(p, !spec->table || key == p->last_row_key[goal.sink]++, goal.action,
                 "has rows out of order");
@@ -223,7 +223,7 @@ static void play_turn(play *p, gp_turn turn) {
         scribble(p, a, buffer_extent(p, a), -1);
         p->intact[a] = true;
         name *next = p->buffers[a];
-        GP_EACH_KEY (key, &p->work.actions[a], 1)
+        GP_EACH_PLANE (key, &p->work.actions[a], 1)
             next++->at = gp_plane_at(gp_action_shape(&pass->actions[a]), key);
     }
     for (int g = 0; g < pass->goal_count && !p->fault; g++)

@@ -40,7 +40,7 @@ gp_plan *test_plan(const char *text, const test_image *inputs, const gp_plan_opt
         return NULL;
     gp_image *images = test_alloc((size_t)graph->node_count * sizeof *images);
     for (int n = 0; n < graph->node_count; n++)
-        if (graph->nodes[n].type->source)
+        if (graph->nodes[n].type->role == GP_NODE_LOADS)
             images[n] = inputs[graph->nodes[n].id[1] - '0'].image;
     gp_plan *plan = gp_plan_create(graph, images, options, NULL, &status);
     if (!plan)
@@ -62,7 +62,7 @@ static const char *pick_form(void) {
         int pick = (int)(test_random() % (uint32_t)(types + TEST_COUNT(across_planes)));
         if (pick >= types)
             return across_planes[pick - types];
-        if (!gp_node_types[pick]->source && !gp_node_types[pick]->target)
+        if (gp_node_types[pick]->role == GP_NODE_COMPUTES)
             return gp_node_types[pick]->example;
     }
 }

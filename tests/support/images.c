@@ -1,6 +1,6 @@
 /* Images and files for tests. */
-#include "engine/formats/reader.h"
-#include "engine/formats/writer.h"
+#include "engine/formats/format.h"
+#include "engine/formats/io/outfile.h"
 #include "tests/support/state.h"
 
 #include <math.h>
@@ -107,45 +107,42 @@ void test_set(test_image *image, int64_t index, double value) {
     EACH_TYPE(SET)
 }
 
-static gp_plane *planes_of(const test_image *image) {
+static gp_patch *planes_of(const test_image *image) {
     gp_shape shape = image->image.shape;
-    gp_plane *planes = test_alloc((size_t)gp_shape_planes(shape) * sizeof *planes), *next = planes;
+    gp_patch *planes = test_alloc((size_t)gp_shape_planes(shape) * sizeof *planes), *next = planes;
     size_t bytes = gp_dtype_bytes(image->image.dtype);
     for (int t = 0; t < shape.t; t++)
         for (int c = 0; c < shape.c; c++)
             for (int z = 0; z < shape.z; z++)
-                *next++ = (gp_plane){t, z, c,
-                                     (char *)image->data +
-                                         (size_t)test_index(image, t, z, c, 0, 0) * bytes};
+                *next++ = gp_patch_of_plane(&image->image, t, z, c,
+                                            (char *)image->data +
+                                                (size_t)test_index(image, t, z, c, 0, 0) * bytes);
     return planes;
 }
 
 void test_write(const char *path, const test_image *image) {
     gp_error error;
     gp_write_options options = {0};
-    gp_outfile *file = gp_outfile_open(path, false, &error);
-    gp_writer *writer =
-        file ? gp_writer_open(file, path, &image->image, &options, NULL, &error) : NULL;
-    bool ok = writer &&
-              gp_writer_put(writer, planes_of(image), (int)gp_shape_planes(image->image.shape),
-                            NULL, &error) &&
-              gp_writer_finish(writer, &error) && gp_outfile_publish(file, &error);
+    gp_sink *sink = gp_file_sink_open(path, &image->image, &options, NULL, &error);
+    bool ok = sink &&
+              sink->write(sink, planes_of(image), (int)gp_shape_planes(image->image.shape), NULL,
+                          &error) &&
+              gp_sinks_commit(&sink, 1, &error);
     ck_assert_msg(ok, "%s", error.text);
-    gp_writer_close(writer);
-    gp_outfile_close(file);
+    gp_sink_close(sink);
 }
 
 test_image test_read(const char *path) {
     gp_error error;
     gp_read_options options = {.series = -1};
-    gp_reader *reader = gp_reader_open(&path, 1, &options, NULL, &error);
-    if (reader && strcmp(gp_reader_describe(reader)->stored_dtype, "uint32") == 0) {
-        gp_reader_close(reader);
+    gp_file_source *reader = gp_file_source_open(&path, 1, &options, NULL, &error);
+    if (reader && strcmp(reader->stored_dtype, "uint32") == 0) {
+        gp_file_source_close(reader);
         options.labels = true;
-        reader = gp_reader_open(&path, 1, &options, NULL, &error);
+        reader = gp_file_source_open(&path, 1, &options, NULL, &error);
     }
     ck_assert_msg(reader, "%s", error.text);
-    const gp_image *found = &gp_reader_describe(reader)->image;
+    const gp_image *found = &reader->source.image;
     test_image image = test_image_new(found->shape, found->dtype);
     image.image = *found;
     if (found->channel_names) {
@@ -154,10 +151,10 @@ test_image test_read(const char *path) {
             names[c] = test_printf("%s", found->channel_names[c]);
         image.image.channel_names = names;
     }
-    bool ok =
-        gp_reader_get(reader, planes_of(&image), (int)gp_shape_planes(found->shape), NULL, &error);
+    bool ok = reader->source.read(&reader->source, planes_of(&image),
+                                  (int)gp_shape_planes(found->shape), NULL, &error);
     ck_assert_msg(ok, "%s", error.text);
-    gp_reader_close(reader);
+    gp_file_source_close(reader);
     return image;
 }
 
@@ -183,13 +180,13 @@ void test_assert_close(const test_image *got, const test_image *want, double tol
     gp_shape shape = want->image.shape;
     ck_assert_msg(!memcmp(got->image.shape.size, shape.size, sizeof shape.size) &&
                       got->image.dtype == want->image.dtype,
-                  "%.900s: got %s, not %s", what, gp_image_label(&got->image).text,
-                  gp_image_label(&want->image).text);
+                  "%.900s: got %s, not %s", what, gp_image_phrase(&got->image).text,
+                  gp_image_phrase(&want->image).text);
     for (int64_t i = 0, count = test_image_samples(want); i < count; i++) {
         double a = test_get(got, i), b = test_get(want, i);
         if (a != b && !(isnan(a) && isnan(b)) && !(fabs(a - b) <= tolerance))
             ck_abort_msg("%.900s: got %.9g, not %.9g, at page %d, y %d, x %d of %s", what, a, b,
                          (int)(i / shape.x / shape.y), (int)(i / shape.x % shape.y),
-                         (int)(i % shape.x), gp_image_label(&want->image).text);
+                         (int)(i % shape.x), gp_image_phrase(&want->image).text);
     }
 }

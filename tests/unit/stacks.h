@@ -49,7 +49,8 @@ static inline double test_at(const test_image *image, gp_shape place) {
 static inline void test_assert_near(const test_image *got, const test_image *want, double relative,
                                     const char *what) {
     ck_assert_msg(got->image.dtype == want->image.dtype, "%s: wrong type", what);
-    ck_assert_str_eq(gp_shape_label(got->image.shape).text, gp_shape_label(want->image.shape).text);
+    ck_assert_str_eq(gp_shape_phrase(got->image.shape).text,
+                     gp_shape_phrase(want->image.shape).text);
     for (int64_t i = 0; i < test_image_samples(want); i++) {
         double a = test_get(got, i), b = test_get(want, i);
         if (!(a == b || (isnan(a) && isnan(b)) ||

@@ -1,4 +1,4 @@
-#include "engine/formats/csv.h"
+#include "engine/formats/csv/cells.h"
 #include "tests/support/harness.h"
 
 #include <float.h>
@@ -11,13 +11,21 @@ static uint64_t random_bits(void) {
     return high << 32 | test_random();
 }
 
+static void add_numbers(gp_text *out, const double *numbers, int count) {
+    static const gp_column columns[100];
+    gp_cell cells[TEST_COUNT(columns)];
+    for (int i = 0; i < count; i++)
+        cells[i].number = numbers[i];
+    gp_csv_row(out, &(gp_schema){columns, count}, cells);
+}
+
 /* Check's assertions cost a system call each, so only a difference reaches one. */
 static void expect_as_printf(double value) {
     char want[400];
     bool whole = fabs(value) < 0x1p53 && value == floor(value);
     snprintf(want, sizeof want, whole ? "%.0f\r\n" : "%.12g\r\n", value == 0 ? 0 : value);
     gp_text got = {0};
-    gp_csv_numbers(&got, &value, 1);
+    add_numbers(&got, &value, 1);
     if (strcmp(got.data, want) != 0 || got.length != strlen(want))
         ck_abort_msg("%a gave '%s', not '%s'", value, got.data, want);
     gp_text_free(&got);
@@ -55,16 +63,28 @@ START_TEST(random_numbers_match_printf) {
 }
 END_TEST
 
+START_TEST(text_and_numbers_share_a_row) {
+    const gp_column columns[] = {
+        {"well", GP_COLUMN_TEXT}, {"a,b"}, {"n"}, {"drug", GP_COLUMN_TEXT}};
+    const gp_schema schema = {columns, TEST_COUNT(columns)};
+    gp_text out = {0};
+    gp_csv_header(&out, &schema);
+    gp_csv_row(&out, &schema, (gp_cell[]){{.text = "007"}, {1.5}, {2}, {.text = "=x"}});
+    ck_assert_str_eq(out.data, "well,\"a,b\",n,drug\r\n007,1.5,2,'=x\r\n");
+    gp_text_free(&out);
+}
+END_TEST
+
 START_TEST(rows_have_commas_and_a_line_end) {
     gp_text out = {0};
-    gp_csv_numbers(&out, (double[]){-0.0, 12, -2.5, NAN, -NAN, INFINITY, -INFINITY}, 7);
-    gp_csv_numbers(&out, NULL, 0);
+    add_numbers(&out, (double[]){-0.0, 12, -2.5, NAN, -NAN, INFINITY, -INFINITY}, 7);
+    add_numbers(&out, NULL, 0);
     ck_assert_str_eq(out.data, "0,12,-2.5,NaN,NaN,Inf,-Inf\r\n\r\n");
     double longest[100];
     for (int i = 0; i < TEST_COUNT(longest); i++)
         longest[i] = -1.23456789012e-300;
     gp_text_free(&out);
-    gp_csv_numbers(&out, longest, TEST_COUNT(longest));
+    add_numbers(&out, longest, TEST_COUNT(longest));
     ck_assert_uint_eq(out.length, 100 * strlen("-1.23456789012e-300,") + 1);
     gp_text_free(&out);
 }
@@ -104,6 +124,7 @@ END_TEST
 TEST_SUITE(csv, TEST_HOST) {
     tcase_add_test(tests, numbers_match_printf_at_the_edges);
     tcase_add_test(tests, random_numbers_match_printf);
+    tcase_add_test(tests, text_and_numbers_share_a_row);
     tcase_add_test(tests, rows_have_commas_and_a_line_end);
     tcase_add_test(tests, text_stays_text);
 }

@@ -30,10 +30,6 @@ static const char *check_probe(const void *raw, gp_error *error) {
     return "radius";
 }
 
-static gp_target_request target(const void *raw) {
-    return (gp_target_request){.path = ((const probe_params *)raw)->path};
-}
-
 static const char *const borders[] = {"nearest", "reflect", "mirror", NULL};
 static const char *const bigs[] = {"auto", "true", "false", NULL};
 
@@ -65,7 +61,7 @@ static const gp_param probe_table[] = {
 static const gp_node_type load = {"load", .params = load_params,
                                   .params_size = sizeof(probe_params)};
 static const gp_node_type save = {"save", .params = save_params,
-                                  .params_size = sizeof(probe_params), .target = target};
+                                  .params_size = sizeof(probe_params), .role = GP_NODE_SAVES};
 static const gp_node_type probe = {"probe", .params = probe_table,
                                    .params_size = sizeof(probe_params), .check = check_probe};
 const gp_node_type *const fixture_types[] = {&load, &probe, &save, NULL};

@@ -1,6 +1,6 @@
-#include "engine/graph/node.h"
 #include "engine/graph/reference.h"
 #include "engine/graph/words.h"
+#include "engine/node/node.h"
 #include "tests/support/harness.h"
 
 #include <string.h>

@@ -39,14 +39,14 @@ static void check(test_image in, window size) {
     test_image out = test_eval(node, &in, 1);
     gp_shape shape = in.image.shape;
     ck_assert_int_eq(out.image.dtype, in.image.dtype);
-    ck_assert_str_eq(gp_shape_label(out.image.shape).text, gp_shape_label(shape).text);
+    ck_assert_str_eq(gp_shape_phrase(out.image.shape).text, gp_shape_phrase(shape).text);
     double *samples = test_alloc(sizeof *samples * (size_t)test_image_samples(&in));
     for (int64_t i = 0; i < test_image_samples(&in); i++)
         samples[i] = test_get(&in, i);
     for (int64_t i = 0; i < test_image_samples(&in); i++)
         if (!is_median(samples, shape, test_place(shape, i), size, test_get(&out, i)))
-            ck_abort_msg("%s on %s: wrong at %s", node, gp_image_label(&in.image).text,
-                         gp_shape_label(test_place(shape, i)).text);
+            ck_abort_msg("%s on %s: wrong at %s", node, gp_image_phrase(&in.image).text,
+                         gp_shape_phrase(test_place(shape, i)).text);
 }
 
 START_TEST(small_windows) {

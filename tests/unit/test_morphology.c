@@ -100,7 +100,7 @@ static void verify(operation op, const test_image *in, window w) {
     const char *node = test_printf("out: {op: %s, in: a, %s: {x: %d, y: %d%s}}",
                                    operation_texts[op], w.round ? "radius" : "size", w.x, w.y, z);
     test_image got = test_eval(node, in, 1), want = define(op, in, w);
-    const char *what = test_printf("%s on %s", node, gp_image_label(&in->image).text);
+    const char *what = test_printf("%s on %s", node, gp_image_phrase(&in->image).text);
     test_assert_close(&got, &want, 0, what);
     for (int64_t i = 0; i < test_image_samples(in); i++)
         if (test_get(&want, i) == 0 && !signbit(test_get(&want, i)) != !signbit(test_get(&got, i)))

@@ -1,6 +1,6 @@
 #include "engine/base/pool.h"
-#include "engine/formats/outfile.h"
-#include "engine/formats/write/draft.h"
+#include "engine/formats/io/outfile.h"
+#include "engine/formats/io/unnamed.h"
 #include "tests/support/harness.h"
 
 #include <dirent.h>
@@ -223,24 +223,24 @@ START_TEST(threads_append_without_overlap) {
 }
 END_TEST
 
-static gp_draft hidden_draft(const char *text) {
-    gp_draft draft = {.folder = AT_FDCWD, .name = "out", .descriptor = -1};
-    ck_assert(gp_draft_open_hidden(&draft));
-    ck_assert_int_eq(write(draft.descriptor, text, strlen(text)), (ssize_t)strlen(text));
-    return draft;
+static gp_unnamed hidden_file(const char *text) {
+    gp_unnamed unnamed = {.folder = AT_FDCWD, .name = "out", .descriptor = -1};
+    ck_assert(gp_unnamed_open_hidden(&unnamed));
+    ck_assert_int_eq(write(unnamed.descriptor, text, strlen(text)), (ssize_t)strlen(text));
+    return unnamed;
 }
 
 START_TEST(hidden_drafts_of_one_name_keep_apart) {
-    gp_draft first = hidden_draft("first"), second = hidden_draft("second");
-    gp_draft dropped = hidden_draft("dropped");
-    gp_draft_close(&dropped);
+    gp_unnamed first = hidden_file("first"), second = hidden_file("second");
+    gp_unnamed dropped = hidden_file("dropped");
+    gp_unnamed_close(&dropped);
     save("out", "unnamed");
     save("out", "unnamed again");
-    ck_assert(gp_draft_publish(&second));
+    ck_assert(gp_unnamed_publish(&second));
     ck_assert_str_eq(test_read_text("out"), "second");
-    ck_assert(gp_draft_publish(&first));
-    gp_draft_close(&first);
-    gp_draft_close(&second);
+    ck_assert(gp_unnamed_publish(&first));
+    gp_unnamed_close(&first);
+    gp_unnamed_close(&second);
     ck_assert_str_eq(test_read_text("out"), "first");
     ck_assert_int_eq(names_here(), 1);
 }
@@ -250,14 +250,15 @@ START_TEST(a_killed_attempt_is_cleared_by_the_next) {
     pid_t child = fork();
     if (child == 0) {
         for (int i = 0; i < 2; i++)
-            gp_draft_open_hidden(&(gp_draft){.folder = AT_FDCWD, .name = "out", .descriptor = -1});
+            gp_unnamed_open_hidden(
+                &(gp_unnamed){.folder = AT_FDCWD, .name = "out", .descriptor = -1});
         raise(SIGKILL);
     }
     ck_assert_int_eq(waitpid(child, NULL, 0), child);
     ck_assert_int_eq(names_here(), 2);
-    gp_draft next = hidden_draft("whole");
-    ck_assert(gp_draft_publish(&next));
-    gp_draft_close(&next);
+    gp_unnamed next = hidden_file("whole");
+    ck_assert(gp_unnamed_publish(&next));
+    gp_unnamed_close(&next);
     ck_assert_str_eq(test_read_text("out"), "whole");
     ck_assert_int_eq(names_here(), 1);
 }
@@ -265,14 +266,14 @@ END_TEST
 
 /* As when another machine, to which the lock is invisible, starts on the same output. */
 START_TEST(a_draft_that_was_taken_over_is_not_published) {
-    gp_draft loser = hidden_draft("loser");
+    gp_unnamed loser = hidden_file("loser");
     ck_assert_int_eq(unlink(loser.hidden), 0);
-    gp_draft winner = hidden_draft("winner");
+    gp_unnamed winner = hidden_file("winner");
     ck_assert_str_eq(loser.hidden, winner.hidden);
-    ck_assert(!gp_draft_publish(&loser));
-    gp_draft_close(&loser);
-    ck_assert(gp_draft_publish(&winner));
-    gp_draft_close(&winner);
+    ck_assert(!gp_unnamed_publish(&loser));
+    gp_unnamed_close(&loser);
+    ck_assert(gp_unnamed_publish(&winner));
+    gp_unnamed_close(&winner);
     ck_assert_str_eq(test_read_text("out"), "winner");
 }
 END_TEST
@@ -281,12 +282,12 @@ static bool race_to_save(void *context, int64_t index, gp_error *failure) {
     (void)context;
     if (index % 2)
         return gp_outfile_save("out", "whole", 5, false, failure);
-    gp_draft draft = {.folder = AT_FDCWD, .name = "out", .descriptor = -1};
-    bool ok = gp_draft_open_hidden(&draft) && write(draft.descriptor, "whole", 5) == 5 &&
-              gp_draft_publish(&draft);
+    gp_unnamed unnamed = {.folder = AT_FDCWD, .name = "out", .descriptor = -1};
+    bool ok = gp_unnamed_open_hidden(&unnamed) && write(unnamed.descriptor, "whole", 5) == 5 &&
+              gp_unnamed_publish(&unnamed);
     if (!ok)
-        gp_fail_errno(failure, "draft");
-    gp_draft_close(&draft);
+        gp_fail_errno(failure, "unnamed");
+    gp_unnamed_close(&unnamed);
     return ok;
 }
 

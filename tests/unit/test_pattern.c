@@ -9,7 +9,7 @@ static const char *match(const char *text, const char *path) {
     gp_wildcards wildcards = {0};
     gp_pattern pattern;
     gp_error error;
-    gp_span values[GP_MOST_WILDCARDS];
+    gp_substring values[GP_MOST_WILDCARDS];
     const char *result = "";
     if (!gp_pattern_parse(&pattern, text, &wildcards, &region, &error))
         result = test_printf("%s", error.text);

@@ -136,11 +136,11 @@ START_TEST(a_file_that_shrinks) {
     write_deflated(PAGE_BYTES);
     gp_error error;
     test_image image;
-    gp_reader *reader = read_open("a.tif", FIRST, &error);
+    gp_file_source *reader = read_open("a.tif", FIRST, &error);
     ck_assert_int_eq(truncate("a.tif", _i ? 10 : 90), 0);
     ck_assert(!read_planes(reader, 2, &image, &error));
     ASSERT_HAS(error.text, test_printf("a.tif: page %d: the file shrank", _i ? 1 : 2));
-    gp_reader_close(reader);
+    gp_file_source_close(reader);
 }
 END_TEST
 
@@ -149,11 +149,11 @@ START_TEST(a_joined_file_that_is_replaced) {
         tiff_stack(test_printf("%d", i), NULL, i, 1);
     gp_error error;
     test_image image;
-    gp_reader *reader = read_open("0 1 2 3 4 5", FIRST, &error);
+    gp_file_source *reader = read_open("0 1 2 3 4 5", FIRST, &error);
     ck_assert_int_eq(rename("6", "5"), 0);
     ck_assert(!read_planes(reader, 2, &image, &error));
     ASSERT_HAS(error.text, "5: page 1: the file was replaced");
-    gp_reader_close(reader);
+    gp_file_source_close(reader);
 }
 END_TEST
 

@@ -117,7 +117,7 @@ void tiff_stack(const char *path, const char *description, int first, int count)
     tiff_save(&file, path);
 }
 
-gp_reader *read_open(const char *paths, gp_read_options options, gp_error *error) {
+gp_file_source *read_open(const char *paths, gp_read_options options, gp_error *error) {
     const char **list = test_alloc(strlen(paths) * sizeof *list);
     int count = 0;
     for (const char *at = paths; *at; at += strspn(at, " ")) {
@@ -125,36 +125,36 @@ gp_reader *read_open(const char *paths, gp_read_options options, gp_error *error
         list[count++] = test_printf("%.*s", length, at);
         at += length;
     }
-    return gp_reader_open(list, count, &options, test_log(), error);
+    return gp_file_source_open(list, count, &options, test_log(), error);
 }
 
-bool read_planes(gp_reader *reader, int threads, test_image *image, gp_error *error) {
-    const gp_image *about = &gp_reader_describe(reader)->image;
+bool read_planes(gp_file_source *reader, int threads, test_image *image, gp_error *error) {
+    const gp_image *about = &reader->source.image;
     gp_shape shape = about->shape;
     *image = test_image_new(shape, about->dtype);
     image->image = *about;
     image->image.channel_names = NULL;
-    gp_plane *planes = test_alloc((size_t)gp_shape_planes(shape) * sizeof *planes);
+    gp_patch *planes = test_alloc((size_t)gp_shape_planes(shape) * sizeof *planes);
     int count = 0;
     for (int t = 0; t < shape.t; t++)
         for (int c = 0; c < shape.c; c++)
             for (int z = 0; z < shape.z; z++)
                 planes[count++] =
-                    (gp_plane){t, z, c,
-                               (char *)image->data +
-                                   test_index(image, t, z, c, 0, 0) * gp_dtype_bytes(about->dtype)};
+                    gp_patch_of_plane(about, t, z, c,
+                                      (char *)image->data + test_index(image, t, z, c, 0, 0) *
+                                                                gp_dtype_bytes(about->dtype));
     memset(image->data, 0xA5, (size_t)count * gp_image_plane_bytes(about));
     gp_pool *pool = threads > 1 ? gp_pool_create(threads, error) : NULL;
-    bool ok = gp_reader_get(reader, planes, count, pool, error);
+    bool ok = reader->source.read(&reader->source, planes, count, pool, error);
     gp_pool_destroy(pool);
     return ok;
 }
 
 static bool read_all(const char *paths, gp_read_options options, test_image *image,
                      gp_error *error) {
-    gp_reader *reader = read_open(paths, options, error);
+    gp_file_source *reader = read_open(paths, options, error);
     bool ok = reader && read_planes(reader, 3, image, error);
-    gp_reader_close(reader);
+    gp_file_source_close(reader);
     return ok;
 }
 
@@ -180,14 +180,14 @@ const char *read_order(const char *paths, gp_read_options options) {
 
 const char *read_facts(const char *paths, gp_read_options options) {
     gp_error error;
-    gp_reader *reader = read_open(paths, options, &error);
+    gp_file_source *reader = read_open(paths, options, &error);
     ck_assert_msg(reader, "%s", error.text);
-    const gp_image *image = &gp_reader_describe(reader)->image;
+    const gp_image *image = &reader->source.image;
     gp_calibration steps = image->calibration;
     const char *text =
         test_printf("%g %g %g %g", steps.x_um, steps.y_um, steps.z_um, steps.frame_s);
     for (int c = 0; image->channel_names && c < image->shape.c; c++)
         text = test_printf("%s [%s]", text, image->channel_names[c]);
-    gp_reader_close(reader);
+    gp_file_source_close(reader);
     return text;
 }

@@ -2,7 +2,7 @@
 #ifndef GP_TESTS_READ_FIXTURE_H
 #define GP_TESTS_READ_FIXTURE_H
 
-#include "engine/formats/reader.h"
+#include "engine/formats/format.h"
 #include "tests/support/harness.h"
 
 #include <tiff.h>
@@ -49,8 +49,8 @@ void tiff_stack(const char *path, const char *description, int first, int count)
     ((gp_read_options){.series = -1, .axes = (letters), .sizes = {t, z, c}})
 
 /* `paths` are separated by spaces. */
-gp_reader *read_open(const char *paths, gp_read_options options, gp_error *error);
-bool read_planes(gp_reader *reader, int threads, test_image *image, gp_error *error);
+gp_file_source *read_open(const char *paths, gp_read_options options, gp_error *error);
+bool read_planes(gp_file_source *reader, int threads, test_image *image, gp_error *error);
 test_image read_image(const char *paths, gp_read_options options);
 
 /* "T1 Z2 C2: 0 1 2 3", with the first sample of each plane, or "error 1: " and the message. */

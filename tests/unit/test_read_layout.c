@@ -120,7 +120,7 @@ START_TEST(many_files_need_few_descriptors) {
 END_TEST
 
 typedef struct {
-    gp_reader *reader;
+    gp_file_source *reader;
     gp_pool *pool;
 } shared_reader;
 
@@ -128,8 +128,10 @@ static bool read_own_planes(void *context, int64_t index, gp_error *error) {
     const shared_reader *shared = context;
     uint8_t data[2][PAGE_BYTES];
     for (int turn = 0; turn < 200; turn++) {
-        gp_plane planes[2] = {{0, (int32_t)index, 0, data[0]}, {0, 7, 0, data[1]}};
-        if (!gp_reader_get(shared->reader, planes, 2, shared->pool, error))
+        gp_patch planes[2] = {
+            gp_patch_of_plane(&shared->reader->source.image, 0, (int32_t)index, 0, data[0]),
+            gp_patch_of_plane(&shared->reader->source.image, 0, 7, 0, data[1])};
+        if (!shared->reader->source.read(&shared->reader->source, planes, 2, shared->pool, error))
             return false;
         if (data[0][0] != index || data[1][PAGE_BYTES - 1] != 7)
             return gp_fail(error, GP_FAILED, "another thread's plane");
@@ -144,7 +146,7 @@ START_TEST(threads_share_a_reader) {
     ck_assert_msg(gp_pool_spawn(shared.pool, 7, read_own_planes, &shared, &error), "%s",
                   error.text);
     gp_pool_destroy(shared.pool);
-    gp_reader_close(shared.reader);
+    gp_file_source_close(shared.reader);
 }
 END_TEST
 
@@ -154,10 +156,10 @@ START_TEST(the_report_has_every_fact) {
     add_page(&file, 0, TIFFTAG_SAMPLEFORMAT, SAMPLEFORMAT_INT);
     tiff_save(&file, "a\"b");
     gp_error error;
-    gp_reader *reader = read_open("a\"b", FIRST, &error);
+    gp_file_source *reader = read_open("a\"b", FIRST, &error);
     gp_text json = {0}, text = {0};
-    gp_reader_report(reader, true, &json);
-    gp_reader_report(reader, false, &text);
+    gp_file_source_describe(reader, true, &json);
+    gp_file_source_describe(reader, false, &text);
     static const char *const facts[] = {"\"height\": 3,",
                                         "\"width\": 4,",
                                         "\"dtype\": \"float32\",",
@@ -174,7 +176,7 @@ START_TEST(the_report_has_every_fact) {
     ASSERT_HAS(text.data, "0.5 x 0.25 um");
     gp_text_free(&json);
     gp_text_free(&text);
-    gp_reader_close(reader);
+    gp_file_source_close(reader);
 }
 END_TEST
 

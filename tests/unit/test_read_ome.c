@@ -149,9 +149,9 @@ START_TEST(a_set_opens_from_any_of_its_files) {
     if (_i == 2)
         ck_assert_str_eq(read_order("set.companion.ome", FIRST), whole);
     gp_error error;
-    gp_reader *reader = read_open("b.tif", FIRST, &error);
-    ck_assert_int_eq(gp_reader_describe(reader)->file_count, _i == 2 ? 3 : 2);
-    gp_reader_close(reader);
+    gp_file_source *reader = read_open("b.tif", FIRST, &error);
+    ck_assert_int_eq(reader->file_count, _i == 2 ? 3 : 2);
+    gp_file_source_close(reader);
     ck_assert(rename("a.tif", "x.tif") == 0 && rename("b.tif", "a.tif") == 0);
     ck_assert_str_eq(read_order("a.tif", FIRST), whole);
     ck_assert_str_eq(read_order("x.tif", FIRST), whole);

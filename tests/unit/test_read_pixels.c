@@ -220,15 +220,17 @@ START_TEST(any_choice_of_planes_in_any_order) {
     write_file(&how);
     test_image all = read_image("a.tif", FIRST);
     gp_error error;
-    gp_reader *reader = read_open("a.tif", FIRST, &error);
+    gp_file_source *reader = read_open("a.tif", FIRST, &error);
     size_t bytes = gp_image_plane_bytes(&all.image);
     for (int turn = 0; turn < 60; turn++) {
-        gp_plane plane = {0, (int32_t)(test_random() % 7), turn % 3, test_alloc(bytes)};
-        ck_assert_msg(gp_reader_get(reader, &plane, 1, NULL, &error), "%s", error.text);
+        gp_patch plane = gp_patch_of_plane(&reader->source.image, 0, (int32_t)(test_random() % 7),
+                                           turn % 3, test_alloc(bytes));
+        ck_assert_msg(reader->source.read(&reader->source, &plane, 1, NULL, &error), "%s",
+                      error.text);
         ck_assert_mem_eq(plane.data, (char *)all.data + test_index(&all, 0, plane.z, plane.c, 0, 0),
                          bytes);
     }
-    gp_reader_close(reader);
+    gp_file_source_close(reader);
 }
 END_TEST
 
@@ -266,12 +268,12 @@ START_TEST(a_changed_value_warns_once) {
     write_words(64, SAMPLEFORMAT_UINT, WORDS((1ULL << 60) + 1, (1 << 24) + 1));
     gp_error error;
     test_image image;
-    gp_reader *reader = read_open("a.tif", FIRST, &error);
+    gp_file_source *reader = read_open("a.tif", FIRST, &error);
     ck_assert(read_planes(reader, 1, &image, &error));
     ASSERT_HAS(test_messages(), "a.tif: some uint64 values change");
     ck_assert(read_planes(reader, 1, &image, &error));
     ASSERT_QUIET();
-    gp_reader_close(reader);
+    gp_file_source_close(reader);
 }
 END_TEST
 

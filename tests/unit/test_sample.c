@@ -20,7 +20,7 @@ static test_image written(int pages, int size, int channels, int threads) {
 
 static uint16_t *drawn(int size, int z, int c) {
     gp_scene *scene = gp_scene_create(size);
-    gp_plane plane = {.z = z, .c = c, .data = test_alloc((size_t)size * size * 2)};
+    gp_patch plane = {.z = z, .c = c, .data = test_alloc((size_t)size * size * 2)};
     for (int band = 0; band * GP_SCENE_BAND_ROWS < size; band++)
         ck_assert(gp_scene_draw(scene, &plane, band));
     gp_scene_destroy(scene);
@@ -37,7 +37,7 @@ static int shared_nuclear_pixels(const uint16_t *a, const uint16_t *b, int pixel
 START_TEST(the_file_is_the_scene_for_any_thread_count) {
     test_image one = written(35, SIZE, 2, 1), many = written(35, SIZE, 2, 5);
     test_assert_close(&many, &one, 0, "threads");
-    ck_assert_str_eq(gp_image_label(&one.image).text, "T1 Z35 C2 Y250 X250 uint16");
+    ck_assert_str_eq(gp_image_phrase(&one.image).text, "T1 Z35 C2 Y250 X250 uint16");
     ck_assert_double_eq_tol(one.image.calibration.x_um, 0.325, 1e-12);
     ck_assert_double_eq(one.image.calibration.z_um, 1);
     ck_assert_mem_eq((uint16_t *)one.data + test_index(&one, 0, 34, 1, 0, 0), drawn(SIZE, 34, 1),

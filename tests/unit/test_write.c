@@ -1,5 +1,5 @@
 /* libtiff, libpng and Expat read what the writer wrote. */
-#include "engine/formats/writer.h"
+#include "engine/formats/format.h"
 #include "tests/support/harness.h"
 
 #include <expat.h>
@@ -14,7 +14,7 @@ static gp_error error;
 
 typedef struct {
     const test_image *source;
-    gp_writer *writer;
+    gp_sink *sink;
     gp_pool *pool;
     int calls;
 } feed;
@@ -24,7 +24,7 @@ static bool put_share(void *context, int64_t call, gp_error *failure) {
     const feed *work = context;
     const gp_image *image = &work->source->image;
     gp_shape shape = image->shape;
-    gp_plane planes[4096];
+    gp_patch planes[4096];
     int count = 0;
     for (int t = 0; t < shape.t; t++)
         for (int c = 0; c < shape.c; c++)
@@ -33,21 +33,19 @@ static bool put_share(void *context, int64_t call, gp_error *failure) {
                 char *data = (char *)work->source->data +
                              (position * shape.c + c) * gp_image_plane_bytes(image);
                 if (position % work->calls == work->calls - 1 - call)
-                    planes[count++] = (gp_plane){t, z, c, data};
+                    planes[count++] = gp_patch_of_plane(image, t, z, c, data);
             }
-    return gp_writer_put(work->writer, planes, count, work->pool, failure);
+    return work->sink->write(work->sink, planes, count, work->pool, failure);
 }
 
 static bool try_write(const char *path, const test_image *source, gp_write_options options,
                       int threads) {
-    gp_outfile *file = gp_outfile_open(path, false, &error);
-    feed work = {source, gp_writer_open(file, path, &source->image, &options, test_log(), &error),
+    feed work = {source, gp_file_sink_open(path, &source->image, &options, test_log(), &error),
                  threads > 1 ? gp_pool_create(threads, &error) : NULL, threads};
-    bool ok = work.writer && gp_pool_spawn(work.pool, threads, put_share, &work, &error) &&
-              gp_writer_finish(work.writer, &error) && gp_outfile_publish(file, &error);
+    bool ok = work.sink && gp_pool_spawn(work.pool, threads, put_share, &work, &error) &&
+              gp_sinks_commit(&work.sink, 1, &error);
     gp_pool_destroy(work.pool);
-    gp_writer_close(work.writer);
-    gp_outfile_close(file);
+    gp_sink_close(work.sink);
     return ok;
 }
 
@@ -273,15 +271,13 @@ END_TEST
 START_TEST(a_missing_or_repeated_plane_is_an_error) {
     test_image image = test_image_new(TEST_SHAPE(1, 2, 1, 2, 2), GP_U8);
     const gp_write_options options = {0};
-    gp_outfile *file = gp_outfile_open("a.tif", false, &error);
-    gp_writer *writer = gp_writer_open(file, "a.tif", &image.image, &options, NULL, &error);
-    gp_plane plane = {.data = image.data};
-    ck_assert(gp_writer_put(writer, &plane, 1, NULL, &error));
-    ck_assert(!gp_writer_put(writer, &plane, 1, NULL, &error));
-    ck_assert(!gp_writer_finish(writer, &error));
+    gp_sink *sink = gp_file_sink_open("a.tif", &image.image, &options, NULL, &error);
+    gp_patch plane = gp_patch_of_plane(&image.image, 0, 0, 0, image.data);
+    ck_assert(sink->write(sink, &plane, 1, NULL, &error));
+    ck_assert(!sink->write(sink, &plane, 1, NULL, &error));
+    ck_assert(!sink->finish(sink, &error));
     ck_assert_str_eq(error.text, "a.tif: only 1 of 2 pages were written");
-    gp_writer_close(writer);
-    gp_outfile_close(file);
+    gp_sink_close(sink);
 }
 END_TEST
 
@@ -297,24 +293,51 @@ START_TEST(what_cannot_be_written_is_refused_beforehand) {
         gp_write_options options;
         const char *words; /* NULL if it can be written */
     } cases[] = {{"a.jpg", &small, {0}, ".ome.tif"},
-                 {"a.csv", &small, {0}, "'measure'"},
+                 {"a.csv", &small, {0}, "`measure`"},
                  {"a.tif", &table, {0}, ".csv"},
                  {"a.CSV", &table, {0}, NULL},
-                 {"a.csv", &table, {GP_COMPRESSION_LZW}, "'compression'"},
-                 {"a.png", &small, {.bigtiff = GP_BIGTIFF_ALWAYS}, "'bigtiff'"},
                  {"a.png", &real, {0}, "'convert'"},
                  {"a.TIFF", &large, classic, NULL},
                  {"a.Ome.Tiff", &large, classic, "'bigtiff: auto'"},
                  {"a.ome.tif", &large, {0}, NULL},
                  {"a.tif", &wide, classic, "'bigtiff: auto'"}};
     for (int i = 0; i < TEST_COUNT(cases); i++) {
-        bool ok = gp_writer_accepts(gp_format_of(cases[i].path), cases[i].image, &cases[i].options,
-                                    &error);
+        const gp_format *format = gp_format_for_saving(cases[i].path, &error);
+        bool ok =
+            format && gp_format_accepts(format, "a", cases[i].image, &cases[i].options, &error);
         ck_assert_msg(cases[i].words
                           ? !ok && error.status == GP_INVALID && strstr(error.text, cases[i].words)
                           : ok,
                       "case %d: %s", i, ok ? "accepted" : error.text);
     }
+}
+END_TEST
+
+START_TEST(a_parameter_that_the_format_lacks_is_refused) {
+    static const char *const cases[][2] = {
+        {"a.csv, compression: lzw", "'compression' does not apply"},
+        {"a.csv, dtype: uint8", "'dtype' does not apply"},
+        {"a.png, bigtiff: true", "'bigtiff' does not apply"}};
+    ck_assert_int_eq(
+        test_run(test_printf("nodes: {a: {op: load, path: a.tif}, b: {op: save, in: a, path: %s}}",
+                             cases[_i][0]),
+                 NULL),
+        2);
+    ck_assert_ptr_nonnull(strstr(test_messages(), cases[_i][1]));
+}
+END_TEST
+
+START_TEST(rows_with_gaps_between_them_are_written) {
+    test_image wide = random_bits(TEST_SHAPE(1, 1, 1, 5, 9), GP_U16);
+    const gp_image image = {TEST_SHAPE(1, 1, 1, 5, 4), GP_U16};
+    const gp_write_options options = {0};
+    gp_sink *sink = gp_file_sink_open("a.tif", &image, &options, NULL, &error);
+    gp_patch patch = {.height = 5, .width = 4, .data = wide.data, .pitch_bytes = 18};
+    ck_assert(sink->write(sink, &patch, 1, NULL, &error) && gp_sinks_commit(&sink, 1, &error));
+    gp_sink_close(sink);
+    test_image got = test_read("a.tif");
+    for (int y = 0; y < 5; y++)
+        ck_assert_mem_eq((uint16_t *)got.data + y * 4, (uint16_t *)wide.data + y * 9, 8);
 }
 END_TEST
 
@@ -401,6 +424,8 @@ TEST_SUITE(write, TEST_HOST) {
     tcase_add_test(tests, the_display_range_skips_what_is_not_finite);
     tcase_add_test(tests, names_stay_text_in_xml);
     tcase_add_test(tests, a_missing_or_repeated_plane_is_an_error);
+    tcase_add_loop_test(tests, a_parameter_that_the_format_lacks_is_refused, 0, 3);
+    tcase_add_test(tests, rows_with_gaps_between_them_are_written);
     tcase_add_test(tests, what_cannot_be_written_is_refused_beforehand);
     tcase_add_loop_test(tests, a_contact_sheet_keeps_values, GP_U8, GP_U16 + 1);
     tcase_add_test(tests, a_wide_sheet_shrinks_but_one_picture_does_not);

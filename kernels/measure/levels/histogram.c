@@ -4,19 +4,19 @@ static void histogram_cuda(const gp_call *call, gp_gpu *gpu) {
     static const char *const kernels[] = {
         [GP_U8] = "histogram_u8", [GP_U16] = "histogram_u16", [GP_F32] = "histogram_f32"};
     gp_histogram_launch args = gp_histogram_launch_of(call);
-    gp_launch launch = {
+    gp_dispatch launch = {
         .module = "histogram",
         .kernel = "histogram_clear",
         .grid = {(unsigned)GP_CEIL_DIV(args.out.width, 16 * GP_HISTOGRAM_THREADS),
                  (unsigned)call->items.capacity},
         .block = {GP_HISTOGRAM_THREADS},
     };
-    gp_gpu_launch(gpu, &launch, &args);
+    gp_gpu_dispatch(gpu, &launch, &args);
     int64_t samples = (int64_t)args.in.pitch * args.in.height;
     launch.kernel = kernels[args.in.dtype];
     launch.grid[0] = (unsigned)GP_CEIL_DIV(samples, GP_HISTOGRAM_THREADS * GP_HISTOGRAM_SAMPLES);
     launch.grid[2] = (unsigned)args.in.span;
-    gp_gpu_launch(gpu, &launch, &args);
+    gp_gpu_dispatch(gpu, &launch, &args);
 }
 
 static size_t copies_bytes(const gp_call *call, int rows) {

@@ -1,5 +1,5 @@
 /* Reads a threshold off a histogram: in[0], with the in[1] that it was made with, if any. The
- * output is one double, which is also the tally. GP_LEVEL_MEAN reads a gp_stats instead.
+ * output is one double, which is also the finding. GP_LEVEL_MEAN reads a gp_stats instead.
  * GP_LEVEL_WINDOW needs fine bins, and gives a gp_stats whose extremes are two percentiles. */
 #ifndef GP_KERNELS_LEVEL_H
 #define GP_KERNELS_LEVEL_H
@@ -29,7 +29,7 @@ typedef struct {
     gp_histogram_launch views;
     gp_level_args args;
     gp_prefix *prefixes;
-    uint64_t *tally;
+    uint64_t *findings;
 } gp_level_launch;
 
 /* The GPU keeps a prefix for every GP_LEVEL_GPU_STRIDE bins. */
@@ -37,7 +37,7 @@ enum { GP_LEVEL_THREADS = 1024, GP_LEVEL_GPU_STRIDE = 8 };
 
 GP_INLINE gp_level_launch gp_level_launch_of(const gp_call *call) {
     gp_level_launch launch = {gp_histogram_launch_of(call), *(const gp_level_args *)call->args,
-                              (gp_prefix *)call->scratch, call->tally};
+                              (gp_prefix *)call->scratch, call->findings};
     return launch;
 }
 

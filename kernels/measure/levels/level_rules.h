@@ -195,8 +195,8 @@ LEVEL_FUNCTION void find_level(const gp_level_launch *a, int item, gp_prefix *pr
     }
     if (writes)
         *(double *)out = level;
-    if (writes && a->tally)
-        a->tally[item] = gp_double_bits(level);
+    if (writes && a->findings)
+        a->findings[item] = gp_double_bits(level);
 }
 
 #endif

@@ -2,13 +2,13 @@
 
 static void launch_for_items(const gp_call *call, gp_gpu *gpu, const char *kernel) {
     gp_summary_launch args = gp_summary_launch_of(call);
-    gp_launch launch = {
+    gp_dispatch launch = {
         .module = "summary",
         .kernel = kernel,
         .grid = {(unsigned)GP_CEIL_DIV(call->items.capacity, GP_SUMMARY_THREADS)},
         .block = {GP_SUMMARY_THREADS},
     };
-    gp_gpu_launch(gpu, &launch, &args);
+    gp_gpu_dispatch(gpu, &launch, &args);
 }
 
 static size_t totals_bytes(const gp_call *call, gp_backend_kind backend) {
@@ -25,7 +25,7 @@ static void summary_cuda(const gp_call *call, gp_gpu *gpu) {
     };
     gp_summary_launch args = gp_summary_launch_of(call);
     int64_t samples = (int64_t)args.in.pitch * args.in.height;
-    gp_launch launch = {
+    gp_dispatch launch = {
         .module = "summary",
         .kernel = first_sweeps[args.in.dtype][args.args.sums],
         .grid = {(unsigned)GP_CEIL_DIV(samples, GP_SUMMARY_THREADS * GP_SUMMARY_SAMPLES),
@@ -33,10 +33,10 @@ static void summary_cuda(const gp_call *call, gp_gpu *gpu) {
         .block = {GP_SUMMARY_THREADS},
     };
     gp_gpu_fill(gpu, args.totals, 0, totals_bytes(call, GP_BACKEND_CUDA) / sizeof(uint32_t));
-    gp_gpu_launch(gpu, &launch, &args);
+    gp_gpu_dispatch(gpu, &launch, &args);
     if (args.args.sums && args.in.dtype == GP_F32) {
         launch.kernel = "summary_sums_f32";
-        gp_gpu_launch(gpu, &launch, &args);
+        gp_gpu_dispatch(gpu, &launch, &args);
     }
     launch_for_items(call, gpu, "summary_finish");
 }

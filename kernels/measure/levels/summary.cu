@@ -74,7 +74,7 @@ GP_KERNEL(summary_pool, gp_summary_launch, GP_SUMMARY_THREADS) {
 
 GP_KERNEL(summary_tabulate, gp_summary_launch, GP_SUMMARY_THREADS) {
     if (own_item() == 0)
-        *(gp_page *)a.out.data = {(uint64_t)*a.items.count, 0};
+        *(gp_portion *)a.out.data = {(uint64_t)*a.items.count, 0};
     if (own_item() < *a.items.count)
         gp_tabulate_item(&a, own_item());
 }

@@ -62,7 +62,7 @@ GP_INLINE void gp_summary_pool_item(const gp_summary_launch *a, int item) {
 
 /* A record is the item's number, then the 64-bit samples of its row. They always fit one page. */
 GP_INLINE void gp_tabulate_item(const gp_summary_launch *a, int item) {
-    gp_page *page = (gp_page *)a->out.data;
+    gp_portion *page = (gp_portion *)a->out.data;
     uint64_t *record = (uint64_t *)(page + 1) + (int64_t)item * (1 + a->in.width);
     record[0] = (uint64_t)item;
     memcpy(record + 1, gp_view_row(&a->in, item, 0), (size_t)a->in.width * sizeof *record);

@@ -49,7 +49,7 @@ void GP_ISA(gp_summary_pool_whole)(const gp_call *call, gp_cpu *cpu) {
 void GP_ISA(gp_tabulate_whole)(const gp_call *call, gp_cpu *cpu) {
     (void)cpu;
     gp_summary_launch a = gp_summary_launch_of(call);
-    *(gp_page *)call->out.data = (gp_page){.records = (uint64_t)*call->items.count};
+    *(gp_portion *)call->out.data = (gp_portion){.rows = (uint64_t)*call->items.count};
     for (int item = 0; item < *call->items.count; item++)
         gp_tabulate_item(&a, item);
 }

@@ -3,14 +3,14 @@
 static void threshold_cuda(const gp_call *call, gp_gpu *gpu) {
     gp_threshold_launch args = gp_threshold_launch_of(call);
     int64_t threads = (int64_t)args.out.pitch * args.out.height / GP_THRESHOLD_SAMPLES;
-    gp_launch launch = {
+    gp_dispatch launch = {
         .module = "threshold",
         .kernel = "threshold_planes",
         .grid = {(unsigned)GP_CEIL_DIV(threads, GP_THRESHOLD_THREADS),
                  (unsigned)call->items.capacity},
         .block = {GP_THRESHOLD_THREADS},
     };
-    gp_gpu_launch(gpu, &launch, &args);
+    gp_gpu_dispatch(gpu, &launch, &args);
 }
 
 const gp_op gp_op_threshold = {

@@ -31,14 +31,14 @@ static size_t cache_bytes(const gp_call *call, int rows) {
 static void census_cuda(const gp_call *call, gp_gpu *gpu) {
     gp_census_launch args = gp_census_launch_of(call);
     int64_t tiles = gp_index_tiles(&args.index) * call->items.capacity;
-    gp_launch launch = {
+    gp_dispatch launch = {
         .module = "census",
         .kernel = "census_windows",
         .grid = {(unsigned)GP_MAX(GP_CEIL_DIV(tiles, GP_INDEX_THREADS / 32), call->items.capacity)},
         .block = {GP_INDEX_THREADS},
         .cooperative = true,
     };
-    gp_gpu_launch(gpu, &launch, &args);
+    gp_gpu_dispatch(gpu, &launch, &args);
 }
 
 const gp_op gp_op_census = {

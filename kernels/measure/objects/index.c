@@ -27,14 +27,14 @@ size_t gp_index_bytes(const gp_index *index) {
 
 static void extents_cuda(const gp_call *call, gp_gpu *gpu) {
     gp_extents_launch args = {call->in[0], call->out};
-    gp_launch launch = {
+    gp_dispatch launch = {
         .module = "measure",
         .kernel = "measure_extents",
         .grid = {(unsigned)GP_CEIL_DIV(args.in.height, GP_BAND_ROWS),
                  (unsigned)call->items.capacity},
         .block = {GP_INDEX_THREADS},
     };
-    gp_gpu_launch(gpu, &launch, &args);
+    gp_gpu_dispatch(gpu, &launch, &args);
 }
 
 const gp_op gp_op_extents = {

@@ -2,13 +2,13 @@
 
 gp_measure_launch gp_measure_launch_of(const gp_call *call) {
     const gp_measure_args *args = call->args;
-    gp_page *page = call->out.data;
+    gp_portion *page = call->out.data;
     gp_measure_launch launch = {.index = gp_index_of(call, args->per_volume),
                                 .page = page,
                                 .records = {(uint64_t *)(page + 1), args->layout},
                                 .cursor = call->cursor,
-                                .page_records = call->page_records};
-    launch.index.room = (uint32_t)GP_MIN(launch.index.capacity, call->page_records);
+                                .portion_rows = call->portion_rows};
+    launch.index.room = (uint32_t)GP_MIN(launch.index.capacity, call->portion_rows);
     launch.index.direct = GP_MIN(launch.index.room, (uint32_t)args->usual_records);
     return launch;
 }
@@ -33,14 +33,14 @@ static size_t index_bytes(const gp_call *call, gp_backend_kind backend) {
 }
 
 static void launch_sweep(gp_gpu *gpu, const char *kernel, const gp_measure_launch *args) {
-    gp_launch launch = {
+    gp_dispatch launch = {
         .module = "measure",
         .kernel = kernel,
         .grid = {(unsigned)GP_CEIL_DIV(gp_index_tiles(&args->index), GP_INDEX_THREADS / 32),
                  (unsigned)args->index.items.capacity, (unsigned)args->measured.channels},
         .block = {GP_INDEX_THREADS},
     };
-    gp_gpu_launch(gpu, &launch, args);
+    gp_gpu_dispatch(gpu, &launch, args);
 }
 
 static void measure_cuda(const gp_call *call, gp_gpu *gpu) {
@@ -51,14 +51,14 @@ static void measure_cuda(const gp_call *call, gp_gpu *gpu) {
     const gp_measure_args *wanted = call->args;
     gp_measure_launch args = gp_measure_launch_of(call);
     /* Few blocks, since the trie is seldom needed and a small grid starts sooner. */
-    gp_launch prepare = {
+    gp_dispatch prepare = {
         .module = "measure",
         .kernel = "measure_prepare",
         .grid = {(unsigned)gp_gpu_limits_of(gpu).multiprocessors},
         .block = {GP_INDEX_THREADS},
         .cooperative = true,
     };
-    gp_gpu_launch(gpu, &prepare, &args);
+    gp_gpu_dispatch(gpu, &prepare, &args);
     launch_sweep(gpu, "measure_geometry", &args);
     if (wanted->shape)
         launch_sweep(gpu, "measure_shape", &args);

@@ -31,7 +31,7 @@ GP_KERNEL(measure_extents, gp_extents_launch, GP_INDEX_THREADS) {
 
 /* The page ends before the first item that does not fit, or with the first that has labels left.
  * Every block works that out, and the first one writes it down. */
-GP_DEVICE gp_page lay_out_page(const gp_measure_launch &a) {
+GP_DEVICE gp_portion lay_out_page(const gp_measure_launch &a) {
     uint64_t inverted_next = 0, total = 0, records = 0;
     for (int first = 0; first < *a.index.items.count && !inverted_next; first += GP_INDEX_THREADS) {
         int item = first + threadIdx.x;
@@ -39,7 +39,7 @@ GP_DEVICE gp_page lay_out_page(const gp_measure_launch &a) {
         uint64_t slots = window ? window->slots : 0, added, next = ~0ULL;
         uint64_t start = total + gp_block_scan(slots, added);
         total += added;
-        if (window && start + slots > (uint64_t)a.page_records)
+        if (window && start + slots > (uint64_t)a.portion_rows)
             next = gp_cursor_at(item, 0);
         else if (window && !gp_window_is_last(window))
             next = gp_cursor_at(item, window->last + 1);
@@ -57,11 +57,11 @@ GP_KERNEL(measure_prepare, gp_measure_launch, GP_INDEX_THREADS) {
         gp_open_item(a.index, item, item >= first, item == first ? (uint32_t)*a.cursor : 0);
     });
     gp_build_levels(a.index);
-    gp_page page = lay_out_page(a);
+    gp_portion page = lay_out_page(a);
     int64_t thread = blockIdx.x * GP_INDEX_THREADS + threadIdx.x;
     if (thread == 0)
         *a.page = page;
-    for (int64_t i = thread; i < (int64_t)page.records * gp_record_words(a.records.layout);
+    for (int64_t i = thread; i < (int64_t)page.rows * gp_record_words(a.records.layout);
          i += gridDim.x * GP_INDEX_THREADS)
         a.records.data[i] = 0;
 }

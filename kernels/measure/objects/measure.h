@@ -25,10 +25,10 @@ typedef struct {
 
 typedef struct {
     gp_index index;
-    gp_page *page;
+    gp_portion *page;
     gp_records records;
     const uint64_t *cursor;
-    int64_t page_records;
+    int64_t portion_rows;
     gp_view image; /* the one that a kernel measures */
     gp_measured measured;
 } gp_measure_launch;

@@ -159,20 +159,20 @@ void GP_ISA(gp_records_gather)(const gp_index *index, int item, gp_records recor
 
 void GP_ISA(gp_measure_whole)(const gp_call *call, gp_cpu *cpu) {
     gp_measure_launch a = gp_measure_launch_of(call);
-    gp_page page = {0};
+    gp_portion page = {0};
     uint32_t from = (uint32_t)*a.cursor;
     for (int item = (int)(*a.cursor >> 32); item < *call->items.count && !page.next; item++) {
         const gp_window *window = &a.index.windows[item];
         GP_ISA(gp_index_build)(&a.index, item, from, cpu);
         from = 0;
-        if (page.records + window->slots > (uint64_t)a.page_records) {
+        if (page.rows + window->slots > (uint64_t)a.portion_rows) {
             page.next = gp_cursor_at(item, 0);
             break;
         }
-        gp_records records = gp_records_from(a.records, page.records);
+        gp_records records = gp_records_from(a.records, page.rows);
         const gp_view *images = &call->in[GP_FIRST_MEASURED];
         GP_ISA(gp_records_gather)(&a.index, item, records, call->args, images, cpu);
-        page.records += window->slots;
+        page.rows += window->slots;
         if (!gp_window_is_last(window))
             page.next = gp_cursor_at(item, window->last + 1);
     }

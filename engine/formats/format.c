@@ -1,0 +1,134 @@
+#include "engine/formats/format.h"
+
+#include "engine/formats/io/infile.h"
+
+#include <string.h>
+#include <strings.h>
+
+static bool read_head(const char *path, uint8_t *head, gp_error *error) {
+    gp_scanner scanner = {0};
+    gp_infile file;
+    bool ok = gp_infile_open(&file, path, &scanner, error);
+    if (ok && file.size == 0)
+        ok = gp_fail(error, GP_FAILED, "the file is empty; copy or export it again");
+    ok = ok && gp_read_at(file.fd, 0, head, (size_t)GP_MIN(file.size, GP_PROBE_BYTES), error);
+    gp_infile_close(&file);
+    gp_scanner_release(&scanner);
+    return ok;
+}
+
+static const gp_format *recognise(const char *path, gp_error *error) {
+    uint8_t head[GP_PROBE_BYTES] = {0};
+    if (!read_head(path, head, error))
+        return NULL;
+    for (const gp_format *const *format = gp_formats; *format; format++)
+        if ((*format)->probe && (*format)->probe(path, head))
+            return *format;
+    gp_fail(error, GP_FAILED,
+            "not a TIFF file; export it as TIFF or OME-TIFF, with Fiji for example");
+    return NULL;
+}
+
+gp_file_source *gp_file_source_open(const char *const *paths, int path_count,
+                                    const gp_read_options *options, const gp_log *log,
+                                    gp_error *error) {
+    if (path_count < 1) {
+        gp_fail(error, GP_INVALID, "there is no file to read");
+        return NULL;
+    }
+    const gp_format *format = recognise(paths[0], error);
+    if (!format) {
+        gp_error_prefix(error, "%s: ", paths[0]);
+        return NULL;
+    }
+    gp_scope scope = gp_scope_enter(NULL);
+    gp_file_source *file = format->open_source(paths, path_count, options, log, error);
+    gp_scope_leave(scope);
+    return file;
+}
+
+/* The length of the format's ending that the path has, or 0. */
+static size_t ending_length(const gp_format *format, const char *path) {
+    size_t length = strlen(path);
+    for (const char *const *ending = format->endings; ending && *ending; ending++)
+        if (length >= strlen(*ending) && strcasecmp(path + length - strlen(*ending), *ending) == 0)
+            return strlen(*ending);
+    return 0;
+}
+
+/* ".ome.tif, .png or .tif" */
+static gp_phrase list_endings(bool images, bool tables) {
+    gp_phrase list = {""};
+    const char *held = NULL; /* until it is known whether it is the last */
+    for (const gp_format *const *format = gp_formats; *format; format++) {
+        if (!(*format)->endings || !((*format)->holds_tables ? tables : images))
+            continue;
+        if (held)
+            gp_phrase_add(&list, list.text[0] ? ", %s" : "%s", held);
+        held = (*format)->endings[0];
+    }
+    gp_phrase_add(&list, list.text[0] ? " or %s" : "%s", held ? held : "");
+    return list;
+}
+
+const gp_format *gp_format_for_saving(const char *path, gp_error *error) {
+    const gp_format *found = NULL;
+    size_t longest = 0;
+    for (const gp_format *const *format = gp_formats; *format; format++)
+        if (ending_length(*format, path) > longest) {
+            found = *format;
+            longest = ending_length(found, path);
+        }
+    if (!found)
+        gp_fail(error, GP_INVALID, "'%s' must end in %s", path, list_endings(true, true).text);
+    return found;
+}
+
+bool gp_format_takes(const gp_format *format, const char *parameter) {
+    for (const char *const *name = format->parameters; name && *name; name++)
+        if (strcmp(*name, parameter) == 0)
+            return true;
+    return false;
+}
+
+static bool accepts_size(const gp_image *image, gp_error *error) {
+    /* Keeps every count of bytes well within 64 bits. */
+    const double most_planes = INT32_MAX, most_bytes = 0x1p60;
+    gp_shape shape = image->shape;
+    for (int axis = 0; axis < GP_AXES; axis++)
+        if (shape.size[axis] < 1)
+            return gp_fail(error, GP_INVALID, "an image of %s is empty",
+                           gp_shape_phrase(shape).text);
+    double planes = (double)shape.t * shape.z * shape.c;
+    if (planes > most_planes || planes * (double)gp_image_plane_bytes(image) > most_bytes)
+        return gp_fail(error, GP_INVALID, "an image of %s is too large for one file",
+                       gp_shape_phrase(shape).text);
+    return true;
+}
+
+bool gp_format_accepts(const gp_format *format, const char *name, const gp_image *image,
+                       const gp_write_options *options, gp_error *error) {
+    if (image->kind == GP_KIND_TABLE)
+        return format->holds_tables || gp_fail(error, GP_INVALID, "'%s' is a table; save it as %s",
+                                               name, list_endings(false, true).text);
+    if (format->holds_tables)
+        return gp_fail(error, GP_INVALID,
+                       "'%s' is an image; save it as .tif, or make a table of it with `measure` "
+                       "or `stats`",
+                       name);
+    if (gp_dtype_bytes(image->dtype) > 4)
+        return gp_fail(error, GP_INVALID, "%s cannot be saved", gp_dtype_names[image->dtype]);
+    return accepts_size(image, error) &&
+           (!format->accepts || format->accepts(image, options, error));
+}
+
+gp_sink *gp_file_sink_open(const char *path, const gp_image *image, const gp_write_options *options,
+                           const gp_log *log, gp_error *error) {
+    const gp_format *format = gp_format_for_saving(path, error);
+    if (!format || !gp_format_accepts(format, path, image, options, error))
+        return NULL;
+    gp_scope scope = gp_scope_enter(NULL);
+    gp_sink *sink = format->open_sink(path, image, options, log, error);
+    gp_scope_leave(scope);
+    return sink;
+}

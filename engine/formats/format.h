@@ -1,0 +1,80 @@
+/* A file format. Define one as `const gp_format gp_format_NAME = {` at the start of a line, in a
+ * file of a build list's `format_sources`, and the build puts it in the registry. */
+#ifndef GP_FORMATS_FORMAT_H
+#define GP_FORMATS_FORMAT_H
+
+#include "engine/base/log.h"
+#include "engine/formats/options.h"
+#include "engine/stream/sink.h"
+#include "engine/stream/source.h"
+
+/* A source that reads files, and what `gpipe info` tells of them. */
+typedef struct {
+    gp_source source;
+    int series_count;
+    const char *format;       /* "OME-TIFF", "ImageJ TIFF" ... */
+    const char *stored_dtype; /* "int16", "uint12" ... */
+    const char *compression;
+    int file_count;
+    const char *const *files; /* every file that the samples or the metadata come from */
+} gp_file_source;
+
+enum { GP_PROBE_BYTES = 64 };
+
+typedef struct {
+    const char *name;
+
+    /* --- Reading; both NULL for a format that is only written. */
+
+    /* Whether the file is of this format. `head` is its first GP_PROBE_BYTES, padded with zeros. */
+    bool (*probe)(const char *path, const uint8_t *head);
+    /* As gp_file_source_open. */
+    gp_file_source *(*open_source)(const char *const *paths, int path_count,
+                                   const gp_read_options *options, const gp_log *log,
+                                   gp_error *error);
+
+    /* --- Writing; all zero for a format that is only read. */
+
+    const char *const *endings;    /* the usual one first, then the others, then NULL */
+    const char *const *parameters; /* those of `save` that apply, beside `in` and `path`; NULL */
+    bool holds_tables;             /* and no images */
+    /* Optional: fails with GP_INVALID if it cannot hold such an image. Touches no file. */
+    bool (*accepts)(const gp_image *image, const gp_write_options *options, gp_error *error);
+    /* As gp_file_sink_open, for what it accepts. */
+    gp_sink *(*open_sink)(const char *path, const gp_image *image, const gp_write_options *options,
+                          const gp_log *log, gp_error *error);
+} gp_format;
+
+/* Sorted by the names of their variables, then NULL. */
+extern const gp_format *const gp_formats[];
+
+/* Reads headers, and tells the format by the first file's content. Several paths are joined into
+ * one stack, in the order given. Messages name the file. `log` must outlive the source. Options
+ * that do not fit the file are GP_INVALID; all else is GP_FAILED. */
+gp_file_source *gp_file_source_open(const char *const *paths, int path_count,
+                                    const gp_read_options *options, const gp_log *log,
+                                    gp_error *error);
+
+static inline void gp_file_source_close(gp_file_source *file) {
+    gp_source_close(file ? &file->source : NULL);
+}
+
+/* What `gpipe info` prints. */
+void gp_file_source_describe(const gp_file_source *file, bool json, gp_text *out);
+
+/* The format that is written under this name, by its ending in any letter case. If there is none,
+ * `error` lists the endings. */
+const gp_format *gp_format_for_saving(const char *path, gp_error *error);
+
+bool gp_format_takes(const gp_format *format, const char *parameter);
+
+/* Whether the format can hold the image or table, which messages call `name`. Touches no file, and
+ * fails with GP_INVALID. */
+bool gp_format_accepts(const gp_format *format, const char *name, const gp_image *image,
+                       const gp_write_options *options, gp_error *error);
+
+/* Makes missing folders. Every argument must outlive the sink. */
+gp_sink *gp_file_sink_open(const char *path, const gp_image *image, const gp_write_options *options,
+                           const gp_log *log, gp_error *error);
+
+#endif

@@ -1,0 +1,100 @@
+#include "engine/formats/format.h"
+
+#include "engine/base/json.h"
+
+#include <string.h>
+
+static void json_text(gp_text *out, const char *key, const char *value) {
+    gp_text_printf(out, ",\n  \"%s\": ", key);
+    gp_json_quote(out, value);
+}
+
+static void json_step(gp_text *out, const char *key, double value) {
+    gp_text_printf(out, ",\n  \"%s\": ", key);
+    if (value > 0)
+        gp_json_digits(out, value);
+    else
+        gp_text_puts(out, "null");
+}
+
+/* Quoted as in JSON, so that a name from a file cannot drive the terminal. */
+static void add_list(gp_text *out, const char *const *items, int count) {
+    for (int i = 0; i < count; i++) {
+        gp_text_puts(out, i ? ", " : "");
+        gp_json_quote(out, items[i]);
+    }
+}
+
+static void report_json(const gp_file_source *info, gp_text *out) {
+    static const char *const size_keys[GP_AXES] = {"size_t", "size_z", "size_c", "height", "width"};
+    const gp_image *image = &info->source.image;
+    gp_text_puts(out, "{\n  \"format\": ");
+    gp_json_quote(out, info->format);
+    for (int axis = 0; axis < GP_AXES; axis++)
+        gp_text_printf(out, ",\n  \"%s\": %d", size_keys[axis], image->shape.size[axis]);
+    json_text(out, "dtype", gp_dtype_names[image->dtype]);
+    json_text(out, "stored_dtype", info->stored_dtype);
+    json_text(out, "compression", info->compression);
+    gp_text_printf(out, ",\n  \"rgb\": %s", image->rgb ? "true" : "false");
+    gp_text_printf(out, ",\n  \"series\": %d", info->series_count);
+    json_step(out, "pixel_size_x_um", image->calibration.x_um);
+    json_step(out, "pixel_size_y_um", image->calibration.y_um);
+    json_step(out, "z_step_um", image->calibration.z_um);
+    json_step(out, "frame_interval_s", image->calibration.frame_s);
+    gp_text_puts(out, ",\n  \"channel_names\": ");
+    if (image->channel_names) {
+        gp_text_puts(out, "[");
+        add_list(out, image->channel_names, image->shape.c);
+    }
+    gp_text_puts(out, image->channel_names ? "]" : "null");
+    gp_text_puts(out, ",\n  \"files\": [");
+    add_list(out, info->files, info->file_count);
+    gp_text_puts(out, "]\n}\n");
+}
+
+static void report_calibration(const gp_image *image, gp_text *out) {
+    const gp_calibration *steps = &image->calibration;
+    if (steps->x_um > 0 && steps->y_um > 0)
+        gp_text_printf(out, "pixel size      %.6g x %.6g um\n", steps->x_um, steps->y_um);
+    else if (steps->x_um > 0)
+        gp_text_printf(out, "pixel size      %.6g um in x\n", steps->x_um);
+    else
+        gp_text_puts(out, "pixel size      unknown\n");
+    if (steps->z_um > 0)
+        gp_text_printf(out, "z step          %.6g um\n", steps->z_um);
+    else if (image->shape.z > 1)
+        gp_text_puts(out, "z step          unknown\n");
+    if (steps->frame_s > 0)
+        gp_text_printf(out, "frame interval  %.6g s\n", steps->frame_s);
+    else if (image->shape.t > 1)
+        gp_text_puts(out, "frame interval  unknown\n");
+}
+
+static void report_text(const gp_file_source *info, gp_text *out) {
+    const gp_image *image = &info->source.image;
+    const char *dtype = gp_dtype_names[image->dtype];
+    uint64_t bytes;
+    if (__builtin_mul_overflow(gp_shape_planes(image->shape), gp_image_plane_bytes(image), &bytes))
+        bytes = UINT64_MAX;
+    gp_text_printf(out, "format          %s", info->format);
+    if (info->file_count > 1)
+        gp_text_printf(out, ", in %d files", info->file_count);
+    gp_text_printf(out, "\nsize            %s (%s)\n", gp_shape_phrase(image->shape).text,
+                   gp_bytes_phrase(bytes).text);
+    gp_text_printf(out, "type            %s%s", dtype, image->rgb ? " RGB" : "");
+    if (strcmp(dtype, info->stored_dtype) != 0)
+        gp_text_printf(out, ", stored as %s", info->stored_dtype);
+    gp_text_printf(out, "\ncompression     %s\n", info->compression);
+    report_calibration(image, out);
+    if (image->channel_names) {
+        gp_text_puts(out, "channels        ");
+        add_list(out, image->channel_names, image->shape.c);
+        gp_text_puts(out, "\n");
+    }
+    if (info->series_count > 1)
+        gp_text_printf(out, "series          one of %d\n", info->series_count);
+}
+
+void gp_file_source_describe(const gp_file_source *file, bool json, gp_text *out) {
+    (json ? report_json : report_text)(file, out);
+}

@@ -1,0 +1,25 @@
+#include "engine/formats/metadata/json.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+
+/* Every parse writes to a global of cJSON's. */
+static pthread_mutex_t parser_lock = PTHREAD_MUTEX_INITIALIZER;
+
+cJSON *gp_json_parse(const char *text) {
+    pthread_mutex_lock(&parser_lock);
+    cJSON *root = cJSON_Parse(text);
+    pthread_mutex_unlock(&parser_lock);
+    return root;
+}
+
+double gp_member_number(const cJSON *object, const char *key) {
+    const cJSON *member = cJSON_GetObjectItemCaseSensitive(object, key);
+    if (cJSON_IsString(member))
+        return strtod(member->valuestring, NULL);
+    return cJSON_IsNumber(member) ? member->valuedouble : 0;
+}
+
+const char *gp_member_string(const cJSON *object, const char *key) {
+    return cJSON_GetStringValue(cJSON_GetObjectItemCaseSensitive(object, key));
+}

@@ -1,8 +1,0 @@
-/* Units as metadata spells them. Each function gives 0 for a unit that it does not know. */
-#ifndef GP_READ_UNITS_H
-#define GP_READ_UNITS_H
-
-double gp_unit_um(const char *name);
-double gp_unit_seconds(const char *name);
-
-#endif

@@ -1,0 +1,230 @@
+#include "engine/formats/tiff/dialects/ome_model.h"
+
+#include "engine/formats/metadata/units.h"
+#include "engine/formats/metadata/xml.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { IN_OME = 1, IN_IMAGE, IN_PIXELS, IN_TIFF_DATA, IN_UUID, LONGEST_UUID = 127 };
+
+typedef struct {
+    gp_region *region;
+    gp_ome_model *model;
+    int inside; /* how much of OME/Image/Pixels/TiffData/UUID is open */
+    char uuid[LONGEST_UUID + 1];
+    size_t uuid_length;
+    gp_ome_run last; /* its strings are shared with the next run that has the same */
+} model_builder;
+
+/* Past the declaration and comments, at the root's name. */
+static const char *root_of(const char *text) {
+    if (strncmp(text, "\xEF\xBB\xBF", 3) == 0)
+        text += 3;
+    while (text) {
+        text += strspn(text, " \t\r\n>]");
+        if (strncmp(text, "<!--", 4) == 0)
+            text = (text = strstr(text, "-->")) ? text + 2 : NULL;
+        else if (strncmp(text, "<?", 2) == 0 || strncmp(text, "<!", 2) == 0)
+            text = strchr(text, '>');
+        else
+            break;
+    }
+    return text && *text == '<' ? text + 1 : NULL;
+}
+
+bool gp_ome_is_document(const char *text) {
+    const char *name = root_of(text);
+    size_t length = name ? strcspn(name, " \t\r\n/>") : 0;
+    return length >= 3 && strncmp(name + length - 3, "OME", 3) == 0 &&
+           (length == 3 || name[length - 4] == ':');
+}
+
+const char *gp_ome_root_uuid(const char *start, gp_region *region) {
+    const char *root = root_of(start), *at = root ? strstr(root, "UUID=") : NULL;
+    if (!at || at > root + strcspn(root, ">") || (at[5] != '"' && at[5] != '\''))
+        return NULL;
+    return gp_region_text(region, at + 6, strcspn(at + 6, "\"'"));
+}
+
+static int32_t whole(const char **attributes, const char *name, int32_t fallback) {
+    const char *text = gp_xml_attribute(attributes, name);
+    long long value = text ? strtoll(text, NULL, 10) : fallback;
+    return (int32_t)GP_MAX(GP_MIN(value, INT32_MAX), -2);
+}
+
+static double quantity(const char **attributes, const char *name, const char *unit_name,
+                       double (*factor)(const char *)) {
+    const char *text = gp_xml_attribute(attributes, name);
+    const char *unit = gp_xml_attribute(attributes, unit_name);
+    return text ? strtod(text, NULL) * (unit ? factor(unit) : 1) : 0;
+}
+
+/* `shared` is a copy made before, which is used again if it is the same. */
+static bool keep(model_builder *builder, const char *text, const char **shared, const char **kept) {
+    if (!text)
+        return true;
+    if (!shared || !*shared || strcmp(*shared, text) != 0)
+        *kept = gp_region_text(builder->region, text, strlen(text));
+    else
+        *kept = *shared;
+    if (shared)
+        *shared = *kept;
+    return *kept != NULL;
+}
+
+static bool add_image(model_builder *builder) {
+    gp_ome_model *model = builder->model;
+    gp_ome_image *images =
+        gp_region_grow(builder->region, model->images, (size_t)model->image_count, sizeof *images);
+    if (!images)
+        return false;
+    model->images = images;
+    images[model->image_count++] = (gp_ome_image){.earliest.t = -1, .latest.t = -1};
+    return true;
+}
+
+static void read_pixels(gp_ome_image *image, const char **attributes) {
+    static const char *const sizes[GP_AXES] = {"SizeT", "SizeZ", "SizeC", "SizeY", "SizeX"};
+    for (int axis = 0; axis < GP_AXES; axis++)
+        image->shape.size[axis] = GP_MAX(whole(attributes, sizes[axis], axis < GP_Y), 0);
+    const char *order = gp_xml_attribute(attributes, "DimensionOrder");
+    order = order ? order : "XYZCT";
+    if (strlen(order) == 5 && strchr(order + 2, 'T') && strchr(order + 2, 'Z') &&
+        strchr(order + 2, 'C')) {
+        for (int i = 0; i < 3; i++)
+            image->order[i] = order[4 - i] == 'T' ? GP_T : order[4 - i] == 'Z' ? GP_Z : GP_C;
+    } else {
+        image->shape.t = 0;
+    }
+    image->calibration = (gp_calibration){
+        quantity(attributes, "PhysicalSizeX", "PhysicalSizeXUnit", gp_unit_um),
+        quantity(attributes, "PhysicalSizeY", "PhysicalSizeYUnit", gp_unit_um),
+        fabs(quantity(attributes, "PhysicalSizeZ", "PhysicalSizeZUnit", gp_unit_um)),
+        quantity(attributes, "TimeIncrement", "TimeIncrementUnit", gp_unit_seconds)};
+}
+
+static bool add_channel(model_builder *builder, gp_ome_image *image, const char **attributes) {
+    const char **names =
+        gp_region_grow(builder->region, image->names, (size_t)image->name_count, sizeof *names);
+    if (!names)
+        return false;
+    image->names = names;
+    names[image->name_count] = "";
+    return keep(builder, gp_xml_attribute(attributes, "Name"), NULL, &names[image->name_count++]);
+}
+
+static bool add_run(model_builder *builder, gp_ome_image *image, const char **attributes) {
+    gp_ome_run *runs =
+        gp_region_grow(builder->region, image->runs, (size_t)image->run_count, sizeof *runs);
+    if (!runs)
+        return false;
+    image->runs = runs;
+    int32_t count = gp_xml_attribute(attributes, "IFD") ? 1 : -1;
+    count = whole(attributes, "PlaneCount", whole(attributes, "NumPlanes", count));
+    runs[image->run_count++] =
+        (gp_ome_run){.first = {whole(attributes, "FirstT", 0), whole(attributes, "FirstZ", 0),
+                               whole(attributes, "FirstC", 0)},
+                     .directory = whole(attributes, "IFD", 0),
+                     .count = count};
+    return true;
+}
+
+static void note_plane(gp_ome_image *image, const char **attributes) {
+    if (whole(attributes, "TheZ", 0) != 0 || whole(attributes, "TheC", 0) != 0 ||
+        !gp_xml_attribute(attributes, "DeltaT"))
+        return;
+    struct gp_ome_moment moment = {whole(attributes, "TheT", 0),
+                                   quantity(attributes, "DeltaT", "DeltaTUnit", gp_unit_seconds)};
+    if (moment.t >= 0 && (image->earliest.t < 0 || moment.t < image->earliest.t))
+        image->earliest = moment;
+    if (moment.t > image->latest.t)
+        image->latest = moment;
+}
+
+static gp_ome_run *current_run(const model_builder *builder) {
+    const gp_ome_image *image = &builder->model->images[builder->model->image_count - 1];
+    return &image->runs[image->run_count - 1];
+}
+
+/* Leaves the elements that are not above one at `depth`. */
+static bool leave_to(model_builder *builder, int depth) {
+    bool ok = true;
+    if (builder->inside == IN_UUID && depth < IN_UUID && builder->uuid_length) {
+        builder->uuid[builder->uuid_length] = '\0';
+        ok = keep(builder, builder->uuid, &builder->last.uuid, &current_run(builder)->uuid);
+    }
+    builder->inside = GP_MIN(builder->inside, depth);
+    return ok;
+}
+
+static bool in_root(model_builder *builder, const char *name, const char **attributes) {
+    gp_ome_model *model = builder->model;
+    if (strcmp(name, "Image") == 0) {
+        builder->inside = IN_IMAGE;
+        return add_image(builder);
+    }
+    return strcmp(name, "BinaryOnly") != 0 ||
+           (keep(builder, gp_xml_attribute(attributes, "MetadataFile"), NULL,
+                 &model->metadata_name) &&
+            keep(builder, gp_xml_attribute(attributes, "UUID"), NULL, &model->metadata_uuid));
+}
+
+static bool in_image(model_builder *builder, const char *name, const char **attributes) {
+    gp_ome_image *image = &builder->model->images[builder->model->image_count - 1];
+    bool in_pixels = builder->inside == IN_PIXELS;
+    if (strcmp(name, in_pixels ? "Channel" : "LogicalChannel") == 0)
+        return add_channel(builder, image, attributes);
+    if (in_pixels && strcmp(name, "TiffData") == 0) {
+        if (!add_run(builder, image, attributes))
+            return false;
+        builder->inside = IN_TIFF_DATA;
+    } else if (in_pixels && strcmp(name, "Plane") == 0) {
+        note_plane(image, attributes);
+    } else if (!in_pixels && strcmp(name, "Pixels") == 0 && !image->shape.x) {
+        read_pixels(image, attributes);
+        builder->inside = IN_PIXELS;
+    }
+    return true;
+}
+
+static bool on_element(void *context, int depth, const char *name, const char **attributes) {
+    model_builder *builder = context;
+    if (!leave_to(builder, depth))
+        return false;
+    if (builder->inside < depth)
+        return true;
+    if (depth == 0) {
+        builder->inside = IN_OME;
+        return keep(builder, gp_xml_attribute(attributes, "UUID"), NULL, &builder->model->uuid);
+    }
+    if (depth == IN_OME)
+        return in_root(builder, name, attributes);
+    if (depth <= IN_PIXELS)
+        return in_image(builder, name, attributes);
+    if (depth != IN_TIFF_DATA || strcmp(name, "UUID") != 0)
+        return true;
+    builder->inside = IN_UUID;
+    builder->uuid_length = 0;
+    return keep(builder, gp_xml_attribute(attributes, "FileName"), &builder->last.name,
+                &current_run(builder)->name);
+}
+
+static bool on_text(void *context, int depth, const char *text, size_t length) {
+    model_builder *builder = context;
+    if (builder->inside != IN_UUID || depth != IN_TIFF_DATA)
+        return true;
+    for (size_t i = 0; i < length && builder->uuid_length < LONGEST_UUID; i++)
+        if ((unsigned char)text[i] > ' ')
+            builder->uuid[builder->uuid_length++] = text[i];
+    return true;
+}
+
+bool gp_ome_parse(const char *text, gp_region *region, gp_ome_model *model, gp_error *error) {
+    static const gp_xml_handlers handlers = {on_element, on_text};
+    model_builder builder = {.region = region, .model = model};
+    *model = (gp_ome_model){0};
+    return gp_xml_parse(text, &handlers, &builder, error) &&
+           (leave_to(&builder, 0) || gp_fail_memory(error));
+}

@@ -1,0 +1,301 @@
+#include "engine/formats/tiff/read/decoder.h"
+
+#include "engine/formats/tiff/read/codec.h"
+#include "engine/formats/tiff/read/samples.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <tiffio.h>
+
+enum { MOST_PARTS = 256, LARGEST_GAP = 64 };
+
+typedef struct {
+    uint8_t *data;
+    size_t capacity;
+} buffer;
+
+struct gp_decoder {
+    gp_conversion conversion;
+    gp_codec_state codecs;
+    gp_libtiff *libtiff;
+    buffer stored, decoded, spare;
+    const gp_infile *file; /* whose descriptor is borrowed, during a run */
+    int fd;
+};
+
+bool gp_decoder_interleaves(const gp_page_format *format) {
+    return gp_page_interleave(format) > 1 || gp_libtiff_gives_rgba(format);
+}
+
+gp_decoder *gp_decoder_create(gp_dtype dtype) {
+    gp_decoder *decoder = calloc(1, sizeof *decoder);
+    if (decoder)
+        decoder->conversion.dtype = dtype;
+    return decoder;
+}
+
+void gp_decoder_destroy(gp_decoder *decoder) {
+    if (!decoder)
+        return;
+    gp_codec_release(&decoder->codecs);
+    gp_libtiff_close(decoder->libtiff);
+    free(decoder->stored.data);
+    free(decoder->decoded.data);
+    free(decoder->spare.data);
+    free(decoder);
+}
+
+static uint8_t *reserve(buffer *memory, size_t bytes, gp_error *error) {
+    if (!memory->data || bytes > memory->capacity) {
+        free(memory->data);
+        memory->capacity = bytes + bytes / 8 + 1;
+        memory->data = malloc(memory->capacity);
+        if (!memory->data)
+            gp_fail_memory(error);
+    }
+    return memory->data;
+}
+
+static uint8_t *plane_at(const gp_decoder *decoder, const gp_want *want, size_t top, size_t left) {
+    size_t sample_bytes = gp_dtype_bytes(decoder->conversion.dtype);
+    return want->data + (top * want->page->format->width + left) * sample_bytes;
+}
+
+static uint32_t layer_of(const gp_want *want) {
+    return want->page->format->planar ? want->sample : 0;
+}
+
+static bool deliver(gp_decoder *decoder, const gp_decode_task *piece, const uint8_t *rows,
+                    gp_box place, gp_error *error) {
+    const gp_page_format *format = piece->wants->page->format;
+    gp_conversion *conversion = &decoder->conversion;
+    bool rgba = gp_libtiff_gives_rgba(format);
+    size_t row_bytes = rgba ? 4 * (size_t)format->chunk_width : gp_chunk_row_bytes(format);
+    conversion->bits = format->bits;
+    conversion->number = format->number;
+    conversion->stride = rgba ? 4 : gp_page_interleave(format);
+    for (uint32_t y = 0; y < place.rows; y++, rows += row_bytes) {
+        for (const gp_want *want = piece->wants; want < piece->wants + piece->want_count; want++)
+            if (!gp_samples_convert(conversion, rows, conversion->stride > 1 ? want->sample : 0,
+                                    place.columns,
+                                    plane_at(decoder, want, place.top + y, place.left), error))
+                return false;
+    }
+    return true;
+}
+
+static uint64_t flat_offset(const gp_decode_task *piece) {
+    const gp_stored_page *page = piece->wants->page;
+    uint64_t row = (uint64_t)layer_of(piece->wants) * page->format->height + piece->first;
+    return page->start + row * gp_chunk_row_bytes(page->format);
+}
+
+static bool goes_straight(const gp_decoder *decoder, const gp_decode_task *piece) {
+    const gp_stored_page *page = piece->wants->page;
+    return page->flat && gp_samples_ready(page->format, decoder->conversion.dtype);
+}
+
+/* Reads as many pieces as follow one another in the file with one call. Returns that number. */
+static size_t read_straight(gp_decoder *decoder, const gp_decode_task *pieces, size_t count,
+                            gp_error *error) {
+    struct iovec parts[MOST_PARTS];
+    uint64_t start = flat_offset(pieces), end = start;
+    size_t taken = 0;
+    for (; taken < GP_MIN(count, (size_t)MOST_PARTS); taken++) {
+        const gp_decode_task *piece = &pieces[taken];
+        const gp_stored_page *page = piece->wants->page;
+        if (page->file != decoder->file || !goes_straight(decoder, piece) ||
+            flat_offset(piece) != end)
+            break;
+        parts[taken] = (struct iovec){plane_at(decoder, piece->wants, piece->first, 0),
+                                      piece->count * gp_chunk_row_bytes(page->format)};
+        end += parts[taken].iov_len;
+    }
+    if (!gp_read_scattered(decoder->fd, start, parts, (int)taken, error))
+        return 0;
+    for (const gp_decode_task *piece = pieces; piece < pieces + taken; piece++)
+        gp_samples_restore(piece->wants->page->format, decoder->file->big_endian,
+                           plane_at(decoder, piece->wants, piece->first, 0), piece->count, NULL);
+    return taken;
+}
+
+static bool read_flat(gp_decoder *decoder, const gp_decode_task *piece, gp_error *error) {
+    const gp_page_format *format = piece->wants->page->format;
+    size_t bytes = piece->count * gp_chunk_row_bytes(format);
+    uint8_t *rows = reserve(&decoder->decoded, bytes, error);
+    if (!rows || !gp_read_at(decoder->fd, flat_offset(piece), rows, bytes, error))
+        return false;
+    gp_samples_restore(format, decoder->file->big_endian, rows, piece->count, NULL);
+    gp_box place = {(uint32_t)piece->first, 0, piece->count, format->width};
+    return deliver(decoder, piece, rows, place, error);
+}
+
+typedef struct {
+    const gp_decode_task *piece;
+    const gp_codec *codec;
+    uint64_t first; /* in the page's tables */
+    uint64_t offsets[GP_IFD_BLOCK], counts[GP_IFD_BLOCK];
+    uint32_t loaded_end; /* the chunks before this one are in `stored`, which begins at */
+    uint64_t loaded_offset;
+} chunk_run;
+
+static bool read_table(const gp_decoder *decoder, const chunk_run *run, uint64_t at, unsigned width,
+                       uint64_t *values, gp_error *error) {
+    uint8_t bytes[GP_IFD_BLOCK * sizeof(uint64_t)];
+    uint32_t count = run->piece->count;
+    if (!gp_read_at(decoder->fd, at + run->first * width, bytes, (size_t)count * width, error))
+        return false;
+    gp_unpack_all(bytes, width, decoder->file->big_endian, (int)count, values);
+    return true;
+}
+
+static bool locate_chunks(const gp_decoder *decoder, chunk_run *run, gp_error *error) {
+    const gp_stored_page *page = run->piece->wants->page;
+    const gp_page_format *format = page->format;
+    if (!read_table(decoder, run, page->offsets_at, format->offset_width, run->offsets, error) ||
+        (format->count_width &&
+         !read_table(decoder, run, page->counts_at, format->count_width, run->counts, error)))
+        return false;
+    /* No codec doubles the size of its input. */
+    uint64_t ample = 2 * gp_chunk_row_bytes(format) * format->chunk_height + 1024;
+    for (uint32_t i = 0; i < run->piece->count; i++) {
+        if (page->wrapped)
+            run->offsets[i] = page->start + (uint32_t)(run->offsets[i] - page->start);
+        if (!format->count_width || format->lsm)
+            run->counts[i] = ample;
+        if (run->counts[i] && run->offsets[i] >= page->file->size)
+            return gp_infile_cut_short(page->file, "its pixels", error);
+        if (run->counts[i])
+            run->counts[i] =
+                GP_MIN(GP_MIN(run->counts[i], ample), page->file->size - run->offsets[i]);
+    }
+    return true;
+}
+
+/* Reads a compressed chunk together with those that follow it closely. */
+static uint8_t *load_stored(gp_decoder *decoder, chunk_run *run, uint32_t index, gp_error *error) {
+    if (index >= run->loaded_end) {
+        uint64_t start = run->offsets[index], end = start + run->counts[index];
+        uint32_t next = index + 1;
+        for (; next < run->piece->count && run->offsets[next] - end <= LARGEST_GAP &&
+               run->counts[next];
+             next++)
+            end = run->offsets[next] + run->counts[next];
+        uint8_t *stored = reserve(&decoder->stored, end - start, error);
+        if (!stored || !gp_read_at(decoder->fd, start, stored, end - start, error))
+            return NULL;
+        if (run->piece->wants->page->format->reversed_bits)
+            TIFFReverseBits(stored, (tmsize_t)(end - start));
+        run->loaded_end = next;
+        run->loaded_offset = start;
+    }
+    return decoder->stored.data + (run->offsets[index] - run->loaded_offset);
+}
+
+static bool decode_bytes(gp_decoder *decoder, chunk_run *run, uint32_t index, uint32_t rows,
+                         uint8_t *out, size_t capacity, gp_error *error) {
+    const gp_page_format *format = run->piece->wants->page->format;
+    size_t row_bytes = gp_chunk_row_bytes(format), needed = rows * row_bytes;
+    if (run->codec->method == GP_BY_COPYING) {
+        if (!gp_read_at(decoder->fd, run->offsets[index], out, needed, error))
+            return false;
+        if (format->reversed_bits)
+            TIFFReverseBits(out, (tmsize_t)needed);
+    } else {
+        uint8_t *stored = load_stored(decoder, run, index, error);
+        if (!stored || !gp_codec_decode(run->codec, &decoder->codecs, stored, run->counts[index],
+                                        out, needed, capacity, error))
+            return false;
+    }
+    if (format->predictor == PREDICTOR_FLOATINGPOINT && !reserve(&decoder->spare, row_bytes, error))
+        return false;
+    gp_samples_restore(format, decoder->file->big_endian, out, rows, decoder->spare.data);
+    return true;
+}
+
+/* A sparse file leaves out tiles that hold only zeros. */
+static void clear_box(const gp_decoder *decoder, const gp_decode_task *piece, gp_box place) {
+    size_t bytes = place.columns * gp_dtype_bytes(decoder->conversion.dtype);
+    for (int i = 0; i < piece->want_count; i++)
+        for (uint32_t y = 0; y < place.rows; y++)
+            memset(plane_at(decoder, &piece->wants[i], place.top + y, place.left), 0, bytes);
+}
+
+static bool read_chunk(gp_decoder *decoder, chunk_run *run, uint32_t index, gp_error *error) {
+    const gp_decode_task *piece = run->piece;
+    const gp_stored_page *page = piece->wants->page;
+    const gp_page_format *format = page->format;
+    gp_box place = gp_chunk_box(format, piece->first + index);
+    if (run->counts[index] == 0) {
+        clear_box(decoder, piece, place);
+        return true;
+    }
+    bool rgba = gp_libtiff_gives_rgba(format);
+    bool by_libtiff = rgba || run->codec->method == GP_BY_LIBTIFF_PAGE;
+    size_t row_bytes = rgba ? 4 * (size_t)format->chunk_width : gp_chunk_row_bytes(format);
+    size_t capacity = row_bytes * format->chunk_height;
+    /* The last chunk may be padded to full height, which the plane has no room for. */
+    bool straight = !rgba && place.rows == format->chunk_height &&
+                    gp_samples_ready(format, decoder->conversion.dtype);
+    uint8_t *out = straight ? plane_at(decoder, piece->wants, place.top, 0)
+                            : reserve(&decoder->decoded, capacity, error);
+    if (!out || (by_libtiff ? !gp_libtiff_chunk(&decoder->libtiff, page, decoder->fd,
+                                                run->first + index, out, error)
+                            : !decode_bytes(decoder, run, index, place.rows, out, capacity, error)))
+        return false;
+    return straight || deliver(decoder, piece, out, place, error);
+}
+
+static bool read_chunks(gp_decoder *decoder, const gp_decode_task *piece, gp_error *error) {
+    const gp_page_format *format = piece->wants->page->format;
+    chunk_run run;
+    run.piece = piece;
+    run.codec = gp_codec_of(format);
+    run.first = layer_of(piece->wants) * gp_chunks_in_layer(format) + piece->first;
+    run.loaded_end = 0;
+    if (!locate_chunks(decoder, &run, error))
+        return false;
+    for (uint32_t i = 0; i < piece->count; i++)
+        if (!read_chunk(decoder, &run, i, error))
+            return gp_error_prefix(error, "%s %" PRIu64 ": ", format->tiled ? "tile" : "strip",
+                                   run.first + i + 1);
+    return true;
+}
+
+static bool turn_to(gp_decoder *decoder, const gp_infile *file, gp_error *error) {
+    if (decoder->file == file)
+        return true;
+    if (decoder->file)
+        gp_infile_return(decoder->file, decoder->fd);
+    decoder->file = file;
+    decoder->fd = file ? gp_infile_borrow(file, error) : -1;
+    return decoder->fd >= 0;
+}
+
+/* Returns how many pieces are done; 0 on failure. */
+static size_t read_some(gp_decoder *decoder, const gp_decode_task *pieces, size_t count,
+                        gp_error *error) {
+    const gp_stored_page *page = pieces->wants->page;
+    if (!turn_to(decoder, page->file, error))
+        return 0;
+    if (goes_straight(decoder, pieces))
+        return read_straight(decoder, pieces, count, error);
+    return page->flat ? read_flat(decoder, pieces, error) : read_chunks(decoder, pieces, error);
+}
+
+bool gp_decoder_run(gp_decoder *decoder, const gp_decode_task *pieces, size_t count,
+                    const gp_stored_page **changed, gp_error *error) {
+    bool ok = true;
+    for (size_t done = 0; ok && done < count;) {
+        const gp_stored_page *page = pieces[done].wants->page;
+        decoder->conversion.changed = false;
+        size_t taken = read_some(decoder, pieces + done, count - done, error);
+        ok = taken > 0 || gp_page_blame(page, error);
+        if (decoder->conversion.changed)
+            *changed = page;
+        done += taken;
+    }
+    turn_to(decoder, NULL, error);
+    return ok;
+}

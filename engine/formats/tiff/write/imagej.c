@@ -1,0 +1,132 @@
+/* ImageJ's description holds only numbers and fixed words. Text from outside goes into its binary
+ * blocks, where no character has a meaning. */
+#include "engine/formats/tiff/write/metadata.h"
+
+#include "engine/base/json.h"
+#include "engine/formats/metadata/unicode.h"
+
+enum {
+    BLOCKS_MAGIC = 0x494A494A, /* "IJIJ" */
+    BLOCK_INFO = 0x696E666F,   /* "info" */
+    BLOCK_LABEL = 0x6C61626C,  /* "labl" */
+    BLOCK_RANGES = 0x72616E67, /* "rang" */
+    MOST_COMPOSITE_CHANNELS = 7,
+    MOST_LABEL_CHARACTERS = 255 /* a label is repeated for every page */
+};
+
+static void add_size(gp_text *out, const char *key, int64_t size) {
+    if (size > 1)
+        gp_text_printf(out, "%s=%lld\n", key, (long long)size);
+}
+
+static void add_step(gp_text *out, const char *key, double step) {
+    if (!gp_step_is_known(step))
+        return;
+    gp_text_printf(out, "%s=", key);
+    gp_json_digits(out, step);
+    gp_text_puts(out, "\n");
+}
+
+/* `unit` covers the axes that have none of their own. */
+static void add_calibration(gp_text *out, gp_calibration steps) {
+    bool x = gp_step_is_known(steps.x_um), y = gp_step_is_known(steps.y_um);
+    bool z = gp_step_is_known(steps.z_um);
+    if (x || y || z)
+        gp_text_printf(out, "unit=%s\n", x ? "micron" : "pixel");
+    if (x != y)
+        gp_text_printf(out, "yunit=%s\n", y ? "micron" : "pixel");
+    if (z && !x)
+        gp_text_puts(out, "zunit=micron\n");
+    add_step(out, "spacing", steps.z_um);
+    add_step(out, "finterval", steps.frame_s);
+}
+
+/* In the units in which ImageJ holds the samples. */
+static void display_limits(const gp_image *image, const gp_display_range *range, double limits[2]) {
+    double shift = image->dtype == GP_I16 ? 32768 : 0;
+    bool seen = range->low <= range->high;
+    limits[0] = shift + (seen ? range->low : 0);
+    limits[1] = shift + (seen ? range->high : 0);
+    if (limits[1] == limits[0])
+        limits[1] += 1;
+}
+
+static void describe(const gp_write_job *job, const gp_display_range *ranges, gp_text *out) {
+    gp_shape shape = job->image->shape;
+    int channels = shape.c / job->samples;
+    gp_text_puts(out, "ImageJ=1.11a\n");
+    gp_text_printf(out, "images=%lld\n", (long long)job->pages);
+    add_size(out, "channels", channels);
+    add_size(out, "slices", shape.z);
+    add_size(out, "frames", shape.t);
+    if ((channels > 1) + (shape.z > 1) + (shape.t > 1) > 1)
+        gp_text_puts(out, "hyperstack=true\n");
+    if (channels > 1)
+        gp_text_printf(out, "mode=%s\n",
+                       channels <= MOST_COMPOSITE_CHANNELS ? "composite" : "grayscale");
+    add_calibration(out, job->image->calibration);
+    gp_text_puts(out, "loop=false\n");
+    if (ranges) {
+        double limits[2];
+        display_limits(job->image, ranges, limits);
+        gp_text_printf(out, "min=%+.8e\nmax=%+.8e\n", limits[0], limits[1]);
+    }
+}
+
+static void add_word(gp_text *out, uint32_t word) {
+    gp_text_add(out, &word, sizeof word);
+}
+
+static void add_block(gp_tiff_metadata *out, const char *text, size_t most_characters) {
+    size_t start = out->imagej_blocks.length;
+    for (size_t i = 0; *text && i < most_characters; i++)
+        gp_unicode_add_utf16(&out->imagej_blocks, gp_unicode_next(&text));
+    add_word(&out->imagej_counts, out->imagej_blocks.length - start);
+}
+
+static bool has_labels(const gp_write_job *job) {
+    const char *const *names = job->image->channel_names;
+    for (int c = 0; names && job->samples == 1 && c < job->image->shape.c; c++)
+        if (names[c][0])
+            return true;
+    return false;
+}
+
+static void add_ranges(gp_tiff_metadata *out, const gp_image *image,
+                       const gp_display_range *ranges) {
+    double limits[2];
+    for (int c = 0; c < image->shape.c; c++) {
+        display_limits(image, &ranges[c], limits);
+        gp_text_add(&out->imagej_blocks, limits, sizeof limits);
+    }
+    add_word(&out->imagej_counts, image->shape.c * sizeof limits);
+}
+
+static void announce(gp_tiff_metadata *out, uint32_t type, int64_t count) {
+    if (count) {
+        add_word(&out->imagej_blocks, type);
+        add_word(&out->imagej_blocks, count);
+    }
+}
+
+void gp_metadata_imagej(const gp_write_job *job, const gp_display_range *ranges,
+                        gp_tiff_metadata *out) {
+    describe(job, ranges, &out->description);
+    const char *info = job->options->provenance;
+    bool with_info = info && *info, with_labels = has_labels(job);
+    bool with_ranges = ranges && job->image->shape.c > 1;
+    if (!with_info && !with_labels && !with_ranges)
+        return;
+    add_word(&out->imagej_blocks, BLOCKS_MAGIC);
+    announce(out, BLOCK_INFO, with_info);
+    announce(out, BLOCK_LABEL, with_labels ? job->pages : 0);
+    announce(out, BLOCK_RANGES, with_ranges);
+    add_word(&out->imagej_counts, out->imagej_blocks.length);
+    if (with_info)
+        add_block(out, info, SIZE_MAX);
+    for (int64_t page = 0; with_labels && page < job->pages; page++)
+        add_block(out, job->image->channel_names[page % job->image->shape.c],
+                  MOST_LABEL_CHARACTERS);
+    if (with_ranges)
+        add_ranges(out, job->image, ranges);
+}

@@ -1,0 +1,106 @@
+/* What a node's `lower` works with. A node becomes steps; each step runs one operation and makes
+ * one value. Values are whole TZCYX images here: the engine derives batches, Z slabs and passes
+ * from each step's reach. Thresholds, histograms and sums are values too, with small planes.
+ *
+ * Every function that returns a value returns NULL after an error, and gp_emit returns NULL when
+ * given a null input, so a chain of steps needs no checks in between. */
+#ifndef GP_NODE_BUILDER_H
+#define GP_NODE_BUILDER_H
+
+#include "engine/node/node.h"
+#include "kernels/common/op.h"
+
+struct gp_value {
+    gp_image image;
+    int index; /* of its step */
+};
+
+/* Which indices of an input one output index needs, along T, Z or C. All zero means the same
+ * index, or index 0 if the input has size 1 there. Otherwise, output i needs the indices
+ *     (list ? list[i] : i * stride + shift) - before ... + after
+ * that exist in the input; if none does, the item's map entry is -1. */
+typedef struct {
+    int32_t before, after; /* along Z only */
+    int32_t stride;        /* 0 for the default rule above, with or without a window */
+    int32_t shift;
+    const int32_t *list; /* one for each output index; from gp_builder_region */
+    bool all;            /* Z: the whole volume. C: a map entry for each channel */
+} gp_reach;
+
+typedef struct {
+    const gp_value *value;
+    gp_reach t, z, c;
+} gp_operand;
+
+/* What a step's finding means. Each plane is counted once, even if it is computed twice. */
+typedef enum {
+    GP_FINDING_NONE,
+    GP_FINDING_CLIPPED,  /* samples that were clipped: a warning */
+    GP_FINDING_OVERFLOW, /* labels that do not fit the output's type: an error */
+    GP_FINDING_LEVEL     /* the bits of a double: an automatic threshold, for the report */
+} gp_finding;
+
+/* A table step's operation leaves raw rows, such as sums, which the host turns into cells. */
+typedef struct {
+    gp_schema schema;      /* with columns from gp_builder_region */
+    size_t raw_row_bytes;  /* a multiple of 8 */
+    int64_t rows_per_item; /* how much room to make; more rows come back in further portions */
+    /* Called from any thread. Returns false if the raw row is unused. */
+    bool (*row)(const void *args, const gp_item *items, const void *raw_row, gp_cell *cells);
+} gp_table_spec;
+
+typedef struct {
+    const gp_op *op;
+    gp_image out;
+    gp_operand in[GP_MAX_INPUTS];
+    int inputs;
+    const void *args; /* copied, as are the constants and the table */
+    size_t args_bytes;
+    const void *constants;
+    size_t constant_bytes;
+
+    /* An item is a volume: all Z of the output (which may be 1), made from all Z of each input. */
+    bool per_volume;
+
+    /* For operations with `rows`: output row y reads only input rows y - halo_y to y + halo_y, of
+     * inputs as tall as the output, and row 0 of inputs of height 1. Without `local` any row may be
+     * read, and the step is never chained to the one before. */
+    bool local;
+    int32_t halo_y;
+
+    /* Each output sample depends on in[0] only at its own position, so the two may share memory. */
+    bool in_place;
+
+    /* A reduction over these of T, Z and C (1 << gp_axis), where `out` has size 1. The output
+     * stays resident and is the running state: each launch folds into an item's plane the planes
+     * that in[0]'s map lists for it, in that order, up to the first -1, starting afresh if the item
+     * says so. Other inputs have one entry, by the default reach from the output. Over all launches
+     * the planes come in the order t, c, z, so a sum does not depend on the batch size. Steps that
+     * read the output see it finished. */
+    unsigned reduce;
+
+    gp_finding finding;
+
+    /* Makes the output a table. Its shape's T, Z and C say which items there are. */
+    const gp_table_spec *table;
+} gp_step_spec;
+
+const gp_value *gp_emit(gp_builder *builder, const gp_step_spec *step);
+
+/* The image at a port; NULL if the port is absent. It is never a table, unless the node writes a
+ * file. */
+const gp_value *gp_input(gp_builder *builder, gp_port port);
+
+/* The same samples under another description: kind, scope, colours, calibration or names. */
+const gp_value *gp_redescribe(gp_builder *builder, const gp_value *value, const gp_image *image);
+
+/* Reports that the node does not fit its inputs, pointing at `param` (or NULL). Returns NULL. */
+const gp_value *gp_reject(gp_builder *builder, const char *param, const char *format, ...)
+    GP_PRINTF(3, 4);
+void gp_warn(gp_builder *builder, const char *param, const char *format, ...) GP_PRINTF(3, 4);
+
+/* Memory that lives as long as the steps. If it runs out, return gp_out_of_memory(builder). */
+gp_region *gp_builder_region(gp_builder *builder);
+const gp_value *gp_out_of_memory(gp_builder *builder);
+
+#endif

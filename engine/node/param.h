@@ -1,0 +1,85 @@
+/* A node's parameter table: the one statement of its ports, defaults, ranges and help. */
+#ifndef GP_NODE_PARAM_H
+#define GP_NODE_PARAM_H
+
+#include "engine/base/image.h"
+#include "engine/base/region.h"
+
+/* Each kind, the type of its field, and what that holds when an optional parameter is absent. */
+typedef enum {
+    GP_PARAM_INPUT,   /* gp_port; a null id */
+    GP_PARAM_INPUTS,  /* gp_ports, from a list or one id; none */
+    GP_PARAM_INT,     /* int64_t; -1 */
+    GP_PARAM_NUMBER,  /* double, finite; NaN */
+    GP_PARAM_BOOL,    /* bool; false */
+    GP_PARAM_CHOICE,  /* int or an enum, the position in `choices`; -1 */
+    GP_PARAM_TEXT,    /* const char *; NULL */
+    GP_PARAM_PATH,    /* const char *, with wildcards and doubled braces still in it; NULL */
+    GP_PARAM_EXTENT,  /* gp_extent; nothing given */
+    GP_PARAM_NUMBERS, /* gp_numbers of one row; no rows */
+    GP_PARAM_MATRIX,  /* gp_numbers; no rows */
+    GP_PARAM_INDICES, /* gp_indices; not given */
+    GP_PARAM_AXES,    /* unsigned, with 1 << gp_axis set for each, from "z", "xy" or a list; 0 */
+    GP_PARAM_SIZES,   /* int32_t[GP_AXES], from a map of t, z and c; zeros */
+    GP_PARAM_EXPR     /* a struct that starts with gp_ports, filled in by `parse` */
+} gp_param_kind;
+
+typedef struct {
+    const char *id;
+    int node; /* position in the graph */
+} gp_port;
+
+typedef struct {
+    gp_port *at;
+    int count;
+} gp_ports;
+
+typedef struct {
+    double value;
+    bool given;
+    bool physical; /* `value` is in micrometres, not in pixels */
+} gp_length;
+
+typedef struct {
+    gp_length z, y, x;
+    bool given;
+    bool plain; /* written as one length, which gave y and x */
+} gp_extent;
+
+typedef struct {
+    const double *at; /* row by row */
+    int rows, columns;
+} gp_numbers;
+
+/* A list of `count` indices, or, if `list` is NULL, a range. None is negative. */
+typedef struct {
+    bool given;
+    const int32_t *list;
+    int count;
+    int32_t start, stop, step; /* `stop` is -1 for the end of the axis */
+} gp_indices;
+
+/* What the lengths of an extent must be when they are in pixels. */
+typedef enum {
+    GP_LENGTH_REAL,
+    GP_LENGTH_RADIUS,
+    GP_LENGTH_SIZE,
+    GP_LENGTH_ODD_SIZE
+} gp_length_rule;
+
+typedef struct {
+    const char *name;
+    gp_param_kind kind;
+    gp_length_rule rule;
+    size_t offset;
+    const char *fallback; /* the default, as YAML text, parsed and checked like a user's value */
+    bool optional;        /* with neither this nor a default, the parameter is required */
+    double min, max;      /* inclusive, for numbers and lengths in pixels; both 0 for no limit */
+    const char *const *choices; /* then NULL */
+    /* Fills in `field`, with the id of each node that the text names; the graph finds the nodes. A
+     * failure's message gives the column within `text`. */
+    bool (*parse)(const char *text, gp_region *region, void *field, gp_error *error);
+    const char *help;
+} gp_param;
+
+#endif

@@ -1,0 +1,27 @@
+/* Where an image's samples come from: a file of any format, or memory. */
+#ifndef GP_STREAM_SOURCE_H
+#define GP_STREAM_SOURCE_H
+
+#include "engine/base/image.h"
+#include "engine/base/pool.h"
+
+typedef struct gp_source gp_source;
+
+struct gp_source {
+    gp_image image;
+    gp_shape chunk;  /* the smallest box that can be read without reading more */
+    bool compressed; /* reading counts as decoding in a run's report */
+
+    /* Fills the patches, which may be any rectangles of the image, on the pool's idle threads.
+     * Several threads may call this at once. Messages name the file. */
+    bool (*read)(gp_source *source, const gp_patch *patches, int count, gp_pool *pool,
+                 gp_error *error);
+    void (*close)(gp_source *source);
+};
+
+static inline void gp_source_close(gp_source *source) {
+    if (source)
+        source->close(source);
+}
+
+#endif
