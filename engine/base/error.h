@@ -13,6 +13,11 @@ typedef enum {
     GP_INVALID = 2 /* a command line or graph that is wrong, or does not fit its inputs */
 } gp_status;
 
+/* Of two failures, the one to exit with. */
+static inline gp_status gp_status_worse(gp_status a, gp_status b) {
+    return a > b ? a : b;
+}
+
 typedef struct {
     gp_status status;
     char text[2048];

@@ -15,4 +15,7 @@ typedef struct {
 /* A null `log` drops the message. */
 void gp_log_say(const gp_log *log, gp_log_level level, const char *format, ...) GP_PRINTF(3, 4);
 
+/* Returns the error's status. */
+gp_status gp_log_error(const gp_log *log, const gp_error *error);
+
 #endif

@@ -107,9 +107,7 @@ int gp_usable_descriptors(void) {
     struct rlimit limit;
     if (getrlimit(RLIMIT_NOFILE, &limit) != 0)
         return _POSIX_OPEN_MAX;
-    struct rlimit raised = {limit.rlim_max, limit.rlim_max};
-    rlim_t usable = setrlimit(RLIMIT_NOFILE, &raised) == 0 ? raised.rlim_cur : limit.rlim_cur;
-    return (int)GP_MIN(usable, (rlim_t)INT_MAX);
+    return (int)GP_MIN(limit.rlim_cur, (rlim_t)INT_MAX);
 }
 
 void *gp_pages_alloc(size_t bytes) {

@@ -10,7 +10,7 @@ double gp_seconds(void); /* monotonic */
 int gp_usable_threads(void);
 size_t gp_free_memory(void);
 
-/* How many files may be open at once, after raising the soft limit as far as is allowed. */
+/* How many files may be open at once. */
 int gp_usable_descriptors(void);
 
 /* Zeroed whole pages, huge ones where the system has them; NULL on failure. */

@@ -76,6 +76,27 @@ int gp_utf8_length(const char *string) {
     return code < least[length] || code > 0x10FFFF || surrogate ? 0 : length;
 }
 
+void gp_text_add_printable(gp_text *text, const char *string) {
+    while (*string) {
+        const unsigned char *bytes = (const unsigned char *)string;
+        int length = gp_utf8_length(string);
+        bool is_control =
+            bytes[0] < ' ' || bytes[0] == 0x7F || (bytes[0] == 0xC2 && bytes[1] < 0xA0);
+        if (is_control || !length)
+            gp_text_puts(text, "?");
+        else
+            gp_text_add(text, string, (size_t)length);
+        string += length ? length : 1;
+    }
+}
+
+uint64_t gp_hash_text(uint64_t hash, const char *string) {
+    do
+        hash = (hash ^ (unsigned char)*string) * 0x100000001B3U;
+    while (*string++);
+    return hash;
+}
+
 void gp_phrase_add(gp_phrase *phrase, const char *format, ...) {
     size_t used = strlen(phrase->text);
     va_list arguments;

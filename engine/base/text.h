@@ -22,6 +22,14 @@ char *gp_text_reserve(gp_text *text, size_t length);
 const char *gp_text_string(const gp_text *text); /* never NULL */
 void gp_text_free(gp_text *text);
 
+/* With a '?' for each control character and each byte that is not UTF-8, so that text from a file
+ * or a name cannot drive a terminal. */
+void gp_text_add_printable(gp_text *text, const char *string);
+
+/* 64-bit FNV-1a, over the text and its terminator. */
+#define GP_HASH_START 0xCBF29CE484222325U
+uint64_t gp_hash_text(uint64_t hash, const char *string);
+
 /* The length of the valid UTF-8 sequence that starts a terminated string, or 0. */
 int gp_utf8_length(const char *string);
 

@@ -4,6 +4,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 /* Orders by the wildcards in `mask`. */
 static int compare_values(const char *const *a, const char *const *b, unsigned mask) {
@@ -108,12 +109,25 @@ static bool read_patterns(gp_batch *batch, const char *const *dumps, int dump_co
     return true;
 }
 
-static bool find_matches(gp_batch *batch, gp_batch_source *source, gp_error *error) {
+/* Multiplied once more, since sums of plain FNV hashes of like names collide. */
+static uint64_t path_hash(const char *path) {
+    uint64_t hash = gp_hash_text(GP_HASH_START, path);
+    hash = (hash ^ hash >> 32) * 0x9E3779B97F4A7C15U;
+    return hash ^ hash >> 29;
+}
+
+uint64_t gp_matches_digest(gp_matches matches) {
+    uint64_t before = matches.at[0].hashes_so_far - path_hash(matches.at[0].path);
+    return matches.at[matches.count - 1].hashes_so_far - before;
+}
+
+static bool find_matches(gp_batch *batch, gp_batch_source *source, const gp_log *log,
+                         gp_error *error) {
     gp_region *region = &batch->region;
     gp_pattern *pattern = &source->pattern;
     gp_paths paths = {0};
     if (pattern->wildcards || pattern->joins) {
-        if (!gp_files_find(pattern, &paths, region, error))
+        if (!gp_files_find(pattern, log, &paths, region, error))
             return gp_graph_locate(batch->graph, source->node, "path", error);
     } else if (!gp_paths_add(&paths, gp_pattern_fill(pattern, NULL, region), region)) {
         return gp_fail_memory(error);
@@ -132,6 +146,9 @@ static bool find_matches(gp_batch *batch, gp_batch_source *source, gp_error *err
         source->matches[source->match_count++] = (gp_match){paths.at[i], values};
     }
     qsort_r(source->matches, (size_t)paths.count, sizeof(gp_match), by_match, &pattern->wildcards);
+    uint64_t hashes = 0;
+    for (int i = 0; i < source->match_count; i++)
+        source->matches[i].hashes_so_far = hashes += path_hash(source->matches[i].path);
     return true;
 }
 
@@ -174,6 +191,19 @@ static bool pair_files(gp_batch *batch, unsigned in_paths, gp_error *error) {
     return true;
 }
 
+static bool list_paths(const gp_dataset *dataset, const gp_batch_source *source, gp_paths *paths,
+                       gp_region *region, gp_error *error) {
+    gp_matches matches = gp_dataset_matches(dataset, source);
+    for (int i = 0; i < matches.count; i++)
+        if (!gp_paths_add(paths, matches.at[i].path, region))
+            return gp_fail_memory(error);
+    if (matches.count)
+        return true;
+    const char *missing = gp_pattern_fill(&source->pattern, dataset->values, region);
+    return missing ? gp_fail(error, GP_FAILED, "%s: this partner file is missing", missing)
+                   : gp_fail_memory(error);
+}
+
 static gp_file_source *open_series(const gp_batch *batch, const gp_dataset *dataset,
                                    const gp_batch_source *source, int series, const gp_log *log,
                                    gp_error *error) {
@@ -183,7 +213,7 @@ static gp_file_source *open_series(const gp_batch *batch, const gp_dataset *data
     options.series = series;
     options.joined = source->pattern.joins;
     gp_file_source *reader = NULL;
-    if (gp_dataset_paths(dataset, source, &paths, &region, error))
+    if (list_paths(dataset, source, &paths, &region, error))
         reader = gp_file_source_open(paths.at, paths.count, &options, log, error);
     if (!reader && error->status == GP_INVALID)
         gp_graph_locate(batch->graph, source->node, NULL, error);
@@ -224,17 +254,22 @@ static bool split_by_series(gp_batch *batch, int wildcard, gp_error *error) {
     return true;
 }
 
-bool gp_batch_match(gp_batch *batch, const gp_graph *graph, const char *const *dumps,
-                    int dump_count, gp_error *error) {
-    batch->graph = graph;
-    if (!read_patterns(batch, dumps, dump_count, error))
-        return false;
-    unsigned in_paths = 0;
-    for (int s = 0; s < batch->source_count; s++) {
-        in_paths |= batch->sources[s].pattern.wildcards;
-        if (!find_matches(batch, &batch->sources[s], error))
-            return false;
+/* So that one run names every input that is missing, though it stops before opening any. */
+static void name_missing_files(const gp_batch *batch, const gp_log *log) {
+    for (const gp_batch_source *s = batch->sources; s < batch->sources + batch->source_count; s++) {
+        gp_error error;
+        if (s->pattern.wildcards || s->pattern.joins || !s->match_count ||
+            access(s->matches[0].path, F_OK) == 0)
+            continue;
+        gp_fail_errno(&error, "%s: cannot be opened", s->matches[0].path);
+        gp_log_error(log, &error);
     }
+}
+
+static bool form_datasets(gp_batch *batch, gp_error *error) {
+    unsigned in_paths = 0;
+    for (int s = 0; s < batch->source_count; s++)
+        in_paths |= batch->sources[s].pattern.wildcards;
     if (!pair_files(batch, in_paths, error))
         return false;
     for (int w = 0; w < batch->wildcards.count; w++)
@@ -244,31 +279,45 @@ bool gp_batch_match(gp_batch *batch, const gp_graph *graph, const char *const *d
     return true;
 }
 
+gp_status gp_batch_match(gp_batch *batch, const gp_graph *graph, const char *const *dumps,
+                         int dump_count, const gp_log *log) {
+    gp_error error;
+    batch->graph = graph;
+    if (!read_patterns(batch, dumps, dump_count, &error))
+        return gp_log_error(log, &error);
+    gp_status status = GP_OK;
+    for (int s = 0; s < batch->source_count; s++)
+        if (!find_matches(batch, &batch->sources[s], log, &error))
+            status = gp_status_worse(status, gp_log_error(log, &error));
+    if (status)
+        name_missing_files(batch, log);
+    else if (!form_datasets(batch, &error))
+        status = gp_log_error(log, &error);
+    return status;
+}
+
 void gp_batch_free(gp_batch *batch) {
     gp_region_free(&batch->region);
 }
 
-bool gp_dataset_paths(const gp_dataset *dataset, const gp_batch_source *source, gp_paths *paths,
-                      gp_region *region, gp_error *error) {
-    unsigned mask = source->pattern.wildcards;
+/* The first match that is not before the data set or, with `after`, the first that is after it. */
+static int search_matches(const gp_batch_source *source, const gp_dataset *dataset, bool after) {
     int low = 0, high = source->match_count;
     while (low < high) {
         int middle = low + (high - low) / 2;
-        if (compare_values(source->matches[middle].values, dataset->values, mask) < 0)
+        int order = compare_values(source->matches[middle].values, dataset->values,
+                                   source->pattern.wildcards);
+        if (order < 0 || (order == 0 && after))
             low = middle + 1;
         else
             high = middle;
     }
-    for (high = low; high < source->match_count &&
-                     !compare_values(source->matches[high].values, dataset->values, mask);
-         high++)
-        if (!gp_paths_add(paths, source->matches[high].path, region))
-            return gp_fail_memory(error);
-    if (high > low)
-        return true;
-    const char *missing = gp_pattern_fill(&source->pattern, dataset->values, region);
-    return missing ? gp_fail(error, GP_FAILED, "%s: this partner file is missing", missing)
-                   : gp_fail_memory(error);
+    return low;
+}
+
+gp_matches gp_dataset_matches(const gp_dataset *dataset, const gp_batch_source *source) {
+    int first = search_matches(source, dataset, false);
+    return (gp_matches){source->matches + first, search_matches(source, dataset, true) - first};
 }
 
 gp_file_source *gp_dataset_open(const gp_batch *batch, const gp_dataset *dataset,

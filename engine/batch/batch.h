@@ -8,8 +8,15 @@
 
 typedef struct {
     const char *path;
-    const char **values; /* by wildcard; NULL for those that the pattern lacks */
+    const char **values;    /* by wildcard; NULL for those that the pattern lacks */
+    uint64_t hashes_so_far; /* the sum of the hashes of this path and those before it */
 } gp_match;
+
+/* Neighbours in a source's list. */
+typedef struct {
+    const gp_match *at;
+    int count;
+} gp_matches;
 
 typedef struct {
     int node;
@@ -39,18 +46,19 @@ typedef struct {
     gp_batch_source *sources;
     int source_count;
     bool *shared;             /* by node: a source that is the same for every data set */
-    gp_batch_target *targets; /* in the order of a program's sinks */
+    gp_batch_target *targets; /* in the order of a program's outputs */
     int target_count;
     int *dumps; /* nodes */
     int dump_count;
     gp_dataset *datasets; /* in natural order */
     int dataset_count;
+    int left_out; /* files that `exclude` has */
 } gp_batch;
 
 /* Looks for the files, but opens them only to count series. Zero-initialise `batch`, and free it
- * whether or not this succeeds. */
-bool gp_batch_match(gp_batch *batch, const gp_graph *graph, const char *const *dumps,
-                    int dump_count, gp_error *error);
+ * whatever the status. Errors are logged. */
+gp_status gp_batch_match(gp_batch *batch, const gp_graph *graph, const char *const *dumps,
+                         int dump_count, const gp_log *log);
 void gp_batch_free(gp_batch *batch);
 
 /* Refuses an output that is an input or another output, or that an input's pattern would match on
@@ -58,9 +66,11 @@ void gp_batch_free(gp_batch *batch);
 bool gp_batch_check_outputs(const gp_batch *batch, const char *const *others, int other_count,
                             gp_error *error);
 
-/* The files of one source in one data set; fails if it lacks them. */
-bool gp_dataset_paths(const gp_dataset *dataset, const gp_batch_source *source, gp_paths *paths,
-                      gp_region *region, gp_error *error);
+/* The files of one source in one data set; none if it lacks them. */
+gp_matches gp_dataset_matches(const gp_dataset *dataset, const gp_batch_source *source);
+
+/* A hash of their paths, in constant time. There must be at least one. */
+uint64_t gp_matches_digest(gp_matches matches);
 
 gp_file_source *gp_dataset_open(const gp_batch *batch, const gp_dataset *dataset,
                                 const gp_batch_source *source, const gp_log *log, gp_error *error);

@@ -13,7 +13,7 @@ typedef struct {
     gp_error *error;
     gp_region region;
     gp_paths columns;
-    gp_text record, out, prefix;
+    gp_text out, prefix;
     /* For the data set in hand: the table's column for each of its own, and room for a row. */
     int *places, place_count;
     gp_substring *cells;
@@ -44,9 +44,13 @@ static int find_column(const collector *c, gp_substring name, int expected) {
     return column;
 }
 
-static bool learn_columns(collector *c, const gp_record_entry *entry) {
-    gp_substring data = entry->data, names = next_line(&data);
-    for (int i = 0; entry->kind == GP_ENTRY_COLUMNS && names.length; i++) {
+static gp_substring data_of(const gp_record_reader *entry) {
+    return (gp_substring){entry->data.data, entry->data.length};
+}
+
+static bool learn_columns(collector *c, const gp_record_reader *entry) {
+    gp_substring data = data_of(entry), names = next_line(&data);
+    for (int i = 0; names.length; i++) {
         gp_substring name = split_off(&names, ',');
         if (find_column(c, name, i) == c->columns.count &&
             !gp_paths_add(&c->columns, gp_region_text(&c->region, name.text, name.length),
@@ -90,12 +94,12 @@ static bool flush(collector *c) {
                : gp_outfile_append(c->file, c->out.data, bytes, NULL, c->error);
 }
 
-static bool copy_rows(collector *c, const gp_record_entry *entry) {
+static bool copy_rows(collector *c, const gp_record_reader *entry) {
     if (entry->kind == GP_ENTRY_COLUMNS)
-        place_columns(c, entry->data);
-    for (gp_substring rest = entry->data; entry->kind == GP_ENTRY_ROWS && rest.length;)
+        place_columns(c, data_of(entry));
+    for (gp_substring rest = data_of(entry); entry->kind == GP_ENTRY_ROWS && rest.length;)
         add_row(c, next_line(&rest));
-    return c->out.length < BUFFER_BYTES || flush(c);
+    return gp_keep_going(c->error) && (c->out.length < BUFFER_BYTES || flush(c));
 }
 
 static void add_cells(gp_text *out, const char *const *texts, int count) {
@@ -105,22 +109,41 @@ static void add_cells(gp_text *out, const char *const *texts, int count) {
     }
 }
 
-static bool each_entry(collector *c, const bool *included,
-                       bool (*visit)(collector *c, const gp_record_entry *entry)) {
-    const gp_batch *batch = c->batch;
-    for (int d = 0; d < batch->dataset_count; d++) {
+static bool is_own(const collector *c, const gp_record_reader *entry) {
+    return (entry->kind == GP_ENTRY_COLUMNS || entry->kind == GP_ENTRY_ROWS) &&
+           strcmp(entry->key.data, c->id) == 0;
+}
+
+/* A table's header is its first entry, so the rest of the record is not read. */
+static bool read_header(collector *c, const gp_dataset *dataset, gp_record_reader *record) {
+    while (gp_record_next(record))
+        if (is_own(c, record))
+            return learn_columns(c, record);
+    return gp_record_check_end(c->batch, dataset, record, c->error);
+}
+
+static bool read_rows(collector *c, const gp_dataset *dataset, gp_record_reader *record) {
+    c->prefix.length = 0;
+    c->place_count = 0;
+    add_cells(&c->prefix, dataset->values, c->batch->wildcards.count);
+    while (gp_record_next(record))
+        if (is_own(c, record) && !copy_rows(c, record))
+            return false;
+    return gp_record_check_end(c->batch, dataset, record, c->error);
+}
+
+static bool each_record(collector *c, const bool *included,
+                        bool (*read)(collector *, const gp_dataset *, gp_record_reader *)) {
+    bool ok = true;
+    for (int d = 0; ok && d < c->batch->dataset_count; d++) {
         if (!included[d])
             continue;
-        if (!gp_record_load(batch, &batch->datasets[d], &c->record, c->error))
-            return false;
-        c->prefix.length = 0;
-        add_cells(&c->prefix, batch->datasets[d].values, batch->wildcards.count);
-        gp_substring rest = {c->record.data, c->record.length};
-        for (gp_record_entry entry; gp_record_next(&rest, &entry);)
-            if (gp_substring_is(entry.key, c->id) && !visit(c, &entry))
-                return false;
+        const gp_dataset *dataset = &c->batch->datasets[d];
+        gp_record_reader record;
+        ok = gp_record_open(c->batch, dataset, &record, c->error) && read(c, dataset, &record);
+        gp_record_reader_close(&record);
     }
-    return true;
+    return ok;
 }
 
 /* A wildcard named like a column, such as {t}, gets its braces back so that the two stay apart. */
@@ -142,9 +165,8 @@ bool gp_collect_table(const gp_batch *batch, const gp_batch_target *target, cons
                       gp_outfile *file, gp_error *error) {
     collector c = {
         .batch = batch, .id = batch->graph->nodes[target->node].id, .file = file, .error = error};
-    bool ok = each_entry(&c, included, learn_columns) && write_header(&c) &&
-              each_entry(&c, included, copy_rows) && flush(&c);
-    gp_text_free(&c.record);
+    bool ok = each_record(&c, included, read_header) && write_header(&c) &&
+              each_record(&c, included, read_rows) && flush(&c);
     gp_text_free(&c.out);
     gp_text_free(&c.prefix);
     gp_region_free(&c.region);

@@ -10,6 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 enum { NEAREST_NAMES = 3 };
 
@@ -52,7 +53,8 @@ static int by_name(const void *left, const void *right) {
 typedef struct {
     const gp_pattern *pattern;
     gp_region *region;
-    gp_paths *found;
+    gp_pattern in_any_case;
+    gp_paths *found, other_case;
     gp_error *error;
     struct {
         char path[PATH_MAX];
@@ -102,14 +104,20 @@ static bool walk(finder *f, char *path, size_t length) {
             continue;
         memcpy(path + length, entry->d_name, end - length + 1);
         bool deeper = is_folder(entry, path);
-        if (!gp_pattern_match(f->pattern, path, deeper, values)) {
+        if (!gp_pattern_match(&f->in_any_case, path, deeper, values)) {
             if (entry->d_name[0] != '.')
                 note_miss(f, path);
         } else if (deeper) {
+            /* A folder that is no match may well be closed to us. */
+            bool exact = gp_pattern_match(f->pattern, path, true, values);
             memcpy(path + end, "/", 2);
-            ok = walk(f, path, end + 1);
+            ok = (!exact && access(path, R_OK | X_OK) != 0) || walk(f, path, end + 1);
         } else {
-            ok = gp_paths_add(f->found, gp_region_text(f->region, path, end), f->region) ||
+            bool exact = gp_pattern_match(f->pattern, path, false, values);
+            if (!exact)
+                note_miss(f, path);
+            ok = gp_paths_add(exact ? f->found : &f->other_case,
+                              gp_region_text(f->region, path, end), f->region) ||
                  gp_fail_memory(f->error);
         }
     }
@@ -131,8 +139,27 @@ static bool fail_no_match(const finder *f) {
     return false;
 }
 
-bool gp_files_find(const gp_pattern *pattern, gp_paths *found, gp_region *region, gp_error *error) {
+static void warn_of_other_case(finder *f, const gp_log *log) {
+    gp_paths *missed = &f->other_case;
+    if (!missed->count)
+        return;
+    qsort(missed->at, (size_t)missed->count, sizeof *missed->at, by_name);
+    gp_text names = {0};
+    for (int i = 0; i < GP_MIN(missed->count, NEAREST_NAMES); i++)
+        gp_text_printf(&names, "%s'%s'", i ? ", " : "", missed->at[i]);
+    if (missed->count > NEAREST_NAMES)
+        gp_text_printf(&names, " and %d more", missed->count - NEAREST_NAMES);
+    gp_log_say(log, GP_LOG_WARNING,
+               "'%s' leaves out %s, where only the letter case differs; rename what should be read",
+               f->pattern->text, gp_text_string(&names));
+    gp_text_free(&names);
+}
+
+bool gp_files_find(const gp_pattern *pattern, const gp_log *log, gp_paths *found, gp_region *region,
+                   gp_error *error) {
     finder f = {.pattern = pattern, .region = region, .found = found, .error = error};
+    f.in_any_case = *pattern;
+    f.in_any_case.ignores_case = true;
     const char *start = gp_pattern_folder(pattern, region);
     if (!start)
         return gp_fail_memory(error);
@@ -142,6 +169,7 @@ bool gp_files_find(const gp_pattern *pattern, gp_paths *found, gp_region *region
         return false;
     if (!found->count)
         return fail_no_match(&f);
+    warn_of_other_case(&f, log);
     qsort(found->at, (size_t)found->count, sizeof *found->at, by_name);
     return true;
 }

@@ -2,6 +2,7 @@
 #ifndef GP_BATCH_FILES_H
 #define GP_BATCH_FILES_H
 
+#include "engine/base/log.h"
 #include "engine/batch/pattern.h"
 
 typedef struct {
@@ -14,8 +15,10 @@ bool gp_paths_add(gp_paths *paths, const char *path, gp_region *region); /* keep
 /* Like strcmp, but runs of digits compare as numbers: f2 comes before f10. */
 int gp_natural_compare(const char *a, const char *b);
 
-/* The files that match, in natural order. None is an error that shows the nearest names. */
-bool gp_files_find(const gp_pattern *pattern, gp_paths *found, gp_region *region, gp_error *error);
+/* The files that match, in natural order. None is an error that shows the nearest names. Those that
+ * miss only by letter case get a warning. */
+bool gp_files_find(const gp_pattern *pattern, const gp_log *log, gp_paths *found, gp_region *region,
+                   gp_error *error);
 
 /* Absolute, with links resolved as far as the path exists; NULL on failure. */
 char *gp_path_canonical(const char *path, gp_region *region, gp_error *error);

@@ -1,13 +1,16 @@
 /* Finds, before anything runs, the outputs that would destroy an input or each other. */
 #include "engine/batch/batch.h"
 
+#include "engine/base/set.h"
+
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 typedef struct {
     const char *canonical, *path;
     const gp_batch_target *target; /* NULL for an input, or an output named on the command line */
-    int place;                     /* inputs first */
+    int place;
     bool input;
 } claim;
 
@@ -16,6 +19,7 @@ typedef struct {
     gp_region region;
     claim *claims;
     int count;
+    gp_text_set busy_folders; /* those in which an output would replace a file */
     gp_error *error;
 } ledger;
 
@@ -30,7 +34,27 @@ static bool add_claim(ledger *l, const char *path, const gp_batch_target *target
     return canonical != NULL;
 }
 
+/* A file's name can spell `..`, as x_...tif does for {a}_{b}.tif. */
+static bool stays_in_its_folder(ledger *l, const gp_batch_target *target,
+                                const gp_dataset *dataset) {
+    for (int w = 0; w < l->batch->wildcards.count; w++) {
+        const char *value = dataset->values[w];
+        if (!(target->pattern.wildcards >> w & 1U) ||
+            (strcmp(value, "..") != 0 && strcmp(value, ".") != 0))
+            continue;
+        gp_matches files = gp_dataset_matches(dataset, &l->batch->sources[0]);
+        gp_fail(l->error, GP_INVALID,
+                "{%s} is '%s' for '%s', which would lead out of the output's folder; rename or "
+                "`exclude` that file",
+                l->batch->wildcards.names[w], value, files.count ? files.at[0].path : "an input");
+        return gp_graph_locate(l->batch->graph, target->node, "path", l->error);
+    }
+    return true;
+}
+
 static bool add_output(ledger *l, const gp_batch_target *target, const gp_dataset *dataset) {
+    if (!stays_in_its_folder(l, target, dataset))
+        return false;
     const char *path = gp_pattern_fill(&target->pattern, dataset->values, &l->region);
     if (!add_claim(l, path, target, false))
         return false;
@@ -57,10 +81,108 @@ static bool add_claims(ledger *l, const char *const *others, int other_count) {
     return ok;
 }
 
+static const char *folder_of(ledger *l, const char *path) {
+    const char *slash = strrchr(path, '/');
+    return gp_region_text(&l->region, path, slash ? (size_t)(slash - path) + 1 : 0);
+}
+
+static bool find_busy_folders(ledger *l) {
+    for (const claim *output = l->claims; output < l->claims + l->count; output++) {
+        if (output->input || access(output->canonical, F_OK) != 0)
+            continue;
+        const char *folder = folder_of(l, output->canonical);
+        if (!folder)
+            return gp_fail_memory(l->error);
+        gp_text_set_add(&l->busy_folders, folder);
+        if (!gp_text_set_has(&l->busy_folders, folder))
+            return gp_fail_memory(l->error);
+    }
+    return true;
+}
+
+/* Whether the file's folder is busy, or that of the file which it is a link to. */
+static bool is_in_busy_folder(ledger *l, const char *path) {
+    gp_error ignored;
+    const char *own = folder_of(l, path);
+    own = own ? gp_path_canonical(own, &l->region, &ignored) : NULL;
+    own = own ? gp_region_printf(&l->region, "%s/", own) : NULL;
+    const char *linked = gp_path_canonical(path, &l->region, &ignored);
+    linked = linked ? folder_of(l, linked) : NULL;
+    return !own || !linked || gp_text_set_has(&l->busy_folders, own) ||
+           gp_text_set_has(&l->busy_folders, linked);
+}
+
+/* Closes the file. One that could not be opened fails by name when its turn comes. */
+static bool claim_members(ledger *l, gp_file_source *file) {
+    bool ok = true;
+    for (int i = 0; ok && file && i < file->file_count; i++)
+        ok = add_claim(l, gp_region_printf(&l->region, "%s", file->files[i]), NULL, true);
+    gp_file_source_close(file);
+    return ok;
+}
+
+/* A file's metadata can name further files in its folder. Only opening it tells, so that is done
+ * where an output would replace a file there. A lone data set is checked when it is opened. */
+static bool add_members(ledger *l, const gp_batch_source *source) {
+    const gp_batch *batch = l->batch;
+    int count = batch->shared[source->node] ? 1 : batch->dataset_count;
+    for (int d = 0; batch->wildcards.count && l->busy_folders.tree && d < count; d++) {
+        gp_matches matches = gp_dataset_matches(&batch->datasets[d], source);
+        bool at_risk = false;
+        for (int i = 0; i < matches.count && !at_risk; i++)
+            at_risk = is_in_busy_folder(l, matches.at[i].path);
+        gp_error ignored;
+        if (at_risk &&
+            !claim_members(l, gp_dataset_open(batch, &batch->datasets[d], source, NULL, &ignored)))
+            return false;
+    }
+    return true;
+}
+
+/* Nothing reads them in this run, but they are still the user's data. */
+static bool add_unused_load(ledger *l, const gp_node *node) {
+    gp_load_request request = gp_load_request_of(node->params);
+    gp_wildcards names = {0};
+    gp_pattern pattern;
+    gp_paths paths = {0};
+    gp_error ignored;
+    if (!gp_pattern_parse(&pattern, request.path, &names, &l->region, &ignored))
+        return true;
+    if (pattern.wildcards || pattern.joins)
+        gp_files_find(&pattern, NULL, &paths, &l->region, &ignored);
+    else if (!gp_paths_add(&paths, gp_pattern_fill(&pattern, NULL, &l->region), &l->region))
+        return gp_fail_memory(l->error);
+    for (int i = 0; i < paths.count; i++) {
+        if (access(paths.at[i], F_OK) != 0)
+            continue;
+        if (!add_claim(l, paths.at[i], NULL, true) ||
+            (is_in_busy_folder(l, paths.at[i]) &&
+             !claim_members(
+                 l, gp_file_source_open(&paths.at[i], 1, &request.options, NULL, &ignored))))
+            return false;
+    }
+    return true;
+}
+
+static bool add_hidden_inputs(ledger *l) {
+    const gp_batch *batch = l->batch;
+    bool ok = find_busy_folders(l);
+    for (int s = 0; ok && s < batch->source_count; s++)
+        ok = add_members(l, &batch->sources[s]);
+    for (const gp_node *node = batch->graph->nodes;
+         ok && l->busy_folders.tree && node < batch->graph->nodes + batch->graph->node_count;
+         node++)
+        ok = node->used || node->type->role != GP_NODE_LOADS || add_unused_load(l, node);
+    return ok;
+}
+
+/* Of the claims on one file, those of inputs come first. */
 static int by_file(const void *left, const void *right) {
     const claim *a = left, *b = right;
     int order = strcmp(a->canonical, b->canonical);
-    return order ? order : a->place - b->place;
+    if (order)
+        return order;
+    return a->input != b->input ? b->input - a->input : a->place - b->place;
 }
 
 static bool locate(const ledger *l, const claim *output) {
@@ -123,8 +245,8 @@ static bool check_rerun(ledger *l, const gp_batch_source *source) {
 
 bool gp_batch_check_outputs(const gp_batch *batch, const char *const *others, int other_count,
                             gp_error *error) {
-    ledger l = {.batch = batch, .error = error};
-    bool ok = add_claims(&l, others, other_count);
+    ledger l = {.batch = batch, .busy_folders = GP_EMPTY_TEXT_SET, .error = error};
+    bool ok = add_claims(&l, others, other_count) && add_hidden_inputs(&l);
     if (ok)
         qsort(l.claims, (size_t)l.count, sizeof *l.claims, by_file);
     for (int i = 1; ok && i < l.count; i++)
@@ -133,6 +255,7 @@ bool gp_batch_check_outputs(const gp_batch *batch, const char *const *others, in
     for (int s = 0; ok && s < batch->source_count; s++)
         if (batch->sources[s].pattern.wildcards || batch->sources[s].pattern.joins)
             ok = check_rerun(&l, &batch->sources[s]);
+    gp_text_set_free(&l.busy_folders);
     gp_region_free(&l.region);
     return ok;
 }

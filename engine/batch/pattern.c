@@ -121,7 +121,7 @@ static bool match_from(matcher *m, int index, int gap, const char *at) {
             return match_gap(m, index, gap, at, value);
         gp_substring text = value ? *value : token->text;
         size_t left = strnlen(at, text.length);
-        if (memcmp(at, text.text, left) != 0)
+        if ((m->pattern->ignores_case ? strncasecmp : strncmp)(at, text.text, left) != 0)
             return false;
         if (left < text.length)
             return m->folder && text.text[left] == '/';

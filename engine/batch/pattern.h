@@ -6,6 +6,8 @@
 #include "engine/base/region.h"
 #include "engine/base/text.h"
 
+#include <string.h>
+
 enum { GP_MOST_WILDCARDS = 16 };
 
 /* The wildcards of a graph, in the order of their first use. */
@@ -18,6 +20,10 @@ typedef struct {
     const char *text;
     size_t length;
 } gp_substring;
+
+static inline bool gp_substring_is(gp_substring part, const char *text) {
+    return strlen(text) == part.length && !memcmp(part.text, text, part.length);
+}
 
 typedef struct {
     enum { GP_TOKEN_TEXT, GP_TOKEN_WILDCARD, GP_TOKEN_STAR } kind;
@@ -32,6 +38,7 @@ typedef struct {
     unsigned wildcards; /* a bit for each that it uses */
     unsigned repeated;  /* and for each that it uses more than once */
     bool joins;         /* it has a `*` */
+    bool ignores_case;  /* of ASCII letters, in matching; false once parsed */
 } gp_pattern;
 
 /* New names are added to `wildcards`. `text` must outlive the pattern. */

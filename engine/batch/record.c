@@ -1,35 +1,11 @@
 #include "engine/batch/record.h"
 
-#include "engine/formats/io/outfile.h"
-
-#include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
-#include <libdeflate.h>
-#include <limits.h>
-#include <pthread.h>
-#include <stdio.h>
-#include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
-static const char first_line[] = "gpipe resume record 1\n";
-
-enum { BUFFER_BYTES = 1 << 20 };
-
-struct gp_record_writer {
-    pthread_mutex_t lock;
-    gp_outfile *file;
-    gp_text pending;
-    uint32_t crc; /* of all before `pending` */
-};
-
-static uint64_t hash_text(uint64_t hash, const char *text) { /* FNV-1a, terminator included */
-    do
-        hash = (hash ^ (unsigned char)*text) * 0x100000001B3U;
-    while (*text++);
-    return hash;
-}
+/* More files than this are named by a digest, or through a list. */
+enum { MOST_FILES_INLINE = 8 };
 
 /* Of the graph's outputs, those of one data set first, the one that sorts first. */
 static const gp_pattern *leading_output(const gp_batch *batch) {
@@ -42,224 +18,208 @@ static const gp_pattern *leading_output(const gp_batch *batch) {
     return first ? &first->pattern : NULL;
 }
 
+static char *path_in_folder(const gp_batch *batch, const char *name, gp_region *region) {
+    const gp_pattern *first = leading_output(batch);
+    const char *folder = first ? gp_pattern_folder(first, region) : NULL;
+    return folder ? gp_region_printf(region, "%s.gpipe/%s", folder, name) : NULL;
+}
+
 /* Named after the data set and where the graph writes, so that graphs can share a folder. */
 static char *record_path(const gp_batch *batch, const gp_dataset *dataset, gp_region *region) {
     const gp_pattern *first = leading_output(batch);
-    const char *folder = first ? gp_pattern_folder(first, region) : NULL;
-    if (!folder)
-        return NULL;
-    uint64_t hash = hash_text(0xCBF29CE484222325U, first->text);
+    uint64_t hash = gp_hash_text(GP_HASH_START, first ? first->text : "");
     for (int w = 0; w < batch->wildcards.count; w++)
-        hash = hash_text(hash, dataset->values[w]);
-    return gp_region_printf(region, "%s.gpipe/%016" PRIx64 ".record", folder, hash);
+        hash = gp_hash_text(hash, dataset->values[w]);
+    gp_phrase name = {""};
+    gp_phrase_add(&name, "%016" PRIx64 ".record", hash);
+    return path_in_folder(batch, name.text, region);
 }
 
-static bool describe_identity(const gp_batch *batch, const gp_dataset *dataset, gp_text *out,
-                              gp_region *region, gp_error *error) {
+static void describe_matches(gp_matches matches, int version, gp_text *out) {
+    if (version > 1 && matches.count > MOST_FILES_INLINE) {
+        gp_text_printf(out, "\n%d files %016" PRIx64, matches.count, gp_matches_digest(matches));
+        return;
+    }
+    for (int i = 0; i < matches.count; i++)
+        gp_text_printf(out, "\n%s", matches.at[i].path);
+}
+
+static void describe_identity(const gp_batch *batch, const gp_dataset *dataset, int version,
+                              gp_text *out) {
     gp_text_puts(out, batch->graph->resolved);
     gp_dataset_name(batch, dataset, out);
-    for (int s = 0; s < batch->source_count; s++) {
-        gp_paths paths = {0};
-        if (!gp_dataset_paths(dataset, &batch->sources[s], &paths, region, error))
-            return false;
-        for (int i = 0; i < paths.count; i++)
-            gp_text_printf(out, "\n%s", paths.at[i]);
-    }
+    for (int s = 0; s < batch->source_count; s++)
+        describe_matches(gp_dataset_matches(dataset, &batch->sources[s]), version, out);
     for (int i = 0; i < batch->dump_count; i++)
         gp_text_printf(out, "\ndump %s", batch->graph->nodes[batch->dumps[i]].id);
-    return !out->failed || gp_fail_memory(error);
 }
 
-bool gp_record_stamp(const char *path, gp_phrase *stamp) {
+/* Size and modification time survive renaming and copying, so two inputs from one archive could
+ * swap places unseen. An input's stamp therefore goes on with what no program can set. */
+static gp_phrase stamp_text(const gp_file_stamp *stamp, bool is_input) {
+    gp_phrase text = {""};
+    gp_phrase_add(&text, "%" PRIu64 " %jd.%09ld", stamp->size, (intmax_t)stamp->mtime.tv_sec,
+                  stamp->mtime.tv_nsec);
+    if (is_input)
+        gp_phrase_add(&text, " %jd.%09ld %" PRIu64, (intmax_t)stamp->ctime.tv_sec,
+                      stamp->ctime.tv_nsec, stamp->inode);
+    return text;
+}
+
+static bool take_stamp(const char *path, gp_file_stamp *stamp) {
     struct stat status;
     if (stat(path, &status) != 0)
         return false;
-    snprintf(stamp->text, sizeof stamp->text, "%jd %jd.%09ld", (intmax_t)status.st_size,
-             (intmax_t)status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
+    *stamp = gp_file_stamp_of(&status);
     return true;
 }
 
-static void add_entry(gp_text *out, char kind, const char *key, const char *data, size_t bytes) {
-    gp_text_printf(out, "%c %zu %zu\n%s\n", kind, strlen(key), bytes, key);
-    gp_text_add(out, data, bytes);
-    gp_text_puts(out, "\n");
+static bool add_file(gp_record_writer *writer, const char *path, const gp_file_stamp *stamp,
+                     bool is_input, gp_error *error) {
+    gp_phrase text = stamp_text(stamp, is_input);
+    return gp_record_add(writer, GP_ENTRY_FILE, path, text.text, strlen(text.text), error);
 }
 
-static bool flush(gp_record_writer *writer, gp_error *error) {
-    gp_text *pending = &writer->pending;
-    size_t bytes = pending->length;
-    if (pending->failed)
-        return gp_fail_memory(error);
-    writer->crc = libdeflate_crc32(writer->crc, pending->data, bytes);
-    pending->length = 0;
-    return gp_outfile_append(writer->file, pending->data, bytes, NULL, error);
+static bool add_inputs(gp_record_writer *writer, const gp_file_source *source, gp_error *error) {
+    for (int i = 0; i < source->file_count; i++)
+        if (!add_file(writer, source->files[i], &source->stamps[i], true, error))
+            return false;
+    return true;
 }
 
-bool gp_record_add(gp_record_writer *writer, char kind, const char *key, const char *data,
-                   size_t bytes, gp_error *error) {
-    pthread_mutex_lock(&writer->lock);
-    add_entry(&writer->pending, kind, key, data, bytes);
-    bool ok = writer->pending.length < BUFFER_BYTES || flush(writer, error);
-    pthread_mutex_unlock(&writer->lock);
+/* A list is named after its content, so runs that write it at once write the same. */
+bool gp_record_prepare_source(const gp_batch *batch, const gp_file_source *source, bool sync,
+                              gp_recorded_source *recorded, gp_error *error) {
+    if (source->file_count <= MOST_FILES_INLINE)
+        return true;
+    uint64_t hash = GP_HASH_START;
+    for (int i = 0; i < source->file_count; i++)
+        hash = gp_hash_text(gp_hash_text(hash, source->files[i]),
+                            stamp_text(&source->stamps[i], true).text);
+    gp_phrase_add(&recorded->list, "%016" PRIx64 ".files", hash);
+    gp_region region = {0};
+    const char *path = path_in_folder(batch, recorded->list.text, &region);
+    gp_record_writer *writer = path ? gp_record_writer_open(path, sync, error) : NULL;
+    bool ok = path ? writer && add_inputs(writer, source, error) && gp_record_publish(writer, error)
+                   : gp_fail_memory(error);
+    gp_record_writer_close(writer);
+    gp_region_free(&region);
     return ok;
-}
-
-bool gp_record_add_file(gp_record_writer *writer, const char *path, gp_error *error) {
-    gp_phrase stamp;
-    if (!gp_record_stamp(path, &stamp))
-        return gp_fail_errno(error, "%s", path);
-    return gp_record_add(writer, GP_ENTRY_FILE, path, stamp.text, strlen(stamp.text), error);
 }
 
 gp_record_writer *gp_record_start(const gp_batch *batch, const gp_dataset *dataset, bool sync,
                                   gp_error *error) {
-    gp_record_writer *writer = calloc(1, sizeof *writer);
-    if (!writer) {
-        gp_fail_memory(error);
-        return NULL;
-    }
-    pthread_mutex_init(&writer->lock, NULL);
-    gp_text_puts(&writer->pending, first_line);
     gp_region region = {0};
     gp_text identity = {0};
+    gp_record_writer *writer = NULL;
     const char *path = record_path(batch, dataset, &region);
-    bool ok = (path || gp_fail_memory(error)) &&
-              describe_identity(batch, dataset, &identity, &region, error) &&
-              (writer->file = gp_outfile_open(path, sync, error)) &&
-              gp_record_add(writer, GP_ENTRY_IDENTITY, "", identity.data, identity.length, error);
+    describe_identity(batch, dataset, GP_RECORD_VERSION, &identity);
+    if (!path || identity.failed)
+        gp_fail_memory(error);
+    else
+        writer = gp_record_writer_open(path, sync, error);
+    if (writer &&
+        !gp_record_add(writer, GP_ENTRY_IDENTITY, "", identity.data, identity.length, error)) {
+        gp_record_writer_close(writer);
+        writer = NULL;
+    }
     gp_text_free(&identity);
     gp_region_free(&region);
-    if (ok)
-        return writer;
-    gp_record_close(writer);
-    return NULL;
+    return writer;
 }
 
-static gp_phrase checksum(uint32_t crc, const char *data, size_t bytes) {
-    gp_phrase sum;
-    snprintf(sum.text, sizeof sum.text, "%08" PRIx32, libdeflate_crc32(crc, data, bytes));
-    return sum;
+bool gp_record_add_source(gp_record_writer *writer, const gp_file_source *source,
+                          const gp_recorded_source *recorded, gp_error *error) {
+    return recorded->list.text[0]
+               ? gp_record_add(writer, GP_ENTRY_LIST, recorded->list.text, "", 0, error)
+               : add_inputs(writer, source, error);
 }
 
-bool gp_record_publish(gp_record_writer *writer, gp_error *error) {
-    gp_phrase sum = checksum(writer->crc, gp_text_string(&writer->pending), writer->pending.length);
-    add_entry(&writer->pending, GP_ENTRY_END, "", sum.text, strlen(sum.text));
-    return flush(writer, error) && gp_outfile_publish(writer->file, error);
+bool gp_record_add_output(gp_record_writer *writer, const char *path, gp_error *error) {
+    gp_file_stamp stamp;
+    return take_stamp(path, &stamp) ? add_file(writer, path, &stamp, false, error)
+                                    : gp_fail_errno(error, "%s", path);
 }
 
-void gp_record_close(gp_record_writer *writer) {
-    if (!writer)
-        return;
-    gp_outfile_close(writer->file);
-    gp_text_free(&writer->pending);
-    pthread_mutex_destroy(&writer->lock);
-    free(writer);
-}
-
-/* Takes `length` bytes and the `ending` after them. */
-static bool take(gp_substring *rest, size_t length, char ending, gp_substring *taken) {
-    if (length >= rest->length || rest->text[length] != ending)
-        return false;
-    *taken = (gp_substring){rest->text, length};
-    *rest = (gp_substring){rest->text + length + 1, rest->length - length - 1};
+static bool open_reader(const char *path, gp_record_reader *reader, gp_error *error) {
+    *reader = (gp_record_reader){0};
+    if (!path)
+        return gp_fail_memory(error);
+    struct stat status;
+    reader->file = fopen(path, "re");
+    if (!reader->file || fstat(fileno(reader->file), &status) != 0)
+        return gp_fail_errno(error, "%s", path);
+    *reader = gp_record_reader_of(reader->file, (uint64_t)status.st_size);
     return true;
 }
 
-static bool take_number(gp_substring *rest, char ending, size_t *number) {
-    size_t digits = 0;
-    *number = 0;
-    for (; digits < rest->length && digits < 15 && (unsigned)(rest->text[digits] - '0') < 10;
-         digits++)
-        *number = 10 * *number + (size_t)(rest->text[digits] - '0');
-    gp_substring skipped;
-    return digits && take(rest, digits, ending, &skipped);
-}
-
-static bool skip_first_line(gp_substring *rest) {
-    size_t length = sizeof first_line - 2;
-    gp_substring line;
-    return rest->length > length && memcmp(rest->text, first_line, length) == 0 &&
-           take(rest, length, '\n', &line);
-}
-
-bool gp_record_next(gp_substring *rest, gp_record_entry *entry) {
-    skip_first_line(rest);
-    gp_substring kind;
-    size_t key_bytes, data_bytes;
-    if (!take(rest, 1, ' ', &kind))
-        return false;
-    entry->kind = kind.text[0];
-    return take_number(rest, ' ', &key_bytes) && take_number(rest, '\n', &data_bytes) &&
-           take(rest, key_bytes, '\n', &entry->key) && take(rest, data_bytes, '\n', &entry->data);
-}
-
-bool gp_record_is_sound(gp_substring record) {
-    gp_substring rest = record;
-    gp_record_entry entry;
-    if (!skip_first_line(&rest))
-        return false;
-    for (const char *start = rest.text; !skip_first_line(&rest) && gp_record_next(&rest, &entry);
-         start = rest.text)
-        if (entry.kind == GP_ENTRY_END)
-            return !rest.length &&
-                   gp_substring_is(entry.data,
-                                   checksum(0, record.text, (size_t)(start - record.text)).text);
+bool gp_record_check_end(const gp_batch *batch, const gp_dataset *dataset,
+                         const gp_record_reader *reader, gp_error *error) {
+    if (reader->is_sound)
+        return true;
+    gp_region region = {0};
+    const char *path = record_path(batch, dataset, &region);
+    if (!path || reader->key.failed || reader->data.failed)
+        gp_fail_memory(error);
+    else
+        gp_fail(error, GP_FAILED,
+                "%s: this record is damaged or from another run; run again with --resume", path);
+    gp_region_free(&region);
     return false;
 }
 
-static bool read_whole(const char *path, gp_text *out, gp_error *error) {
-    int file = open(path, O_RDONLY | O_CLOEXEC);
-    struct stat status;
-    bool ok = file >= 0 && fstat(file, &status) == 0;
-    out->length = 0;
-    char *data = ok ? gp_text_reserve(out, (size_t)status.st_size) : NULL;
-    for (ssize_t got = 1; data && ok && got && out->length < (size_t)status.st_size;) {
-        got = read(file, data + out->length, (size_t)status.st_size - out->length);
-        ok = got >= 0 || errno == EINTR;
-        out->length += got > 0 ? (size_t)got : 0;
-    }
-    if (!ok)
-        gp_fail_errno(error, "%s", path);
-    if (file >= 0)
-        close(file);
-    return ok && (data || gp_fail_memory(error));
-}
-
-bool gp_record_load(const gp_batch *batch, const gp_dataset *dataset, gp_text *record,
+bool gp_record_open(const gp_batch *batch, const gp_dataset *dataset, gp_record_reader *reader,
                     gp_error *error) {
     gp_region region = {0};
-    gp_text identity = {0};
-    const char *path = record_path(batch, dataset, &region);
-    bool ok = (path ? read_whole(path, record, error) : gp_fail_memory(error)) &&
-              describe_identity(batch, dataset, &identity, &region, error);
-    gp_substring rest = {record->data, record->length};
-    gp_record_entry entry;
-    if (ok && !(gp_record_is_sound(rest) && gp_record_next(&rest, &entry) &&
-                entry.kind == GP_ENTRY_IDENTITY && gp_substring_is(entry.data, identity.data)))
-        ok = gp_fail(error, GP_FAILED,
-                     "%s: this record is damaged or from another run; run again with --resume",
-                     path);
-    gp_text_free(&identity);
+    bool opened = open_reader(record_path(batch, dataset, &region), reader, error);
     gp_region_free(&region);
-    return ok;
-}
-
-static bool file_unchanged(const gp_record_entry *entry) {
-    char path[PATH_MAX];
-    gp_phrase stamp;
-    if (entry->key.length >= sizeof path)
+    if (!opened)
         return false;
-    snprintf(path, sizeof path, "%.*s", (int)entry->key.length, entry->key.text);
-    return gp_record_stamp(path, &stamp) && gp_substring_is(entry->data, stamp.text);
+    gp_text identity = {0};
+    describe_identity(batch, dataset, reader->version, &identity);
+    bool same = !identity.failed && gp_record_next(reader) && reader->kind == GP_ENTRY_IDENTITY &&
+                strcmp(reader->data.data, identity.data) == 0;
+    reader->is_sound = false; /* even if the record has ended already */
+    reader->key.failed |= identity.failed;
+    gp_text_free(&identity);
+    return same || gp_record_check_end(batch, dataset, reader, error);
 }
 
-bool gp_record_is_current(const gp_batch *batch, const gp_dataset *dataset) {
-    gp_text record = {0};
+static bool file_is_unchanged(const gp_record_reader *entry) {
+    gp_file_stamp stamp;
+    return take_stamp(entry->key.data, &stamp) &&
+           (strcmp(entry->data.data, stamp_text(&stamp, false).text) == 0 ||
+            strcmp(entry->data.data, stamp_text(&stamp, true).text) == 0);
+}
+
+static bool list_is_current(const gp_batch *batch, const char *name, gp_text_set *current_lists) {
+    if (gp_text_set_has(current_lists, name))
+        return true;
+    gp_region region = {0};
+    gp_record_reader list;
     gp_error ignored;
-    bool current = gp_record_load(batch, dataset, &record, &ignored);
-    gp_substring rest = {record.data, record.length};
-    for (gp_record_entry entry; current && gp_record_next(&rest, &entry);)
-        current = entry.kind != GP_ENTRY_FILE || file_unchanged(&entry);
-    gp_text_free(&record);
+    bool current = open_reader(path_in_folder(batch, name, &region), &list, &ignored);
+    while (current && gp_record_next(&list))
+        current = list.kind == GP_ENTRY_FILE && file_is_unchanged(&list);
+    current &= list.is_sound;
+    if (current)
+        gp_text_set_add(current_lists, name);
+    gp_record_reader_close(&list);
+    gp_region_free(&region);
+    return current;
+}
+
+bool gp_record_is_current(const gp_batch *batch, const gp_dataset *dataset,
+                          gp_text_set *current_lists) {
+    gp_record_reader record;
+    gp_error ignored;
+    bool current = gp_record_open(batch, dataset, &record, &ignored);
+    while (current && !gp_cancelled() && gp_record_next(&record))
+        if (record.kind == GP_ENTRY_FILE)
+            current = file_is_unchanged(&record);
+        else if (record.kind == GP_ENTRY_LIST)
+            current = list_is_current(batch, record.key.data, current_lists);
+    current &= record.is_sound;
+    gp_record_reader_close(&record);
     return current;
 }

@@ -1,57 +1,39 @@
 /* A data set's resume record: what it was made from, what it made, and its rows for the collected
- * tables. docs/batches.md describes the format. */
+ * tables. */
 #ifndef GP_BATCH_RECORD_H
 #define GP_BATCH_RECORD_H
 
+#include "engine/base/set.h"
 #include "engine/batch/batch.h"
+#include "engine/batch/entries.h"
 
-#include <string.h>
-
+/* The files of an open source as a record names them: one by one, or if there are many through a
+ * list of their own, which every data set that reads them shares. Zero-initialise one. */
 typedef struct {
-    char kind; /* one of the letters below */
-    gp_substring key, data;
-} gp_record_entry;
+    gp_phrase list; /* its name; empty if there is none */
+} gp_recorded_source;
 
-enum {
-    GP_ENTRY_IDENTITY = 'I', /* the resolved graph, the wildcards' values and the matched files */
-    GP_ENTRY_FILE = 'F',     /* key: an input or output; data: its size and modification time */
-    GP_ENTRY_COLUMNS = 'C',  /* key: the id of a node that writes a table; data: its header line */
-    GP_ENTRY_ROWS = 'R',     /* the same key; data: whole rows */
-    GP_ENTRY_END = 'E'       /* data: the CRC-32 of all before this entry */
-};
-
-/* The data of a file's entry. Fails with errno set. */
-bool gp_record_stamp(const char *path, gp_phrase *stamp);
-
-/* --- Writing. Entries may be added from several threads. */
-
-typedef struct gp_record_writer gp_record_writer;
+bool gp_record_prepare_source(const gp_batch *batch, const gp_file_source *source, bool sync,
+                              gp_recorded_source *recorded, gp_error *error);
 
 gp_record_writer *gp_record_start(const gp_batch *batch, const gp_dataset *dataset, bool sync,
                                   gp_error *error);
-bool gp_record_add(gp_record_writer *writer, char kind, const char *key, const char *data,
-                   size_t bytes, gp_error *error);
-bool gp_record_add_file(gp_record_writer *writer, const char *path, gp_error *error);
-bool gp_record_publish(gp_record_writer *writer, gp_error *error);
-void gp_record_close(gp_record_writer *writer);
+bool gp_record_add_source(gp_record_writer *writer, const gp_file_source *source,
+                          const gp_recorded_source *recorded, gp_error *error);
+bool gp_record_add_output(gp_record_writer *writer, const char *path, gp_error *error);
 
-/* --- Reading. */
-
-/* Whether the bytes are a whole record of a version that this gpipe knows. */
-bool gp_record_is_sound(gp_substring record);
-
-/* Steps through a sound record; start with `rest` as the whole of it. */
-bool gp_record_next(gp_substring *rest, gp_record_entry *entry);
-
-/* Reads the data set's record; fails unless it is sound and for this graph and these files. */
-bool gp_record_load(const gp_batch *batch, const gp_dataset *dataset, gp_text *record,
+/* Opens the data set's record, and reads past its identity. Fails unless that is of this graph and
+ * these files. Close the reader in either case. */
+bool gp_record_open(const gp_batch *batch, const gp_dataset *dataset, gp_record_reader *reader,
                     gp_error *error);
 
-/* Whether it has such a record, and every file in it is unchanged. */
-bool gp_record_is_current(const gp_batch *batch, const gp_dataset *dataset);
+/* Once the reader has no next entry: fails unless that was the end of a sound record. */
+bool gp_record_check_end(const gp_batch *batch, const gp_dataset *dataset,
+                         const gp_record_reader *reader, gp_error *error);
 
-static inline bool gp_substring_is(gp_substring span, const char *text) {
-    return strlen(text) == span.length && !memcmp(span.text, text, span.length);
-}
+/* Whether it has a sound record, and every file in that is unchanged. `current_lists` gathers the
+ * lists that have been found unchanged, so that each is checked only once. */
+bool gp_record_is_current(const gp_batch *batch, const gp_dataset *dataset,
+                          gp_text_set *current_lists);
 
 #endif

@@ -11,7 +11,7 @@ typedef struct {
     gp_csv_lines lines;
 } record_sink;
 
-static bool add_entry(record_sink *own, char kind, const gp_text *text, gp_error *error) {
+static bool add_entry(record_sink *own, gp_entry_kind kind, const gp_text *text, gp_error *error) {
     return text->failed
                ? gp_fail_memory(error)
                : gp_record_add(own->record, kind, own->id, text->data, text->length, error);

@@ -44,8 +44,8 @@ static const option options[] = {
     {"--threads", "N", PLANNING | FOR(SAMPLE), COUNT, AT(run.threads),
      "CPU threads (default: all that may be used).", 1, 4096},
     {"--memory", "SIZE", PLANNING, BYTES, 0, "Budget for working memory, like 512M or 8G."},
-    {"--batch", "N", PLANNING, COUNT, AT(run.batch), "Planes for each launch (default: chosen).", 1,
-     INT_MAX},
+    {"--batch", "N", PLANNING, COUNT, AT(run.slab_planes),
+     "Planes for each launch (default: chosen).", 1, INT_MAX},
     {"--no-reuse", NULL, PLANNING, FLAG, AT(run.no_reuse), "Give every buffer its own memory."},
     {"--no-graph", NULL, PLANNING, FLAG, AT(run.no_graph), "Launch GPU kernels one by one."},
     {"--dump", "ID,ID", PLANNING | FOR(CHECK), ID_LIST, 0,
@@ -200,7 +200,7 @@ static bool take_command(gp_arguments *a, const char *word, gp_error *error) {
     for (int c = 0; c < GP_COMMAND_NONE; c++) {
         gp_guess_offer(&guess, commands[c].name);
         if (strcmp(word, commands[c].name) == 0) {
-            a->command = (gp_command)c;
+            a->command = (gp_subcommand)c;
             return true;
         }
     }
@@ -256,7 +256,7 @@ static void add_row(gp_text *out, const char *name, const char *more, int width,
     gp_text_printf(out, "  %s %-*s  %s\n", name, width - (int)strlen(name), more ? more : "", help);
 }
 
-void gp_arguments_help(gp_command command, gp_text *out) {
+void gp_arguments_help(gp_subcommand command, gp_text *out) {
     if (command == GP_COMMAND_NONE) {
         gp_text_puts(out, "Usage: gpipe COMMAND [OPTION...]\n\nRuns a graph of image operations "
                           "over TIFF stacks.\n\nCommands:\n");

@@ -13,11 +13,11 @@ typedef enum {
     GP_COMMAND_DEVICES,
     GP_COMMAND_SAMPLE,
     GP_COMMAND_NONE
-} gp_command;
+} gp_subcommand;
 
 typedef struct {
     gp_region region;
-    gp_command command;
+    gp_subcommand command;
     const char *operand; /* the graph, the file or the node; may be NULL for `nodes` */
     gp_run_options run;
     bool help, version, quiet, json, dot, schema, markdown;
@@ -29,6 +29,6 @@ bool gp_arguments_parse(gp_arguments *arguments, int count, const char *const *w
                         gp_error *error);
 void gp_arguments_free(gp_arguments *arguments);
 
-void gp_arguments_help(gp_command command, gp_text *out);
+void gp_arguments_help(gp_subcommand command, gp_text *out);
 
 #endif

@@ -16,14 +16,11 @@ static void clear_bar(gp_console *console) {
     console->bar_shown = false;
 }
 
-/* Text from files must not be able to drive the terminal. */
-static void print_line(const char *prefix, const char *text, size_t length) {
-    char line[4200];
-    int end = snprintf(line, sizeof line, "%s%.*s", prefix, (int)length, text);
-    for (int i = 0; i < end && line[i]; i++)
-        if ((unsigned char)line[i] < ' ' || line[i] == 0x7F)
-            line[i] = '?';
-    fprintf(stderr, "%s\n", line);
+static void print_line(const char *prefix, const char *text) {
+    gp_text line = {0};
+    gp_text_add_printable(&line, text);
+    fprintf(stderr, "%s%s\n", prefix, line.failed ? "out of memory" : gp_text_string(&line));
+    gp_text_free(&line);
 }
 
 static void write_message(void *context, gp_log_level level, const char *text) {
@@ -34,7 +31,7 @@ static void write_message(void *context, gp_log_level level, const char *text) {
     clear_bar(console);
     console->warnings += level == GP_LOG_WARNING;
     if (level != GP_LOG_WARNING || console->warnings <= MOST_WARNINGS)
-        print_line(level == GP_LOG_WARNING ? "warning: " : "", text, strlen(text));
+        print_line(level == GP_LOG_WARNING ? "warning: " : "", text);
     pthread_mutex_unlock(&console->lock);
 }
 
@@ -103,7 +100,7 @@ static void summarise_batch(gp_console *console, const gp_summary *summary) {
     gp_text_free(&line);
     const char *name = gp_text_string(&summary->failures);
     for (const char *end; (end = strchr(name, '\n')); name = end + 1)
-        print_line("  ", name, (size_t)(end - name));
+        fprintf(stderr, "  %.*s\n", (int)(end - name), name);
     if (summary->tables_pending)
         write_message(console, GP_LOG_NOTE,
                       "When all shards are done, a run with --resume writes the collected tables.");

@@ -1,21 +1,26 @@
 #include "engine/base/system.h"
+#include "engine/cli/arguments.h"
 #include "engine/cli/console.h"
-#include "engine/cli/inspect.h"
 #include "engine/cpu/cpu.h"
 #include "engine/cuda/gpu.h"
+#include "engine/formats/format.h"
 #include "engine/graph/reference.h"
-#include "engine/run/policy.h"
+#include "engine/plan/print.h"
+#include "engine/run/inspect.h"
 #include "engine/sample/sample.h"
 
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 
-/* The program's one mutable global: a handler can reach nothing else. */
+/* The program's only mutable globals: a handler can reach nothing else. */
 static atomic_int caught_signal;
+static gp_cancel_flag cancel;
 
 static void catch_signal(int number) {
     caught_signal = number;
+    cancel = true;
 }
 
 /* The first signal lets a run discard its unfinished files; a second ends it at once. One that was
@@ -30,13 +35,12 @@ static void catch_signals(void) {
     }
 }
 
-static bool on_progress(void *console, const gp_progress *progress) {
+static void on_progress(void *console, const gp_progress *progress) {
     gp_console_progress(console, progress);
-    return !caught_signal;
 }
 
 static gp_status run_graph(const gp_graph *graph, const gp_arguments *a, gp_console *console) {
-    gp_observer observer = {&console->log, console, on_progress};
+    gp_observer observer = {&console->log, console, on_progress, &cancel};
     gp_summary summary;
     catch_signals();
     gp_status status = gp_run_graph(graph, &a->run, &observer, &summary);
@@ -46,14 +50,29 @@ static gp_status run_graph(const gp_graph *graph, const gp_arguments *a, gp_cons
     return status;
 }
 
+static gp_status check_graph(const gp_graph *graph, const gp_arguments *a, const gp_log *log,
+                             gp_text *out) {
+    gp_status status = gp_check_graph(graph, &a->run, log, out);
+    if (a->quiet)
+        gp_text_free(out);
+    return status;
+}
+
+static gp_status plan_graph(const gp_graph *graph, const gp_arguments *a, const gp_log *log,
+                            gp_text *out) {
+    if (a->json || a->dot)
+        return gp_plan_graph(graph, &a->run, log, a->json ? gp_plan_json : gp_plan_dot, out);
+    return gp_plan_graph(graph, &a->run, log, gp_plan_text, out);
+}
+
 static gp_status with_graph(const gp_arguments *a, gp_console *console, gp_text *out) {
     gp_status status;
     gp_graph *graph = gp_graph_load(a->operand, &a->run.graph, &console->log, &status);
     if (graph && a->command == GP_COMMAND_RUN)
         status = run_graph(graph, a, console);
     else if (graph)
-        status = (a->command == GP_COMMAND_CHECK ? gp_inspect_check
-                                                 : gp_inspect_plan)(graph, a, &console->log, out);
+        status = (a->command == GP_COMMAND_CHECK ? check_graph : plan_graph)(graph, a,
+                                                                             &console->log, out);
     gp_graph_free(graph);
     return status;
 }
@@ -92,7 +111,7 @@ static bool show_devices(gp_text *out, gp_error *error) {
 }
 
 static bool write_sample(const gp_arguments *a, const gp_log *log, gp_error *error) {
-    gp_pool *pool = gp_pool_create(gp_policy_threads(&a->run), error);
+    gp_pool *pool = gp_pool_create(a->run.threads ? a->run.threads : gp_usable_threads(), error);
     bool ok = pool && gp_sample_write(a->operand, a->pages, a->size, a->channels, pool, log, error);
     gp_pool_destroy(pool);
     if (ok)
@@ -131,11 +150,19 @@ static bool print(const gp_text *out, gp_error *error) {
            gp_fail_errno(error, "standard output");
 }
 
-int main(int count, char **words) {
+/* The engine changes nothing in its process; these choices are the program's. */
+static void set_up_process(void) {
     signal(SIGXFSZ, SIG_IGN); /* the write fails instead, and is reported */
-    /* Each of the driver's eight default queues adds to its start, and two keep up with any disk.
-     */
+    /* Each of the driver's eight default queues slows its start, and two keep up with any disk. */
     setenv("CUDA_DEVICE_MAX_CONNECTIONS", "2", 0);
+    struct rlimit open_files;
+    if (getrlimit(RLIMIT_NOFILE, &open_files) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){open_files.rlim_max, open_files.rlim_max});
+    gp_scope_enter(NULL);
+}
+
+int main(int count, char **words) {
+    set_up_process();
     gp_arguments arguments;
     gp_console console;
     gp_text out = {0};
@@ -147,10 +174,8 @@ int main(int count, char **words) {
         status = with_graph(&arguments, &console, &out);
     else if (ok)
         ok = simple_command(&arguments, &console.log, &out, &error);
-    if (!print(&out, &error) || !ok) {
-        gp_log_say(&console.log, GP_LOG_ERROR, "%s", error.text);
-        status = error.status;
-    }
+    if (!print(&out, &error) || !ok)
+        status = gp_log_error(&console.log, &error);
     gp_text_free(&out);
     gp_console_close(&console);
     gp_arguments_free(&arguments);

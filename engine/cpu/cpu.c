@@ -3,6 +3,7 @@
 #include "engine/base/system.h"
 #include "engine/cpu/strips.h"
 
+#include <setjmp.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,200 +13,115 @@ typedef struct {
     gp_isa isa;
 } cpu_backend;
 
-typedef struct {
-    gp_memory memory;
-    gp_call *calls;         /* by action */
-    const gp_pass *calling; /* the pass that they are for */
-} cpu_slot;
-
-typedef struct {
-    gp_machine base;
+/* Its work is done by the time each call returns. */
+struct gp_queue {
     gp_isa isa;
-    char *resident;
-    cpu_slot slots[];
-} cpu_machine;
+    gp_pool *pool;
+};
 
+/* What an operation that divides its own work is given. */
 typedef struct {
     gp_cpu base;
     gp_pool *pool;
     size_t scratch_bytes;
-    gp_cpu_task *task;
-    void *context;
-    int64_t count;
-    gp_counter next;
+    jmp_buf on_cancel;
 } executor;
 
-/* Operations cannot fail, so a thread that gets no scratch leaves its turns to the others. The
- * calling thread is known to have its own. */
-static bool take_turns(void *context, int64_t index, gp_error *error) {
+typedef struct {
+    gp_cpu_task *task;
+    void *context;
+    size_t scratch_bytes;
+    int64_t count;
+    _Atomic int64_t next;
+} shared_loop;
+
+/* Operations cannot fail, so a thread that gets no scratch leaves the tasks to the others. The
+ * operation's own thread is known to have its scratch. */
+static bool run_tasks(void *context, int64_t index, gp_error *error) {
     (void)index;
     (void)error;
-    executor *cpu = context;
-    void *scratch = gp_thread_scratch(cpu->scratch_bytes);
-    for (int64_t turn; scratch && (turn = cpu->next++) < cpu->count;)
-        cpu->task(cpu->context, turn, scratch);
+    shared_loop *loop = context;
+    void *scratch = gp_thread_scratch(loop->scratch_bytes);
+    for (int64_t task; scratch && !gp_cancelled() && (task = loop->next++) < loop->count;)
+        loop->task(loop->context, task, scratch);
     return true;
 }
 
+/* Leaving the operation by a jump loses nothing, since operations allocate nothing. */
 static void for_each(gp_cpu *base, int64_t count, gp_cpu_task *task, void *context) {
     executor *cpu = (executor *)base;
-    cpu->task = task;
-    cpu->context = context;
-    cpu->count = count;
-    cpu->next = 0;
+    shared_loop loop = {task, context, cpu->scratch_bytes, count};
     gp_error unused;
-    gp_pool_for(cpu->pool, GP_MIN(count, gp_pool_threads(cpu->pool)), take_turns, cpu, &unused);
+    gp_pool_for(cpu->pool, GP_MIN(count, gp_pool_threads(cpu->pool)), run_tasks, &loop, &unused);
+    run_tasks(&loop, 0, &unused); /* in case only threads without scratch took part */
+    if (gp_cancelled())
+        longjmp(cpu->on_cancel, 1);
 }
 
-static int threads(const gp_cpu *cpu) {
+static int expected_threads(const gp_cpu *cpu) {
     return 1 + gp_pool_idle(((const executor *)cpu)->pool);
 }
 
-/* Runs the chain that starts at `first`. */
-static bool run_chain(cpu_machine *machine, gp_slot *slot, int first, gp_error *error) {
-    const gp_pass *pass = slot->work.pass;
-    const gp_call *calls = machine->slots[slot->index].calls;
-    const gp_op *op = pass->actions[first].step->spec.op;
-    gp_pool *pool = slot->order->pool;
-    if (*calls[first].items.count == 0)
-        return true;
-    if (op->rows[machine->isa])
-        return gp_strips_run(pass, calls, first, machine->isa, pool, error);
-    executor cpu = {{for_each, threads, gp_cancelled}, pool};
+static bool run_whole(const gp_queue *queue, const gp_command *command, gp_error *error) {
+    const gp_op *op = command->op;
+    executor cpu = {.base = {for_each, expected_threads, gp_cancelled}, .pool = queue->pool};
     if (op->thread_scratch_bytes)
-        cpu.scratch_bytes = op->thread_scratch_bytes(&calls[first], calls[first].out.height);
+        cpu.scratch_bytes = op->thread_scratch_bytes(&command->call, command->call.out.height);
     if (!gp_thread_scratch(cpu.scratch_bytes))
         return gp_fail_memory(error);
-    op->whole[machine->isa](&calls[first], &cpu.base);
-    return true;
+    if (setjmp(cpu.on_cancel) == 0)
+        op->whole[queue->isa](&command->call, &cpu.base);
+    return gp_keep_going(error);
 }
 
-/* Before an action: the stores that it reads are written, and the one that it writes is free. */
-static bool await_stores(const gp_slot *slot, const gp_action *action, gp_error *error) {
-    gp_order *order = slot->order;
-    for (int i = 0; i <= action->step->spec.inputs; i++) {
-        bool writes = i == action->step->spec.inputs;
-        int store = writes ? action->store : slot->work.pass->actions[action->in[i]].store;
-        if (store < 0)
-            continue;
-        gp_store_clock *clock = &order->stores[store];
-        if (!gp_order_await(order, &clock->writes, slot->tickets[store].writes, error) ||
-            (writes && !gp_order_await(order, &clock->reads, slot->tickets[store].reads, error)))
-            return false;
+static bool cpu_run(gp_queue *queue, const gp_command_list *chain, gp_error *error) {
+    const gp_command *first = &chain->commands[0];
+    if (!chain->count || *first->call.items.count == 0)
+        return true;
+    return first->op->rows[queue->isa] ? gp_strips_run(chain, queue->isa, queue->pool, error)
+                                       : run_whole(queue, first, error);
+}
+
+static bool cpu_copy(gp_queue *queue, const gp_copy *copy, gp_error *error) {
+    (void)queue;
+    (void)error;
+    for (size_t row = 0; row < copy->rows; row++) {
+        char *host = (char *)copy->host + row * copy->host_pitch;
+        char *own = (char *)copy->device + row * copy->device_pitch;
+        memcpy(copy->to_host ? host : own, copy->to_host ? own : host, copy->row_bytes);
     }
     return true;
 }
 
-static void release_stores(const gp_slot *slot, int end) {
-    const gp_pass *pass = slot->work.pass;
-    gp_order *order = slot->order;
-    for (int a = 0; a < pass->action_count && !gp_action_runs(&pass->actions[a]); a++)
-        if (pass->actions[a].store >= 0 && pass->actions[a].last_use == end)
-            gp_order_advance(order, &order->stores[pass->actions[a].store].reads);
-    if (pass->actions[end].store >= 0)
-        gp_order_advance(order, &order->stores[pass->actions[end].store].writes);
-}
-
-static bool run_pass(cpu_machine *machine, gp_slot *slot, bool ordered, gp_error *error) {
-    const gp_pass *pass = slot->work.pass;
-    for (int a = 0; a < pass->action_count; a = pass->actions[a].chain_end + 1) {
-        int end = pass->actions[a].chain_end;
-        if (!gp_action_runs(&pass->actions[a]))
-            continue;
-        for (int member = a; ordered && member <= end; member++)
-            if (!await_stores(slot, &pass->actions[member], error))
-                return false;
-        double start = gp_seconds();
-        if (!run_chain(machine, slot, a, error))
-            return false;
-        gp_trace_span(slot->trace, GP_STAGE_COMPUTE, start, gp_seconds());
-        if (ordered)
-            release_stores(slot, end);
-    }
+static bool cpu_fill(gp_queue *queue, void *memory, uint8_t byte, size_t bytes, gp_error *error) {
+    (void)queue;
+    (void)error;
+    memset(memory, byte, bytes);
     return true;
 }
 
-/* Fills all of the arena but what has been read, whose blocks come first. */
-static void lay_guards(const gp_pass *pass, char *arena) {
-    size_t read_end = 0;
-    for (int a = 0; a < pass->action_count && !gp_action_runs(&pass->actions[a]); a++) {
-        if (pass->actions[a].block < 0)
-            continue;
-        const gp_block *block = &pass->blocks[pass->actions[a].block];
-        memset(arena + read_end, GP_GUARD_BYTE, block->offset - read_end);
-        read_end = block->offset + block->bytes;
-    }
-    memset(arena + read_end, GP_GUARD_BYTE, pass->arena_bytes - read_end);
+static bool cpu_allocate(gp_backend *backend, size_t bytes, char **memory, gp_error *error) {
+    (void)backend;
+    *memory = gp_pages_alloc(bytes);
+    return *memory || gp_fail_memory(error);
 }
 
-static bool cpu_run(gp_machine *base, gp_slot *slot, gp_error *error) {
-    cpu_machine *machine = (cpu_machine *)base;
-    cpu_slot *own = &machine->slots[slot->index];
-    const gp_pass *pass = slot->work.pass;
-    for (int a = 0; own->calling != pass && a < pass->action_count; a++)
-        if (gp_action_runs(&pass->actions[a]))
-            own->calls[a] = gp_plan_call(base->plan, pass, a, &own->memory);
-    own->calling = pass;
-    if (!base->plan->options.guard)
-        return run_pass(machine, slot, true, error);
-    lay_guards(pass, slot->host);
-    return run_pass(machine, slot, true, error) &&
-           gp_guards_intact(pass, (unsigned char *)slot->host, error);
+static void cpu_release(gp_backend *backend, void *memory, size_t bytes) {
+    (void)backend;
+    gp_pages_free(memory, bytes);
 }
 
-static bool cpu_next_page(gp_machine *machine, gp_slot *slot, int action, gp_error *error) {
-    return run_chain((cpu_machine *)machine, slot, action, error);
-}
-
-static bool cpu_repeat(gp_machine *machine, gp_slot *slot, int times, double *seconds,
-                       gp_error *error) {
-    double start = gp_seconds();
-    for (int i = 0; i < times; i++)
-        if (!run_pass((cpu_machine *)machine, slot, false, error))
-            return false;
-    *seconds = (gp_seconds() - start) / times;
-    return true;
-}
-
-static bool cpu_equip(gp_machine *base, gp_slot *slot, gp_error *error) {
-    cpu_machine *machine = (cpu_machine *)base;
-    const gp_plan *plan = base->plan;
-    cpu_slot *own = &machine->slots[slot->index];
-    own->memory.arena = gp_pages_alloc(plan->arena_bytes + plan->descriptor_bytes);
-    own->calls = calloc((size_t)plan->program->step_count, sizeof *own->calls);
-    if (!own->memory.arena || !own->calls)
-        return gp_fail_memory(error);
-    own->memory.resident = machine->resident;
-    slot->host = own->memory.arena;
-    slot->descriptor = own->memory.descriptor = own->memory.arena + plan->arena_bytes;
-    return true;
-}
-
-static void cpu_unload(gp_machine *base) {
-    cpu_machine *machine = (cpu_machine *)base;
-    const gp_plan *plan = base->plan;
-    for (int i = 0; i < plan->slots; i++) {
-        gp_pages_free(machine->slots[i].memory.arena, plan->arena_bytes + plan->descriptor_bytes);
-        free(machine->slots[i].calls);
-    }
-    gp_pages_free(machine->resident, plan->resident_bytes);
-    free(machine);
-}
-
-static gp_machine *cpu_load(gp_backend *backend, const gp_plan *plan, gp_error *error) {
-    cpu_machine *machine = calloc(1, sizeof *machine + (size_t)plan->slots * sizeof(cpu_slot));
-    if (!machine || !(machine->resident = gp_pages_alloc(plan->resident_bytes))) {
-        free(machine);
+static gp_queue *cpu_open_queue(gp_backend *backend, gp_pool *pool, gp_error *error) {
+    gp_queue *queue = malloc(sizeof *queue);
+    if (queue)
+        *queue = (gp_queue){((cpu_backend *)backend)->isa, pool};
+    else
         gp_fail_memory(error);
-        return NULL;
-    }
-    machine->base = (gp_machine){backend, plan};
-    machine->isa = ((cpu_backend *)backend)->isa;
-    gp_plan_write_constants(plan, machine->resident);
-    if (plan->options.guard)
-        memset(machine->resident + plan->program->constant_bytes, GP_GUARD_BYTE,
-               plan->resident_bytes - plan->program->constant_bytes);
-    return &machine->base;
+    return queue;
+}
+
+static void cpu_close_queue(gp_queue *queue) {
+    free(queue);
 }
 
 static void cpu_close(gp_backend *backend) {
@@ -218,14 +134,15 @@ gp_backend *gp_cpu_open(gp_isa isa, gp_error *error) {
         gp_fail_memory(error);
         return NULL;
     }
-    *backend = (cpu_backend){.base = {.kind = GP_BACKEND_CPU,
-                                      .load = cpu_load,
-                                      .equip = cpu_equip,
-                                      .run = cpu_run,
-                                      .next_page = cpu_next_page,
-                                      .repeat = cpu_repeat,
-                                      .unload = cpu_unload,
-                                      .close = cpu_close},
+    *backend = (cpu_backend){.base = {.traits = &gp_cpu_traits,
+                                      .allocate = cpu_allocate,
+                                      .release = cpu_release,
+                                      .open_queue = cpu_open_queue,
+                                      .close_queue = cpu_close_queue,
+                                      .close = cpu_close,
+                                      .copy = cpu_copy,
+                                      .fill = cpu_fill,
+                                      .run = cpu_run},
                              .isa = isa};
     snprintf(backend->base.name, sizeof backend->base.name, "CPU (%s)", gp_isa_names[isa]);
     return &backend->base;

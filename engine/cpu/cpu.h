@@ -2,7 +2,7 @@
 #ifndef GP_CPU_CPU_H
 #define GP_CPU_CPU_H
 
-#include "engine/stream/backend.h"
+#include "engine/backend/backend.h"
 
 extern const char *const gp_isa_names[GP_ISA_COUNT];
 

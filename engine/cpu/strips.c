@@ -8,11 +8,9 @@
 enum { CACHE_BYTES = 1 << 20, LEAST_STRIP = 32, MOST_STRIP = 256, LEAST_BAND_SAMPLES = 1 << 15 };
 
 typedef struct {
-    const gp_action *actions;
-    const gp_call *calls;
-    int first, count;
+    const gp_command *commands;
+    int count;
     gp_isa isa;
-    gp_pool *pool;
     int height, strip, bands;
     int window_rows[GP_MOST_CHAINED];
     size_t window_at[GP_MOST_CHAINED], scratch_bytes; /* the operations' scratch comes first */
@@ -45,21 +43,21 @@ static void look_through(gp_view *view, const window *w) {
 static void run_strip(const chain *c, gp_call *calls, window *windows, int item, int y0, int y1,
                       char *scratch) {
     for (int m = 0; m < c->count; m++) {
-        const gp_action *action = &c->actions[m];
+        const gp_command *command = &c->commands[m];
         gp_call *call = &calls[m];
-        int from = y0, to = GP_MIN(y1 + action->lead, c->height);
+        int from = y0, to = GP_MIN(y1 + command->lead_rows, c->height);
         if (m < c->count - 1) {
             slide(&windows[m], c->window_rows[m], row_bytes(&call->out),
-                  GP_MAX(y0 - action->lead, 0), to);
+                  GP_MAX(y0 - command->lead_rows, 0), to);
             look_through(&call->out, &windows[m]);
             from = windows[m].bottom;
             windows[m].bottom = to;
         }
         for (int i = 0; i < call->inputs; i++)
-            if (action->in[i] >= c->first)
-                look_through(&call->in[i], &windows[action->in[i] - c->first]);
+            if (command->chained_input[i] >= 0)
+                look_through(&call->in[i], &windows[command->chained_input[i]]);
         if (from < to)
-            action->step->spec.op->rows[c->isa](call, item, from, to, scratch);
+            command->op->rows[c->isa](call, item, from, to, scratch);
     }
 }
 
@@ -74,13 +72,13 @@ static bool run_band(void *context, int64_t index, gp_error *error) {
     gp_call calls[GP_MOST_CHAINED];
     window windows[GP_MOST_CHAINED];
     for (int m = 0; m < c->count; m++) {
-        int start = GP_MAX(top - c->actions[m].lead, 0);
-        calls[m] = c->calls[m];
+        int start = GP_MAX(top - c->commands[m].lead_rows, 0);
+        calls[m] = c->commands[m].call;
         windows[m] = (window){scratch + c->window_at[m], start, start};
     }
-    for (int y = top; y < bottom; y += c->strip)
+    for (int y = top; y < bottom && !gp_cancelled(); y += c->strip)
         run_strip(c, calls, windows, item, y, GP_MIN(y + c->strip, bottom), scratch);
-    return true;
+    return gp_keep_going(error);
 }
 
 /* Strips are as tall as the cache allows, but never so short that starting up a tall window
@@ -89,8 +87,8 @@ static int size_strips(chain *c) {
     size_t bytes_per_row = 0;
     int overlap = 0;
     for (int m = 0; m < c->count; m++) {
-        bytes_per_row += row_bytes(&c->calls[m].out);
-        overlap = GP_MAX(overlap, 2 * GP_MAX(c->actions[m].lead, c->actions[m].step->spec.halo_y));
+        bytes_per_row += row_bytes(&c->commands[m].call.out);
+        overlap = GP_MAX(overlap, 2 * GP_MAX(c->commands[m].lead_rows, c->commands[m].halo_rows));
     }
     int strip = c->count == 1 ? MOST_STRIP
                               : (int)GP_MIN(CACHE_BYTES / GP_MAX(bytes_per_row, 1), MOST_STRIP);
@@ -100,36 +98,29 @@ static int size_strips(chain *c) {
 
 static void size_scratch(chain *c) {
     for (int m = 0; m < c->count; m++) {
-        const gp_op *op = c->actions[m].step->spec.op;
-        c->window_rows[m] = GP_MIN(c->strip + 2 * c->actions[m].lead, c->height);
+        const gp_op *op = c->commands[m].op;
+        c->window_rows[m] = GP_MIN(c->strip + 2 * c->commands[m].lead_rows, c->height);
         size_t bytes = op->thread_scratch_bytes
-                           ? op->thread_scratch_bytes(&c->calls[m], c->window_rows[m])
+                           ? op->thread_scratch_bytes(&c->commands[m].call, c->window_rows[m])
                            : 0;
         c->scratch_bytes = GP_MAX(c->scratch_bytes, GP_ROUND_UP(bytes, 64));
     }
     for (int m = 0; m < c->count - 1; m++) {
         c->window_at[m] = c->scratch_bytes;
         c->scratch_bytes +=
-            GP_ROUND_UP((size_t)c->window_rows[m] * row_bytes(&c->calls[m].out), 64);
+            GP_ROUND_UP((size_t)c->window_rows[m] * row_bytes(&c->commands[m].call.out), 64);
     }
 }
 
-bool gp_strips_run(const gp_pass *pass, const gp_call *calls, int first, gp_isa isa, gp_pool *pool,
-                   gp_error *error) {
-    int end = pass->actions[first].chain_end;
-    const gp_call *last = &calls[end];
-    chain c = {.actions = &pass->actions[first],
-               .calls = &calls[first],
-               .first = first,
-               .count = end - first + 1,
-               .isa = isa,
-               .pool = pool,
-               .height = last->out.height};
+bool gp_strips_run(const gp_command_list *list, gp_isa isa, gp_pool *pool, gp_error *error) {
+    const gp_command *end = &list->commands[list->count - 1];
+    const gp_call *last = &end->call;
+    chain c = {
+        .commands = list->commands, .count = list->count, .isa = isa, .height = last->out.height};
     int items = *last->items.count, overlap = size_strips(&c);
     size_scratch(&c);
-    /* A store is held by one turn at a time, so threads will soon be waiting to help. */
-    int threads = pass->actions[end].store >= 0 ? gp_pool_threads(pool) : 1 + gp_pool_idle(pool);
-    int64_t widest = GP_MAX(last->out.width, c.calls[0].in[0].width);
+    int threads = end->holds_up_others ? gp_pool_threads(pool) : 1 + gp_pool_idle(pool);
+    int64_t widest = GP_MAX(last->out.width, c.commands[0].call.in[0].width);
     int least_band = GP_MAX(overlap, 0) + 1 + (int)(LEAST_BAND_SAMPLES / widest);
     c.bands = GP_MAX(1, GP_MIN(GP_CEIL_DIV(threads, items), c.height / least_band));
     return gp_pool_for(threads > 1 ? pool : NULL, (int64_t)items * c.bands, run_band, &c, error);

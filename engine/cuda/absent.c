@@ -1,5 +1,9 @@
 #include "engine/cuda/gpu.h"
 
+bool gp_cuda_present(void) {
+    return false;
+}
+
 bool gp_cuda_describe(gp_text *out, gp_error *error) {
     (void)out;
     return gp_fail(

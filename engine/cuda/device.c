@@ -29,6 +29,19 @@ static bool select_device(gp_device *device, int ordinal, gp_error *error) {
     return ok;
 }
 
+bool gp_cuda_present(void) {
+    return gp_driver_has_gpu();
+}
+
+/* Only starting on a GPU shows whether it is taken, or whether this build has code for it. */
+static void describe_fault(int ordinal, gp_text *out) {
+    gp_device device = {0};
+    gp_error error;
+    if (!gp_device_open(&device, ordinal, &error))
+        gp_text_printf(out, "  It cannot be used: %s\n", error.text);
+    gp_device_close(&device);
+}
+
 bool gp_cuda_describe(gp_text *out, gp_error *error) {
     gp_device device = {0};
     int count = 0, version = 0;
@@ -47,6 +60,7 @@ bool gp_cuda_describe(gp_text *out, gp_error *error) {
         gp_text_printf(out, "GPU %d: %s, %s, compute capability %d.%d, %d multiprocessors\n", i,
                        device.name, gp_bytes_phrase(bytes).text, major, minor,
                        device.limits.multiprocessors);
+        describe_fault(i, out);
     }
     return true;
 }
@@ -105,68 +119,25 @@ void gp_device_close(gp_device *device) {
 }
 
 /* Asking for an attribute also makes a driver that loads lazily load the kernel. */
-static bool prepare_kernel(gp_device *device, const gp_dispatch *launch, CUfunction *function,
+static bool prepare_kernel(gp_device *device, const gp_dispatch *dispatch, CUfunction *function,
                            gp_error *error) {
     const CUfunction_attribute shared = CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
-    int module = find_module(launch->module), allowed = 0;
+    int module = find_module(dispatch->module), allowed = 0;
     if (module == gp_module_count)
-        return gp_fail(error, GP_FAILED, "this build has no module '%s'", launch->module);
+        return gp_fail(error, GP_FAILED, "this build has no module '%s'", dispatch->module);
     return load_module(device, module, error) &&
            GP_CU(device, "find a kernel",
-                 cuModuleGetFunction(function, device->modules[module], launch->kernel)) &&
+                 cuModuleGetFunction(function, device->modules[module], dispatch->kernel)) &&
            GP_CU(device, "load a kernel", cuFuncGetAttribute(&allowed, shared, *function)) &&
-           (launch->shared_bytes <= (size_t)allowed ||
+           (dispatch->shared_bytes <= (size_t)allowed ||
             GP_CU(device, "give a kernel its shared memory",
-                  cuFuncSetAttribute(*function, shared, (int)launch->shared_bytes)));
+                  cuFuncSetAttribute(*function, shared, (int)dispatch->shared_bytes)));
 }
 
-static bool enqueue(gp_enqueuer *gpu, const gp_dispatch *launch, CUfunction function,
-                    const void *args) {
-    gp_device *device = gpu->device;
-    gp_error *error = gpu->error;
-    unsigned grid[3], block[3], shared = (unsigned)launch->shared_bytes;
-    for (int i = 0; i < 3; i++) {
-        grid[i] = GP_MAX(launch->grid[i], 1);
-        block[i] = GP_MAX(launch->block[i], 1);
-    }
-    void *parameters[] = {(void *)args};
-    if (!launch->cooperative)
-        return GP_CU(device, "launch a kernel",
-                     cuLaunchKernel(function, grid[0], grid[1], grid[2], block[0], block[1],
-                                    block[2], shared, gpu->stream, parameters, NULL));
-    int resident = 0;
-    if (!GP_CU(device, "size a kernel",
-               cuOccupancyMaxActiveBlocksPerMultiprocessor(
-                   &resident, function, (int)(block[0] * block[1] * block[2]), shared)))
-        return false;
-    unsigned blocks = (unsigned)(resident * device->limits.multiprocessors);
-    return GP_CU(device, "launch a kernel",
-                 cuLaunchCooperativeKernel(
-                     function, launch->grid[0] ? GP_MIN(grid[0], blocks) : blocks, 1, 1, block[0],
-                     block[1], block[2], shared, gpu->stream, parameters));
-}
-
-static void dispatch(gp_gpu *base, const gp_dispatch *launch, const void *args) {
-    gp_enqueuer *gpu = (gp_enqueuer *)base;
-    if (!gpu->ok)
-        return;
-    CUfunction function = NULL;
-    pthread_mutex_lock(&gpu->device->lock);
-    gpu->ok = prepare_kernel(gpu->device, launch, &function, gpu->error);
-    pthread_mutex_unlock(&gpu->device->lock);
-    gpu->ok = gpu->ok && (gpu->rehearsal || enqueue(gpu, launch, function, args));
-    if (!gpu->ok)
-        gp_error_prefix(gpu->error, "%s: ", launch->kernel);
-}
-
-static void fill(gp_gpu *base, void *device, uint32_t word, size_t words) {
-    gp_enqueuer *gpu = (gp_enqueuer *)base;
-    gp_error *error = gpu->error;
-    if (gpu->ok && !gpu->rehearsal && words)
-        gpu->ok = GP_CU(gpu->device, "fill memory",
-                        cuMemsetD32Async((CUdeviceptr)device, word, words, gpu->stream));
-}
-
-gp_enqueuer gp_enqueuer_of(gp_device *device, CUstream stream, bool rehearsal, gp_error *error) {
-    return (gp_enqueuer){{dispatch, fill, device->limits}, device, stream, rehearsal, true, error};
+bool gp_device_kernel(gp_device *device, const gp_dispatch *dispatch, CUfunction *function,
+                      gp_error *error) {
+    pthread_mutex_lock(&device->lock);
+    bool ok = prepare_kernel(device, dispatch, function, error);
+    pthread_mutex_unlock(&device->lock);
+    return ok;
 }

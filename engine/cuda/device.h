@@ -17,24 +17,16 @@ typedef struct {
     CUmodule *modules;    /* as gp_modules; each is loaded when first needed */
 } gp_device;
 
-/* What operations enqueue through. With `rehearsal` nothing is enqueued, but each kernel is loaded,
- * which is not allowed while a graph is being captured. */
-typedef struct {
-    gp_gpu base;
-    gp_device *device;
-    CUstream stream;
-    bool rehearsal, ok;
-    gp_error *error;
-} gp_enqueuer;
-
-gp_enqueuer gp_enqueuer_of(gp_device *device, CUstream stream, bool rehearsal, gp_error *error);
-
 /* Close it whether or not this succeeds. Leaves the context current. */
 bool gp_device_open(gp_device *device, int ordinal, gp_error *error);
 void gp_device_close(gp_device *device);
 
 /* Makes the context current on the calling thread. */
 bool gp_device_enter(gp_device *device, gp_error *error);
+
+/* Loads the kernel, if that is still to do, and allows it the shared memory that it asks for. */
+bool gp_device_kernel(gp_device *device, const gp_dispatch *dispatch, CUfunction *function,
+                      gp_error *error);
 
 /* Calls the driver, in a function that has `error`. */
 #define GP_CU(device, doing, call)                                                                 \

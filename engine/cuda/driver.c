@@ -13,9 +13,23 @@ static bool find(void *library, const char *name, void *member, gp_error *error)
            gp_fail(error, GP_FAILED, "the NVIDIA driver is too old (it lacks %s); update it", name);
 }
 
+/* Never closed: the driver keeps threads of its own. */
+static void *open_library(void) {
+    return dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
+}
+
+bool gp_driver_has_gpu(void) {
+    void *library = open_library();
+    gp_driver driver;
+    gp_error ignored;
+    if (!library || !find(library, QUOTE(cuInit), &driver.cuInit, &ignored))
+        return false;
+    CUresult started = driver.cuInit(0);
+    return started != CUDA_ERROR_NO_DEVICE && started != CUDA_ERROR_STUB_LIBRARY;
+}
+
 bool gp_driver_load(gp_driver *driver, gp_error *error) {
-    /* Never closed: the driver keeps threads of its own. */
-    void *library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
+    void *library = open_library();
     if (!library)
         return gp_fail(error, GP_FAILED, "no NVIDIA driver is installed (%s)", dlerror());
     bool found = true;

@@ -60,6 +60,10 @@ typedef struct {
 /* Loads and initialises the driver, or says why this machine has no usable one. */
 bool gp_driver_load(gp_driver *driver, gp_error *error);
 
+/* Whether there is a driver, and it does not report that it has no GPU. It may still be unusable.
+ */
+bool gp_driver_has_gpu(void);
+
 /* True for CUDA_SUCCESS; otherwise fails with "CUDA could not <doing>: <reason>". */
 bool gp_driver_check(const gp_driver *driver, CUresult result, const char *doing, gp_error *error);
 

@@ -4,6 +4,7 @@
 #define GP_FORMATS_FORMAT_H
 
 #include "engine/base/log.h"
+#include "engine/formats/io/stamp.h"
 #include "engine/formats/options.h"
 #include "engine/stream/sink.h"
 #include "engine/stream/source.h"
@@ -16,7 +17,8 @@ typedef struct {
     const char *stored_dtype; /* "int16", "uint12" ... */
     const char *compression;
     int file_count;
-    const char *const *files; /* every file that the samples or the metadata come from */
+    const char *const *files;    /* every file that the samples or the metadata come from */
+    const gp_file_stamp *stamps; /* one for each of `files`, taken when it was opened */
 } gp_file_source;
 
 enum { GP_PROBE_BYTES = 64 };

@@ -1,6 +1,6 @@
 /* What a node's `lower` works with. A node becomes steps; each step runs one operation and makes
- * one value. Values are whole TZCYX images here: the engine derives batches, Z slabs and passes
- * from each step's reach. Thresholds, histograms and sums are values too, with small planes.
+ * one value. Values are whole TZCYX images here: the engine works out slabs and passes from each
+ * step's reach. Thresholds, histograms and sums are values too, with small planes.
  *
  * Every function that returns a value returns NULL after an error, and gp_emit returns NULL when
  * given a null input, so a chain of steps needs no checks in between. */
@@ -18,13 +18,13 @@ struct gp_value {
 /* Which indices of an input one output index needs, along T, Z or C. All zero means the same
  * index, or index 0 if the input has size 1 there. Otherwise, output i needs the indices
  *     (list ? list[i] : i * stride + shift) - before ... + after
- * that exist in the input; if none does, the item's map entry is -1. */
+ * that exist in the input. The item's map has an entry for each; see gp_view. */
 typedef struct {
-    int32_t before, after; /* along Z only */
+    int32_t before, after; /* a window; along T and Z only */
     int32_t stride;        /* 0 for the default rule above, with or without a window */
     int32_t shift;
     const int32_t *list; /* one for each output index; from gp_builder_region */
-    bool all;            /* Z: the whole volume. C: a map entry for each channel */
+    bool all;            /* Z: the whole volume. C: every channel. Not for T */
 } gp_reach;
 
 typedef struct {
@@ -32,7 +32,8 @@ typedef struct {
     gp_reach t, z, c;
 } gp_operand;
 
-/* What a step's finding means. Each plane is counted once, even if it is computed twice. */
+/* What a step reports about each item, beside its output. A plane that is computed twice is still
+ * counted once. */
 typedef enum {
     GP_FINDING_NONE,
     GP_FINDING_CLIPPED,  /* samples that were clipped: a warning */
@@ -49,8 +50,20 @@ typedef struct {
     bool (*row)(const void *args, const gp_item *items, const void *raw_row, gp_cell *cells);
 } gp_table_spec;
 
+/* An operation that runs on the host whatever the back end, may fail, and may keep state. Its call
+ * has host addresses, rows with no padding, and no scratch. */
+typedef struct {
+    const char *name;
+    /* With state, it gets a data set's items once each and in the order t, c, z, never in two calls
+     * at once. Without, calls come as for any operation. The state starts as zeros. */
+    size_t state_bytes;
+    bool (*run)(const gp_call *call, void *state, gp_error *error);
+    void (*release)(void *state); /* optional: frees what the state points to */
+} gp_host_op;
+
 typedef struct {
     const gp_op *op;
+    const gp_host_op *host; /* in place of `op` */
     gp_image out;
     gp_operand in[GP_MAX_INPUTS];
     int inputs;
@@ -75,7 +88,7 @@ typedef struct {
      * stays resident and is the running state: each launch folds into an item's plane the planes
      * that in[0]'s map lists for it, in that order, up to the first -1, starting afresh if the item
      * says so. Other inputs have one entry, by the default reach from the output. Over all launches
-     * the planes come in the order t, c, z, so a sum does not depend on the batch size. Steps that
+     * the planes come in the order t, c, z, so a sum does not depend on the slabs. Steps that
      * read the output see it finished. */
     unsigned reduce;
 
@@ -85,10 +98,10 @@ typedef struct {
     const gp_table_spec *table;
 } gp_step_spec;
 
+/* A step that breaks the rules above is reported as a fault in its node. */
 const gp_value *gp_emit(gp_builder *builder, const gp_step_spec *step);
 
-/* The image at a port; NULL if the port is absent. It is never a table, unless the node writes a
- * file. */
+/* The image at a port; NULL if the port is absent. It is never a table, unless the node saves. */
 const gp_value *gp_input(gp_builder *builder, gp_port port);
 
 /* The same samples under another description: kind, scope, colours, calibration or names. */

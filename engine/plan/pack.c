@@ -72,13 +72,12 @@ static size_t pack_in_order(const gp_block *blocks, entry *entries, int count, i
     return total;
 }
 
-bool gp_blocks_pack(gp_block *blocks, int count, size_t *arena_bytes) {
+bool gp_blocks_pack(gp_block *blocks, int count, size_t live_bytes, size_t *arena_bytes) {
     entry *entries = calloc((size_t)count + 1, sizeof *entries);
     if (!entries)
         return false;
-    size_t bound = gp_blocks_live_bytes(blocks, count);
     *arena_bytes = SIZE_MAX;
-    for (int order = 0; order < ORDERS && bound < *arena_bytes; order++) {
+    for (int order = 0; order < ORDERS && live_bytes < *arena_bytes; order++) {
         size_t total = pack_in_order(blocks, entries, count, order);
         if (total >= *arena_bytes)
             continue;
@@ -88,16 +87,4 @@ bool gp_blocks_pack(gp_block *blocks, int count, size_t *arena_bytes) {
     }
     free(entries);
     return true;
-}
-
-size_t gp_blocks_live_bytes(const gp_block *blocks, int count) {
-    size_t most = 0;
-    for (int b = 0; b < count; b++) {
-        size_t live = 0;
-        for (int other = 0; other < count; other++)
-            if (blocks[other].first <= blocks[b].first && blocks[other].last >= blocks[b].first)
-                live += padded(&blocks[other]);
-        most = GP_MAX(most, live);
-    }
-    return most;
 }

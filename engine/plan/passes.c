@@ -1,272 +1,335 @@
+/* Turns each group into a pass, or with rings into several.
+ *
+ * A step's depth is the most windows between it and one of the group's products. The steps of each
+ * depth form a pass, and what a shallower pass reads of them goes through a ring. So every plane is
+ * read and computed once, however thin the slabs. */
 #include "engine/plan/phases.h"
+#include "engine/plan/rules.h"
 
-#include <string.h>
+#include <stdlib.h>
 
-/* Frugal plans copy a pass for each reader, which deep graphs could repeat without end. */
-enum { MOST_COPIED_PASSES = 1024 };
-
-/* A pass being formed: which steps are its goals, and which it touches. */
+/* What is known of a step in the group at hand. */
 typedef struct {
-    int stage; /* -1 once merged into another */
-    bool makes_store;
-    bool *sinks, *stored; /* by sink; by step */
-    bool *touched;        /* by step, the resident ones that it only reads included */
-} draft;
+    int depth;
+    int shallowest_reader; /* its depth */
+    int store;             /* from which other passes read it, or GP_NONE */
+    int action, copy;      /* in pass number `pass`: that makes or fetches it; its arena copy */
+    int pass;
+} step_state;
 
 typedef struct {
     gp_plan *plan;
+    const gp_groups *groups;
+    gp_pass_style style;
     gp_region region;
-    draft *drafts;
-    int count;
-} forming;
+    step_state *steps;
+    int *first_store; /* by group: where the stores of its `stored` steps start */
+    gp_pass *pass;    /* being formed; its actions grow in `region` */
+} former;
 
-/* Returns the draft's position, or -1. Give a sink or, with `sink` -1, a resident step. */
-static int add_draft(forming *f, int sink, int step) {
-    const gp_program *program = f->plan->program;
-    draft d = {.stage = program->steps[step]->stage,
-               .makes_store = sink < 0,
-               .sinks = GP_NEW(&f->region, bool, program->sink_count),
-               .stored = GP_NEW(&f->region, bool, program->step_count),
-               .touched = GP_NEW(&f->region, bool, program->step_count)};
-    draft *drafts = gp_region_grow(&f->region, f->drafts, (size_t)f->count, sizeof d);
-    if (!d.sinks || !d.stored || !d.touched || !drafts)
-        return -1;
-    *(sink < 0 ? &d.stored[step] : &d.sinks[sink]) = true;
-    d.touched[step] = true;
-    for (int s = step; s >= 0; s--) {
-        const gp_step *at = program->steps[s];
-        if (d.touched[s] && (!at->resident || d.stored[s]))
-            for (int i = 0; i < at->spec.inputs; i++)
-                d.touched[at->spec.in[i].value->index] = true;
-    }
-    f->drafts = drafts;
-    drafts[f->count] = d;
-    return f->count++;
+bool gp_window_slides(const gp_step_spec *spec, int input, gp_axis axis) {
+    const gp_reach *reach = gp_operand_reach(&spec->in[input], axis);
+    return spec->in[input].value->image.shape.size[axis] > 1 &&
+           reach->before + reach->after + 1 > GP_MAX(reach->stride, 1);
 }
 
-static bool share_a_step(const gp_program *program, const draft *a, const draft *b) {
-    for (int s = 0; s < program->step_count; s++)
-        if (a->touched[s] && b->touched[s] && !program->steps[s]->resident)
+static bool needs_volumes(const gp_step *step) {
+    for (int i = 0; i < step->spec.inputs; i++)
+        if (gp_reads_volumes(&step->spec, i) && step->spec.in[i].value->image.shape.z > 1)
             return true;
     return false;
 }
 
-static void absorb(const gp_program *program, draft *into, draft *from) {
-    for (int s = 0; s < program->step_count; s++) {
-        into->touched[s] |= from->touched[s];
-        into->stored[s] |= from->stored[s];
-    }
-    for (int s = 0; s < program->sink_count; s++)
-        into->sinks[s] |= from->sinks[s];
-    into->makes_store |= from->makes_store;
-    from->stage = -1;
+static int pass_number(const former *f) {
+    return (int)(f->pass - f->plan->passes);
 }
 
-/* Joins drafts of one stage that share work. With `delay`, a draft that only writes files may also
- * wait for a later one that would compute the same steps. */
-static void merge_drafts(forming *f, bool delay) {
-    const gp_program *program = f->plan->program;
-    for (bool changed = true; changed;) {
-        changed = false;
-        for (int i = 0; i < f->count; i++)
-            for (int j = 0; j < f->count && f->drafts[i].stage >= 0; j++) {
-                draft *into = &f->drafts[i], *from = &f->drafts[j];
-                bool may = from->stage == into->stage ||
-                           (delay && from->stage < into->stage && !from->makes_store);
-                if (i != j && from->stage >= 0 && may && share_a_step(program, into, from)) {
-                    absorb(program, into, from);
-                    changed = true;
-                }
-            }
-    }
-}
+/* The functions that add something return its position, or GP_NONE if memory runs out. */
 
-static bool fetches(const gp_program *program, const draft *d, int step) {
-    return d->touched[step] && program->steps[step]->resident && !d->stored[step];
-}
-
-static int find_producer(const forming *f, int step) {
-    for (int i = 0; i < f->count; i++)
-        if (f->drafts[i].stage >= 0 && f->drafts[i].stored[step])
-            return i;
-    return -1;
-}
-
-/* The store of a step that a draft makes, added if it is new; -1 if memory runs out. `producer`
- * holds the draft's position until the passes are numbered. */
-static int store_of(gp_plan *plan, int step, int producer) {
-    for (int i = 0; i < plan->store_count; i++)
-        if (plan->stores[i].producer == producer && plan->stores[i].step->value.index == step)
-            return i;
-    gp_store *stores =
+static int add_store(former *f, const gp_step *step, bool is_ring) {
+    gp_plan *plan = f->plan;
+    gp_resident_store *stores =
         gp_region_grow(&plan->region, plan->stores, (size_t)plan->store_count, sizeof *stores);
-    if (!stores)
-        return -1;
+    if (!stores || !step)
+        return GP_NONE;
     plan->stores = stores;
-    stores[plan->store_count] =
-        (gp_store){.step = plan->program->steps[step], .producer = producer};
+    stores[plan->store_count] = (gp_resident_store){.step = step, .is_ring = is_ring};
     return plan->store_count++;
 }
 
-static gp_action_kind kind_of(const draft *d, const gp_step *step) {
-    if (!step->spec.op)
-        return GP_ACTION_READ;
-    if (!step->resident)
-        return GP_ACTION_COMPUTE;
-    return d->stored[step->value.index] ? GP_ACTION_STORE : GP_ACTION_FETCH;
+static int add_action(former *f, gp_action action) {
+    gp_pass *pass = f->pass;
+    gp_action *actions =
+        gp_region_grow(&f->region, pass->actions, (size_t)pass->action_count, sizeof action);
+    if (!actions || !action.step)
+        return GP_NONE;
+    pass->actions = actions;
+    actions[pass->action_count] = action;
+    return pass->action_count++;
 }
 
-/* Tables come last because their inputs stay until the end anyway. */
-static int rank_of(const gp_action *action) {
-    return !gp_action_runs(action) ? 0 : action->step->spec.table ? 2 : 1;
+static const gp_step *new_copy(former *f, int step, gp_step_role role) {
+    gp_step copy = gp_step_copying(f->plan->program->steps[step], step, role);
+    return gp_region_copy(&f->plan->region, &copy, sizeof copy);
 }
 
-static void list_actions(const gp_program *program, const draft *d, gp_pass *pass, int *action_of) {
-    for (int rank = 0; rank < 3; rank++)
-        for (int s = 0; s < program->step_count; s++) {
-            const gp_step *step = program->steps[s];
-            gp_action action = {.kind = kind_of(d, step), .step = step, .store = -1};
-            if (!d->touched[s] || rank_of(&action) != rank)
-                continue;
-            for (int i = 0; gp_action_runs(&action) && i < step->spec.inputs; i++)
-                action.in[i] = action_of[step->spec.in[i].value->index];
-            action_of[s] = pass->action_count;
-            pass->actions[pass->action_count++] = action;
-        }
-}
-
-static void add_goal(gp_pass *pass, int action, int sink, const gp_image *tiled) {
-    pass->goals[pass->goal_count++] = (gp_goal){.action = action, .sink = sink};
-    pass->actions[action].is_output |= sink >= 0;
-    pass->domain.t = GP_MAX(pass->domain.t, tiled->shape.t);
-    pass->domain.z = GP_MAX(pass->domain.z, tiled->shape.z);
-    pass->domain.c = GP_MAX(pass->domain.c, sink >= 0 && tiled->rgb ? 1 : tiled->shape.c);
-}
-
-static bool needs_volumes(const gp_action *action) {
-    const gp_step_spec *spec = &action->step->spec;
-    for (int i = 0; gp_action_runs(action) && i < spec->inputs; i++)
-        if ((spec->per_volume || spec->in[i].z.all) && spec->in[i].value->image.shape.z > 1)
-            return true;
-    return false;
-}
-
-/* The axes in `inner` go last. Each group keeps the order t, c, z, on which sums and tables rely.
- */
-static void set_order(gp_pass *pass, unsigned inner) {
-    static const gp_axis canonical[] = {GP_T, GP_C, GP_Z};
-    int placed = 0;
-    for (unsigned group = 0; group < 2; group++)
-        for (int i = 0; i < GP_PLANE_AXES; i++)
-            if ((inner >> canonical[i] & 1U) == group)
-                pass->order[placed++] = canonical[i];
-}
-
-static bool fill_pass(forming *f, int index, bool frugal, gp_pass *pass) {
-    gp_plan *plan = f->plan;
-    const gp_program *program = plan->program;
-    const draft d = f->drafts[index];
-    int touched = 0;
-    for (int s = 0; s < program->step_count; s++)
-        touched += d.touched[s];
-    int *action_of = GP_NEW(&f->region, int, program->step_count);
-    *pass = (gp_pass){.stage = d.stage,
-                      .actions = GP_NEW(&plan->region, gp_action, touched),
-                      .goals = GP_NEW(&plan->region, gp_goal, touched + program->sink_count)};
-    if (!action_of || !pass->actions || !pass->goals)
+static bool add_product(former *f, int action, int output, const gp_image *image) {
+    gp_pass *pass = f->pass;
+    gp_product *products = gp_region_grow(&f->plan->region, pass->products,
+                                          (size_t)pass->product_count, sizeof *products);
+    if (!products || action == GP_NONE)
         return false;
-    list_actions(program, &d, pass, action_of);
-    for (int s = 0; s < program->sink_count; s++)
-        if (d.sinks[s])
-            add_goal(pass, action_of[program->sinks[s].value->index], s,
-                     &program->sinks[s].value->image);
-    unsigned reduced = 0;
-    pass->once = pass->goal_count == 0;
-    for (int a = 0; a < pass->action_count; a++) {
-        gp_action *action = &pass->actions[a];
-        int step = action->step->value.index, producer = index;
-        pass->whole_volumes |= needs_volumes(action);
-        pass->once &= action->step->shared;
-        if (action->kind == GP_ACTION_STORE) {
-            add_goal(pass, a, -1, &action->step->spec.in[0].value->image);
-            reduced = action->step->spec.reduce;
-        } else if (action->kind == GP_ACTION_FETCH) {
-            producer = frugal && f->count < MOST_COPIED_PASSES ? -1 : find_producer(f, step);
-            if (producer < 0)
-                producer = add_draft(f, -1, step);
-        } else {
-            continue;
-        }
-        action->store = producer < 0 ? -1 : store_of(plan, step, producer);
-        if (action->store < 0)
-            return false;
-    }
-    set_order(pass, frugal ? reduced : 0);
+    pass->products = products;
+    products[pass->product_count++] = (gp_product){action, output};
+    pass->actions[action].is_output |= output != GP_NONE;
+    bool keeps_colours_together = output != GP_NONE && image->rgb;
+    pass->domain.t = GP_MAX(pass->domain.t, image->shape.t);
+    pass->domain.z = GP_MAX(pass->domain.z, image->shape.z);
+    pass->domain.c = GP_MAX(pass->domain.c, keeps_colours_together ? 1 : image->shape.c);
     return true;
 }
 
-static bool draft_all(forming *f, bool frugal) {
+static bool note_action(former *f, int step, int action) {
+    step_state *state = &f->steps[step];
+    state->action = action;
+    state->copy = GP_NONE;
+    state->pass = pass_number(f);
+    return action != GP_NONE;
+}
+
+/* Fetches a value, unless this pass makes or has fetched it. */
+static bool fetch(former *f, int step, int depth) {
+    const step_state *state = &f->steps[step];
+    bool is_made_here =
+        state->depth == depth && !gp_step_is_resident(f->plan->program->steps[step]);
+    if (is_made_here || state->pass == pass_number(f))
+        return true;
+    gp_action action = {GP_ACTION_FETCH, f->plan->stores[state->store].step, .store = state->store};
+    return note_action(f, step, add_action(f, action));
+}
+
+/* The action that has a value in the arena. That takes a copy of one that was fetched. */
+static int in_arena(former *f, int step) {
+    step_state *state = &f->steps[step];
+    if (f->pass->actions[state->action].kind != GP_ACTION_FETCH)
+        return state->action;
+    if (state->copy == GP_NONE)
+        state->copy = add_action(f, (gp_action){GP_ACTION_COMPUTE,
+                                                new_copy(f, step, GP_STEP_COMPUTE),
+                                                {state->action},
+                                                GP_NONE});
+    return state->copy;
+}
+
+/* A store's planes lie in no order, are never copied to the host, and may be gone by the time that
+ * a table's later portions are made. */
+static bool can_read_stores(const gp_step *step, int input) {
+    bool needs_neighbours =
+        gp_reads_volumes(&step->spec, input) && step->spec.in[input].value->image.shape.z > 1;
+    return !needs_neighbours && step->role != GP_STEP_HOST && step->role != GP_STEP_TABLE;
+}
+
+static bool prepare_inputs(former *f, const gp_step *step, int *in) {
+    for (int i = 0; i < step->spec.inputs; i++) {
+        in[i] = can_read_stores(step, i) ? f->steps[step->in[i]].action : in_arena(f, step->in[i]);
+        if (in[i] == GP_NONE)
+            return false;
+    }
+    return true;
+}
+
+static bool fill_store(former *f, gp_action action, int store) {
+    action.kind = GP_ACTION_STORE;
+    action.store = store;
+    f->plan->stores[store].producer = pass_number(f);
+    return add_product(f, add_action(f, action), GP_NONE, &action.step->spec.in[0].value->image);
+}
+
+static bool run_step(former *f, int index) {
+    const gp_step *step = f->plan->program->steps[index];
+    gp_action action = {.kind = step->role == GP_STEP_READ ? GP_ACTION_READ : GP_ACTION_COMPUTE,
+                        .step = step,
+                        .store = GP_NONE};
+    if (!prepare_inputs(f, step, action.in))
+        return false;
+    f->pass->whole_volumes |= needs_volumes(step);
+    if (gp_step_is_resident(step))
+        return fill_store(f, action, f->steps[index].store);
+    return note_action(f, index, add_action(f, action));
+}
+
+static bool fill_ring_if_wanted(former *f, int index) {
+    step_state *state = &f->steps[index];
+    if (state->shallowest_reader >= state->depth)
+        return true;
+    const gp_step *keep = new_copy(f, index, GP_STEP_KEEP);
+    state->store = add_store(f, keep, true);
+    return state->store != GP_NONE &&
+           fill_store(f, (gp_action){.step = keep, .in = {state->action}}, state->store);
+}
+
+/* Reads and fetches, which come first. */
+static bool add_inputs(former *f, const gp_int_list *steps, const gp_int_list *outputs, int depth) {
     const gp_program *program = f->plan->program;
-    for (int s = 0; s < program->sink_count; s++)
-        if (add_draft(f, s, program->sinks[s].value->index) < 0)
+    for (int s = 0; s < steps->count; s++) {
+        const gp_step *step = program->steps[steps->at[s]];
+        if (step->role == GP_STEP_READ && !run_step(f, steps->at[s]))
             return false;
-    for (int i = 0; !frugal && i < f->count; i++)
-        for (int s = 0; s < program->step_count; s++)
-            if (fetches(program, &f->drafts[i], s) && find_producer(f, s) < 0 &&
-                add_draft(f, -1, s) < 0)
+        for (int i = 0; i < step->spec.inputs; i++)
+            if (!fetch(f, step->in[i], depth))
                 return false;
-    merge_drafts(f, false);
-    merge_drafts(f, true);
-    return true;
-}
-
-/* Puts the passes in the order of their stages, so that a store is made before it is read. */
-static bool number_passes(forming *f, const gp_pass *by_draft) {
-    gp_plan *plan = f->plan;
-    int *pass_of = GP_NEW(&f->region, int, f->count);
-    plan->passes = GP_NEW(&plan->region, gp_pass, f->count);
-    if (!pass_of || !plan->passes)
-        return false;
-    int last_stage = 0;
-    for (int stage = 0; stage <= last_stage; stage++)
-        for (int i = 0; i < f->count; i++) {
-            last_stage = GP_MAX(last_stage, f->drafts[i].stage);
-            if (f->drafts[i].stage == stage) {
-                pass_of[i] = plan->pass_count;
-                plan->passes[plan->pass_count++] = by_draft[i];
-            }
-        }
-    for (int i = 0; i < plan->store_count; i++)
-        plan->stores[i].producer = pass_of[plan->stores[i].producer];
-    return true;
-}
-
-bool gp_plan_form_passes(gp_plan *plan, bool frugal) {
-    forming f = {.plan = plan};
-    gp_pass *by_draft = NULL;
-    bool ok = draft_all(&f, frugal);
-    for (int i = 0; ok && i < f.count; i++) {
-        by_draft = gp_region_grow(&f.region, by_draft, (size_t)i, sizeof *by_draft);
-        ok = by_draft && (f.drafts[i].stage < 0 || fill_pass(&f, i, frugal, &by_draft[i]));
     }
-    ok = ok && by_draft && number_passes(&f, by_draft);
-    gp_region_free(&f.region);
+    for (int i = 0; i < outputs->count; i++)
+        if (!fetch(f, program->outputs[outputs->at[i]].step, depth))
+            return false;
+    return true;
+}
+
+/* All between the reads and the tables. The latter come last, as their inputs stay until the end.
+ */
+static bool add_computing(former *f, const gp_int_list *steps, const gp_int_list *outputs) {
+    const gp_program *program = f->plan->program;
+    bool ok = true;
+    for (int s = 0; ok && s < steps->count; s++) {
+        const gp_step *step = program->steps[steps->at[s]];
+        int unused[GP_MAX_INPUTS];
+        if (step->role == GP_STEP_TABLE)
+            ok = prepare_inputs(f, step, unused);
+        else
+            ok = (step->role == GP_STEP_READ || run_step(f, steps->at[s])) &&
+                 fill_ring_if_wanted(f, steps->at[s]);
+    }
+    for (int i = 0; ok && i < outputs->count; i++) {
+        int step = program->outputs[outputs->at[i]].step;
+        ok = program->steps[step]->role == GP_STEP_TABLE || in_arena(f, step) != GP_NONE;
+    }
     return ok;
 }
 
-void gp_pass_cut(gp_pass *pass, int64_t batch) {
-    pass->batch = batch;
-    pass->tile_count = 1;
-    int64_t left = pass->whole_volumes ? GP_MAX(1, batch / pass->domain.z) : batch;
-    for (int i = GP_PLANE_AXES - 1; i >= 0; i--) {
-        gp_axis axis = pass->order[i];
-        int32_t size = pass->domain.size[axis];
-        if (axis == GP_Z && pass->whole_volumes) {
-            pass->tile.z = size;
-            continue;
-        }
-        pass->tile.size[axis] = (int32_t)GP_MIN(left, size);
-        left = GP_MAX(1, left / size);
-        pass->tile_count *= GP_CEIL_DIV((int64_t)size, pass->tile.size[axis]);
+/* The axes in `inner` change fastest. Each part keeps the order t, c, z, which sums and tables rely
+ * on. */
+static void set_order(gp_pass *pass, unsigned inner) {
+    static const gp_axis canonical[] = {GP_T, GP_C, GP_Z};
+    int placed = 0;
+    for (unsigned part = 0; part < 2; part++)
+        for (int i = 0; i < GP_PLANE_AXES; i++)
+            if ((inner >> canonical[i] & 1U) == part)
+                pass->order[placed++] = canonical[i];
+}
+
+static bool runs_once(const former *f, const gp_group *group) {
+    bool shared = f->plan->options.keeps_shared && !f->style.remakes && !group->outputs.count;
+    for (int i = 0; i < group->stored.count; i++)
+        shared &= f->plan->program->steps[group->stored.at[i]]->shared;
+    return shared;
+}
+
+static bool form_pass(former *f, const gp_group *group, const gp_int_list *steps, int depth) {
+    gp_plan *plan = f->plan;
+    const gp_program *program = plan->program;
+    gp_int_list outputs = depth ? (gp_int_list){0} : group->outputs;
+    gp_pass *passes =
+        gp_region_grow(&plan->region, plan->passes, (size_t)plan->pass_count, sizeof *passes);
+    if (!passes)
+        return false;
+    plan->passes = passes;
+    gp_pass *pass = f->pass = &passes[plan->pass_count++];
+    *pass = (gp_pass){.fills_rings = depth > 0, .once = runs_once(f, group)};
+    bool finishes_soonest = f->style.remakes && !depth && group->stored.count;
+    set_order(pass, finishes_soonest ? program->steps[group->stored.at[0]]->spec.reduce : 0);
+
+    bool ok = add_inputs(f, steps, &outputs, depth) && add_computing(f, steps, &outputs);
+    for (int s = 0; ok && s < steps->count; s++)
+        ok = program->steps[steps->at[s]]->role != GP_STEP_TABLE || run_step(f, steps->at[s]);
+    for (int i = 0; ok && i < outputs.count; i++) {
+        const gp_output *output = &program->outputs[outputs.at[i]];
+        ok = add_product(f, in_arena(f, output->step), outputs.at[i], output->image);
     }
+    return ok && (pass->actions = gp_region_copy(&plan->region, pass->actions,
+                                                 (size_t)pass->action_count * sizeof(gp_action)));
+}
+
+/* Returns the greatest. Slabs of whole volumes have no halos along Z, so those need no rings. */
+static int find_depths(former *f, const gp_group *group) {
+    const gp_program *program = f->plan->program;
+    bool whole_volumes = false;
+    for (int s = 0; s < group->steps.count; s++) {
+        whole_volumes |= needs_volumes(program->steps[group->steps.at[s]]);
+        f->steps[group->steps.at[s]] = (step_state){0, INT32_MAX, GP_NONE, .pass = GP_NONE};
+    }
+    for (int i = 0; i < group->outputs.count; i++)
+        f->steps[program->outputs[group->outputs.at[i]].step].shallowest_reader = 0;
+    int deepest = 0;
+    for (int s = group->steps.count - 1; s >= 0; s--) {
+        const gp_step *step = program->steps[group->steps.at[s]];
+        int depth = f->steps[group->steps.at[s]].depth;
+        deepest = GP_MAX(deepest, depth);
+        for (int i = 0; i < step->spec.inputs; i++) {
+            step_state *input = &f->steps[step->in[i]];
+            bool slides = gp_window_slides(&step->spec, i, GP_T) ||
+                          (!whole_volumes && gp_window_slides(&step->spec, i, GP_Z));
+            if (gp_step_is_resident(program->steps[step->in[i]]))
+                continue;
+            input->depth = GP_MAX(input->depth, depth + (f->style.rings && slides));
+            input->shallowest_reader = GP_MIN(input->shallowest_reader, depth);
+        }
+    }
+    return deepest;
+}
+
+static bool connect_stores(former *f, int index) {
+    const gp_group *group = &f->groups->at[index];
+    for (int i = 0; i < group->fetched.count; i++) {
+        const gp_int_list *made = &f->groups->at[group->producers[i]].stored;
+        int place = 0;
+        while (made->at[place] != group->fetched.at[i])
+            place++;
+        f->steps[group->fetched.at[i]].store = f->first_store[group->producers[i]] + place;
+    }
+    f->first_store[index] = f->plan->store_count;
+    for (int i = 0; i < group->stored.count; i++) {
+        int step = group->stored.at[i];
+        f->steps[step].store = add_store(f, f->plan->program->steps[step], false);
+        if (f->steps[step].store == GP_NONE)
+            return false;
+    }
+    return true;
+}
+
+static bool form_group(former *f, int index) {
+    const gp_group *group = &f->groups->at[index];
+    int deepest = find_depths(f, group);
+    gp_int_list *by_depth = GP_NEW(&f->region, gp_int_list, deepest + 1);
+    bool ok = by_depth && connect_stores(f, index);
+    for (int s = 0; ok && s < group->steps.count; s++) {
+        int step = group->steps.at[s];
+        ok = gp_int_list_add(&by_depth[f->steps[step].depth], step, &f->region);
+    }
+    for (int depth = deepest; ok && depth >= 0; depth--)
+        ok = form_pass(f, group, &by_depth[depth], depth);
+    return ok;
+}
+
+static int by_stage(const void *left, const void *right, void *groups) {
+    int a = *(const int *)left, b = *(const int *)right;
+    const gp_group *at = groups;
+    return at[a].stage != at[b].stage ? at[a].stage - at[b].stage : a - b;
+}
+
+bool gp_plan_form_passes(gp_plan *plan, const gp_groups *groups, gp_pass_style style) {
+    former f = {.plan = plan, .groups = groups, .style = style};
+    f.steps = GP_NEW(&f.region, step_state, plan->program->step_count);
+    f.first_store = GP_NEW(&f.region, int, groups->count);
+    int *order = GP_NEW(&f.region, int, groups->count);
+    bool ok = f.steps && f.first_store && order;
+    for (int s = 0; ok && s < plan->program->step_count; s++)
+        f.steps[s].pass = GP_NONE;
+    for (int i = 0; ok && i < groups->count; i++)
+        order[i] = i;
+    if (ok)
+        qsort_r(order, (size_t)groups->count, sizeof *order, by_stage, groups->at);
+    for (int i = 0; ok && i < groups->count; i++)
+        ok = form_group(&f, order[i]);
+    gp_region_free(&f.region);
+    return ok;
 }

@@ -1,116 +1,46 @@
-/* Chooses batch sizes and slots, and gives up speed step by step until the plan fits its budget. */
+/* Runs the planner's phases, giving up speed step by step until the plan fits its budget. */
 #include "engine/plan/call.h"
 #include "engine/plan/phases.h"
-#include "engine/plan/work.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 
-/* Samples in a launch's largest buffer. The GPU needs millions to fill it, and pinning more only
- * delays the start. A CPU thread should find what it read still in its cache. */
-enum { GPU_LAUNCH_SAMPLES = 8 << 20, CPU_LAUNCH_SAMPLES = 1 << 20, MOST_CHOSEN_PLANES = 8192 };
+/* With this many slots, reading and writing overlap. */
+enum { OVERLAPPING_SLOTS = 2 };
 
 typedef struct {
-    bool hoist, frugal;
+    bool keeps;   /* see gp_residency */
+    bool remakes; /* see gp_program_group */
+    bool rings;   /* see gp_pass_style */
 } strategy;
 
+/* From the quickest to the smallest. Rings take about as much memory as the halos that they save,
+ * so the last three seldom fit where the first three did not. */
+static const strategy strategies[] = {
+    {.keeps = true, .rings = true},
+    {.rings = true},
+    {.remakes = true, .rings = true},
+    {.keeps = true},
+    {0},
+    {.remakes = true},
+};
+
 typedef struct {
-    const gp_graph *graph;
-    const gp_image *sources;
+    const gp_program *program;
     gp_plan_options options;
-    const gp_log *log;
-    gp_status status;
+    bool out_of_memory;
     size_t least_host, least_device; /* of the smallest plan seen */
-    const char *volume_node;         /* in that plan, one that needs whole volumes */
 } search;
 
 size_t gp_plan_host_bytes(const gp_plan *plan, int slots) {
-    if (plan->options.backend == GP_BACKEND_CUDA)
-        return (size_t)slots * (plan->staging_bytes + plan->descriptor_bytes);
-    return (size_t)slots * (plan->arena_bytes + plan->descriptor_bytes) + plan->resident_bytes;
+    if (plan->options.backend->is_device)
+        return (size_t)slots * (plan->staging_bytes + plan->map_bytes);
+    return (size_t)slots * (plan->arena_bytes + plan->map_bytes) + plan->resident_bytes;
 }
 
 size_t gp_plan_device_bytes(const gp_plan *plan, int slots) {
-    if (plan->options.backend != GP_BACKEND_CUDA)
+    if (!plan->options.backend->is_device)
         return 0;
-    return (size_t)slots * (plan->arena_bytes + plan->descriptor_bytes) + plan->resident_bytes;
-}
-
-typedef struct {
-    double samples, planes;
-} load;
-
-/* The largest buffer of a tile in the middle of the pass, where halos are whole. */
-static bool probe(const gp_plan *plan, gp_pass *pass, int64_t batch, gp_work *work, load *largest) {
-    gp_pass_cut(pass, batch);
-    if (!gp_work_expand(work, plan, pass, (pass->tile_count - 1) / 2))
-        return false;
-    *largest = (load){0};
-    for (int a = 0; a < pass->action_count; a++) {
-        gp_shape shape = gp_action_shape(&pass->actions[a]);
-        double planes = (double)work->actions[a].planes;
-        largest->planes = GP_MAX(largest->planes, planes);
-        largest->samples = GP_MAX(largest->samples, planes * shape.y * shape.x);
-    }
-    return true;
-}
-
-static int64_t z_halo(const gp_pass *pass) {
-    int64_t halo = 0;
-    for (int a = 0; a < pass->action_count; a++) {
-        const gp_action *action = &pass->actions[a];
-        const gp_reach *z = &action->step->spec.in[0].z;
-        if (gp_action_runs(action) && !z->stride)
-            halo += z->before + z->after;
-    }
-    return halo;
-}
-
-/* Enough samples to be worth a launch, and slabs several times as deep as their halo. */
-static bool choose_batch(const gp_plan *plan, gp_pass *pass) {
-    if (plan->options.batch) {
-        gp_pass_cut(pass, plan->options.batch);
-        return true;
-    }
-    double wanted =
-        plan->options.backend == GP_BACKEND_CUDA ? GPU_LAUNCH_SAMPLES : CPU_LAUNCH_SAMPLES;
-    int64_t batch = pass->whole_volumes ? pass->domain.z : GP_MIN(4 * z_halo(pass), pass->domain.z);
-    gp_work work = {0};
-    load largest;
-    bool ok;
-    for (batch = GP_MAX(batch, 1); (ok = probe(plan, pass, batch, &work, &largest)); batch *= 2)
-        if (pass->tile_count == 1 || 1.5 * largest.samples > wanted ||
-            2 * largest.planes > MOST_CHOSEN_PLANES)
-            break;
-    gp_work_free(&work);
-    return ok;
-}
-
-static bool lay_out(gp_plan *plan) {
-    if (!gp_plan_schedule(plan))
-        return false;
-    for (int p = 0; p < plan->pass_count; p++) {
-        gp_pass *pass = &plan->passes[p];
-        gp_pass_chain(plan, pass);
-        if (!gp_pass_place(plan, pass))
-            return false;
-        plan->arena_bytes = GP_MAX(plan->arena_bytes, pass->arena_bytes);
-        plan->live_bytes = GP_MAX(plan->live_bytes, pass->live_bytes);
-        plan->unshared_bytes = GP_MAX(plan->unshared_bytes, pass->unshared_bytes);
-        plan->descriptor_bytes = GP_MAX(plan->descriptor_bytes, pass->descriptor_bytes);
-        plan->staging_bytes = GP_MAX(plan->staging_bytes, pass->staging_bytes);
-        for (int a = 0; a < pass->action_count; a++)
-            plan->most_planes = GP_MAX(plan->most_planes, pass->actions[a].planes);
-    }
-    plan->resident_bytes = plan->program->constant_bytes;
-    for (int i = 0; i < plan->store_count; i++) {
-        gp_store *store = &plan->stores[i];
-        size_t plane_bytes = (size_t)gp_plan_view(plan, &store->step->spec.out).plane_bytes;
-        store->offset = plan->resident_bytes;
-        plan->resident_bytes +=
-            GP_ROUND_UP(plane_bytes * (size_t)store->entry_count, GP_ARENA_ALIGNMENT);
-    }
-    return true;
+    return (size_t)slots * (plan->arena_bytes + plan->map_bytes) + plan->resident_bytes;
 }
 
 static bool fits(const gp_plan *plan, int slots) {
@@ -118,162 +48,214 @@ static bool fits(const gp_plan *plan, int slots) {
            gp_plan_device_bytes(plan, slots) <= plan->options.device_budget;
 }
 
-static bool can_shrink(const gp_plan *plan, const gp_pass *pass) {
-    return !plan->options.batch && pass->batch > (pass->whole_volumes ? pass->domain.z : 1);
+static bool has_rings(const gp_plan *plan) {
+    for (int i = 0; i < plan->store_count; i++)
+        if (plan->stores[i].is_ring)
+            return true;
+    return false;
+}
+
+static bool form(gp_plan *plan, const gp_program *program, strategy how) {
+    plan->options.keeps_shared &= how.keeps;
+    gp_residency residency = {how.keeps, plan->options.shared, plan->options.keeps_shared};
+    gp_region scratch = {0};
+    gp_groups groups;
+    plan->lowered = program;
+    plan->program = gp_program_with_residency(program, &residency, &plan->region);
+    bool ok = plan->program && gp_program_group(plan->program, how.remakes, &scratch, &groups) &&
+              gp_plan_form_passes(plan, &groups, (gp_pass_style){how.remakes, how.rings});
+    gp_region_free(&scratch);
+    return ok;
+}
+
+static bool lay_out(gp_plan *plan, int overlap) {
+    if (!gp_plan_schedule(plan, overlap))
+        return false;
+    for (gp_pass *pass = plan->passes; pass < plan->passes + plan->pass_count; pass++) {
+        gp_pass_chain(plan, pass);
+        if (!gp_pass_place(plan, pass))
+            return false;
+        plan->arena_bytes = GP_MAX(plan->arena_bytes, pass->arena_bytes);
+        plan->live_bytes = GP_MAX(plan->live_bytes, pass->live_bytes);
+        plan->unshared_bytes = GP_MAX(plan->unshared_bytes, pass->unshared_bytes);
+        plan->map_bytes = GP_MAX(plan->map_bytes, pass->map_bytes);
+        plan->staging_bytes = GP_MAX(plan->staging_bytes, pass->staging_bytes);
+        plan->repeats_halos |= gp_pass_repeats_halos(pass);
+        for (int a = 0; a < pass->action_count; a++)
+            plan->most_planes = GP_MAX(plan->most_planes, pass->actions[a].size.planes);
+    }
+    plan->resident_bytes = plan->program->constant_bytes;
+    for (int i = 0; i < plan->store_count; i++) {
+        plan->stores[i].offset = plan->resident_bytes;
+        plan->resident_bytes += GP_ROUND_UP(gp_store_bytes(plan, i), GP_ARENA_ALIGNMENT);
+    }
+    plan->slots = (int)GP_MIN(plan->options.slots, plan->launch_count);
+    return true;
 }
 
 static bool worth_shrinking(const gp_plan *plan, const gp_pass *pass) {
-    return can_shrink(plan, pass) &&
+    bool can = !plan->options.slab_planes &&
+               pass->slab_planes > (pass->whole_volumes ? pass->domain.z : 1);
+    return can &&
            (2 * pass->arena_bytes >= plan->arena_bytes || plan->resident_bytes > plan->arena_bytes);
 }
 
-/* Plans again, from the same program; with `previous`, in smaller batches than that. */
-static gp_plan *attempt(const search *s, gp_program *program, bool frugal,
-                        const gp_plan *previous) {
+static bool can_shrink(const gp_plan *plan) {
+    for (int p = 0; p < plan->pass_count; p++)
+        if (worth_shrinking(plan, &plan->passes[p]))
+            return true;
+    return false;
+}
+
+/* Makes a plan whether or not it fits. With `larger`, its slabs are smaller than that plan's. */
+static gp_plan *attempt(search *s, strategy how, int overlap, const gp_plan *larger) {
     gp_plan *plan = calloc(1, sizeof *plan);
-    if (!plan)
-        return NULL;
-    plan->options = s->options;
-    plan->program = program;
-    bool ok = gp_plan_form_passes(plan, frugal);
+    if (plan)
+        plan->options = s->options;
+    bool ok = plan && form(plan, s->program, how);
     for (int p = 0; ok && p < plan->pass_count; p++) {
-        const gp_pass *before = previous ? &previous->passes[p] : NULL;
-        if (!before)
-            ok = choose_batch(plan, &plan->passes[p]);
-        else
-            gp_pass_cut(&plan->passes[p],
-                        worth_shrinking(previous, before) ? before->batch * 3 / 4 : before->batch);
+        if (!larger) {
+            ok = gp_pass_choose_slabs(plan, &plan->passes[p]);
+            continue;
+        }
+        int64_t planes = larger->passes[p].slab_planes;
+        gp_pass_cut(&plan->passes[p],
+                    worth_shrinking(larger, &larger->passes[p]) ? planes * 3 / 4 : planes);
     }
-    if (ok && lay_out(plan))
+    if (ok && lay_out(plan, overlap))
         return plan;
-    plan->program = NULL;
+    s->out_of_memory = true;
     gp_plan_free(plan);
     return NULL;
 }
 
-static void note_least(search *s, const gp_plan *plan) {
-    size_t host = gp_plan_host_bytes(plan, 1), device = gp_plan_device_bytes(plan, 1);
-    if (s->least_host && host + device >= s->least_host + s->least_device)
-        return;
-    s->least_host = host;
-    s->least_device = device;
-    s->volume_node = NULL;
-    for (int i = 0; i < plan->program->step_count; i++) {
-        const gp_step *step = plan->program->steps[i];
-        if (step->spec.per_volume && !s->volume_node)
-            s->volume_node = s->graph->nodes[step->node].id;
-    }
+static gp_plan *instead_of(gp_plan *old, gp_plan *squeezed) {
+    gp_plan_free(old);
+    if (squeezed)
+        squeezed->is_squeezed = true;
+    return squeezed;
 }
 
-static void fail(search *s, const gp_error *error) {
-    gp_log_say(s->log, GP_LOG_ERROR, "%s", error->text);
-    s->status = error->status;
-}
-
-/* Shrinks batches until two slots fit, for reading and writing to overlap; failing that, one. */
-static gp_plan *fit_program(search *s, gp_program *program, bool frugal) {
-    gp_plan *plan = attempt(s, program, frugal, NULL);
-    while (plan) {
-        plan->slots = (int)GP_MIN(s->options.slots, plan->turn_count);
-        bool shrinks = false;
-        for (int p = 0; p < plan->pass_count; p++)
-            shrinks |= worth_shrinking(plan, &plan->passes[p]);
-        if (fits(plan, GP_MIN(plan->slots, 2)) || !shrinks)
-            break;
-        gp_plan *smaller = attempt(s, program, frugal, plan);
-        plan->program = NULL;
-        gp_plan_free(plan);
-        plan = smaller;
-    }
-    if (!plan) {
-        gp_error error;
-        gp_fail_memory(&error);
-        fail(s, &error);
-        gp_program_free(program);
-        return NULL;
-    }
+/* Takes as many slots as fit. If none does, frees the plan and returns NULL. */
+static gp_plan *with_slots_that_fit(search *s, gp_plan *plan) {
     while (plan->slots > 0 && !fits(plan, plan->slots))
         plan->slots--;
     if (plan->slots)
         return plan;
-    note_least(s, plan);
+    size_t host = gp_plan_host_bytes(plan, 1), device = gp_plan_device_bytes(plan, 1);
+    if (!s->least_host || host + device < s->least_host + s->least_device) {
+        s->least_host = host;
+        s->least_device = device;
+    }
     gp_plan_free(plan);
     return NULL;
 }
 
-static void refuse(search *s) {
+/* Gives up room in the rings, then the size of the slabs, and last the second slot. */
+static gp_plan *fit(search *s, strategy how) {
+    int overlap = s->options.slots;
+    gp_plan *plan = attempt(s, how, overlap, NULL);
+    while (plan && has_rings(plan) && overlap > OVERLAPPING_SLOTS &&
+           !fits(plan, GP_MIN(plan->slots, overlap))) {
+        overlap = GP_MAX(overlap * 3 / 4, OVERLAPPING_SLOTS);
+        plan = instead_of(plan, attempt(s, how, overlap, NULL));
+    }
+    while (plan && !fits(plan, GP_MIN(plan->slots, OVERLAPPING_SLOTS)) && can_shrink(plan))
+        plan = instead_of(plan, attempt(s, how, overlap, plan));
+    if (plan && has_rings(plan) && overlap > 1 && !fits(plan, 1))
+        plan = instead_of(plan, attempt(s, how, 1, plan));
+    return plan ? with_slots_that_fit(s, plan) : NULL;
+}
+
+static bool has_windows(const gp_program *program) {
+    for (int s = 0; s < program->step_count; s++)
+        for (int i = 0; i < program->steps[s]->spec.inputs; i++)
+            if (gp_window_slides(&program->steps[s]->spec, i, GP_T) ||
+                gp_window_slides(&program->steps[s]->spec, i, GP_Z))
+                return true;
+    return false;
+}
+
+/* Where each slab holds its windows whole, rings would only add copies. */
+static gp_plan *plan_without_halos(search *s) {
+    gp_plan *plan = attempt(s, (strategy){.keeps = true}, 1, NULL);
+    if (plan && !plan->repeats_halos && fits(plan, GP_MIN(plan->slots, OVERLAPPING_SLOTS)))
+        return with_slots_that_fit(s, plan);
+    gp_plan_free(plan);
+    return NULL;
+}
+
+static gp_plan *find_plan(search *s) {
+    bool windows = has_windows(s->program);
+    gp_plan *plan = windows ? plan_without_halos(s) : NULL;
+    for (size_t i = 0; i < sizeof strategies / sizeof *strategies && !plan && !s->out_of_memory;
+         i++) {
+        if (!windows && !strategies[i].rings)
+            break;
+        plan = fit(s, strategies[i]);
+        if (plan && i > 0)
+            plan->is_squeezed = true;
+    }
+    return plan;
+}
+
+static void refuse(const search *s, gp_error *error) {
+    const gp_program *program = s->program;
     bool on_device = s->least_device > s->options.device_budget;
     size_t needed = on_device ? s->least_device : s->least_host;
     size_t allowed = on_device ? s->options.device_budget : s->options.host_budget;
     gp_text advice = {0};
-    if (s->options.batch)
+    if (s->options.slab_planes)
         gp_text_puts(&advice, ", or lower --batch");
-    if (s->volume_node)
-        gp_text_printf(&advice, ", or crop or bin the volumes that '%s' needs whole",
-                       s->volume_node);
-    gp_error error;
-    gp_fail(&error, GP_FAILED,
+    for (int i = 0; i < program->step_count; i++)
+        if (program->steps[i]->spec.per_volume) {
+            gp_text_printf(&advice, ", or crop or bin the volumes that '%s' needs whole",
+                           program->graph->nodes[program->steps[i]->node].id);
+            break;
+        }
+    gp_fail(error, GP_FAILED,
             "%s: not enough %smemory: it needs %s (%zu bytes) and %s (%zu bytes) are allowed; "
             "raise --memory%s",
-            s->graph->path, on_device ? "GPU " : "", gp_bytes_phrase(needed).text, needed,
+            program->graph->path, on_device ? "GPU " : "", gp_bytes_phrase(needed).text, needed,
             gp_bytes_phrase(allowed).text, allowed, gp_text_string(&advice));
     gp_text_free(&advice);
-    fail(s, &error);
 }
 
-static bool suits_backend(search *s, const gp_plan *plan) {
-    for (int p = 0; s->options.backend == GP_BACKEND_CUDA && p < plan->pass_count; p++)
-        for (int a = 0; a < plan->passes[p].action_count; a++) {
-            const gp_action *action = &plan->passes[p].actions[a];
-            if (action->planes <= GP_MAX_GPU_ITEMS)
-                continue;
-            if (s->options.tentative)
-                return false;
-            gp_error error;
-            gp_fail(&error, GP_FAILED,
-                    "%d planes are needed at once and the GPU takes %d; use %s--backend cpu",
-                    action->planes, GP_MAX_GPU_ITEMS,
-                    s->options.batch ? "a lower --batch or " : "");
-            gp_graph_locate(s->graph, action->step->node, NULL, &error);
-            fail(s, &error);
-            return false;
-        }
+static bool suits_backend(const gp_plan *plan, gp_error *error) {
+    int32_t most = plan->options.backend->most_items;
+    for (const gp_pass *pass = plan->passes; pass < plan->passes + plan->pass_count; pass++)
+        for (const gp_action *action = pass->actions; action < pass->actions + pass->action_count;
+             action++)
+            if (action->size.planes > most) {
+                gp_fail(error, GP_FAILED,
+                        "%d planes are needed at once and the GPU takes %d; use %s--backend cpu",
+                        action->size.planes, most,
+                        plan->options.slab_planes ? "a lower --batch or " : "");
+                return gp_graph_locate(plan->program->graph, action->step->node, NULL, error);
+            }
     return true;
 }
 
-static void errors_only(void *context, gp_log_level level, const char *text) {
-    if (level == GP_LOG_ERROR)
-        gp_log_say(((const search *)context)->log, level, "%s", text);
-}
-
-gp_plan *gp_plan_create(const gp_graph *graph, const gp_image *sources,
-                        const gp_plan_options *options, const gp_log *log, gp_status *status) {
-    static const strategy strategies[] = {{.hoist = true}, {0}, {.frugal = true}};
-    search s = {.graph = graph, .sources = sources, .options = *options, .log = log};
+gp_plan *gp_plan_create(const gp_program *program, const gp_plan_options *options,
+                        gp_error *error) {
+    search s = {.program = program, .options = *options};
     s.options.no_reuse |= options->guard;
-    gp_log repeat_log = {errors_only, &s};
-    gp_plan *plan = NULL;
-    for (size_t i = 0; i < sizeof strategies / sizeof *strategies && !plan && !s.status; i++) {
-        s.options.lower.hoist = strategies[i].hoist;
-        gp_program *program =
-            gp_program_lower(graph, sources, &s.options.lower, i ? &repeat_log : log, &s.status);
-        if (program)
-            plan = fit_program(&s, program, strategies[i].frugal);
-    }
-    if (!plan && !s.status && !options->tentative)
-        refuse(&s);
-    if (plan && !suits_backend(&s, plan)) {
-        gp_plan_free(plan);
-        plan = NULL;
-    }
-    *status = s.status;
-    return plan;
+    gp_plan *plan = find_plan(&s);
+    if (plan && suits_backend(plan, error))
+        return plan;
+    if (s.out_of_memory)
+        gp_fail_memory(error);
+    else if (options->tentative)
+        error->status = GP_OK;
+    else if (!plan)
+        refuse(&s, error);
+    gp_plan_free(plan);
+    return NULL;
 }
 
 void gp_plan_free(gp_plan *plan) {
     if (!plan)
         return;
-    gp_program_free(plan->program);
     gp_region_free(&plan->region);
     free(plan);
 }

@@ -59,11 +59,11 @@ void gp_planeset_settle(gp_planeset *set, int64_t unit) {
     }
 }
 
-static const gp_plane_run *run_at_or_before(const gp_planeset *set, int64_t key) {
+static const gp_plane_run *run_at_or_before(const gp_planeset *set, int64_t plane) {
     int low = 0, high = set->count - 1;
     while (low < high) {
         int middle = (low + high + 1) / 2;
-        if (set->runs[middle].first <= key)
+        if (set->runs[middle].first <= plane)
             low = middle;
         else
             high = middle - 1;
@@ -71,13 +71,13 @@ static const gp_plane_run *run_at_or_before(const gp_planeset *set, int64_t key)
     return &set->runs[low];
 }
 
-bool gp_planeset_has(const gp_planeset *set, int64_t key) {
-    return set->count && key >= set->runs[0].first && key < run_at_or_before(set, key)->end;
+bool gp_planeset_has(const gp_planeset *set, int64_t plane) {
+    return set->count && plane >= set->runs[0].first && plane < run_at_or_before(set, plane)->end;
 }
 
-int64_t gp_planeset_index(const gp_planeset *set, int64_t key) {
-    const gp_plane_run *run = run_at_or_before(set, key);
-    return run->index + key - run->first;
+int64_t gp_planeset_index(const gp_planeset *set, int64_t plane) {
+    const gp_plane_run *run = run_at_or_before(set, plane);
+    return run->index + plane - run->first;
 }
 
 void gp_planeset_free(gp_planeset *set) {

@@ -1,5 +1,6 @@
 #include "engine/plan/print.h"
 
+#include "engine/base/json.h"
 #include "engine/plan/call.h"
 
 #include <inttypes.h>
@@ -10,18 +11,7 @@ static const char *node_id(const gp_plan *plan, const gp_step *step) {
 }
 
 static const char *operation(const gp_action *action) {
-    if (action->kind == GP_ACTION_READ)
-        return "read";
-    return action->kind == GP_ACTION_FETCH ? "resident" : action->step->spec.op->name;
-}
-
-static const char *backend_name(const gp_plan *plan) {
-    return plan->options.backend == GP_BACKEND_CUDA ? "cuda" : "cpu";
-}
-
-static size_t store_bytes(const gp_plan *plan, const gp_store *store) {
-    return (size_t)gp_plan_view(plan, &store->step->spec.out).plane_bytes *
-           (size_t)store->entry_count;
+    return action->kind == GP_ACTION_FETCH ? "resident" : gp_step_name(action->step);
 }
 
 static void block_text(const gp_pass *pass, int index, gp_text *out) {
@@ -34,17 +24,18 @@ static void block_text(const gp_pass *pass, int index, gp_text *out) {
 static void action_text(const gp_plan *plan, const gp_pass *pass, const gp_action *action,
                         gp_text *out) {
     if (action->store >= 0)
-        gp_text_printf(out, "%s in a store %s pass %d",
-                       gp_bytes_phrase(store_bytes(plan, &plan->stores[action->store])).text,
+        gp_text_printf(out, "%s in a %s %s pass %d",
+                       gp_bytes_phrase(gp_store_bytes(plan, action->store)).text,
+                       plan->stores[action->store].is_ring ? "ring" : "store",
                        action->kind == GP_ACTION_STORE ? "made by" : "from",
                        plan->stores[action->store].producer + 1);
-    else if (action->block < 0)
-        gp_text_printf(out, "in strips, with step %d", action->chain_end + 1);
+    else if (action->memory.block < 0)
+        gp_text_printf(out, "in strips, with step %d", action->chain.end + 1);
     else
-        block_text(pass, action->block, out);
-    if (action->scratch_block >= 0) {
+        block_text(pass, action->memory.block, out);
+    if (action->memory.scratch_block >= 0) {
         gp_text_puts(out, "; scratch ");
-        block_text(pass, action->scratch_block, out);
+        block_text(pass, action->memory.scratch_block, out);
     }
     gp_text_puts(out, action->is_output ? "; written\n" : "\n");
 }
@@ -57,15 +48,15 @@ static void pass_text(const gp_plan *plan, int p, gp_text *out) {
         ops = GP_MAX(ops, (int)strlen(operation(&pass->actions[a])));
     }
     gp_text_printf(out, "Pass %d of %d: %" PRId64 " launch%s of T%d Z%d C%d\n", p + 1,
-                   plan->pass_count, pass->turn_count, pass->turn_count == 1 ? "" : "es",
-                   pass->tile.t, pass->tile.z, pass->tile.c);
+                   plan->pass_count, pass->launch_count, pass->launch_count == 1 ? "" : "es",
+                   pass->slab.t, pass->slab.z, pass->slab.c);
     gp_text_printf(out, "  step  %-*s  %-*s  planes  type     memory\n", ids, "node", ops,
                    "operation");
     for (int a = 0; a < pass->action_count; a++) {
         const gp_action *action = &pass->actions[a];
         const gp_step_spec *spec = &action->step->spec;
         gp_text_printf(out, "  %4d  %-*s  %-*s  %6d  %-7s  ", a + 1, ids,
-                       node_id(plan, action->step), ops, operation(action), action->planes,
+                       node_id(plan, action->step), ops, operation(action), action->size.planes,
                        spec->table ? "table" : gp_dtype_names[spec->out.dtype]);
         action_text(plan, pass, action, out);
     }
@@ -75,65 +66,83 @@ static void pass_text(const gp_plan *plan, int p, gp_text *out) {
 void gp_plan_text(const gp_plan *plan, gp_text *out) {
     for (int p = 0; p < plan->pass_count; p++)
         pass_text(plan, p, out);
-    gp_text_printf(out, "Back end: %s, %d slot%s; %" PRId64 " pages to read\n", backend_name(plan),
-                   plan->slots, plan->slots == 1 ? "" : "s", plan->planes_read);
+    gp_text_printf(out, "Back end: %s, %d slot%s; %" PRId64 " pages to read\n",
+                   plan->options.backend->name, plan->slots, plan->slots == 1 ? "" : "s",
+                   plan->planes_read);
     gp_text_printf(out, "Arena for each slot: %s (%s live at once; %s with no reuse)\n",
                    gp_bytes_phrase(plan->arena_bytes).text, gp_bytes_phrase(plan->live_bytes).text,
                    gp_bytes_phrase(plan->unshared_bytes).text);
     gp_text_printf(out, "Peak memory: %s on the host",
                    gp_bytes_phrase(gp_plan_host_bytes(plan, plan->slots)).text);
-    if (plan->options.backend == GP_BACKEND_CUDA)
+    if (plan->options.backend->is_device)
         gp_text_printf(out, ", %s on the GPU",
                        gp_bytes_phrase(gp_plan_device_bytes(plan, plan->slots)).text);
     gp_text_puts(out, "\n");
 }
 
-static void block_json(const gp_pass *pass, const char *name, int index, gp_text *out) {
-    gp_text_printf(out, ", \"%s\": ", name);
-    if (index < 0) {
-        gp_text_puts(out, "null");
+static void block_json(const gp_pass *pass, const char *name, int index, gp_json *json) {
+    if (index == GP_NONE) {
+        gp_json_verbatim(json, name, "null");
         return;
     }
     const gp_block *block = &pass->blocks[index];
-    gp_text_printf(out, "{\"offset\": %zu, \"bytes\": %zu, \"first\": %d, \"last\": %d}",
-                   block->offset, block->bytes, block->first, block->last);
+    gp_json_object(json, name, GP_JSON_ONE_LINE);
+    gp_json_integer(json, "offset", (int64_t)block->offset);
+    gp_json_integer(json, "bytes", (int64_t)block->bytes);
+    gp_json_integer(json, "first", block->first);
+    gp_json_integer(json, "last", block->last);
+    gp_json_end(json);
 }
 
-static void pass_json(const gp_plan *plan, const gp_pass *pass, gp_text *out) {
-    gp_text_printf(out,
-                   "    {\"launches\": %" PRId64 ", \"tile\": {\"t\": %d, \"z\": %d, \"c\": %d}, "
-                   "\"arena_bytes\": %zu, \"steps\": [",
-                   pass->turn_count, pass->tile.t, pass->tile.z, pass->tile.c, pass->arena_bytes);
-    for (int a = 0; a < pass->action_count; a++) {
-        const gp_action *action = &pass->actions[a];
-        gp_text_printf(
-            out, "%s\n      {\"node\": \"%s\", \"op\": \"%s\", \"planes\": %d, \"inputs\": [",
-            a ? "," : "", node_id(plan, action->step), operation(action), action->planes);
-        for (int i = 0; gp_action_runs(action) && i < action->step->spec.inputs; i++)
-            gp_text_printf(out, "%s%d", i ? ", " : "", action->in[i]);
-        gp_text_puts(out, "]");
-        block_json(pass, "buffer", action->block, out);
-        block_json(pass, "scratch", action->scratch_block, out);
-        gp_text_puts(out, "}");
-    }
-    gp_text_puts(out, "\n    ]}");
+static void action_json(const gp_plan *plan, const gp_pass *pass, const gp_action *action,
+                        gp_json *json) {
+    gp_json_object(json, NULL, GP_JSON_ONE_LINE);
+    gp_json_string(json, "node", node_id(plan, action->step));
+    gp_json_string(json, "op", operation(action));
+    gp_json_integer(json, "planes", action->size.planes);
+    gp_json_array(json, "inputs", GP_JSON_ONE_LINE);
+    for (int i = 0; i < gp_action_inputs(action); i++)
+        gp_json_integer(json, NULL, action->in[i]);
+    gp_json_end(json);
+    block_json(pass, "buffer", action->memory.block, json);
+    block_json(pass, "scratch", action->memory.scratch_block, json);
+    gp_json_end(json);
+}
+
+static void pass_json(const gp_plan *plan, const gp_pass *pass, gp_json *json) {
+    gp_json_object(json, NULL, GP_JSON_LINES);
+    gp_json_integer(json, "launches", pass->launch_count);
+    gp_json_object(json, "tile", GP_JSON_ONE_LINE); /* the slab, under the name that scripts know */
+    gp_json_integer(json, "t", pass->slab.t);
+    gp_json_integer(json, "z", pass->slab.z);
+    gp_json_integer(json, "c", pass->slab.c);
+    gp_json_end(json);
+    gp_json_integer(json, "arena_bytes", (int64_t)pass->arena_bytes);
+    gp_json_array(json, "steps", GP_JSON_LINES);
+    for (int a = 0; a < pass->action_count; a++)
+        action_json(plan, pass, &pass->actions[a], json);
+    gp_json_end(json);
+    gp_json_end(json);
 }
 
 void gp_plan_json(const gp_plan *plan, gp_text *out) {
-    gp_text_printf(
-        out,
-        "{\n  \"backend\": \"%s\",\n  \"slots\": %d,\n  \"arena_bytes\": %zu,\n"
-        "  \"live_bytes\": %zu,\n  \"unshared_bytes\": %zu,\n  \"resident_bytes\": %zu,\n"
-        "  \"host_bytes\": %zu,\n  \"device_bytes\": %zu,\n  \"planes_read\": %" PRId64
-        ",\n  \"passes\": [\n",
-        backend_name(plan), plan->slots, plan->arena_bytes, plan->live_bytes, plan->unshared_bytes,
-        plan->resident_bytes, gp_plan_host_bytes(plan, plan->slots),
-        gp_plan_device_bytes(plan, plan->slots), plan->planes_read);
-    for (int p = 0; p < plan->pass_count; p++) {
-        gp_text_puts(out, p ? ",\n" : "");
-        pass_json(plan, &plan->passes[p], out);
-    }
-    gp_text_puts(out, "\n  ]\n}\n");
+    gp_json json = {out};
+    gp_json_object(&json, NULL, GP_JSON_LINES);
+    gp_json_string(&json, "backend", plan->options.backend->name);
+    gp_json_integer(&json, "slots", plan->slots);
+    gp_json_integer(&json, "arena_bytes", (int64_t)plan->arena_bytes);
+    gp_json_integer(&json, "live_bytes", (int64_t)plan->live_bytes);
+    gp_json_integer(&json, "unshared_bytes", (int64_t)plan->unshared_bytes);
+    gp_json_integer(&json, "resident_bytes", (int64_t)plan->resident_bytes);
+    gp_json_integer(&json, "host_bytes", (int64_t)gp_plan_host_bytes(plan, plan->slots));
+    gp_json_integer(&json, "device_bytes", (int64_t)gp_plan_device_bytes(plan, plan->slots));
+    gp_json_integer(&json, "planes_read", plan->planes_read);
+    gp_json_array(&json, "passes", GP_JSON_LINES);
+    for (int p = 0; p < plan->pass_count; p++)
+        pass_json(plan, &plan->passes[p], &json);
+    gp_json_end(&json);
+    gp_json_end(&json);
+    gp_text_puts(out, "\n");
 }
 
 static void pass_dot(const gp_plan *plan, int p, gp_text *out) {
@@ -145,7 +154,7 @@ static void pass_dot(const gp_plan *plan, int p, gp_text *out) {
                        node_id(plan, action->step), operation(action),
                        gp_image_phrase(&action->step->spec.out).text,
                        action->is_output ? ", peripheries=2" : "");
-        for (int i = 0; gp_action_runs(action) && i < action->step->spec.inputs; i++)
+        for (int i = 0; i < gp_action_inputs(action); i++)
             gp_text_printf(out, "    p%d_%d -> p%d_%d;\n", p, action->in[i], p, a);
     }
     gp_text_puts(out, "  }\n");
@@ -157,8 +166,7 @@ static void pass_dot(const gp_plan *plan, int p, gp_text *out) {
             gp_text_printf(out, "  store%d -> p%d_%d;\n", store, p, a);
         else
             gp_text_printf(out, "  store%d [shape=cylinder, label=\"%s\"];\n  p%d_%d -> store%d;\n",
-                           store, gp_bytes_phrase(store_bytes(plan, &plan->stores[store])).text, p,
-                           a, store);
+                           store, gp_bytes_phrase(gp_store_bytes(plan, store)).text, p, a, store);
     }
 }
 

@@ -1,26 +1,38 @@
-/* A graph lowered to steps, for one set of input shapes. It knows nothing of batches or memory. */
+/* A graph lowered to steps, for one set of input shapes. It knows nothing of slabs or memory. */
 #ifndef GP_PLAN_PROGRAM_H
 #define GP_PLAN_PROGRAM_H
 
 #include "engine/graph/graph.h"
 #include "engine/node/builder.h"
 
+typedef enum {
+    GP_STEP_READ,    /* takes planes from its node's source */
+    GP_STEP_COMPUTE, /* makes planes on the back end */
+    GP_STEP_HOST,    /* makes planes on the host */
+    GP_STEP_TABLE,   /* makes rows */
+    GP_STEP_REDUCE,  /* folds planes into a result that stays resident */
+    GP_STEP_KEEP     /* copies planes to where they stay resident; added by the planner */
+} gp_step_role;
+
 typedef struct {
-    gp_step_spec spec; /* `op` is NULL where the value is read from the node's file */
+    gp_step_role role;
+    gp_step_spec spec;
     gp_value value;
+    int in[GP_MAX_INPUTS]; /* the steps that make its operands */
     int node;
-    bool resident; /* its planes stay in a store from the pass that makes them to those that read */
-    int stage;     /* how many resident values lie in a row on the way to it, itself excluded */
-    bool shared;   /* it is the same for every data set */
-    int kept_as;   /* the resident copy of this value, or -1 */
     size_t constant_offset;
+
+    /* Filled in by gp_program_with_residency. */
+    int stage;   /* how many passes must follow one another before its own can run */
+    bool shared; /* it is the same for every data set */
 } gp_step;
 
-/* A value that goes to a file. */
+/* A value that goes to a sink. */
 typedef struct {
     int node;
-    const gp_value *value;
-    bool dump; /* asked for on the command line, not by the node */
+    int step;
+    const gp_image *image;
+    bool dump; /* asked for by the caller, not by the node */
 } gp_output;
 
 typedef struct {
@@ -28,28 +40,38 @@ typedef struct {
     const gp_graph *graph;
     gp_step **steps; /* inputs first */
     int step_count;
-    gp_output *sinks;
-    int sink_count;
+    gp_output *outputs; /* in the order of their nodes; a node's own comes before its dump */
+    int output_count;
     const gp_value **node_values; /* NULL for a node that is not used */
     size_t constant_bytes;
 } gp_program;
 
 typedef struct {
-    const int *dumps; /* nodes */
+    const int *dumps; /* further nodes whose values are outputs */
     int dump_count;
-    const bool *shared; /* NULL, or by node: its file is the same for every data set */
-    bool hoist;         /* compute once, and keep, what is shared, or broadcast over T or Z */
-    bool bare; /* sinks take the values as their nodes leave them, for timing a node alone */
+    bool bare; /* outputs are the values as their nodes leave them, for timing a node alone */
 } gp_lower_options;
 
-/* `sources` has, at the position of each used node that reads a file, that file's image; it is
- * copied. Every node that does not fit its inputs is logged, and then `status` is set. */
-gp_program *gp_program_lower(const gp_graph *graph, const gp_image *sources,
+/* `images` has, at the position of each used node that loads, its source's image, which is copied.
+ * Every node that does not fit its inputs is logged, and then `status` is set. */
+gp_program *gp_program_lower(const gp_graph *graph, const gp_image *images,
                              const gp_lower_options *options, const gp_log *log, gp_status *status);
 void gp_program_free(gp_program *program);
 
-static inline const gp_step *gp_program_step_of(const gp_program *program, const gp_value *value) {
-    return program->steps[value->index];
+/* Adds a step, numbering its value. Returns NULL if memory runs out. */
+gp_step *gp_program_add(gp_program *program, gp_region *region, const gp_step *step);
+
+/* A step that copies the value of `source`, which is step number `index`. */
+gp_step gp_step_copying(const gp_step *source, int index, gp_step_role role);
+
+const char *gp_step_name(const gp_step *step); /* of its operation */
+
+static inline bool gp_step_is_resident(const gp_step *step) {
+    return step->role == GP_STEP_REDUCE || step->role == GP_STEP_KEEP;
+}
+
+static inline bool gp_step_has_state(const gp_step *step) {
+    return step->role == GP_STEP_HOST && step->spec.host->state_bytes;
 }
 
 #endif

@@ -1,195 +1,267 @@
-/* The order of turns. Passes that write files advance side by side, and each first drives the
+/* The order of launches. Passes that write outputs advance side by side, and each first drives the
  * passes that it reads from just far enough. So a resident plane is held only while it is needed:
  * a Z projection for its own volume, a mean dark frame for the whole run. */
 #include "engine/plan/phases.h"
+#include "engine/plan/rules.h"
 #include "engine/plan/work.h"
 
 #include <stdlib.h>
-#include <string.h>
+
+/* A stored plane's `entry` from when a reader is found until entries are given out. */
+enum { NEEDED = 0 };
+
+/* A slab's `launch` until it has one. */
+enum { NOTHING_TO_DO = -2, UNSCHEDULED = -1 };
 
 typedef struct {
-    int64_t first_tile, last_tile; /* of the producer */
-    int64_t last_turn;             /* that reads it */
-} plane_life;
+    int64_t first_slab, last_slab; /* of the producer, that write it */
+    int64_t last_read;             /* launch */
+} plane_state;
+
+typedef struct {
+    int64_t launch;
+    bool rings_filled;
+} slab_state;
 
 typedef struct {
     gp_work work;
-    int64_t *turn_of; /* by tile; -1 where there is nothing to do */
-    int64_t next_tile;
-    bool writes_files;
+    slab_state *slabs;
+    int64_t next_slab;
+    bool writes_outputs, fetches, reads_rings;
 } pass_state;
 
 typedef struct {
     gp_plan *plan;
+    int overlap;
     gp_region region;
     pass_state *passes;
-    plane_life **lives; /* by store, then by plane */
+    plane_state **planes; /* by store, then by plane number */
 } scheduler;
+
+/* --- The survey: what each slab needs. */
 
 static void note_sizes(gp_pass *pass, const gp_work *work) {
     for (int a = 0; a < pass->action_count; a++) {
-        gp_action *action = &pass->actions[a];
-        action->planes = GP_MAX(action->planes, (int32_t)work->actions[a].planes);
-        action->items = GP_MAX(action->items, gp_work_items(work, a));
-        for (int i = 0; gp_action_runs(action) && i < action->step->spec.inputs; i++)
-            action->aligned[i] &= gp_work_is_aligned(work, a, i);
+        gp_action_size *size = &pass->actions[a].size;
+        size->planes = GP_MAX(size->planes, (int32_t)work->actions[a].planes);
+        size->items = GP_MAX(size->items, gp_work_items(work, a));
+        for (int i = 0; i < gp_action_inputs(&pass->actions[a]); i++)
+            size->aligned[i] &= gp_work_is_aligned(work, a, i);
     }
-    for (int g = 0; g < pass->goal_count; g++) {
-        int a = pass->goals[g].action;
-        int32_t *span = &pass->actions[a].span[0];
-        if (pass->goals[g].sink < 0 && work->actions[a].planes)
-            *span = GP_MAX(*span, (int32_t)(work->goals[g].planes / work->actions[a].planes));
+    for (int p = 0; p < pass->product_count; p++) {
+        int a = pass->products[p].action;
+        int32_t *span = &pass->actions[a].size.span[0];
+        if (pass->products[p].output == GP_NONE && work->actions[a].planes)
+            *span = GP_MAX(*span, (int32_t)(work->products[p].planes / work->actions[a].planes));
     }
 }
 
-/* Returns whether the tile has anything to do. */
-static bool note_planes(scheduler *s, const gp_work *work, int64_t tile) {
+static void note_stored_planes(scheduler *s, const gp_action *action, const gp_planeset *planes,
+                               int64_t slab) {
+    GP_EACH_PLANE (plane, planes, 1) {
+        plane_state *state = &s->planes[action->store][plane];
+        s->plan->stores[action->store].planes[plane].entry = NEEDED;
+        if (action->kind == GP_ACTION_STORE) {
+            state->first_slab = state->first_slab == GP_NONE ? slab : state->first_slab;
+            state->last_slab = slab;
+        }
+    }
+}
+
+/* Returns whether the slab has anything to do. */
+static bool note_planes(scheduler *s, const gp_work *work, int64_t slab) {
     bool any = false;
     for (int a = 0; a < work->pass->action_count; a++) {
         const gp_action *action = &work->pass->actions[a];
-        any |= work->actions[a].planes > 0;
+        int64_t planes = work->actions[a].planes;
+        gp_shape shape = gp_action_shape(action);
+        any |= planes > 0;
         if (action->kind == GP_ACTION_READ)
-            s->plan->planes_read += work->actions[a].planes;
-        if (action->store < 0)
-            continue;
-        GP_EACH_PLANE (key, &work->actions[a], 1) {
-            plane_life *life = &s->lives[action->store][key];
-            s->plan->stores[action->store].entries[key] = 0; /* needed */
-            if (action->kind == GP_ACTION_STORE) {
-                life->first_tile = life->first_tile < 0 ? tile : life->first_tile;
-                life->last_tile = tile;
-            }
-        }
+            s->plan->planes_read += planes;
+        if (action->kind != GP_ACTION_FETCH && action->step->value.index != GP_NONE)
+            s->plan->samples_made += (double)planes * shape.y * shape.x;
+        if (action->store != GP_NONE)
+            note_stored_planes(s, action, &work->actions[a], slab);
     }
     return any;
+}
+
+/* A step with state must see every plane up to the last that is needed. */
+static void need_earlier_planes(gp_resident_store *store) {
+    bool needed = false;
+    for (int64_t plane = gp_shape_planes(store->step->spec.out.shape) - 1; plane >= 0; plane--) {
+        needed |= store->planes[plane].entry == NEEDED;
+        store->planes[plane].entry = needed ? NEEDED : GP_NONE;
+    }
+}
+
+static void start_survey(scheduler *s, gp_pass *pass, pass_state *state) {
+    for (gp_action *action = pass->actions; action < pass->actions + pass->action_count; action++) {
+        state->writes_outputs |= action->is_output;
+        state->fetches |= action->kind == GP_ACTION_FETCH;
+        state->reads_rings |=
+            action->kind == GP_ACTION_FETCH && s->plan->stores[action->store].is_ring;
+        if (action->kind == GP_ACTION_STORE && gp_step_has_state(pass->actions[action->in[0]].step))
+            need_earlier_planes(&s->plan->stores[action->store]);
+        for (int i = 0; i < gp_action_inputs(action); i++) {
+            action->size.span[i] = gp_work_span(&action->step->spec, i);
+            action->size.aligned[i] = true;
+        }
+    }
 }
 
 static bool survey_pass(scheduler *s, int p) {
     gp_pass *pass = &s->plan->passes[p];
     pass_state *state = &s->passes[p];
-    state->turn_of = GP_NEW(&s->region, int64_t, pass->tile_count);
-    if (!state->turn_of)
+    state->slabs = GP_NEW(&s->region, slab_state, pass->slab_count);
+    if (!state->slabs)
         return false;
-    for (int a = 0; a < pass->action_count; a++) {
-        gp_action *action = &pass->actions[a];
-        state->writes_files |= action->is_output;
-        for (int i = 0; i < action->step->spec.inputs; i++) {
-            const gp_operand *operand = &action->step->spec.in[i];
-            action->span[i] =
-                (operand->c.all ? operand->value->image.shape.c : 1) *
-                GP_MIN(operand->z.before + operand->z.after + 1, operand->value->image.shape.z);
-            action->aligned[i] = true;
-        }
-    }
-    for (int64_t tile = 0; tile < pass->tile_count; tile++) {
-        if (!gp_work_expand(&state->work, s->plan, pass, tile))
+    start_survey(s, pass, state);
+    for (int64_t slab = 0; slab < pass->slab_count; slab++) {
+        if (!gp_work_expand(&state->work, s->plan, pass, slab))
             return false;
         note_sizes(pass, &state->work);
-        state->turn_of[tile] = note_planes(s, &state->work, tile) ? 0 : -1;
-        pass->turn_count += state->turn_of[tile] == 0;
+        bool has_work = note_planes(s, &state->work, slab);
+        state->slabs[slab].launch = has_work ? UNSCHEDULED : NOTHING_TO_DO;
+        pass->launch_count += has_work;
     }
     return true;
 }
 
-static bool advance(scheduler *s, int p);
+/* --- The order. */
 
-static bool await_stores(scheduler *s, int p, int64_t tile) {
+static bool schedule_slab(scheduler *s, int p, int64_t slab);
+
+static bool make_plane(scheduler *s, int store, int64_t plane) {
+    int producer = s->plan->stores[store].producer;
+    int64_t slab = s->planes[store][plane].last_slab;
+    if (s->plan->passes[producer].fills_rings)
+        return schedule_slab(s, producer, slab);
+    while (s->passes[producer].next_slab <= slab)
+        if (!schedule_slab(s, producer, s->passes[producer].next_slab++))
+            return false;
+    return true;
+}
+
+/* Schedules the launches that make what a slab fetches, and leaves the slab expanded. */
+static bool make_fetched(scheduler *s, int p, int64_t slab, bool rings_only) {
     const gp_pass *pass = &s->plan->passes[p];
     gp_work *work = &s->passes[p].work;
-    if (!gp_work_expand(work, s->plan, pass, tile))
+    if (!gp_work_expand(work, s->plan, pass, slab))
         return false;
-    for (int round = 0; round < 2; round++)
-        for (int a = 0; a < pass->action_count; a++) {
-            int store = pass->actions[a].store;
-            if (pass->actions[a].kind != GP_ACTION_FETCH)
-                continue;
-            int producer = s->plan->stores[store].producer;
-            GP_EACH_PLANE (key, &work->actions[a], 1) {
-                plane_life *life = &s->lives[store][key];
-                while (s->passes[producer].next_tile <= life->last_tile)
-                    if (!advance(s, producer))
-                        return false;
-                life->last_turn = s->plan->turn_count; /* final in the second round */
-            }
-        }
+    for (int a = 0; a < pass->action_count; a++) {
+        int store = pass->actions[a].store;
+        if (pass->actions[a].kind != GP_ACTION_FETCH ||
+            (rings_only && !s->plan->stores[store].is_ring))
+            continue;
+        GP_EACH_PLANE (plane, &work->actions[a], 1)
+            if (!make_plane(s, store, plane))
+                return false;
+    }
     return true;
 }
 
-static bool advance(scheduler *s, int p) {
+/* Rings are filled a few slabs ahead, so that their readers seldom wait. */
+static bool fill_rings_ahead(scheduler *s, int p, int64_t slab) {
+    int64_t last = GP_MIN(slab + s->overlap / 2, s->plan->passes[p].slab_count - 1);
+    for (; slab <= last; slab++) {
+        slab_state *state = &s->passes[p].slabs[slab];
+        if (state->launch != UNSCHEDULED || state->rings_filled)
+            continue;
+        state->rings_filled = true;
+        if (!make_fetched(s, p, slab, true))
+            return false;
+    }
+    return true;
+}
+
+static void note_reads(scheduler *s, const gp_work *work, int64_t launch) {
+    for (int a = 0; a < work->pass->action_count; a++)
+        if (work->pass->actions[a].kind == GP_ACTION_FETCH)
+            GP_EACH_PLANE (plane, &work->actions[a], 1)
+                s->planes[work->pass->actions[a].store][plane].last_read = launch;
+}
+
+static bool schedule_slab(scheduler *s, int p, int64_t slab) {
     gp_plan *plan = s->plan;
     pass_state *state = &s->passes[p];
-    int64_t tile = state->next_tile++;
-    if (state->turn_of[tile] < 0)
+    if (state->slabs[slab].launch != UNSCHEDULED)
         return true;
-    if (plan->passes[p].stage > 0 && !await_stores(s, p, tile))
+    if (state->reads_rings && !fill_rings_ahead(s, p, slab))
         return false;
-    state->turn_of[tile] = plan->turn_count;
-    plan->turns[plan->turn_count++] = (gp_turn){.pass = p, .tile = tile};
+    if (state->fetches) {
+        if (!make_fetched(s, p, slab, false))
+            return false;
+        note_reads(s, &state->work, plan->launch_count);
+    }
+    state->slabs[slab].launch = plan->launch_count;
+    plan->launches[plan->launch_count++] = (gp_launch){.pass = p, .slab = slab};
+    plan->once_launch_count += plan->passes[p].once;
     return true;
 }
 
-/* The pass that writes files and is least far along; -1 when all are done. */
-static int furthest_behind(const scheduler *s) {
-    int chosen = -1;
-    double least = 1;
-    for (int p = s->plan->pass_count - 1; p >= 0; p--) {
-        double done = (double)s->passes[p].next_tile / (double)s->plan->passes[p].tile_count;
-        if (s->passes[p].writes_files && done < least) {
-            least = done;
-            chosen = p;
-        }
-    }
-    return chosen;
+/* The slab whose pass is least far along comes first. */
+static int by_progress(const void *left, const void *right, void *passes) {
+    const gp_launch *a = left, *b = right;
+    double a_done = (double)a->slab / (double)((const gp_pass *)passes)[a->pass].slab_count;
+    double b_done = (double)b->slab / (double)((const gp_pass *)passes)[b->pass].slab_count;
+    return a_done != b_done ? (a_done > b_done) - (a_done < b_done) : b->pass - a->pass;
 }
 
-typedef struct {
-    int64_t time; /* twice the turn, plus 1 for a release, which follows that turn's claims */
-    int64_t key;
-} event;
-
-static int by_time(const void *left, const void *right) {
-    const event *a = left, *b = right;
-    return a->time != b->time ? (a->time > b->time) - (a->time < b->time)
-                              : (a->key > b->key) - (a->key < b->key);
-}
-
-static bool give_entries(scheduler *s, int index) {
-    gp_store *store = &s->plan->stores[index];
-    int64_t planes = gp_shape_planes(store->step->value.image.shape);
-    event *events = GP_NEW(&s->region, event, 2 * planes);
-    int32_t *spare = GP_NEW(&s->region, int32_t, planes);
-    if (!events || !spare)
+static bool order_launches(scheduler *s, int64_t launch_count) {
+    gp_plan *plan = s->plan;
+    gp_launch *writing = GP_NEW(&s->region, gp_launch, launch_count);
+    plan->launches = GP_NEW(&plan->region, gp_launch, launch_count);
+    if (!writing || !plan->launches)
         return false;
-    size_t count = 0, spare_count = 0;
-    for (int64_t key = 0; key < planes; key++) {
-        const plane_life *life = &s->lives[index][key];
-        if (store->entries[key] < 0)
-            continue;
-        events[count++] = (event){2 * s->passes[store->producer].turn_of[life->first_tile], key};
-        if (!s->plan->passes[store->producer].once)
-            events[count++] = (event){2 * life->last_turn + 1, key};
-    }
-    qsort(events, count, sizeof *events, by_time);
-    for (size_t i = 0; i < count; i++) {
-        int32_t *entry = &store->entries[events[i].key];
-        if (events[i].time % 2)
-            spare[spare_count++] = *entry;
-        else
-            *entry = spare_count ? spare[--spare_count] : store->entry_count++;
-    }
+    size_t count = 0;
+    for (int p = 0; p < plan->pass_count; p++)
+        for (int64_t slab = 0; s->passes[p].writes_outputs && slab < plan->passes[p].slab_count;
+             slab++)
+            if (s->passes[p].slabs[slab].launch == UNSCHEDULED)
+                writing[count++] = (gp_launch){p, slab};
+    qsort_r(writing, count, sizeof *writing, by_progress, plan->passes);
+    for (size_t i = 0; i < count; i++)
+        if (!schedule_slab(s, writing[i].pass, writing[i].slab))
+            return false;
     return true;
 }
+
+/* --- The stores. */
 
 static bool start_store(scheduler *s, int index) {
-    gp_store *store = &s->plan->stores[index];
-    size_t planes = (size_t)gp_shape_planes(store->step->value.image.shape);
-    store->entries = GP_NEW(&s->plan->region, int32_t, planes);
-    s->lives[index] = GP_NEW(&s->region, plane_life, planes);
-    if (!store->entries || !s->lives[index])
+    gp_resident_store *store = &s->plan->stores[index];
+    int64_t planes = gp_shape_planes(store->step->spec.out.shape);
+    store->planes = GP_NEW(&s->plan->region, gp_stored_plane, planes);
+    s->planes[index] = GP_NEW(&s->region, plane_state, planes);
+    if (!store->planes || !s->planes[index])
         return false;
-    memset(store->entries, 0xFF, planes * sizeof(int32_t));
-    memset(s->lives[index], 0xFF, planes * sizeof(plane_life));
+    for (int64_t plane = 0; plane < planes; plane++) {
+        store->planes[plane] = (gp_stored_plane){GP_NONE, GP_NONE, GP_NONE};
+        s->planes[index][plane] = (plane_state){GP_NONE, GP_NONE, GP_NONE};
+    }
     return true;
+}
+
+static bool finish_store(scheduler *s, int index) {
+    gp_resident_store *store = &s->plan->stores[index];
+    const slab_state *slabs = s->passes[store->producer].slabs;
+    bool outlasts_the_run = s->plan->passes[store->producer].once && !store->is_ring;
+    int64_t planes = gp_shape_planes(store->step->spec.out.shape);
+    gp_lifetime *lifetimes = calloc((size_t)planes, sizeof *lifetimes);
+    for (int64_t plane = 0; lifetimes && plane < planes; plane++) {
+        const plane_state *state = &s->planes[index][plane];
+        if (store->planes[plane].entry != NEEDED)
+            continue;
+        int64_t made = store->planes[plane].made_by = slabs[state->last_slab].launch;
+        lifetimes[plane].first = slabs[state->first_slab].launch;
+        lifetimes[plane].last =
+            outlasts_the_run ? s->plan->launch_count : GP_MAX(state->last_read, made);
+    }
+    bool ok =
+        lifetimes && gp_store_assign_entries(store, lifetimes, store->is_ring ? s->overlap - 1 : 0);
+    free(lifetimes);
+    return ok;
 }
 
 static bool schedule(scheduler *s) {
@@ -197,31 +269,26 @@ static bool schedule(scheduler *s) {
     for (int i = 0; i < plan->store_count; i++)
         if (!start_store(s, i))
             return false;
-    int64_t turns = 0;
+    int64_t launch_count = 0;
     /* Readers first: they say which of a store's planes are wanted at all. */
     for (int p = plan->pass_count - 1; p >= 0; p--) {
         if (!survey_pass(s, p))
             return false;
-        turns += plan->passes[p].turn_count;
-        plan->once_turn_count += plan->passes[p].once ? plan->passes[p].turn_count : 0;
+        launch_count += plan->passes[p].launch_count;
     }
-    plan->turns = GP_NEW(&plan->region, gp_turn, turns);
-    if (!plan->turns)
+    if (!order_launches(s, launch_count))
         return false;
-    for (int p = furthest_behind(s); p >= 0; p = furthest_behind(s))
-        if (!advance(s, p))
-            return false;
     for (int i = 0; i < plan->store_count; i++)
-        if (!give_entries(s, i))
+        if (!finish_store(s, i))
             return false;
     return true;
 }
 
-bool gp_plan_schedule(gp_plan *plan) {
-    scheduler s = {.plan = plan};
+bool gp_plan_schedule(gp_plan *plan, int overlap) {
+    scheduler s = {.plan = plan, .overlap = overlap};
     s.passes = GP_NEW(&s.region, pass_state, plan->pass_count);
-    s.lives = GP_NEW(&s.region, plane_life *, plan->store_count);
-    bool ok = s.passes && s.lives && schedule(&s);
+    s.planes = GP_NEW(&s.region, plane_state *, plan->store_count);
+    bool ok = s.passes && s.planes && schedule(&s);
     for (int p = 0; s.passes && p < plan->pass_count; p++)
         gp_work_free(&s.passes[p].work);
     gp_region_free(&s.region);

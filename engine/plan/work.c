@@ -1,5 +1,7 @@
 #include "engine/plan/work.h"
 
+#include "engine/plan/rules.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -28,7 +30,7 @@ static box reach_of(const gp_step_spec *spec, int input, gp_item item) {
     gp_shape in = operand->value->image.shape;
     box needed;
     needed.along[GP_T] = reach_along(&operand->t, false, item.t, in.t);
-    needed.along[GP_Z] = reach_along(&operand->z, operand->z.all || spec->per_volume, item.z, in.z);
+    needed.along[GP_Z] = reach_along(&operand->z, gp_reads_volumes(spec, input), item.z, in.z);
     needed.along[GP_C] = reach_along(&operand->c, operand->c.all, item.c, in.c);
     return needed;
 }
@@ -43,58 +45,58 @@ static bool add_box(gp_planeset *set, gp_shape shape, const box *planes) {
     return true;
 }
 
-/* A goal smaller than the pass's domain takes its proportional part of each tile. */
-static box share_of_tile(const gp_pass *pass, int64_t tile, gp_shape shape) {
+/* A product smaller than the pass's domain takes its proportional part of each slab. */
+static box share_of_slab(const gp_pass *pass, int64_t slab, gp_shape shape) {
     box share;
     for (int i = GP_PLANE_AXES - 1; i >= 0; i--) {
         gp_axis axis = pass->order[i];
-        int64_t whole = pass->domain.size[axis], step = pass->tile.size[axis];
-        int64_t tiles = GP_CEIL_DIV(whole, step), first = tile % tiles * step;
-        tile /= tiles;
+        int64_t whole = pass->domain.size[axis], step = pass->slab.size[axis];
+        int64_t slabs = GP_CEIL_DIV(whole, step), first = slab % slabs * step;
+        slab /= slabs;
         share.along[axis].first = GP_CEIL_DIV(first * shape.size[axis], whole);
         share.along[axis].end = GP_CEIL_DIV(GP_MIN(first + step, whole) * shape.size[axis], whole);
     }
     return share;
 }
 
-static int64_t reduced_key(const gp_step_spec *spec, gp_item plane) {
+static int64_t result_number(const gp_step_spec *spec, gp_item plane) {
     return gp_plane_number(spec->out.shape, spec->reduce >> GP_T & 1U ? 0 : plane.t,
                            spec->reduce >> GP_Z & 1U ? 0 : plane.z,
                            spec->reduce >> GP_C & 1U ? 0 : plane.c);
 }
 
-static bool seed_sink(gp_work *work, int index, int64_t tile) {
-    const gp_goal *goal = &work->pass->goals[index];
-    const gp_image *image = &work->plan->program->sinks[goal->sink].value->image;
-    gp_shape tiled = image->shape;
+static bool seed_output(gp_work *work, int index, int64_t slab) {
+    const gp_product *product = &work->pass->products[index];
+    const gp_image *image = work->plan->program->outputs[product->output].image;
+    gp_shape cut = image->shape;
     if (image->rgb)
-        tiled.c = 1;
-    box share = share_of_tile(work->pass, tile, tiled);
+        cut.c = 1;
+    box share = share_of_slab(work->pass, slab, cut);
     if (image->rgb && share.along[GP_C].first < share.along[GP_C].end)
         share.along[GP_C].end = image->shape.c;
-    return add_box(&work->goals[index], image->shape, &share) &&
-           gp_planeset_add_all(&work->actions[goal->action], &work->goals[index]);
+    return add_box(&work->products[index], image->shape, &share) &&
+           gp_planeset_add_all(&work->actions[product->action], &work->products[index]);
 }
 
-/* Takes the tile's planes, except those whose result nothing reads. */
-static bool seed_store(gp_work *work, int index, int64_t tile) {
-    int a = work->pass->goals[index].action;
+/* Takes the slab's planes, except those whose result nothing reads. */
+static bool seed_store(gp_work *work, int index, int64_t slab) {
+    int a = work->pass->products[index].action;
     const gp_action *action = &work->pass->actions[a];
     const gp_step_spec *spec = &action->step->spec;
-    const int32_t *entries = work->plan->stores[action->store].entries;
+    const gp_stored_plane *stored = work->plan->stores[action->store].planes;
     gp_shape in = spec->in[0].value->image.shape;
-    box share = share_of_tile(work->pass, tile, in);
+    box share = share_of_slab(work->pass, slab, in);
     for (int64_t t = share.along[GP_T].first; t < share.along[GP_T].end; t++)
         for (int64_t c = share.along[GP_C].first; c < share.along[GP_C].end; c++)
             for (int64_t z = share.along[GP_Z].first; z < share.along[GP_Z].end; z++) {
-                int64_t key = gp_plane_number(in, t, z, c);
-                int64_t result = reduced_key(spec, (gp_item){(int32_t)t, (int32_t)z, (int32_t)c});
-                if ((!entries || entries[result] >= 0) &&
-                    !(gp_planeset_add(&work->goals[index], key, key + 1) &&
+                int64_t plane = gp_plane_number(in, t, z, c);
+                int64_t result = result_number(spec, (gp_item){(int32_t)t, (int32_t)z, (int32_t)c});
+                if ((!stored || stored[result].entry != GP_NONE) &&
+                    !(gp_planeset_add(&work->products[index], plane, plane + 1) &&
                       gp_planeset_add(&work->actions[a], result, result + 1)))
                     return false;
             }
-    return gp_planeset_add_all(&work->actions[action->in[0]], &work->goals[index]);
+    return gp_planeset_add_all(&work->actions[action->in[0]], &work->products[index]);
 }
 
 static int32_t planes_per_item(const gp_action *action) {
@@ -103,28 +105,30 @@ static int32_t planes_per_item(const gp_action *action) {
 
 static bool is_identity(const gp_step_spec *spec, int input) {
     const gp_operand *operand = &spec->in[input];
-    const gp_reach *reaches[] = {&operand->t, &operand->z, &operand->c};
-    for (int axis = 0; axis < GP_PLANE_AXES; axis++) {
-        const gp_reach *r = reaches[axis];
-        if (r->before || r->after || r->stride || r->list || r->all ||
+    for (gp_axis axis = GP_T; axis <= GP_C; axis++)
+        if (!gp_reach_is_default(gp_operand_reach(operand, axis)) ||
             operand->value->image.shape.size[axis] != spec->out.shape.size[axis])
             return false;
-    }
     return true;
+}
+
+/* What goes into a store is the slab's share of its first input, and not a matter of reach. */
+static int first_reached_input(const gp_action *action) {
+    return action->kind == GP_ACTION_STORE ? 1 : 0;
 }
 
 static bool demand_inputs(gp_work *work, int a) {
     const gp_action *action = &work->pass->actions[a];
     const gp_step_spec *spec = &action->step->spec;
-    for (int i = action->kind == GP_ACTION_STORE; i < spec->inputs; i++) {
+    for (int i = first_reached_input(action); i < spec->inputs; i++) {
         gp_planeset *input = &work->actions[action->in[i]];
         if (is_identity(spec, i)) {
             if (!gp_planeset_add_all(input, &work->actions[a]))
                 return false;
             continue;
         }
-        GP_EACH_PLANE (key, &work->actions[a], planes_per_item(action)) {
-            box needed = reach_of(spec, i, gp_plane_at(spec->out.shape, key));
+        GP_EACH_PLANE (plane, &work->actions[a], planes_per_item(action)) {
+            box needed = reach_of(spec, i, gp_plane_at(spec->out.shape, plane));
             if (!add_box(input, spec->in[i].value->image.shape, &needed))
                 return false;
         }
@@ -139,7 +143,7 @@ bool gp_work_is_aligned(const gp_work *work, int action, int input) {
 }
 
 static bool start(gp_work *work, const gp_plan *plan, const gp_pass *pass) {
-    int wanted = pass->action_count + pass->goal_count;
+    int wanted = pass->action_count + pass->product_count;
     if (wanted > work->set_count) {
         gp_work_free(work);
         work->sets = calloc((size_t)wanted, sizeof *work->sets);
@@ -150,19 +154,19 @@ static bool start(gp_work *work, const gp_plan *plan, const gp_pass *pass) {
     work->plan = plan;
     work->pass = pass;
     work->actions = work->sets;
-    work->goals = work->sets + pass->action_count;
+    work->products = work->sets + pass->action_count;
     for (int i = 0; i < wanted; i++)
         gp_planeset_clear(&work->sets[i]);
     return true;
 }
 
-bool gp_work_expand(gp_work *work, const gp_plan *plan, const gp_pass *pass, int64_t tile) {
+bool gp_work_expand(gp_work *work, const gp_plan *plan, const gp_pass *pass, int64_t slab) {
     if (!start(work, plan, pass))
         return false;
-    for (int g = 0; g < pass->goal_count; g++) {
-        if (!(pass->goals[g].sink < 0 ? seed_store : seed_sink)(work, g, tile))
+    for (int g = 0; g < pass->product_count; g++) {
+        if (!(pass->products[g].output == GP_NONE ? seed_store : seed_output)(work, g, slab))
             return false;
-        gp_planeset_settle(&work->goals[g], 1);
+        gp_planeset_settle(&work->products[g], 1);
     }
     for (int a = pass->action_count - 1; a >= 0; a--) {
         gp_planeset_settle(&work->actions[a], planes_per_item(&pass->actions[a]));
@@ -184,71 +188,81 @@ int32_t gp_work_items(const gp_work *work, int action) {
 }
 
 /* Where a plane lies in its action's buffer or store. */
-static int32_t position(const gp_work *work, int a, int64_t key) {
+static int32_t position(const gp_work *work, int a, int64_t plane) {
     int store = work->pass->actions[a].store;
-    return store >= 0 ? work->plan->stores[store].entries[key]
-                      : (int32_t)gp_planeset_index(&work->actions[a], key);
+    return store != GP_NONE ? work->plan->stores[store].planes[plane].entry
+                            : (int32_t)gp_planeset_index(&work->actions[a], plane);
+}
+
+int32_t gp_work_span(const gp_step_spec *spec, int input) {
+    const gp_operand *operand = &spec->in[input];
+    gp_shape in = operand->value->image.shape;
+    return GP_MIN(operand->t.before + operand->t.after + 1, in.t) * (operand->c.all ? in.c : 1) *
+           GP_MIN(operand->z.before + operand->z.after + 1, in.z);
 }
 
 static void map_input(const gp_work *work, const gp_action *action, int input, gp_item item,
                       int32_t *entries) {
     const gp_step_spec *spec = &action->step->spec;
+    gp_shape shape = spec->in[input].value->image.shape;
     box needed = reach_of(spec, input, item);
-    interval t = needed.along[GP_T], z = needed.along[GP_Z], c = needed.along[GP_C];
-    if (t.first >= t.end || z.first >= z.end)
-        return;
-    for (int64_t channel = c.first; channel < c.end; channel++)
-        for (int64_t slice = z.first;
-             slice < (spec->per_volume || spec->in[input].z.all ? z.first + 1 : z.end); slice++)
-            *entries++ = position(
-                work, action->in[input],
-                gp_plane_number(spec->in[input].value->image.shape, t.first, slice, channel));
+    if (gp_reads_volumes(spec, input))
+        needed.along[GP_Z].end = 1;
+    for (int64_t t = needed.along[GP_T].first; t < needed.along[GP_T].end; t++)
+        for (int64_t c = needed.along[GP_C].first; c < needed.along[GP_C].end; c++)
+            for (int64_t z = needed.along[GP_Z].first; z < needed.along[GP_Z].end; z++)
+                *entries++ = position(work, action->in[input], gp_plane_number(shape, t, z, c));
 }
 
-static void describe_action(const gp_work *work, int a, char *descriptor) {
+static void map_action(const gp_work *work, int a, char *maps) {
     const gp_action *action = &work->pass->actions[a];
-    gp_item *items = (gp_item *)(descriptor + action->items_at);
-    int32_t *out_map = (int32_t *)(descriptor + action->out_map_at);
+    gp_item *items = (gp_item *)(maps + action->maps.items);
+    int32_t *out_map = (int32_t *)(maps + action->maps.out);
     int32_t count = 0;
-    GP_EACH_PLANE (key, &work->actions[a], planes_per_item(action)) {
-        items[count] = gp_plane_at(gp_action_shape(action), key);
-        out_map[count] = position(work, a, key);
-        for (int i = action->kind == GP_ACTION_STORE; i < action->step->spec.inputs; i++)
+    GP_EACH_PLANE (plane, &work->actions[a], planes_per_item(action)) {
+        items[count] = gp_plane_at(gp_action_shape(action), plane);
+        out_map[count] = position(work, a, plane);
+        for (int i = first_reached_input(action); i < action->step->spec.inputs; i++)
             map_input(work, action, i, items[count],
-                      (int32_t *)(descriptor + action->in_map_at[i]) +
-                          (int64_t)count * action->span[i]);
+                      (int32_t *)(maps + action->maps.in[i]) +
+                          (int64_t)count * action->size.span[i]);
         count++;
     }
-    memcpy(descriptor + action->count_at, &count, sizeof count);
+    memcpy(maps + action->maps.count, &count, sizeof count);
 }
 
-/* Lists under each result the planes that go into it. `fresh` counts them meanwhile. */
-static void describe_intake(const gp_work *work, int goal, char *descriptor) {
-    int a = work->pass->goals[goal].action;
+/* Lists under each result of a store the planes that go into it. */
+static void map_stored_planes(const gp_work *work, int product, char *maps) {
+    int a = work->pass->products[product].action;
     const gp_action *action = &work->pass->actions[a];
     const gp_step_spec *spec = &action->step->spec;
     gp_shape in = spec->in[0].value->image.shape;
-    gp_item *items = (gp_item *)(descriptor + action->items_at);
-    int32_t *map = (int32_t *)(descriptor + action->in_map_at[0]);
-    GP_EACH_PLANE (key, &work->goals[goal], 1) {
+    gp_item *items = (gp_item *)(maps + action->maps.items);
+    int32_t *entries = (int32_t *)(maps + action->maps.in[0]);
+    /* The output map is written afterwards. Until then it counts each result's entries. */
+    int32_t *listed = (int32_t *)(maps + action->maps.out);
+    memset(listed, 0, (size_t)gp_work_items(work, a) * sizeof *listed);
+    GP_EACH_PLANE (plane, &work->products[product], 1) {
         int64_t item =
-            gp_planeset_index(&work->actions[a], reduced_key(spec, gp_plane_at(in, key)));
-        map[item * action->span[0] + items[item].fresh++] = position(work, action->in[0], key);
+            gp_planeset_index(&work->actions[a], result_number(spec, gp_plane_at(in, plane)));
+        entries[item * action->size.span[0] + listed[item]++] =
+            position(work, action->in[0], plane);
     }
+    map_action(work, a, maps);
     /* A result starts with the plane that is at 0 on the reduced axes: its own coordinates. */
     for (int32_t i = 0; i < gp_work_items(work, a); i++)
-        items[i].fresh = gp_planeset_has(&work->goals[goal],
+        items[i].fresh = gp_planeset_has(&work->products[product],
                                          gp_plane_number(in, items[i].t, items[i].z, items[i].c));
 }
 
-void gp_work_describe(const gp_work *work, char *descriptor) {
+void gp_work_write_maps(const gp_work *work, char *maps) {
     const gp_pass *pass = work->pass;
-    memset(descriptor, 0, pass->tally_bytes);
-    memset(descriptor + pass->tally_bytes, 0xFF, pass->descriptor_bytes - pass->tally_bytes);
+    memset(maps, 0, pass->finding_bytes);
+    memset(maps + pass->finding_bytes, 0xFF, pass->map_bytes - pass->finding_bytes);
     for (int a = 0; a < pass->action_count; a++)
-        if (gp_action_runs(&pass->actions[a]))
-            describe_action(work, a, descriptor);
-    for (int g = 0; g < pass->goal_count; g++)
-        if (pass->goals[g].sink < 0)
-            describe_intake(work, g, descriptor);
+        if (pass->actions[a].kind == GP_ACTION_COMPUTE)
+            map_action(work, a, maps);
+    for (int g = 0; g < pass->product_count; g++)
+        if (pass->products[g].output == GP_NONE)
+            map_stored_planes(work, g, maps);
 }

@@ -2,51 +2,34 @@
 
 #include "engine/base/system.h"
 #include "engine/batch/tables.h"
-#include "engine/run/inputs.h"
 
+#include <string.h>
 #include <sys/stat.h>
 
-typedef struct {
-    char *path;
-    gp_write_options options;
-} output;
-
-typedef struct {
-    gp_runtime *runtime;
-    const gp_dataset *dataset;
-    const gp_plan *plan;
-    gp_inputs inputs;
-    output *outputs; /* by sink, as are the sinks */
-    gp_sink **sinks;
-    gp_record_writer *record;
-} job;
-
-static const char *sink_id(const job *j, int sink) {
-    return j->runtime->graph->nodes[j->plan->program->sinks[sink].node].id;
-}
-
 static void on_level(void *context, const gp_step *step, gp_item at, double level) {
-    job *j = context;
+    gp_job *job = context;
     /* What is shared may be computed for only one of the data sets that it serves. */
-    const char *dataset = step->shared ? "" : gp_text_string(&j->inputs.name);
-    gp_report_add_level(&j->runtime->report, j->plan->program, dataset, step, at, level);
+    const char *dataset = step->shared ? "" : gp_text_string(&job->inputs.name);
+    gp_report_add_level(&job->inputs.runtime->report, job->inputs.ticket.program, dataset, step, at,
+                        level);
 }
 
-static bool on_progress(void *context, int64_t planes, size_t bytes, double part, gp_error *error) {
-    job *j = context;
-    return gp_runtime_advance(j->runtime, planes, bytes, part, error);
+static void on_progress(void *context, int64_t planes, size_t bytes, double part) {
+    gp_tracker_advance(((gp_job *)context)->tracker, planes, bytes, part);
 }
 
-/* The batch has checked the paths that it matched; a file's metadata can name more. */
-static bool spares_inputs(const job *j, const char *path, gp_error *error) {
-    struct stat target, source;
-    if (stat(path, &target) != 0)
+/* gp_batch_check_outputs has looked where a file's metadata usually leads. This sees the rest. */
+static bool spares_inputs(const gp_job *job, const char *path, gp_error *error) {
+    const gp_runtime *runtime = job->inputs.runtime;
+    const gp_batch *batch = &runtime->batch;
+    struct stat target;
+    if (!path || stat(path, &target) != 0)
         return true;
-    for (int s = 0; s < j->runtime->batch.source_count; s++) {
-        const gp_file_source *info = j->inputs.readers[j->runtime->batch.sources[s].node];
-        for (int i = 0; i < info->file_count; i++)
-            if (stat(info->files[i], &source) == 0 && source.st_dev == target.st_dev &&
-                source.st_ino == target.st_ino)
+    for (const gp_batch_source *s = batch->sources; s < batch->sources + batch->source_count; s++) {
+        const gp_file_source *file = job->inputs.files[s->node];
+        bool would_be_repeated = batch->dataset_count > 1 && batch->shared[s->node];
+        for (int i = 0; !would_be_repeated && i < file->file_count; i++)
+            if (file->stamps[i].device == target.st_dev && file->stamps[i].inode == target.st_ino)
                 return gp_fail(error, GP_INVALID,
                                "%s: this is also an input, and would be lost; write somewhere else",
                                path);
@@ -54,157 +37,129 @@ static bool spares_inputs(const job *j, const char *path, gp_error *error) {
     return true;
 }
 
-static bool open_output(job *j, int index, gp_error *error) {
-    const gp_program *program = j->plan->program;
-    const gp_batch_target *target = &j->runtime->batch.targets[index];
-    const gp_value *value = program->sinks[index].value;
-    output *out = &j->outputs[index];
-    out->path = gp_pattern_fill(&target->pattern, j->dataset->values, &j->inputs.region);
-    if (!out->path)
-        return gp_fail_memory(error);
-    if (value->image.schema && target->dump)
-        memcpy(strrchr(out->path, '.'), ".csv", sizeof ".csv");
-    out->options = target->options;
-    out->options.provenance = j->runtime->provenance;
-    out->options.sync = j->runtime->options->sync;
-    out->options.may_map = j->runtime->options->may_map;
-    if (target->collects)
-        j->sinks[index] =
-            gp_record_sink_open(j->record, sink_id(j, index), value->image.schema, error);
-    else if (spares_inputs(j, out->path, error))
-        j->sinks[index] =
-            gp_file_sink_open(out->path, &value->image, &out->options, &j->inputs.log, error);
-    return j->sinks[index] != NULL;
+static gp_sink *open_file(gp_job *job, const gp_batch_target *target, const gp_image *image,
+                          char **path, gp_error *error) {
+    const gp_runtime *runtime = job->inputs.runtime;
+    gp_region *region = &job->outputs.region;
+    gp_write_options *options = gp_region_copy(region, &target->options, sizeof *options);
+    *path = gp_pattern_fill(&target->pattern, job->dataset->values, region);
+    if (!options || !*path) {
+        gp_fail_memory(error);
+        return NULL;
+    }
+    options->provenance = runtime->provenance;
+    options->sync = runtime->options->sync;
+    options->may_map = runtime->options->may_map;
+    if (target->dump && image->kind == GP_KIND_TABLE)
+        memcpy(strrchr(*path, '.'), ".csv", sizeof ".csv");
+    return spares_inputs(job, *path, error)
+               ? gp_file_sink_open(*path, image, options, &job->inputs.log, error)
+               : NULL;
 }
 
-/* A shared file is recorded as it was when opened, since that is what every data set gets. */
-static bool record_input(job *j, int node, int file, const char *path, gp_error *error) {
-    const gp_phrase *stamps = j->runtime->shared_stamps[node];
-    return stamps ? gp_record_add(j->record, GP_ENTRY_FILE, path, stamps[file].text,
-                                  strlen(stamps[file].text), error)
-                  : gp_record_add_file(j->record, path, error);
-}
-
-/* Before they are read, so that a change during the run shows at the next. */
-static bool note_inputs(job *j, gp_error *error) {
-    const gp_batch *batch = &j->runtime->batch;
-    if (batch->wildcards.count &&
-        !(j->record = gp_record_start(batch, j->dataset, j->runtime->options->sync, error)))
+static bool open_outputs(gp_job *job, gp_error *error) {
+    const gp_batch *batch = &job->inputs.runtime->batch;
+    gp_outputs *outputs = &job->outputs;
+    if (!gp_outputs_init(outputs, batch, error))
         return false;
-    for (int s = 0; s < batch->source_count; s++) {
-        const gp_file_source *info = j->inputs.readers[batch->sources[s].node];
-        for (int i = 0; i < info->file_count; i++) {
-            gp_report_add(&j->runtime->report, GP_REPORT_INPUTS, info->files[i]);
-            if (j->record && !record_input(j, batch->sources[s].node, i, info->files[i], error))
-                return false;
-        }
+    for (int i = 0; i < outputs->count; i++) {
+        const gp_batch_target *target = &batch->targets[i];
+        const gp_image *image = job->inputs.ticket.program->outputs[i].image;
+        const char *id = batch->graph->nodes[target->node].id;
+        outputs->sinks[i] = target->collects
+                                ? gp_record_sink_open(job->record, id, image->schema, error)
+                                : open_file(job, target, image, &outputs->paths[i], error);
+        if (!outputs->sinks[i])
+            return false;
     }
     return true;
 }
 
-static bool open_outputs(job *j, gp_error *error) {
-    int count = j->plan->program->sink_count;
-    j->outputs = GP_NEW(&j->inputs.region, output, count);
-    j->sinks = GP_NEW(&j->inputs.region, gp_sink *, count);
-    if (!j->outputs || !j->sinks)
-        return gp_fail_memory(error);
-    bool ok = true;
-    for (int i = 0; ok && i < count; i++)
-        ok = open_output(j, i, error);
-    return ok;
+static bool note_source(gp_job *job, int node, gp_error *error) {
+    gp_runtime *runtime = job->inputs.runtime;
+    const gp_file_source *file = job->inputs.files[node];
+    gp_recorded_source recorded = runtime->shared[node].recorded;
+    if (!runtime->shared[node].file) {
+        gp_report_add_inputs(&runtime->report, file);
+        if (!gp_record_prepare_source(&runtime->batch, file, runtime->options->sync, &recorded,
+                                      error))
+            return false;
+    }
+    return !job->record || gp_record_add_source(job->record, file, &recorded, error);
+}
+
+static bool note_inputs(gp_job *job, gp_error *error) {
+    const gp_runtime *runtime = job->inputs.runtime;
+    const gp_batch *batch = &runtime->batch;
+    if (batch->wildcards.count &&
+        !(job->record = gp_record_start(batch, job->dataset, runtime->options->sync, error)))
+        return false;
+    for (int s = 0; s < batch->source_count; s++)
+        if (!note_source(job, batch->sources[s].node, error))
+            return false;
+    return true;
 }
 
 /* The record comes last, since it says that the outputs are there. */
-static bool publish(job *j, gp_error *error) {
-    const gp_batch_target *targets = j->runtime->batch.targets;
-    int count = j->plan->program->sink_count;
-    if (!gp_sinks_commit(j->sinks, count, error))
+static bool publish_record(gp_job *job, gp_error *error) {
+    const gp_outputs *outputs = &job->outputs;
+    for (int i = 0; i < outputs->count; i++)
+        if (outputs->paths[i] && !gp_record_add_output(job->record, outputs->paths[i], error))
+            return false;
+    return gp_record_publish(job->record, error);
+}
+
+static bool execute(gp_job *job, double start, gp_error *error) {
+    gp_runtime *runtime = job->inputs.runtime;
+    gp_report_add_plan(&runtime->report, job->inputs.ticket.plan);
+    if (!note_inputs(job, error) || !open_outputs(job, error))
         return false;
-    bool ok = true;
-    for (int i = 0; ok && j->record && i < count; i++)
-        ok = targets[i].collects || gp_record_add_file(j->record, j->outputs[i].path, error);
-    if (!ok || (j->record && !gp_record_publish(j->record, error))) {
-        gp_sinks_retract(j->sinks, count);
+    gp_trace_span(&runtime->trace, GP_STAGE_START, start, gp_seconds());
+    gp_stream_io io = {.sources = job->inputs.sources,
+                       .sinks = job->outputs.sinks,
+                       .trace = &runtime->trace,
+                       .context = job,
+                       .level = on_level,
+                       .progress = on_progress};
+    if (!gp_pipeline_run(runtime->pipeline, &job->inputs.ticket, &io, NULL, error))
+        return false;
+    job->outputs.committed = true;
+    start = gp_seconds();
+    if (job->record && !publish_record(job, error)) {
+        gp_outputs_retract(&job->outputs);
         return false;
     }
-    for (int i = 0; i < count; i++)
-        if (!targets[i].collects)
-            gp_runtime_note_output(j->runtime, j->outputs[i].path, j->sinks[i]->bytes);
+    gp_outputs_note(&job->outputs, job->tracker);
+    gp_trace_span(&runtime->trace, GP_STAGE_WRITE, start, gp_seconds());
     return true;
 }
 
-static void close_outputs(job *j) {
-    for (int i = 0; j->outputs && j->sinks && i < j->plan->program->sink_count; i++) {
-        gp_sink_close(j->sinks[i]);
-    }
-    gp_record_close(j->record);
-}
-
-static bool execute(job *j, gp_runner *runner, double start, gp_error *error) {
-    gp_runtime *runtime = j->runtime;
-    j->plan = runner->plan;
-    bool ok = (runner->stream ||
-               (runner->stream = gp_stream_create(runner->backend, runner->plan, error))) &&
-              note_inputs(j, error) && open_outputs(j, error);
-    gp_trace_span(&runtime->trace, GP_STAGE_START, start, gp_seconds());
-    gp_stream_io io = {.sources = j->inputs.sources,
-                       .sinks = j->sinks,
-                       .context = j,
-                       .level = on_level,
-                       .progress = on_progress,
-                       .log = &j->inputs.log,
-                       .pool = runtime->pool,
-                       .trace = &runtime->trace};
-    ok = ok && gp_stream_run(runner->stream, &io, error);
-    start = gp_seconds();
-    ok = ok && publish(j, error);
-    close_outputs(j);
-    gp_trace_span(&runtime->trace, GP_STAGE_WRITE, start, gp_seconds());
-    return ok;
-}
-
-/* Leaves the runner with a plan for these inputs, or with none. */
-static gp_status choose_plan(gp_runner *runner, const gp_inputs *inputs) {
-    gp_text key = {0};
-    gp_status status = GP_OK;
-    gp_inputs_key(inputs, &key);
-    if (runner->plan && !key.failed && !runner->key.failed &&
-        strcmp(key.data, runner->key.data) == 0) {
-        gp_text_free(&key);
+gp_status gp_job_run(gp_job *job, gp_tracker *tracker, const gp_dataset *dataset,
+                     gp_placement *placement) {
+    gp_runtime *runtime = tracker->runtime;
+    gp_ticket *ticket = &job->inputs.ticket;
+    double start = gp_seconds();
+    *job = (gp_job){.tracker = tracker, .dataset = dataset};
+    gp_status status = gp_inputs_open(&job->inputs, runtime, dataset);
+    if (!status)
+        status = gp_pipeline_plan(runtime->pipeline, *placement, ticket);
+    if (status)
+        return status;
+    if (!gp_placement_equal(ticket->placement, *placement)) {
+        *placement = ticket->placement;
         return GP_OK;
     }
-    gp_runner_release(runner);
-    runner->key = key;
-    runner->plan = gp_plan_create(runner->runtime->graph, inputs->images, &runner->options,
-                                  &inputs->log, &status);
-    if (runner->plan)
-        gp_report_add_plan(&runner->runtime->report, runner->plan);
-    return status;
-}
-
-gp_status gp_runner_run(gp_runner *runner, const gp_dataset *dataset, bool *too_large) {
-    gp_runtime *runtime = runner->runtime;
-    double start = gp_seconds();
-    job j = {.runtime = runtime, .dataset = dataset};
     gp_error error;
-    gp_status status = GP_OK;
-    bool ok = gp_inputs_open(&j.inputs, &runtime->batch, dataset, runtime->shared_readers,
-                             &runtime->log, &error);
-    if (ok)
-        status = choose_plan(runner, &j.inputs);
-    *too_large = ok && !status && !runner->plan;
-    if (ok && runner->plan && !(ok = execute(&j, runner, start, &error)))
-        gp_runner_release(runner);
-    if (!ok && !runtime->interrupted)
-        gp_log_say(&j.inputs.log, GP_LOG_ERROR, "%s", error.text);
-    gp_inputs_close(&j.inputs);
-    return ok ? status : error.status;
+    if (!spares_inputs(job, runtime->options->report, &error) ||
+        !spares_inputs(job, runtime->options->trace, &error)) {
+        runtime->must_not_report = true;
+        return gp_log_error(&job->inputs.log, &error);
+    }
+    return execute(job, start, &error) ? GP_OK : gp_log_error(&job->inputs.log, &error);
 }
 
-void gp_runner_release(gp_runner *runner) {
-    gp_stream_free(runner->stream);
-    gp_plan_free(runner->plan);
-    gp_text_free(&runner->key);
-    runner->stream = NULL;
-    runner->plan = NULL;
+void gp_job_close(gp_job *job) {
+    gp_outputs_close(&job->outputs);
+    gp_record_writer_close(job->record);
+    gp_inputs_close(&job->inputs);
 }

@@ -2,21 +2,22 @@
 #ifndef GP_RUN_JOB_H
 #define GP_RUN_JOB_H
 
-#include "engine/run/runtime.h"
+#include "engine/run/inputs.h"
+#include "engine/run/outputs.h"
 
-/* Takes data sets one after another, and keeps its plan and recorded programs while their shapes
- * stay the same. Set the first three members and zero the rest. */
+/* It must not move while it is open. */
 typedef struct {
-    gp_runtime *runtime;
-    gp_backend *backend;
-    gp_plan_options options;
-    gp_text key;
-    gp_plan *plan;
-    gp_stream *stream;
-} gp_runner;
+    gp_tracker *tracker;
+    const gp_dataset *dataset;
+    gp_inputs inputs;
+    gp_outputs outputs;
+    gp_record_writer *record;
+} gp_job;
 
-/* Errors are logged. `too_large` is set, with nothing done, if a tentative plan did not fit. */
-gp_status gp_runner_run(gp_runner *runner, const gp_dataset *dataset, bool *too_large);
-void gp_runner_release(gp_runner *runner);
+/* Runs the data set where `placement` says. If its plan needs another placement, nothing is done,
+ * and `placement` becomes that one. Errors are logged. Close the job whatever the status. */
+gp_status gp_job_run(gp_job *job, gp_tracker *tracker, const gp_dataset *dataset,
+                     gp_placement *placement);
+void gp_job_close(gp_job *job);
 
 #endif

@@ -10,10 +10,10 @@ typedef enum { GP_CHOICE_AUTO, GP_CHOICE_CUDA, GP_CHOICE_CPU } gp_backend_choice
 typedef struct {
     gp_graph_options graph; /* its `keep` lists the nodes to dump */
     gp_backend_choice backend;
-    int device, threads, batch;
+    int device, threads;
+    int slab_planes; /* --batch */
     size_t memory;
     bool no_reuse, no_graph, sync, keep_going, resume;
-    bool guard;   /* see gp_plan_options */
     bool may_map; /* see gp_write_options */
     int shard, shards;
     const char *report, *trace;

@@ -4,7 +4,7 @@
 
 #include "engine/batch/files.h"
 
-#include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -28,6 +28,11 @@ void gp_report_add(gp_report *report, gp_report_list list, const char *text) {
     pthread_mutex_unlock(&report->lock);
 }
 
+void gp_report_add_inputs(gp_report *report, const gp_file_source *file) {
+    for (int i = 0; i < file->file_count; i++)
+        gp_report_add(report, GP_REPORT_INPUTS, file->files[i]);
+}
+
 void gp_report_add_plan(gp_report *report, const gp_plan *plan) {
     pthread_mutex_lock(&report->lock);
     report->arena_bytes = GP_MAX(report->arena_bytes, plan->arena_bytes);
@@ -37,8 +42,8 @@ void gp_report_add_plan(gp_report *report, const gp_plan *plan) {
 }
 
 /* Null along an axis that the threshold pools. */
-static void add_position(gp_text *out, const char *name, int32_t index, bool pooled) {
-    gp_text_printf(out, pooled ? ", \"%s\": null" : ", \"%s\": %d", name, index);
+static void add_position(gp_json *json, const char *name, int32_t index, bool pooled) {
+    gp_json_number(json, name, pooled ? NAN : (double)index);
 }
 
 void gp_report_add_level(gp_report *report, const gp_program *program, const char *dataset,
@@ -46,17 +51,17 @@ void gp_report_add_level(gp_report *report, const gp_program *program, const cha
     if (!report->wanted)
         return;
     gp_shape own = step->spec.out.shape, whole = program->node_values[step->node]->image.shape;
-    gp_text *out = &report->lists[GP_REPORT_THRESHOLDS];
+    gp_json json = {&report->lists[GP_REPORT_THRESHOLDS]};
     pthread_mutex_lock(&report->lock);
-    gp_text_puts(out, "{\"data_set\": ");
-    gp_json_quote(out, *dataset ? dataset : NULL);
-    gp_text_printf(out, ", \"node\": \"%s\"", program->graph->nodes[step->node].id);
-    add_position(out, "t", at.t, own.t < whole.t);
-    add_position(out, "c", at.c, own.c < whole.c);
-    add_position(out, "z", at.z, own.z < whole.z);
-    gp_text_puts(out, ", \"value\": ");
-    gp_json_digits(out, level);
-    gp_text_add(out, "}", 2);
+    gp_json_object(&json, NULL, GP_JSON_ONE_LINE);
+    gp_json_string(&json, "data_set", *dataset ? dataset : NULL);
+    gp_json_string(&json, "node", program->graph->nodes[step->node].id);
+    add_position(&json, "t", at.t, own.t < whole.t);
+    add_position(&json, "c", at.c, own.c < whole.c);
+    add_position(&json, "z", at.z, own.z < whole.z);
+    gp_json_number(&json, "value", level);
+    gp_json_end(&json);
+    gp_text_add(json.out, "", 1);
     pthread_mutex_unlock(&report->lock);
 }
 
@@ -65,7 +70,8 @@ static int by_text(const void *left, const void *right) {
 }
 
 /* Sorted and without repeats, so that the order in which threads finished does not show. */
-static void add_list(gp_text *out, const char *name, const gp_text *list) {
+static void add_list(gp_json *json, const char *name, const gp_text *list) {
+    gp_text *out = json->out;
     gp_region region = {0};
     gp_paths items = {0};
     out->failed |= list->failed;
@@ -73,56 +79,55 @@ static void add_list(gp_text *out, const char *name, const gp_text *list) {
         out->failed = !gp_paths_add(&items, list->data + at, &region);
     if (items.count)
         qsort(items.at, (size_t)items.count, sizeof *items.at, by_text);
-    gp_text_printf(out, ",\n  \"%s\": [", name);
+    gp_json_array(json, name, GP_JSON_LINES);
     for (int i = 0; i < items.count; i++)
         if (!i || strcmp(items.at[i - 1], items.at[i]) != 0)
-            gp_text_printf(out, "%s\n    %s", i ? "," : "", items.at[i]);
-    gp_text_puts(out, items.count ? "\n  ]" : "]");
+            gp_json_verbatim(json, NULL, items.at[i]);
+    gp_json_end(json);
     gp_region_free(&region);
 }
 
-static void add_string(gp_text *out, const char *name, const char *value) {
-    gp_text_printf(out, ",\n  \"%s\": ", name);
-    gp_json_quote(out, value);
+static void add_seconds(gp_json *json, const char *name, double seconds) {
+    gp_json_number(json, name, round(1e6 * seconds) / 1e6);
 }
 
-static void add_count(gp_text *out, const char *name, uint64_t value) {
-    gp_text_printf(out, ",\n  \"%s\": %" PRIu64, name, value);
+static void add_work(gp_json *json, const gp_report *report, const gp_summary *summary) {
+    const gp_progress *progress = &summary->progress;
+    gp_json_string(json, "backend", report->backend->name);
+    gp_json_string(json, "device", summary->backend);
+    gp_json_integer(json, "graph_launches", report->graph_launches);
+    gp_json_integer(json, "arena_bytes", (int64_t)report->arena_bytes);
+    gp_json_integer(json, "host_bytes", (int64_t)report->host_bytes);
+    gp_json_integer(json, "device_bytes", (int64_t)report->device_bytes);
+    gp_json_integer(json, "data_sets", progress->datasets);
+    gp_json_integer(json, "data_sets_skipped", progress->skipped);
+    gp_json_integer(json, "planes_read", progress->planes);
+    gp_json_integer(json, "bytes_read", (int64_t)progress->bytes_read);
+    gp_json_integer(json, "bytes_written", (int64_t)progress->bytes_written);
+    gp_json_string(json, "bound_by", gp_stage_names[summary->bound]);
+    add_seconds(json, "seconds", progress->seconds);
 }
 
 void gp_report_json(const gp_report *report, const gp_graph *graph, const gp_summary *summary,
                     const gp_trace *trace, gp_status status, gp_text *out) {
     static const char *const lists[] = {"inputs", "outputs", "thresholds", "warnings", "failures"};
-    const gp_progress *progress = &summary->progress;
-    gp_text_printf(out, "{\n  \"version\": \"%s\"", GP_VERSION);
-    add_count(out, "status", status);
-    add_string(out, "graph", graph->path);
-    add_string(out, "backend", report->backend == GP_BACKEND_CUDA ? "cuda" : "cpu");
-    add_string(out, "device", summary->backend);
-    add_count(out, "graph_launches", (uint64_t)report->graph_launches);
-    add_count(out, "arena_bytes", report->arena_bytes);
-    add_count(out, "host_bytes", report->host_bytes);
-    add_count(out, "device_bytes", report->device_bytes);
-    add_count(out, "data_sets", (uint64_t)progress->datasets);
-    add_count(out, "data_sets_skipped", (uint64_t)progress->skipped);
-    add_count(out, "planes_read", (uint64_t)progress->planes);
-    add_count(out, "bytes_read", progress->bytes_read);
-    add_count(out, "bytes_written", progress->bytes_written);
-    add_string(out, "bound_by", gp_stage_names[summary->bound]);
-    gp_text_printf(out, ",\n  \"seconds\": %.6f,\n  \"stage_seconds\": {", progress->seconds);
+    gp_json json = {out};
+    gp_json_object(&json, NULL, GP_JSON_LINES);
+    gp_json_string(&json, "version", GP_VERSION);
+    gp_json_integer(&json, "status", status);
+    gp_json_string(&json, "graph", graph->path);
+    add_work(&json, report, summary);
+    gp_json_object(&json, "stage_seconds", GP_JSON_ONE_LINE);
     for (int stage = 0; stage < GP_STAGES; stage++)
-        gp_text_printf(out, "%s\"%s\": %.6f", stage ? ", " : "", gp_stage_names[stage],
-                       trace->seconds[stage]);
-    gp_text_puts(out, "},\n  \"parameters\": {");
-    for (int i = 0; i < graph->setting_count; i++) {
-        gp_text_puts(out, i ? ", " : "");
-        gp_json_quote(out, graph->settings[i].name);
-        gp_text_puts(out, ": ");
-        gp_json_quote(out, graph->settings[i].value);
-    }
-    gp_text_puts(out, "}");
-    add_string(out, "resolved_graph", graph->resolved);
+        add_seconds(&json, gp_stage_names[stage], trace->seconds[stage]);
+    gp_json_end(&json);
+    gp_json_object(&json, "parameters", GP_JSON_ONE_LINE);
+    for (int i = 0; i < graph->setting_count; i++)
+        gp_json_string(&json, graph->settings[i].name, graph->settings[i].value);
+    gp_json_end(&json);
+    gp_json_string(&json, "resolved_graph", graph->resolved);
     for (int i = 0; i < GP_REPORT_LISTS; i++)
-        add_list(out, lists[i], &report->lists[i]);
-    gp_text_puts(out, "\n}\n");
+        add_list(&json, lists[i], &report->lists[i]);
+    gp_json_end(&json);
+    gp_text_puts(out, "\n");
 }

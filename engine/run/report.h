@@ -3,6 +3,7 @@
 #ifndef GP_RUN_REPORT_H
 #define GP_RUN_REPORT_H
 
+#include "engine/formats/format.h"
 #include "engine/plan/plan.h"
 #include "engine/run/run.h"
 
@@ -20,7 +21,7 @@ typedef struct {
     bool wanted;
     gp_text lists[GP_REPORT_LISTS]; /* JSON values, each with its terminator */
     size_t arena_bytes, host_bytes, device_bytes;
-    gp_backend_kind backend;
+    const gp_backend_traits *backend; /* of the data sets that ran last */
     int64_t graph_launches;
 } gp_report;
 
@@ -28,6 +29,7 @@ void gp_report_init(gp_report *report, bool wanted);
 void gp_report_free(gp_report *report);
 
 void gp_report_add(gp_report *report, gp_report_list list, const char *text);
+void gp_report_add_inputs(gp_report *report, const gp_file_source *file);
 void gp_report_add_plan(gp_report *report, const gp_plan *plan);
 /* `dataset` is "" outside a batch. */
 void gp_report_add_level(gp_report *report, const gp_program *program, const char *dataset,

@@ -2,6 +2,7 @@
 #ifndef GP_RUN_RUN_H
 #define GP_RUN_RUN_H
 
+#include "engine/base/thread.h"
 #include "engine/run/options.h"
 #include "engine/stream/trace.h"
 
@@ -26,8 +27,9 @@ typedef struct {
 typedef struct {
     const gp_log *log;
     void *context;
-    /* Optional, and never called twice at once. Returning false interrupts the run. */
-    bool (*progress)(void *context, const gp_progress *progress);
+    /* Optional, and never called twice at once. */
+    void (*progress)(void *context, const gp_progress *progress);
+    const gp_cancel_flag *cancel; /* optional */
 } gp_observer;
 
 /* Errors are logged. Free `summary` whatever the status. */

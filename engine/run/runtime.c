@@ -1,32 +1,139 @@
 #include "engine/run/runtime.h"
 
 #include "engine/base/system.h"
+#include "engine/cuda/gpu.h"
+#include "engine/run/policy.h"
 
-enum { NAMED_OUTPUTS = 4 };
-
-bool gp_runtime_advance(gp_runtime *runtime, int64_t planes, size_t bytes, double part,
-                        gp_error *error) {
-    const gp_observer *observer = runtime->observer;
-    gp_progress *progress = &runtime->summary->progress;
-    pthread_mutex_lock(&runtime->lock);
-    progress->planes += planes;
-    progress->bytes_read += bytes;
-    progress->fraction += part / GP_MAX(progress->datasets - progress->skipped, 1);
-    progress->seconds = gp_seconds() - runtime->trace.origin;
-    if (observer->progress && !observer->progress(observer->context, progress))
-        runtime->interrupted = true;
-    pthread_mutex_unlock(&runtime->lock);
-    return !runtime->interrupted || gp_fail(error, GP_FAILED, "interrupted");
+static void say_once(void *context, gp_log_level level, const char *text) {
+    gp_runtime *runtime = context;
+    if (level == GP_LOG_WARNING && !gp_text_set_add(&runtime->warnings, text))
+        return;
+    if (level == GP_LOG_ERROR && gp_cancelled())
+        return; /* whatever failed did so because of the interrupt */
+    if (level == GP_LOG_WARNING)
+        gp_report_add(&runtime->report, GP_REPORT_WARNINGS, text);
+    gp_log_say(runtime->observer->log, level, "%s", text);
 }
 
-void gp_runtime_note_output(gp_runtime *runtime, const char *path, uint64_t bytes) {
-    gp_summary *summary = runtime->summary;
-    gp_report_add(&runtime->report, GP_REPORT_OUTPUTS, path);
-    pthread_mutex_lock(&runtime->lock);
-    summary->progress.bytes_written += bytes;
-    if (summary->output_count++ < NAMED_OUTPUTS)
-        gp_text_printf(&summary->outputs, "%s%s", summary->outputs.length ? ", " : "", path);
+gp_status gp_runtime_open(gp_runtime *runtime, gp_purpose purpose, const gp_graph *graph,
+                          const gp_run_options *options, const gp_observer *observer) {
+    *runtime = (gp_runtime){.purpose = purpose,
+                            .graph = graph,
+                            .options = options,
+                            .observer = observer,
+                            .scope = gp_scope_enter(observer->cancel),
+                            .log = {say_once, runtime},
+                            .warnings = GP_EMPTY_TEXT_SET};
+    gp_trace_init(&runtime->trace, options->trace != NULL);
+    gp_report_init(&runtime->report, options->report != NULL);
+    gp_batch *batch = &runtime->batch;
+    gp_status status =
+        gp_batch_match(batch, graph, options->graph.keep, options->graph.keep_count, &runtime->log);
+    if (status)
+        return status;
+    gp_error error;
+    if (!gp_batch_check_outputs(batch, (const char *[]){options->report, options->trace}, 2,
+                                &error))
+        return gp_log_error(&runtime->log, &error);
+    runtime->wants_gpu = purpose != GP_TO_CHECK && gp_policy_wants_gpu(batch, options);
+    gp_context_options context = {options->threads, runtime->wants_gpu, options->device,
+                                  options->no_graph};
+    runtime->context = gp_context_create(&context, &error);
+    return runtime->context ? GP_OK : gp_log_error(&runtime->log, &error);
+}
+
+typedef struct {
+    gp_runtime *runtime;
+    gp_status of_sources;
+} startup;
+
+/* Goes on after a failure, so that one run names every input that is missing. */
+static gp_status open_shared_sources(gp_runtime *runtime) {
+    const gp_batch *batch = &runtime->batch;
+    gp_status status = GP_OK;
+    for (const gp_batch_source *s = batch->sources; s < batch->sources + batch->source_count; s++) {
+        if (!batch->shared[s->node])
+            continue;
+        gp_error error;
+        gp_file_source *file =
+            gp_dataset_open(batch, &batch->datasets[0], s, &runtime->log, &error);
+        runtime->shared[s->node].file = file;
+        if (!file)
+            status = gp_status_worse(status, gp_log_error(&runtime->log, &error));
+    }
+    return status;
+}
+
+/* Files are indexed while CUDA starts. The context remembers how that went. */
+static bool start_part(void *context, int64_t part, gp_error *error) {
+    startup *s = context;
+    double start = gp_seconds();
+    if (part == 0)
+        s->of_sources = open_shared_sources(s->runtime);
     else
-        gp_text_free(&summary->outputs);
-    pthread_mutex_unlock(&runtime->lock);
+        gp_context_backend(s->runtime->context, &gp_cuda_traits, error);
+    gp_trace_span(&s->runtime->trace, GP_STAGE_START, start, gp_seconds());
+    return true;
+}
+
+/* A plan for a GPU that was asked for can be shown without it. */
+static const gp_backend_traits *choose_backend(gp_runtime *runtime, bool tries_gpu,
+                                               gp_error *error) {
+    bool insists = runtime->options->backend == GP_CHOICE_CUDA;
+    if (tries_gpu && (gp_context_backend(runtime->context, &gp_cuda_traits, error) ||
+                      (insists && runtime->purpose == GP_TO_PLAN)))
+        return &gp_cuda_traits;
+    if (tries_gpu && insists) {
+        gp_error_prefix(error, "--backend cuda: ");
+        return NULL;
+    }
+    if (tries_gpu && gp_cuda_present())
+        gp_log_say(&runtime->log, GP_LOG_WARNING, "going on without the GPU: %s", error->text);
+    bool needs_cpu = runtime->purpose == GP_TO_RUN;
+    return !needs_cpu || gp_context_backend(runtime->context, &gp_cpu_traits, error)
+               ? &gp_cpu_traits
+               : NULL;
+}
+
+static bool make_pipeline(gp_runtime *runtime, int pending, gp_error *error) {
+    const gp_run_options *options = runtime->options;
+    const gp_batch *batch = &runtime->batch;
+    gp_pipeline_options pipeline = {.lower = {batch->dumps, batch->dump_count},
+                                    .shared = batch->wildcards.count ? batch->shared : NULL,
+                                    .data_sets = pending,
+                                    .memory = options->memory,
+                                    .slab_planes = options->slab_planes,
+                                    .may_fall_back = options->backend == GP_CHOICE_AUTO,
+                                    .no_reuse = options->no_reuse};
+    int most = gp_policy_runners(batch, gp_context_threads(runtime->context));
+    runtime->placement.runners = GP_MAX(GP_MIN(most, pending), 1);
+    runtime->pipeline = gp_pipeline_create(runtime->context, runtime->graph, &pipeline, error);
+    return runtime->pipeline != NULL;
+}
+
+gp_status gp_runtime_start(gp_runtime *runtime, int pending) {
+    gp_error error;
+    startup s = {runtime};
+    bool tries_gpu = runtime->wants_gpu && (pending || runtime->options->backend == GP_CHOICE_CUDA);
+    runtime->shared = GP_NEW(&runtime->batch.region, gp_shared_source, runtime->graph->node_count);
+    bool ok = runtime->shared ? gp_pool_for(gp_context_pool(runtime->context), 1 + tries_gpu,
+                                            start_part, &s, &error)
+                              : gp_fail_memory(&error);
+    if (s.of_sources)
+        return s.of_sources;
+    ok = ok && (runtime->placement.backend = choose_backend(runtime, tries_gpu, &error)) &&
+         make_pipeline(runtime, pending, &error);
+    return ok ? GP_OK : gp_log_error(&runtime->log, &error);
+}
+
+void gp_runtime_close(gp_runtime *runtime) {
+    gp_pipeline_free(runtime->pipeline);
+    for (int n = 0; runtime->shared && n < runtime->graph->node_count; n++)
+        gp_file_source_close(runtime->shared[n].file);
+    gp_context_free(runtime->context);
+    gp_batch_free(&runtime->batch);
+    gp_report_free(&runtime->report);
+    gp_trace_free(&runtime->trace);
+    gp_text_set_free(&runtime->warnings);
+    gp_scope_leave(runtime->scope);
 }

@@ -24,13 +24,13 @@ typedef struct {
     double origin;
     double seconds[GP_STAGES]; /* added over the threads */
     bool keeps_spans;
-    gp_text spans;
+    gp_text spans; /* JSON objects, with commas between */
 } gp_trace;
 
 void gp_trace_init(gp_trace *trace, bool keeps_spans);
 void gp_trace_free(gp_trace *trace);
 
-/* Times are gp_seconds(). The span goes on the calling thread's row. */
+/* Times are gp_seconds(). The span goes on the calling thread's row. `trace` may be NULL. */
 void gp_trace_span(gp_trace *trace, gp_stage stage, double from, double to);
 
 /* The timeline in the JSON that Perfetto and chrome://tracing open. */

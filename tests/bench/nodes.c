@@ -1,9 +1,6 @@
 /* Times nodes alone, on pages that are already in memory, by replaying their recorded graph. */
-#include "engine/base/system.h"
-#include "engine/cpu/cpu.h"
-#include "engine/cuda/gpu.h"
-#include "engine/graph/graph.h"
-#include "engine/stream/stream.h"
+#include "engine/formats/format.h"
+#include "engine/pipeline/pipeline.h"
 #include "kernels/copy/copy.h"
 #include "nodes/common.h"
 #include "tests/bench/stack.h"
@@ -79,20 +76,14 @@ typedef struct {
     bench_stack stack;
     const char *dtype;
     bool once;
-    gp_backend *backend;
-    gp_pool *pool;
-    gp_trace trace;
+    gp_context *context;
+    const gp_backend *backend;
 } bench;
 
 static void print_errors(void *context, gp_log_level level, const char *text) {
     (void)context;
     if (level == GP_LOG_ERROR)
         fprintf(stderr, "%s\n", text);
-}
-
-static bool drop_rows(void *context, int sink, const char *csv, size_t bytes, gp_error *error) {
-    (void)context, (void)sink, (void)csv, (void)bytes, (void)error;
-    return true;
 }
 
 static gp_graph *parse_case(const bench *b, const char *node) {
@@ -111,20 +102,20 @@ static gp_graph *parse_case(const bench *b, const char *node) {
                           b->stack.log, &status);
 }
 
-static bool open_inputs(const bench *b, const gp_graph *graph, gp_file_source **readers,
-                        gp_image *images, gp_error *error) {
+static bool open_inputs(const bench *b, const gp_graph *graph, gp_source **sources,
+                        gp_error *error) {
     for (int n = 0; n < graph->node_count; n++) {
         const gp_node *node = &graph->nodes[n];
-        if (!node->used || !node->type->source)
+        if (!node->used || node->type->role != GP_NODE_LOADS)
             continue;
-        gp_load_request request = node->type->source(node->params);
+        gp_load_request request = gp_load_request_of(node->params);
         char path[1024];
         snprintf(path, sizeof path, "%s/%s.tif", b->stack.folder, request.path);
+        gp_file_source *file = NULL;
         if (!bench_stack_make(&b->stack, request.path, error) ||
-            !(readers[n] =
-                  gp_file_source_open(&(const char *){path}, 1, &request.options, NULL, error)))
+            !(file = gp_file_source_open(&(const char *){path}, 1, &request.options, NULL, error)))
             return false;
-        images[n] = readers[n]->source.image;
+        sources[n] = &file->source;
     }
     return true;
 }
@@ -146,39 +137,38 @@ static bool median_time(gp_stream *stream, double *seconds, gp_error *error) {
     return ok;
 }
 
+static bool time_graph(const bench *b, const gp_graph *graph, gp_source *const *sources,
+                       double *seconds, gp_error *error) {
+    gp_pipeline_options options = {
+        .lower.bare = true, .slab_planes = b->stack.pages, .keep_inputs = true};
+    gp_pipeline *pipeline = gp_pipeline_create(b->context, graph, &options, error);
+    if (!pipeline)
+        return false;
+    gp_sink *dropped[MOST_NODES] = {0};
+    gp_ticket ticket = {.log = b->stack.log};
+    bool ok = !gp_pipeline_lower(pipeline, sources, &ticket) &&
+              !gp_pipeline_plan(pipeline, (gp_placement){b->backend->traits, 1}, &ticket) &&
+              gp_pipeline_run(pipeline, &ticket, &(gp_stream_io){sources, dropped}, NULL, error) &&
+              (b->once || median_time(ticket.stream, seconds, error));
+    gp_pipeline_release(pipeline, &ticket);
+    gp_pipeline_free(pipeline);
+    return ok;
+}
+
 static bool time_case(bench *b, const char *name, const char *node) {
-    gp_file_source *readers[MOST_NODES] = {0};
-    gp_image images[MOST_NODES];
-    gp_writer *writers[MOST_NODES] = {0};
-    gp_plan_options options = {.backend = b->backend->kind,
-                               .lower.bare = true,
-                               .host_budget = SIZE_MAX,
-                               .device_budget = SIZE_MAX,
-                               .batch = b->stack.pages,
-                               .slots = 1,
-                               .keep_inputs = true};
-    gp_stream_io io = {readers, writers, .rows = drop_rows, .pool = b->pool, .trace = &b->trace};
+    gp_source *sources[MOST_NODES] = {0};
     gp_error error = {.text = "not timed"};
-    gp_status status;
-    gp_plan *plan = NULL;
-    gp_stream *stream = NULL;
     double seconds = 0;
     gp_graph *graph = parse_case(b, node);
-    bool ok = graph && graph->node_count <= MOST_NODES &&
-              open_inputs(b, graph, readers, images, &error) &&
-              (plan = gp_plan_create(graph, images, &options, b->stack.log, &status)) &&
-              (stream = gp_stream_create(b->backend, plan, &error)) &&
-              gp_stream_run(stream, &io, &error) &&
-              (b->once || median_time(stream, &seconds, &error));
+    bool ok = graph && graph->node_count <= MOST_NODES && open_inputs(b, graph, sources, &error) &&
+              time_graph(b, graph, sources, &seconds, &error);
     if (!ok)
         fprintf(stderr, "%s: %s\n", name, error.text);
     else if (!b->once)
         printf("%-16s\t%9.2f\n", name, 1e6 * seconds / b->stack.pages);
     fflush(stdout);
-    gp_stream_free(stream);
-    gp_plan_free(plan);
     for (int n = 0; n < MOST_NODES; n++)
-        gp_file_source_close(readers[n]);
+        gp_source_close(sources[n]);
     gp_graph_free(graph);
     return ok;
 }
@@ -198,10 +188,9 @@ static bool time_cases(bench *b, const char *wanted) {
 }
 
 static bool start(bench *b, bool on_gpu, int threads, gp_error *error) {
-    gp_isa isa;
-    gp_trace_init(&b->trace, false);
-    return (b->pool = gp_pool_create(threads, error)) && gp_isa_choose(&isa, error) &&
-           (b->backend = on_gpu ? gp_cuda_open(0, true, error) : gp_cpu_open(isa, error));
+    return (b->context = gp_context_create(&(gp_context_options){threads}, error)) &&
+           (b->backend =
+                gp_context_backend(b->context, on_gpu ? &gp_cuda_traits : &gp_cpu_traits, error));
 }
 
 int main(int count, char **words) {
@@ -237,8 +226,7 @@ int main(int count, char **words) {
     gp_error error;
     bool ok = given[MAKE]
                   ? bench_stack_make(&b.stack, "uint16", &error)
-                  : start(&b, strcmp(given[BACKEND], "cuda") == 0,
-                          numbers[THREADS] ? numbers[THREADS] : gp_usable_threads(), &error);
+                  : start(&b, strcmp(given[BACKEND], "cuda") == 0, numbers[THREADS], &error);
     if (!ok)
         fprintf(stderr, "%s\n", error.text);
     if (b.backend) {
@@ -246,8 +234,7 @@ int main(int count, char **words) {
                b.stack.pages, b.backend->name);
         for (int i = optind; i < GP_MAX(count, optind + 1); i++)
             ok &= time_cases(&b, i < count ? words[i] : "");
-        b.backend->close(b.backend);
     }
-    gp_pool_destroy(b.pool);
+    gp_context_free(b.context);
     return !ok;
 }

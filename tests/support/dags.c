@@ -41,16 +41,24 @@ gp_plan *test_plan(const char *text, const test_image *inputs, const gp_plan_opt
     gp_image *images = test_alloc((size_t)graph->node_count * sizeof *images);
     for (int n = 0; n < graph->node_count; n++)
         if (graph->nodes[n].type->role == GP_NODE_LOADS)
-            images[n] = inputs[graph->nodes[n].id[1] - '0'].image;
-    gp_plan *plan = gp_plan_create(graph, images, options, NULL, &status);
-    if (!plan)
-        gp_graph_free(graph);
-    return plan;
+            images[n] = test_input_of(graph->nodes[n].id, inputs)->image;
+    gp_error error;
+    gp_program *program = gp_program_lower(graph, images, &(gp_lower_options){0}, NULL, &status);
+    gp_plan *plan = program ? gp_plan_create(program, options, &error) : NULL;
+    if (plan)
+        return plan;
+    gp_program_free(program);
+    gp_graph_free(graph);
+    return NULL;
 }
 
 void test_plan_free(gp_plan *plan) {
-    gp_graph *graph = plan ? (gp_graph *)plan->program->graph : NULL;
+    if (!plan)
+        return;
+    gp_program *program = (gp_program *)plan->lowered;
+    gp_graph *graph = (gp_graph *)program->graph;
     gp_plan_free(plan);
+    gp_program_free(program);
     gp_graph_free(graph);
 }
 
@@ -91,7 +99,7 @@ static const char *save_line(int node, const char *ending) {
 /* The ending under which the last node can be saved; NULL if the graph does not hold together. */
 static const char *fitting_ending(const test_dag *dag, const char *text, int node) {
     static const char *const endings[] = {"tif", "csv"};
-    gp_plan_options options = {.host_budget = SIZE_MAX, .slots = 1};
+    gp_plan_options options = {.backend = &gp_cpu_traits, .host_budget = SIZE_MAX, .slots = 1};
     for (int i = 0; i < TEST_COUNT(endings); i++) {
         gp_plan *plan = test_plan(test_printf("%s%s", text, save_line(node, endings[i])),
                                   dag->inputs, &options);
@@ -127,9 +135,7 @@ test_dag test_dag_random(int seed, gp_shape shape, int node_count) {
         }
     }
     for (int node = 0; node < node_count; node++)
-        if (!(read >> node & 1U)) {
+        if (!(read >> node & 1U))
             dag.text = test_printf("%s%s", dag.text, save_line(node, endings[node]));
-            dag.outputs[dag.output_count++] = test_printf("out/n%d.%s", node, endings[node]);
-        }
     return dag;
 }

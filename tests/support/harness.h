@@ -65,13 +65,13 @@ const char *test_messages(void);
  * options such as "--batch 2 --no-reuse". Returns the exit status; see test_messages(). */
 int test_run(const char *graph, const char *options);
 
-/* Runs `nodes`, lines such as "out: {op: blur, in: a, sigma: 2}", on inputs named a, b, c ... (as
- * labels, per their own `per`, where their kind says so), and returns the node `out`. It runs with
+/* Runs `nodes`, lines such as "out: {op: blur, in: a, sigma: 2}", on inputs named a, b, c ... in
+ * memory (see evaluate.h), and returns the node `out`. It runs with
  * guard bytes around every buffer, and asserts the same bits from every instruction set and
- * another batch size or, under `--backend cuda`, from the GPU and the CPU. */
+ * other slabs or, under `--backend cuda`, from the GPU and the CPU. */
 test_image test_eval(const char *nodes, const test_image *inputs, int input_count);
 
-/* The same where `out` is a table; cells must agree to 1e-9. */
+/* The same where `out` is a table. */
 typedef struct {
     const char **columns;
     int column_count, row_count;

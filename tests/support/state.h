@@ -2,8 +2,8 @@
 #ifndef GP_TESTS_STATE_H
 #define GP_TESTS_STATE_H
 
+#include "engine/backend/backend.h"
 #include "engine/base/region.h"
-#include "engine/stream/backend.h"
 #include "tests/support/harness.h"
 
 extern struct test_state {

@@ -8,43 +8,31 @@
 enum { DAGS = 12, DAG_NODES = 16 };
 
 /* The least budget that the graph runs in, from the message that refuses a smaller one. */
-static const char *least_memory(const char *text) {
+static size_t least_memory(const test_dag *dag) {
     test_messages();
-    ck_assert_int_eq(test_run(text, "--memory 1"), 1);
+    ck_assert_int_eq(
+        test_evaluate(dag->text, dag->inputs, &(test_way){.pipeline.memory = 1}).status, 1);
     const char *message = test_messages(), *needs = strstr(message, "it needs");
     ck_assert_msg(needs && strstr(needs, "(1 bytes) are allowed"), "%s", message);
-    needs = strchr(needs, '(') + 1;
-    return test_printf("--memory %.*s", (int)strspn(needs, "0123456789"), needs);
+    return strtoull(strchr(needs, '(') + 1, NULL, 10);
 }
 
 START_TEST(random_graphs_give_the_same_bits) {
     test_dag dag = test_dag_random(_i, TEST_SHAPE(4, 6, 2, 23, 37), DAG_NODES);
-    test_write("n0.tif", &dag.inputs[0]);
-    test_write("n1.tif", &dag.inputs[1]);
-    const char *ways[] = {"--backend cpu --no-reuse --threads 1", "", "--batch 1 --threads 4",
-                          "--batch 5 --no-graph", least_memory(dag.text)};
-    test_image images[TEST_DAG_MOST_NODES];
-    const char *tables[TEST_DAG_MOST_NODES] = {0};
-    for (int way = 0; way < TEST_COUNT(ways); way++) {
-        int status = test_run(dag.text, ways[way]);
-        ck_assert_msg(status == 0, "%s: %.500s\n%.1500s", ways[way], test_messages(), dag.text);
-        for (int i = 0; i < dag.output_count; i++) {
-            const char *what =
-                test_printf("%s with %s in\n%.1700s", dag.outputs[i], ways[way], dag.text);
-            if (strstr(dag.outputs[i], ".csv")) {
-                const char *table = test_read_text(dag.outputs[i]);
-                tables[i] = way ? tables[i] : table;
-                ck_assert_msg(tables[i] && strcmp(table, tables[i]) == 0, "%s", what);
-                continue;
-            }
-            test_image image = test_read(dag.outputs[i]);
-            images[i] = way ? images[i] : image;
-            test_assert_close(&image, &images[i], 0, what);
-            ck_assert_msg(
-                !memcmp(image.data, images[i].data,
-                        (size_t)test_image_samples(&image) * gp_dtype_bytes(image.image.dtype)),
-                "%s", what);
-        }
+    const test_way ways[] = {{"no reuse", 1, .on_cpu = true, .pipeline.no_reuse = true},
+                             {"the defaults"},
+                             {"slabs of 1", 8, .pipeline.slab_planes = 1},
+                             {"slabs of 5", .no_graph = true, .pipeline.slab_planes = 5},
+                             {"the least memory", .pipeline.memory = least_memory(&dag)}};
+    test_result first = {0};
+    for (int i = 0; i < TEST_COUNT(ways); i++) {
+        const char *what = test_printf("with %s in\n%.1700s", ways[i].name, dag.text);
+        test_result result = test_evaluate(dag.text, dag.inputs, &ways[i]);
+        ck_assert_msg(!result.status, "%.500s %.1500s", test_messages(), what);
+        if (i)
+            test_assert_same(&result, &first, what);
+        else
+            first = result;
     }
 }
 END_TEST
@@ -144,7 +132,7 @@ START_TEST(a_converted_mask_is_an_image) {
 }
 END_TEST
 
-/* Runners load and free their programs while others record theirs and run cooperative kernels. */
+/* Runners load and free their plans while others record theirs and run cooperative kernels. */
 START_TEST(data_sets_of_different_shapes_run_side_by_side) {
     int sets = getenv("GPIPE_BRIEF") ? 3 : 12;
     for (int i = 0; i < sets; i++) {

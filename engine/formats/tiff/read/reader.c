@@ -110,6 +110,13 @@ static bool describe(tiff_reader *reader, const gp_series *members, int count,
         return gp_fail_memory(error);
     for (int i = 0; i < catalog->file_count; i++)
         files[i] = catalog->files[i]->file.path;
+    gp_file_stamp *stamps = GP_NEW(&catalog->region, gp_file_stamp, catalog->file_count);
+    if (!stamps)
+        return gp_fail_memory(error);
+    struct stat status;
+    for (int i = 0; i < catalog->file_count && stat(files[i], &status) == 0; i++)
+        stamps[i] = gp_file_stamp_of(&status);
+    info->stamps = stamps;
     info->files = files;
     info->file_count = catalog->file_count;
     return true;

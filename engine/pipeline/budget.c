@@ -1,0 +1,78 @@
+#include "engine/pipeline/budget.h"
+
+#include "engine/base/system.h"
+
+/* A share of the budget may cost this much more work than all of it would. */
+#define MOST_EXTRA_WORK 1.1
+
+gp_budget gp_budget_of(gp_context *context, const gp_pipeline_options *options) {
+    /* The rest is for the page cache, the threads' scratch and the driver. */
+    size_t host = options->memory ? options->memory : gp_free_memory() / 5 * 4;
+    return (gp_budget){context, options, host};
+}
+
+/* A device that is not there sets no limit, so that a plan for it can still be shown. */
+size_t gp_budget_device_bytes(const gp_budget *budget, const gp_backend_traits *backend) {
+    gp_error ignored;
+    const gp_backend *device =
+        backend->is_device ? gp_context_backend(budget->context, backend, &ignored) : NULL;
+    size_t bytes = device ? device->free_bytes / 10 * 9 : SIZE_MAX;
+    return budget->options->memory ? GP_MIN(budget->options->memory, bytes) : bytes;
+}
+
+static gp_plan_options share_of(const gp_budget *budget, gp_placement placement) {
+    const gp_pipeline_options *options = budget->options;
+    const gp_backend_traits *backend = placement.backend;
+    int threads = gp_context_threads(budget->context) + backend->sleeping_threads;
+    size_t runners = (size_t)placement.runners;
+    return (gp_plan_options){
+        .backend = backend,
+        .host_budget = budget->host_bytes / runners,
+        .device_budget = gp_budget_device_bytes(budget, backend) / runners,
+        .slab_planes = options->slab_planes,
+        .slots = GP_MIN(GP_CEIL_DIV(threads, placement.runners), backend->most_slots),
+        .shared = options->shared,
+        .keeps_shared = options->data_sets > placement.runners,
+        .no_reuse = options->no_reuse,
+        .tentative = runners > 1 || (backend->is_device && options->may_fall_back),
+        .guard = options->guard,
+        .keep_inputs = options->keep_inputs,
+    };
+}
+
+/* Whether the plan does little more work than it would with the whole budget to itself. */
+static bool share_suffices(const gp_budget *budget, const gp_program *program, const gp_plan *plan,
+                           gp_plan_options options) {
+    if (!plan->is_squeezed)
+        return true;
+    options.host_budget = budget->host_bytes;
+    options.device_budget = gp_budget_device_bytes(budget, options.backend);
+    gp_error ignored;
+    gp_plan *alone = gp_plan_create(program, &options, &ignored);
+    bool suffices = alone && plan->samples_made <= MOST_EXTRA_WORK * alone->samples_made &&
+                    (double)plan->planes_read <= MOST_EXTRA_WORK * (double)alone->planes_read;
+    gp_plan_free(alone);
+    return suffices;
+}
+
+static gp_plan *plan_on_backend(const gp_budget *budget, const gp_program *program,
+                                gp_placement *placement, gp_error *error) {
+    for (;; placement->runners /= 2) {
+        gp_plan_options options = share_of(budget, *placement);
+        gp_plan *plan = gp_plan_create(program, &options, error);
+        if (placement->runners == 1 || (!plan && error->status != GP_OK) ||
+            (plan && share_suffices(budget, program, plan, options)))
+            return plan;
+        gp_plan_free(plan);
+    }
+}
+
+gp_plan *gp_budget_plan(const gp_budget *budget, const gp_program *program, gp_placement *placement,
+                        gp_error *error) {
+    int most_runners = placement->runners;
+    gp_plan *plan = plan_on_backend(budget, program, placement, error);
+    if (plan || error->status != GP_OK)
+        return plan;
+    *placement = (gp_placement){&gp_cpu_traits, most_runners};
+    return plan_on_backend(budget, program, placement, error);
+}

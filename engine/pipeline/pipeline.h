@@ -1,0 +1,70 @@
+/* One graph, ready for any number of data sets from any number of threads. It keeps the programs,
+ * plans and loaded plans of the shapes that it has seen lately. Checking, planning and running are
+ * the same three calls, stopped earlier or later, so they cannot disagree:
+ *
+ *     gp_pipeline_lower -> gp_pipeline_plan -> gp_pipeline_run, and in the end gp_pipeline_release
+ */
+#ifndef GP_PIPELINE_PIPELINE_H
+#define GP_PIPELINE_PIPELINE_H
+
+#include "engine/pipeline/context.h"
+#include "engine/stream/stream.h"
+
+/* All zero is the default. What it points to must outlive the pipeline. */
+typedef struct {
+    gp_lower_options lower;
+    const bool *shared;  /* NULL, or by node: every data set has the same source there */
+    int data_sets;       /* how many are expected */
+    size_t memory;       /* for all of them together; 0 for most of what is free */
+    int64_t slab_planes; /* 0 to choose */
+    bool may_fall_back;  /* what does not fit a device is planned for the CPU */
+    bool no_reuse, guard, keep_inputs; /* see gp_plan_options */
+} gp_pipeline_options;
+
+/* Where data sets run, and how many of them side by side. */
+typedef struct {
+    const gp_backend_traits *backend;
+    int runners;
+} gp_placement;
+
+static inline bool gp_placement_equal(gp_placement a, gp_placement b) {
+    return a.backend == b.backend && a.runners == b.runners;
+}
+
+/* A data set on its way through a pipeline. Set the logs and zero the rest. */
+typedef struct {
+    const gp_log *log;        /* for messages about this data set */
+    const gp_log *common_log; /* for warnings that any of the same shapes would get */
+
+    const gp_program *program; /* once lowered */
+    const gp_plan *plan;       /* once planned, with `placement` */
+    gp_placement placement;
+
+    struct gp_shape_cache *cache;
+    gp_stream *stream;
+} gp_ticket;
+
+typedef struct gp_pipeline gp_pipeline;
+
+/* The context and the graph must outlive it. */
+gp_pipeline *gp_pipeline_create(gp_context *context, const gp_graph *graph,
+                                const gp_pipeline_options *options, gp_error *error);
+void gp_pipeline_free(gp_pipeline *pipeline);
+
+/* Checks the graph against the sources, which are by node. Errors are logged. */
+gp_status gp_pipeline_lower(gp_pipeline *pipeline, gp_source *const *sources, gp_ticket *ticket);
+
+/* Plans for one of `most.runners` data sets that share the budget. Where a share would be too small
+ * or cost extra work, the ticket's placement has fewer runners, or is on the CPU; the caller then
+ * runs no more than that at once. Errors are logged. */
+gp_status gp_pipeline_plan(gp_pipeline *pipeline, gp_placement most, gp_ticket *ticket);
+
+/* Streams the data set and commits its sinks, all or none. It stops soon after `cancel`, which may
+ * be NULL, is set. The logs in `io` are replaced by the ticket's. */
+bool gp_pipeline_run(gp_pipeline *pipeline, gp_ticket *ticket, const gp_stream_io *io,
+                     const gp_cancel_flag *cancel, gp_error *error);
+
+/* After any of the three, whatever its result. */
+void gp_pipeline_release(gp_pipeline *pipeline, gp_ticket *ticket);
+
+#endif

@@ -1,0 +1,208 @@
+/* Calls each node's `lower`, and is the builder that it emits its steps to. */
+#include "engine/plan/rules.h"
+#include "kernels/copy/convert.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { CONSTANT_ALIGNMENT = 256 };
+
+struct gp_builder {
+    gp_program *program;
+    const gp_lower_options *options;
+    const gp_log *log;
+    int node;
+    gp_status status;
+};
+
+static void report(gp_builder *builder, gp_log_level level, const char *param, const char *format,
+                   va_list arguments) {
+    gp_error error;
+    vsnprintf(error.text, sizeof error.text, format, arguments);
+    gp_graph_locate(builder->program->graph, builder->node, param, &error);
+    gp_log_say(builder->log, level, "%s", error.text);
+}
+
+const gp_value *gp_reject(gp_builder *builder, const char *param, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    report(builder, GP_LOG_ERROR, param, format, arguments);
+    va_end(arguments);
+    if (builder->status == GP_OK)
+        builder->status = GP_INVALID;
+    return NULL;
+}
+
+void gp_warn(gp_builder *builder, const char *param, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    report(builder, GP_LOG_WARNING, param, format, arguments);
+    va_end(arguments);
+}
+
+const gp_value *gp_out_of_memory(gp_builder *builder) {
+    gp_error error;
+    gp_fail_memory(&error);
+    gp_log_say(builder->log, GP_LOG_ERROR, "%s", error.text);
+    builder->status = error.status;
+    return NULL;
+}
+
+gp_region *gp_builder_region(gp_builder *builder) {
+    return &builder->program->region;
+}
+
+const gp_value *gp_input(gp_builder *builder, gp_port port) {
+    return port.id ? builder->program->node_values[port.node] : NULL;
+}
+
+const gp_value *gp_redescribe(gp_builder *builder, const gp_value *value, const gp_image *image) {
+    if (!value)
+        return NULL;
+    gp_value renamed = {.image = *image, .index = value->index};
+    const gp_value *copy = gp_region_copy(gp_builder_region(builder), &renamed, sizeof renamed);
+    return copy ? copy : gp_out_of_memory(builder);
+}
+
+/* Moves what the spec points to, which may be on the node's stack, into the region. */
+static bool keep_spec(gp_step_spec *spec, gp_region *region) {
+    if (spec->args && !(spec->args = gp_region_copy(region, spec->args, spec->args_bytes)))
+        return false;
+    if (spec->constants &&
+        !(spec->constants = gp_region_copy(region, spec->constants, spec->constant_bytes)))
+        return false;
+    if (!spec->table)
+        return true;
+    if (!(spec->table = gp_region_copy(region, spec->table, sizeof *spec->table)))
+        return false;
+    spec->out.kind = GP_KIND_TABLE;
+    spec->out.schema = &spec->table->schema;
+    return true;
+}
+
+static const gp_value *add_step(gp_builder *builder, gp_step_role role, const gp_step_spec *spec) {
+    gp_program *program = builder->program;
+    gp_step step = {.role = role,
+                    .spec = *spec,
+                    .node = builder->node,
+                    .constant_offset = program->constant_bytes};
+    for (int i = 0; i < spec->inputs; i++)
+        step.in[i] = spec->in[i].value->index;
+    const gp_step *added = keep_spec(&step.spec, &program->region)
+                               ? gp_program_add(program, &program->region, &step)
+                               : NULL;
+    if (!added)
+        return gp_out_of_memory(builder);
+    program->constant_bytes += GP_ROUND_UP(spec->constant_bytes, CONSTANT_ALIGNMENT);
+    return &added->value;
+}
+
+static gp_step_role role_of(const gp_step_spec *spec) {
+    if (spec->host)
+        return GP_STEP_HOST;
+    if (spec->table)
+        return GP_STEP_TABLE;
+    return spec->reduce ? GP_STEP_REDUCE : GP_STEP_COMPUTE;
+}
+
+const gp_value *gp_emit(gp_builder *builder, const gp_step_spec *step) {
+    for (int i = 0; i < GP_MIN(step->inputs, GP_MAX_INPUTS); i++)
+        if (!step->in[i].value)
+            return NULL;
+    const char *fault = gp_step_fault(step);
+    if (fault)
+        return gp_reject(builder, NULL, "the node made a step that %s; this is a fault in gpipe",
+                         fault);
+    return add_step(builder, role_of(step), step);
+}
+
+static const gp_value *add_source(gp_builder *builder, const gp_image *image) {
+    gp_step_spec spec = {.out = *image};
+    if (!gp_image_keep(&spec.out, gp_builder_region(builder)))
+        return gp_out_of_memory(builder);
+    return add_step(builder, GP_STEP_READ, &spec);
+}
+
+/* Processors differ in the NaNs that they make, so computed floats are given one pattern. */
+static const gp_value *with_uniform_nans(gp_builder *builder, const gp_value *value) {
+    const gp_step *step = builder->program->steps[value->index];
+    if (value->image.kind == GP_KIND_TABLE || value->image.dtype != GP_F32 ||
+        step->role == GP_STEP_READ || step->spec.op == &gp_op_convert || builder->options->bare)
+        return value;
+    gp_convert_args args = {0};
+    return gp_emit(builder, &(gp_step_spec){.op = &gp_op_convert,
+                                            .out = value->image,
+                                            .in = {{.value = value}},
+                                            .inputs = 1,
+                                            .args = &args,
+                                            .args_bytes = sizeof args,
+                                            .local = true,
+                                            .in_place = true});
+}
+
+static void add_output(gp_builder *builder, const gp_value *value, bool dump) {
+    gp_program *program = builder->program;
+    value = with_uniform_nans(builder, value);
+    if (value)
+        program->outputs[program->output_count++] =
+            (gp_output){builder->node, value->index, &value->image, dump};
+}
+
+static bool inputs_usable(gp_builder *builder, const gp_node *node) {
+    const gp_program *program = builder->program;
+    for (int i = 0; i < node->input_count; i++) {
+        const gp_value *input = program->node_values[node->inputs[i]];
+        if (!input)
+            return false; /* already reported */
+        if (input->image.kind == GP_KIND_TABLE && node->type->role != GP_NODE_SAVES) {
+            gp_reject(builder, NULL, "'%s' is a table, which can only be written to a file",
+                      program->graph->nodes[node->inputs[i]].id);
+            return false;
+        }
+    }
+    return true;
+}
+
+static void lower_node(gp_builder *builder, const gp_image *images) {
+    const gp_node *node = &builder->program->graph->nodes[builder->node];
+    if (!node->used || !inputs_usable(builder, node))
+        return;
+    const gp_value *value = node->type->role == GP_NODE_LOADS
+                                ? add_source(builder, &images[builder->node])
+                                : node->type->lower(builder, node->params);
+    if (!value) {
+        if (builder->status == GP_OK)
+            gp_reject(builder, NULL, "the node made no output; this is a fault in gpipe");
+        return;
+    }
+    builder->program->node_values[builder->node] = value;
+    if (node->type->role == GP_NODE_SAVES)
+        add_output(builder, value, false);
+    for (int i = 0; i < builder->options->dump_count; i++)
+        if (builder->options->dumps[i] == builder->node)
+            add_output(builder, value, true);
+}
+
+gp_program *gp_program_lower(const gp_graph *graph, const gp_image *images,
+                             const gp_lower_options *options, const gp_log *log,
+                             gp_status *status) {
+    gp_program *program = calloc(1, sizeof *program);
+    gp_builder builder = {.program = program, .options = options, .log = log};
+    if (program) {
+        gp_region *region = &program->region;
+        program->graph = graph;
+        program->node_values = GP_NEW(region, const gp_value *, graph->node_count);
+        program->outputs = GP_NEW(region, gp_output, graph->node_count + options->dump_count);
+    }
+    if (!program || !program->node_values || !program->outputs)
+        gp_out_of_memory(&builder);
+    else
+        for (; builder.node < graph->node_count && builder.status != GP_FAILED; builder.node++)
+            lower_node(&builder, images);
+    *status = builder.status;
+    if (builder.status == GP_OK)
+        return program;
+    gp_program_free(program);
+    return NULL;
+}

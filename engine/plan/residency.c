@@ -1,0 +1,125 @@
+/* Decides which values, beside the results of reductions, are computed once and then kept. */
+#include "engine/plan/phases.h"
+
+/* Keeping a broadcast value costs a pass, which fewer repeats than this would not repay. */
+enum { LEAST_REPEATS = 4 };
+
+/* A shared value larger than this is streamed again for each data set. */
+enum { MOST_SHARED_BYTES = 256 << 20 };
+
+/* Each pass computes again what it needs of earlier ones. Stopping that after so many keeps the
+ * work of a long chain of reductions from growing with the square of its length. */
+enum { MOST_PASSES_REPEATED = 8 };
+
+typedef struct {
+    int step;            /* in the new program */
+    int kept;            /* its resident copy there, or -1 */
+    int passes_repeated; /* how many earlier passes' work is done again to compute it */
+} translation;
+
+typedef struct {
+    const gp_program *from;
+    gp_program *to;
+    gp_region *region;
+    const gp_residency *options;
+    translation *translations; /* by step of `from` */
+} rewriter;
+
+static bool is_broadcast(const gp_reach *reach, int32_t in_size, int32_t out_size) {
+    return in_size == 1 && out_size >= LEAST_REPEATS && !reach->stride && !reach->list;
+}
+
+static bool is_shared(const rewriter *r, const gp_step *step) {
+    if (step->role == GP_STEP_READ)
+        return r->options->shared && r->options->shared[step->node];
+    for (int i = 0; i < step->spec.inputs; i++)
+        if (!r->to->steps[r->translations[step->in[i]].step]->shared)
+            return false;
+    return true;
+}
+
+static bool worth_keeping(const rewriter *r, const gp_step *reader, int input) {
+    const gp_operand *operand = &reader->spec.in[input];
+    const translation *made = &r->translations[reader->in[input]];
+    const gp_image *image = &operand->value->image;
+    gp_shape in = image->shape, out = reader->spec.out.shape;
+    if (is_broadcast(&operand->t, in.t, out.t) ||
+        (!reader->spec.per_volume && is_broadcast(&operand->z, in.z, out.z)) ||
+        made->passes_repeated >= MOST_PASSES_REPEATED)
+        return true;
+    return r->options->keeps_shared && r->to->steps[made->step]->shared && !is_shared(r, reader) &&
+           gp_image_plane_bytes(image) <= (size_t)(MOST_SHARED_BYTES / gp_shape_planes(in));
+}
+
+/* The resident copy of a step of `from`; -1 if memory runs out. */
+static int kept_copy(rewriter *r, int step) {
+    translation *made = &r->translations[step];
+    if (made->kept < 0) {
+        gp_step copy = gp_step_copying(r->to->steps[made->step], made->step, GP_STEP_KEEP);
+        const gp_step *added = gp_program_add(r->to, r->region, &copy);
+        made->kept = added ? added->value.index : -1;
+    }
+    return made->kept;
+}
+
+/* The step of the new program that a reader should take an input from; -1 if memory runs out. */
+static int route(rewriter *r, const gp_step *reader, int input) {
+    const gp_step *source = r->from->steps[reader->in[input]];
+    bool keeps = gp_step_has_state(source) || (r->options->keeps && !gp_step_is_resident(source) &&
+                                               worth_keeping(r, reader, input));
+    return keeps ? kept_copy(r, reader->in[input]) : r->translations[reader->in[input]].step;
+}
+
+static bool translate(rewriter *r, int index) {
+    const gp_step *original = r->from->steps[index];
+    gp_step step = *original;
+    step.shared = is_shared(r, original);
+    for (int i = 0; i < step.spec.inputs; i++) {
+        step.in[i] = route(r, original, i);
+        if (step.in[i] < 0)
+            return false;
+        const gp_step *input = r->to->steps[step.in[i]];
+        step.stage = GP_MAX(step.stage, input->stage + gp_step_is_resident(input));
+    }
+    int repeated = 0;
+    for (int i = 0; i < step.spec.inputs; i++) {
+        const gp_step *input = r->to->steps[step.in[i]];
+        int before = r->translations[original->in[i]].passes_repeated;
+        if (!gp_step_is_resident(input))
+            repeated = GP_MAX(repeated, before + (step.stage > input->stage));
+    }
+    const gp_step *added = gp_program_add(r->to, r->region, &step);
+    r->translations[index] = (translation){added ? added->value.index : -1, -1, repeated};
+    return added != NULL;
+}
+
+/* A step with state is always read through a kept copy, so that it makes each plane only once. */
+static bool translate_outputs(rewriter *r) {
+    gp_program *to = r->to;
+    to->outputs =
+        gp_region_copy(r->region, r->from->outputs, (size_t)to->output_count * sizeof(gp_output));
+    for (int i = 0; to->outputs && i < to->output_count; i++) {
+        int step = to->outputs[i].step;
+        to->outputs[i].step = gp_step_has_state(r->from->steps[step]) ? kept_copy(r, step)
+                                                                      : r->translations[step].step;
+        if (to->outputs[i].step < 0)
+            return false;
+    }
+    return to->outputs != NULL;
+}
+
+gp_program *gp_program_with_residency(const gp_program *program, const gp_residency *options,
+                                      gp_region *region) {
+    rewriter r = {program, GP_NEW(region, gp_program, 1), region, options,
+                  GP_NEW(region, translation, program->step_count)};
+    if (!r.to || !r.translations)
+        return NULL;
+    *r.to = (gp_program){.graph = program->graph,
+                         .output_count = program->output_count,
+                         .node_values = program->node_values,
+                         .constant_bytes = program->constant_bytes};
+    for (int s = 0; s < program->step_count; s++)
+        if (!translate(&r, s))
+            return NULL;
+    return translate_outputs(&r) ? r.to : NULL;
+}

@@ -1,0 +1,102 @@
+#include "engine/run/inspect.h"
+
+#include "engine/run/inputs.h"
+
+#include <string.h>
+
+static void list_nodes(const gp_program *program, gp_text *out) {
+    const gp_graph *graph = program->graph;
+    int id_width = 0, op_width = 0;
+    for (const gp_node *node = graph->nodes; node < graph->nodes + graph->node_count; node++) {
+        id_width = GP_MAX(id_width, (int)strlen(node->id));
+        op_width = GP_MAX(op_width, (int)strlen(node->type->name));
+    }
+    for (int n = 0; n < graph->node_count; n++) {
+        const gp_node *node = &graph->nodes[n];
+        const gp_value *value = program->node_values[n];
+        gp_text_printf(out, "%-*s  %-*s  %s", id_width, node->id, op_width, node->type->name,
+                       value ? gp_image_phrase(&value->image).text : "not used");
+        if (node->type->role == GP_NODE_SAVES) {
+            gp_text_puts(out, " -> ");
+            gp_text_add_printable(out, gp_save_request_of(node->params).path);
+        }
+        gp_text_puts(out, "\n");
+    }
+}
+
+static void list_dataset(const gp_inputs *inputs, gp_text *out) {
+    const gp_batch *batch = &inputs->runtime->batch;
+    gp_text_puts(out, "  ");
+    gp_text_add_printable(out, gp_text_string(&inputs->name));
+    gp_text_puts(out, ": ");
+    if (inputs->failure.status)
+        gp_text_add_printable(out, inputs->failure.text);
+    for (int s = 0; !inputs->failure.status && s < batch->source_count; s++) {
+        const gp_file_source *file = inputs->files[batch->sources[s].node];
+        gp_text_puts(out, s ? ", " : "");
+        gp_text_add_printable(out, file->files[0]);
+        if (file->file_count > 1)
+            gp_text_printf(out, " and %d more", file->file_count - 1);
+    }
+    gp_text_puts(out, "\n");
+}
+
+static gp_status check_datasets(gp_runtime *runtime, gp_text *out) {
+    const gp_batch *batch = &runtime->batch;
+    gp_text datasets = {0};
+    gp_status status = GP_OK;
+    bool listed_nodes = false;
+    for (int d = 0; d < batch->dataset_count; d++) {
+        gp_inputs inputs;
+        status = gp_status_worse(status, gp_inputs_open(&inputs, runtime, &batch->datasets[d]));
+        if (inputs.ticket.program && !listed_nodes)
+            list_nodes(inputs.ticket.program, out);
+        listed_nodes |= inputs.ticket.program != NULL;
+        list_dataset(&inputs, &datasets);
+        gp_inputs_close(&inputs);
+    }
+    if (batch->wildcards.count)
+        gp_text_printf(out, "\n%d data set%s:\n%s", batch->dataset_count,
+                       batch->dataset_count == 1 ? "" : "s", gp_text_string(&datasets));
+    if (batch->left_out)
+        gp_text_printf(out, "\n%d file%s left out by `exclude`\n", batch->left_out,
+                       batch->left_out == 1 ? "" : "s");
+    out->failed |= datasets.failed;
+    gp_text_free(&datasets);
+    return status;
+}
+
+static gp_status open_and_start(gp_runtime *runtime, gp_purpose purpose, const gp_graph *graph,
+                                const gp_run_options *options, const gp_observer *observer) {
+    gp_status status = gp_runtime_open(runtime, purpose, graph, options, observer);
+    return status ? status : gp_runtime_start(runtime, runtime->batch.dataset_count);
+}
+
+gp_status gp_check_graph(const gp_graph *graph, const gp_run_options *options, const gp_log *log,
+                         gp_text *out) {
+    gp_runtime runtime;
+    gp_observer observer = {.log = log};
+    gp_status status = open_and_start(&runtime, GP_TO_CHECK, graph, options, &observer);
+    if (!status)
+        status = check_datasets(&runtime, out);
+    gp_runtime_close(&runtime);
+    return status;
+}
+
+gp_status gp_plan_graph(const gp_graph *graph, const gp_run_options *options, const gp_log *log,
+                        void (*print)(const gp_plan *plan, gp_text *out), gp_text *out) {
+    gp_runtime runtime;
+    gp_observer observer = {.log = log};
+    gp_status status = open_and_start(&runtime, GP_TO_PLAN, graph, options, &observer);
+    if (!status) {
+        gp_inputs inputs;
+        status = gp_inputs_open(&inputs, &runtime, &runtime.batch.datasets[0]);
+        if (!status)
+            status = gp_pipeline_plan(runtime.pipeline, runtime.placement, &inputs.ticket);
+        if (!status)
+            print(inputs.ticket.plan, out);
+        gp_inputs_close(&inputs);
+    }
+    gp_runtime_close(&runtime);
+    return status;
+}

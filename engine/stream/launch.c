@@ -1,0 +1,155 @@
+#include "engine/base/system.h"
+#include "engine/stream/rows.h"
+#include "engine/stream/slot.h"
+
+#include <string.h>
+
+typedef struct {
+    int64_t planes;
+    size_t bytes;
+} amount;
+
+/* Lists where the `wanted` planes of an action's buffer are, from `offset` in host memory. */
+static int list_patches(gp_slot *slot, int a, const gp_planeset *wanted, size_t offset) {
+    const gp_image *image = &slot->work.pass->actions[a].step->spec.out;
+    int count = 0;
+    GP_EACH_PLANE (plane, wanted, 1) {
+        gp_item at = gp_plane_at(image->shape, plane);
+        size_t index = (size_t)gp_planeset_index(&slot->work.actions[a], plane);
+        char *data = slot->host + offset + index * gp_image_plane_bytes(image);
+        slot->patches[count++] = gp_patch_of_plane(image, at.t, at.z, at.c, data);
+    }
+    return count;
+}
+
+static bool read_sources(gp_slot *slot, amount *read, gp_error *error) {
+    const gp_stream_io *io = slot->stream->io;
+    const gp_work *work = &slot->work;
+    for (int a = 0; a < work->pass->action_count; a++) {
+        const gp_action *action = &work->pass->actions[a];
+        if (action->kind != GP_ACTION_READ || !work->actions[a].planes)
+            continue;
+        double start = gp_seconds();
+        gp_source *source = io->sources[action->step->node];
+        int count = list_patches(slot, a, &work->actions[a], action->memory.read_offset);
+        gp_pool_mark_io(true);
+        bool ok = source->read(source, slot->patches, count, slot->stream->pool, error);
+        gp_pool_mark_io(false);
+        if (!ok)
+            return false;
+        read->planes += count;
+        read->bytes += (size_t)count * gp_image_plane_bytes(&source->image);
+        gp_trace_span(io->trace, source->compressed ? GP_STAGE_DECODE : GP_STAGE_READ, start,
+                      gp_seconds());
+    }
+    return true;
+}
+
+/* NULL for a store, and for an output that is dropped. */
+static gp_sink *sink_of(const gp_slot *slot, gp_product product) {
+    return product.output == GP_NONE ? NULL : slot->stream->io->sinks[product.output];
+}
+
+static bool write_images(gp_slot *slot, gp_error *error) {
+    const gp_work *work = &slot->work;
+    for (int p = 0; p < work->pass->product_count; p++) {
+        gp_product product = work->pass->products[p];
+        const gp_action *action = &work->pass->actions[product.action];
+        gp_sink *sink = sink_of(slot, product);
+        if (!sink || action->step->role == GP_STEP_TABLE || !work->products[p].planes)
+            continue;
+        double start = gp_seconds();
+        int count =
+            list_patches(slot, product.action, &work->products[p], action->memory.write_offset);
+        if (!sink->write(sink, slot->patches, count, slot->stream->pool, error))
+            return false;
+        gp_trace_span(slot->stream->io->trace, GP_STAGE_WRITE, start, gp_seconds());
+    }
+    return true;
+}
+
+static bool append_rows(gp_slot *slot, int a, const gp_rows *rows, gp_error *error) {
+    const gp_pass *pass = slot->work.pass;
+    if (!gp_order_await_pass(&slot->stream->order, slot->launch, pass->action_count, error))
+        return false;
+    double start = gp_seconds();
+    for (int p = 0; p < pass->product_count; p++) {
+        gp_sink *sink = pass->products[p].action == a ? sink_of(slot, pass->products[p]) : NULL;
+        if (sink && !sink->append(sink, rows, slot->stream->pool, error))
+            return false;
+    }
+    gp_trace_span(slot->stream->io->trace, GP_STAGE_WRITE, start, gp_seconds());
+    return true;
+}
+
+static bool write_portion(gp_slot *slot, int a, const gp_portion *portion, gp_error *error) {
+    const gp_action *table = &slot->work.pass->actions[a];
+    if (portion->rows > (uint64_t)table->memory.portion_rows)
+        return gp_fail(error, GP_FAILED, "'%s' overran its table; this is a fault in gpipe",
+                       gp_step_name(table->step));
+    gp_raw_rows raw = {.spec = &table->step->spec,
+                       .items = (const gp_item *)(slot->host_maps + table->maps.items),
+                       .raw = (const char *)(portion + 1),
+                       .count = (int64_t)portion->rows};
+    while (raw.count) {
+        gp_rows rows;
+        if (!gp_keep_going(error) || !gp_raw_rows_convert(&raw, &slot->cells, &rows, error) ||
+            (rows.count && !append_rows(slot, a, &rows, error)))
+            return false;
+    }
+    return true;
+}
+
+static bool write_table(gp_slot *slot, int a, gp_error *error) {
+    const gp_action *table = &slot->work.pass->actions[a];
+    const gp_portion *portion = (const gp_portion *)(slot->host + table->memory.write_offset);
+    while (write_portion(slot, a, portion, error)) {
+        if (!portion->next)
+            return true;
+        memcpy(slot->host_maps + table->maps.cursor, &portion->next, sizeof portion->next);
+        if (!gp_slot_next_portion(slot, a, error))
+            break;
+    }
+    return false;
+}
+
+static bool write_tables(gp_slot *slot, gp_error *error) {
+    const gp_pass *pass = slot->work.pass;
+    for (int a = pass->action_count - 1; pass->actions[a].step->role == GP_STEP_TABLE; a--)
+        if (slot->work.actions[a].planes && !write_table(slot, a, error))
+            return false;
+    return true;
+}
+
+static void report_progress(const gp_stream *stream, amount read) {
+    const gp_plan *plan = stream->plan;
+    int64_t launches = plan->launch_count - (stream->has_run ? plan->once_launch_count : 0);
+    if (stream->io->progress)
+        stream->io->progress(stream->io->context, read.planes, read.bytes, 1 / (double)launches);
+}
+
+bool gp_slot_launch(gp_slot *slot, gp_error *error) {
+    gp_stream *stream = slot->stream;
+    const gp_plan *plan = stream->plan;
+    gp_launch launch = plan->launches[slot->launch];
+    const gp_pass *pass = &plan->passes[launch.pass];
+    if (!gp_work_expand(&slot->work, plan, pass, launch.slab))
+        return gp_fail_memory(error);
+    gp_work_write_maps(&slot->work, slot->host_maps);
+    if (stream->backend->attach && !stream->backend->attach(slot->queue, error))
+        return false;
+    if (plan->options.guard && !gp_guards_lay(slot, slot->memory.arena, pass->arena_bytes, error))
+        return false;
+
+    amount read = {0};
+    if (!read_sources(slot, &read, error) || !gp_slot_compute(slot, error))
+        return false;
+    if (plan->options.guard && !gp_guards_check(slot, error))
+        return false;
+    if (!gp_findings_add(&stream->findings, &slot->work, slot->host_maps, stream->io, error))
+        return false;
+    if (!write_images(slot, error) || !write_tables(slot, error))
+        return false;
+    report_progress(stream, read);
+    return true;
+}

@@ -1,0 +1,76 @@
+/* What the files of this folder share: a stream, and its launches in flight. */
+#ifndef GP_STREAM_SLOT_H
+#define GP_STREAM_SLOT_H
+
+#include "engine/plan/call.h"
+#include "engine/plan/work.h"
+#include "engine/stream/findings.h"
+#include "engine/stream/order.h"
+
+/* The memory and the queue of one launch in flight. One thread at a time uses it. */
+typedef struct {
+    gp_stream *stream;
+    gp_queue *queue;
+    gp_memory memory;       /* on the back end */
+    char *host, *host_maps; /* the same as `memory`, unless the back end is a device */
+    bool is_open, tried_pinning;
+    gp_region region;
+    gp_command_list **lists; /* by pass, then by the action that starts one; made on first use */
+    gp_patch *patches;
+    gp_text cells;
+
+    int64_t launch; /* its position in the plan */
+    gp_work work;
+} gp_slot;
+
+struct gp_stream {
+    gp_region region;
+    gp_backend *backend;
+    const gp_plan *plan;
+    gp_pool *pool;
+    char *resident;
+    gp_slot *slots;
+    bool has_run; /* so the passes that run once are done */
+
+    /* For the data set in hand. */
+    const gp_stream_io *io;
+    gp_order order;
+    gp_findings findings;
+    void ***host_states; /* by pass, then by action; NULL for a pass that has none */
+
+    pthread_mutex_t enqueueing; /* over `last_queue` */
+    const gp_queue *last_queue; /* on a device: that of the launch enqueued last */
+};
+
+static inline int gp_slot_index(const gp_slot *slot) {
+    return (int)(slot - slot->stream->slots);
+}
+
+/* --- launch.c: from the sources to the sinks. */
+
+bool gp_slot_launch(gp_slot *slot, gp_error *error);
+
+/* --- compute.c: from planes and index maps in host memory to outputs and findings there. */
+
+bool gp_slot_compute(gp_slot *slot, gp_error *error);
+/* Runs a table's step again, after its cursor has changed. */
+bool gp_slot_next_portion(gp_slot *slot, int action, gp_error *error);
+bool gp_slot_time(gp_slot *slot, int times, double *seconds, gp_error *error);
+
+/* --- transfer.c: copies between a slot's host memory and a device. All only enqueue. They stay
+ * outside the recorded graph, so that a short slab moves no more than it must. */
+
+bool gp_upload_maps(gp_slot *slot, gp_error *error);
+bool gp_upload_sources(gp_slot *slot, gp_error *error);
+bool gp_download_outputs(gp_slot *slot, gp_error *error); /* of a table, only its gp_portion */
+bool gp_download_portion(gp_slot *slot, int action, gp_error *error);
+bool gp_download_raw_rows(gp_slot *slot, int action, gp_error *error); /* once that has arrived */
+bool gp_transfer_for_host_step(gp_slot *slot, int action, bool to_host, gp_error *error);
+
+/* --- guards.c: for gp_plan_options.guard. Memory starts as a pattern, which the gaps between the
+ * blocks must keep. */
+
+bool gp_guards_lay(gp_slot *slot, void *memory, size_t bytes, gp_error *error);
+bool gp_guards_check(gp_slot *slot, gp_error *error);
+
+#endif
