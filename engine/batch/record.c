@@ -1,5 +1,7 @@
 #include "engine/batch/record.h"
 
+#include "engine/formats/io/outfile.h"
+
 #include <inttypes.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -222,4 +224,15 @@ bool gp_record_is_current(const gp_batch *batch, const gp_dataset *dataset,
     current &= record.is_sound;
     gp_record_reader_close(&record);
     return current;
+}
+
+void gp_record_tidy_outputs(const gp_batch *batch, const gp_dataset *dataset) {
+    gp_region region = {0};
+    for (const gp_batch_target *t = batch->targets; t < batch->targets + batch->target_count; t++) {
+        const char *path =
+            t->collects ? NULL : gp_pattern_fill(&t->pattern, dataset->values, &region);
+        if (path)
+            gp_outfile_tidy(path);
+    }
+    gp_region_free(&region);
 }

@@ -28,9 +28,11 @@ static bool check_record(void *context, int64_t d, gp_error *error) {
     (void)error;
     run *r = context;
     const gp_batch *batch = &r->runtime.batch;
-    if (r->rounds.states[d] == GP_PENDING &&
-        gp_record_is_current(batch, &batch->datasets[d], &r->current_lists))
-        r->rounds.states[d] = GP_DONE;
+    if (r->rounds.states[d] != GP_PENDING ||
+        !gp_record_is_current(batch, &batch->datasets[d], &r->current_lists))
+        return true;
+    r->rounds.states[d] = GP_DONE;
+    gp_record_tidy_outputs(batch, &batch->datasets[d]);
     return true;
 }
 

@@ -344,7 +344,7 @@ class TestResuming:
         "rewrite, redone",
         [
             (lambda whole: sealed(whole[:-16]), []),
-            (lambda whole: sealed(whole[:-16].replace(b"record 1", b"record 2")), ["A2"]),
+            (lambda whole: sealed(whole[:-16].replace(b"record 2", b"record 3")), ["A2"]),
             (lambda whole: whole.replace(b"\n0,0,0,1,1,", b"\n0,0,0,1,7,"), ["A2"]),
             (lambda whole: whole[:-1], ["A2"]),
             (lambda whole: whole + whole, ["A2"]),

@@ -276,6 +276,21 @@ bool gp_outfile_publish(gp_outfile *file, gp_error *error) {
     return false;
 }
 
+void gp_outfile_allow_retracting(gp_outfile *file) {
+    file->unnamed.is_retractable = true;
+}
+
+void gp_outfile_tidy(const char *path) {
+    char folder[PATH_MAX];
+    const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
+    snprintf(folder, sizeof folder, "%.*s.", (int)(name - path), path);
+    int descriptor = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    if (descriptor < 0)
+        return;
+    gp_unnamed_drop_replaced(descriptor, name);
+    close(descriptor);
+}
+
 void gp_outfile_retract(gp_outfile *file) {
     gp_unnamed_retract(&file->unnamed);
 }

@@ -22,6 +22,7 @@ bool gp_outsink_open(gp_outsink *out, const char *path, const gp_write_options *
     out->file = gp_outfile_open(path, options->sync, error);
     if (!out->file)
         return false;
+    gp_outfile_allow_retracting(out->file);
     if (options->may_map)
         gp_outfile_allow_mapping(out->file);
     out->sink.finish = gp_outsink_finish;

@@ -113,11 +113,17 @@ bool gp_unnamed_writes_succeeded(const gp_unnamed *unnamed) {
     return copy >= 0 && (close(copy) == 0 || errno == EINTR);
 }
 
+void gp_unnamed_drop_replaced(int folder, const char *name) {
+    char held[NAME_MAX + 1];
+    hidden_name(name, REPLACED, held);
+    unlinkat(folder, held, 0);
+}
+
 /* Gives the file that has the name a second, hidden one, from which it can come back. */
 static void hold_replaced(gp_unnamed *unnamed) {
     char held[NAME_MAX + 1];
     hidden_name(unnamed->name, REPLACED, held);
-    unlinkat(unnamed->folder, held, 0); /* left by a killed process */
+    gp_unnamed_drop_replaced(unnamed->folder, unnamed->name);
     unnamed->holds_replaced = linkat(unnamed->folder, unnamed->name, unnamed->folder, held, 0) == 0;
     unnamed->is_new = !unnamed->holds_replaced && errno == ENOENT;
 }
@@ -136,7 +142,8 @@ bool gp_unnamed_publish(gp_unnamed *unnamed) {
         errno = ESTALE;
         return false;
     }
-    hold_replaced(unnamed);
+    if (unnamed->is_retractable)
+        hold_replaced(unnamed);
     if (renameat(unnamed->folder, unnamed->hidden, unnamed->folder, unnamed->name) != 0)
         return false;
     unnamed->hidden[0] = '\0';
@@ -161,10 +168,8 @@ void gp_unnamed_close(gp_unnamed *unnamed) {
         return;
     if (unnamed->hidden[0] && has_name(unnamed->descriptor, unnamed->folder, unnamed->hidden))
         unlinkat(unnamed->folder, unnamed->hidden, 0);
-    if (unnamed->holds_replaced) {
-        hidden_name(unnamed->name, REPLACED, unnamed->hidden);
-        unlinkat(unnamed->folder, unnamed->hidden, 0);
-    }
+    if (unnamed->holds_replaced)
+        gp_unnamed_drop_replaced(unnamed->folder, unnamed->name);
     close(unnamed->descriptor);
     *unnamed = (gp_unnamed){unnamed->folder, unnamed->name, .descriptor = -1};
 }

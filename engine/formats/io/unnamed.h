@@ -14,6 +14,7 @@ typedef struct {
     const char *name;          /* the caller's */
     int descriptor;            /* -1 until opened */
     char hidden[NAME_MAX + 1]; /* empty while the file has no name of its own */
+    bool is_retractable;       /* the caller's: publishing is to keep what it replaces */
     bool is_new;               /* it has been published where there was no file */
     bool holds_replaced;       /* the file that it replaced has a hidden name, until closing */
 } gp_unnamed;
@@ -30,6 +31,9 @@ bool gp_unnamed_publish(gp_unnamed *unnamed);
 
 /* Undoes publishing, unless another file has taken the name since. */
 void gp_unnamed_retract(gp_unnamed *unnamed);
+
+/* Removes what publishing under this name has kept, if the process was killed before closing. */
+void gp_unnamed_drop_replaced(int folder, const char *name);
 
 /* Removes the file unless it was published. */
 void gp_unnamed_close(gp_unnamed *unnamed);
