@@ -1,6 +1,6 @@
 #include "engine/batch/tables.h"
 
-#include "engine/formats/csv/lines.h"
+#include "engine/formats/csv/cells.h"
 
 #include <stdlib.h>
 
@@ -8,39 +8,31 @@ typedef struct {
     gp_sink sink;
     gp_record_writer *record;
     const char *id;
-    gp_csv_lines lines;
 } record_sink;
 
-static bool add_entry(record_sink *own, gp_entry_kind kind, const gp_text *text, gp_error *error) {
-    return text->failed
-               ? gp_fail_memory(error)
-               : gp_record_add(own->record, kind, own->id, text->data, text->length, error);
-}
-
-static bool append(gp_sink *sink, const gp_rows *rows, gp_pool *pool, gp_error *error) {
-    record_sink *own = (record_sink *)sink;
-    bool ok = gp_csv_lines_format(&own->lines, rows, pool, error);
-    for (int i = 0; ok && i < own->lines.count; i++)
-        ok = add_entry(own, GP_ENTRY_ROWS, &own->lines.parts[i], error);
-    return ok;
+static bool append(gp_sink *sink, const gp_text *lines, gp_error *error) {
+    const record_sink *own = (record_sink *)sink;
+    return gp_record_add(own->record, GP_ENTRY_ROWS, own->id, lines->data, lines->length, error);
 }
 
 static void close_sink(gp_sink *sink) {
-    gp_csv_lines_free(&((record_sink *)sink)->lines);
     free(sink);
 }
 
 gp_sink *gp_record_sink_open(gp_record_writer *record, const char *id, const gp_schema *schema,
                              gp_error *error) {
+    gp_text header = {0};
+    gp_csv_header(&header, schema);
     record_sink *own = malloc(sizeof *own);
-    if (!own) {
-        gp_fail_memory(error);
+    bool ok = own && !header.failed
+                  ? gp_record_add(record, GP_ENTRY_COLUMNS, id, header.data, header.length, error)
+                  : gp_fail_memory(error);
+    gp_text_free(&header);
+    if (!ok) {
+        free(own);
         return NULL;
     }
-    *own = (record_sink){{.append = append, .close = close_sink}, record, id};
-    gp_csv_header(&own->lines.parts[0], schema);
-    if (add_entry(own, GP_ENTRY_COLUMNS, &own->lines.parts[0], error))
-        return &own->sink;
-    close_sink(&own->sink);
-    return NULL;
+    *own = (record_sink){
+        {.encode = gp_csv_row, .append_encoded = append, .close = close_sink}, record, id};
+    return &own->sink;
 }

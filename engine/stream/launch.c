@@ -1,5 +1,4 @@
 #include "engine/base/system.h"
-#include "engine/stream/rows.h"
 #include "engine/stream/slot.h"
 
 #include <string.h>
@@ -68,33 +67,31 @@ static bool write_images(gp_slot *slot, gp_error *error) {
     return true;
 }
 
-static bool append_rows(gp_slot *slot, int a, const gp_rows *rows, gp_error *error) {
-    const gp_pass *pass = slot->work.pass;
-    if (!gp_order_await_pass(&slot->stream->order, slot->launch, pass->action_count, error))
-        return false;
+static bool append_rows(gp_slot *slot, const gp_raw_rows *raw, gp_sink *sink, gp_error *error) {
+    gp_stream *stream = slot->stream;
     double start = gp_seconds();
-    for (int p = 0; p < pass->product_count; p++) {
-        gp_sink *sink = pass->products[p].action == a ? sink_of(slot, pass->products[p]) : NULL;
-        if (sink && !sink->append(sink, rows, slot->stream->pool, error))
-            return false;
-    }
-    gp_trace_span(slot->stream->io->trace, GP_STAGE_WRITE, start, gp_seconds());
-    return true;
+    if (!gp_rows_prepare(&slot->rows, raw, sink, stream->pool, error))
+        return false;
+    gp_trace_span(stream->io->trace, GP_STAGE_WRITE, start, gp_seconds());
+    if (!gp_order_await_pass(&stream->order, slot->launch, slot->work.pass->action_count, error))
+        return false;
+    start = gp_seconds();
+    bool ok = gp_rows_append(&slot->rows, &raw->spec->table->schema, sink, error);
+    gp_trace_span(stream->io->trace, GP_STAGE_WRITE, start, gp_seconds());
+    return ok;
 }
 
 static bool write_portion(gp_slot *slot, int a, const gp_portion *portion, gp_error *error) {
-    const gp_action *table = &slot->work.pass->actions[a];
+    const gp_pass *pass = slot->work.pass;
+    const gp_action *table = &pass->actions[a];
     if (portion->rows > (uint64_t)table->memory.portion_rows)
         return gp_fail(error, GP_FAILED, "'%s' overran its table; this is a fault in gpipe",
                        gp_step_name(table->step));
-    gp_raw_rows raw = {.spec = &table->step->spec,
-                       .items = (const gp_item *)(slot->host_maps + table->maps.items),
-                       .raw = (const char *)(portion + 1),
-                       .count = (int64_t)portion->rows};
-    while (raw.count) {
-        gp_rows rows;
-        if (!gp_keep_going(error) || !gp_raw_rows_convert(&raw, &slot->cells, &rows, error) ||
-            (rows.count && !append_rows(slot, a, &rows, error)))
+    gp_raw_rows raw = {&table->step->spec, (const gp_item *)(slot->host_maps + table->maps.items),
+                       portion};
+    for (int p = 0; p < pass->product_count; p++) {
+        gp_sink *sink = pass->products[p].action == a ? sink_of(slot, pass->products[p]) : NULL;
+        if (sink && !append_rows(slot, &raw, sink, error))
             return false;
     }
     return true;

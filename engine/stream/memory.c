@@ -78,8 +78,7 @@ gp_array_sink gp_array_sink_of(const gp_image *image, gp_array array) {
         {.chunk = one_sample, .write = write_array, .close = leave_sink}, image->dtype, array};
 }
 
-static bool append_rows(gp_sink *sink, const gp_rows *rows, gp_pool *pool, gp_error *error) {
-    (void)pool;
+static bool append_rows(gp_sink *sink, const gp_rows *rows, gp_error *error) {
     gp_table_sink *table = (gp_table_sink *)sink;
     const gp_schema *schema = table->rows.schema;
     int64_t first = table->rows.count * schema->count, added = rows->count * schema->count;

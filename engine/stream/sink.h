@@ -17,7 +17,11 @@ struct gp_sink {
     bool (*write)(gp_sink *sink, const gp_patch *patches, int count, gp_pool *pool,
                   gp_error *error);
     /* For a table. Calls come one at a time, in the order of the rows. */
-    bool (*append)(gp_sink *sink, const gp_rows *rows, gp_pool *pool, gp_error *error);
+    bool (*append)(gp_sink *sink, const gp_rows *rows, gp_error *error);
+    /* In place of `append`, where turning a row into bytes is the slow part. `encode` adds one
+     * row's bytes, on any thread and in any order; whole rows then come as for `append`. */
+    void (*encode)(gp_text *bytes, const gp_schema *schema, const gp_cell *row);
+    bool (*append_encoded)(gp_sink *sink, const gp_text *bytes, gp_error *error);
 
     /* The last three may be NULL where there is nothing to do. */
     bool (*finish)(gp_sink *sink, gp_error *error); /* makes it whole */

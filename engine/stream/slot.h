@@ -6,6 +6,7 @@
 #include "engine/plan/work.h"
 #include "engine/stream/findings.h"
 #include "engine/stream/order.h"
+#include "engine/stream/rows.h"
 
 /* The memory and the queue of one launch in flight. One thread at a time uses it. */
 typedef struct {
@@ -17,7 +18,7 @@ typedef struct {
     gp_region region;
     gp_command_list **lists; /* by pass, then by the action that starts one; made on first use */
     gp_patch *patches;
-    gp_text cells;
+    gp_ready_rows rows;
 
     int64_t launch; /* its position in the plan */
     gp_work work;

@@ -163,7 +163,7 @@ void gp_stream_free(gp_stream *stream) {
             gp_pages_free(slot->host, gp_plan_host_bytes(plan, 1));
         backend->release(backend, slot->memory.arena, slot_bytes(plan));
         gp_work_free(&slot->work);
-        gp_text_free(&slot->cells);
+        gp_ready_rows_free(&slot->rows);
         gp_region_free(&slot->region);
     }
     backend->release(backend, stream->resident, plan->resident_bytes);

@@ -34,7 +34,7 @@ START_TEST(a_table_in_memory_keeps_its_own_texts) {
     char well[] = "A1";
     for (int i = 0; i < 3; i++, well[1]++)
         ck_assert(table.sink.append(
-            &table.sink, &(gp_rows){&schema, (gp_cell[]){{.text = well}, {i}}, 1}, NULL, &error));
+            &table.sink, &(gp_rows){&schema, (gp_cell[]){{.text = well}, {i}}, 1}, &error));
     ck_assert_int_eq(table.rows.count, 3);
     ck_assert_str_eq(table.rows.cells[2].text, "A2");
     ck_assert_double_eq(table.rows.cells[5].number, 2);
