@@ -2,6 +2,7 @@
 
 #include "engine/base/system.h"
 #include "engine/batch/tables.h"
+#include "engine/run/provenance.h"
 
 #include <string.h>
 #include <sys/stat.h>
@@ -43,11 +44,12 @@ static gp_sink *open_file(gp_job *job, const gp_batch_target *target, const gp_i
     gp_region *region = &job->outputs.region;
     gp_write_options *options = gp_region_copy(region, &target->options, sizeof *options);
     *path = gp_pattern_fill(&target->pattern, job->dataset->values, region);
-    if (!options || !*path) {
+    const char *provenance = gp_provenance_of(runtime->graph, target->node, region);
+    if (!options || !*path || !provenance) {
         gp_fail_memory(error);
         return NULL;
     }
-    options->provenance = runtime->provenance;
+    options->provenance = provenance;
     options->sync = runtime->options->sync;
     options->may_map = runtime->options->may_map;
     if (target->dump && image->kind == GP_KIND_TABLE)

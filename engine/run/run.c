@@ -103,10 +103,7 @@ static gp_status prepare(run *r) {
     if (status)
         return status;
     runtime->report.backend = runtime->placement.backend;
-    runtime->provenance = gp_region_printf(&runtime->batch.region, "gpipe %s\n%s", GP_VERSION,
-                                           runtime->graph->resolved);
-    bool ok = runtime->provenance ? open_final_outputs(r, &error) : gp_fail_memory(&error);
-    ok = ok && (!pending || note_shared_sources(runtime, &error));
+    bool ok = open_final_outputs(r, &error) && (!pending || note_shared_sources(runtime, &error));
     return ok ? GP_OK : gp_log_error(&runtime->log, &error);
 }
 

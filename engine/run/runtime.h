@@ -34,8 +34,6 @@ typedef struct {
     gp_pipeline *pipeline;
     gp_placement placement; /* the most that a data set is offered */
 
-    /* For a run. */
-    const char *provenance;
     atomic_bool must_not_report; /* the report or the trace would replace an input */
 } gp_runtime;
 

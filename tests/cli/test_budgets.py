@@ -81,3 +81,17 @@ nodes:
     for more in [], ["--resume"]:
         kib = int(subprocess.check_output([sys.executable, "-c", script, *command, *more]))
         assert kib < 64 << 10 and os.path.getsize("all.csv") > 128 << 20
+
+
+def test_outputs_grow_in_step_with_the_number_of_saves(gpipe):
+    tifffile.imwrite("dot.tif", np.ones((1, 1), "u1"))
+    sizes = []
+    for count in (200, 400):
+        saves = [f"  s{k}: {{op: save, in: raw, path: {count}/{k}.tif}}\n" for k in range(count)]
+        Path("g.yaml").write_text("".join(["nodes:\n  raw: {op: load, path: dot.tif}\n", *saves]))
+        gpipe("run", "g.yaml")
+        sizes.append(sum(path.stat().st_size for path in Path(str(count)).iterdir()))
+    assert sizes[1] < 2.1 * sizes[0]
+    with tifffile.TiffFile("400/7.tif") as file:
+        Path("again.yaml").write_text(file.imagej_metadata["Info"].split("\n", 1)[1])
+    assert "400/7.tif" in gpipe("check", "again.yaml").stdout
