@@ -13,6 +13,8 @@
 #include <time.h>
 #include <unistd.h>
 
+static const gp_cgroups own_groups = {"/proc/self/cgroup", "/sys/fs/cgroup"};
+
 double gp_seconds(void) {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
@@ -42,8 +44,9 @@ static double read_number(const char *folder, const char *name, const char *key,
 }
 
 /* The least of `limit` over the process's group and those above it, in both cgroup versions. */
-static double least_over_groups(const char *controller, double (*limit)(const char *folder)) {
-    FILE *file = fopen("/proc/self/cgroup", "re");
+static double least_over_groups(gp_cgroups groups, const char *controller,
+                                double (*limit)(const char *folder)) {
+    FILE *file = fopen(groups.membership, "re");
     char line[PATH_MAX / 2], folder[PATH_MAX];
     double least = INFINITY;
     while (file && fgets(line, sizeof line, file)) {
@@ -56,7 +59,7 @@ static double least_over_groups(const char *controller, double (*limit)(const ch
             continue;
         for (char *cut = path + strlen(path); cut; cut = strrchr(path, '/')) {
             *cut = '\0';
-            snprintf(folder, sizeof folder, "/sys/fs/cgroup/%s%s", *names ? controller : "", path);
+            snprintf(folder, sizeof folder, "%s/%s%s", groups.root, *names ? controller : "", path);
             least = fmin(least, limit(folder));
         }
     }
@@ -72,12 +75,14 @@ static double group_threads(const char *folder) {
     return ceil(v1 > 0 ? v1 : v2);
 }
 
-/* The page cache counts as used, but is given up on demand. */
+/* The page cache counts as used, but is given up on demand. Past memory.high a process is not
+ * killed, but it is slowed almost to a halt. */
 static double group_memory(const char *folder) {
-    double v2 = read_number(folder, "memory.max", "", 0) -
-                read_number(folder, "memory.current", "", 0) +
-                read_number(folder, "memory.stat", "active_file ", 0) +
-                read_number(folder, "memory.stat", "inactive_file ", 0);
+    double v2 =
+        fmin(read_number(folder, "memory.max", "", 0), read_number(folder, "memory.high", "", 0)) -
+        read_number(folder, "memory.current", "", 0) +
+        read_number(folder, "memory.stat", "active_file ", 0) +
+        read_number(folder, "memory.stat", "inactive_file ", 0);
     double v1 = read_number(folder, "memory.limit_in_bytes", "", 0) -
                 read_number(folder, "memory.usage_in_bytes", "", 0) +
                 read_number(folder, "memory.stat", "total_active_file ", 0) +
@@ -90,13 +95,17 @@ int gp_usable_threads(void) {
     double threads = sched_getaffinity(0, sizeof allowed, &allowed) == 0
                          ? CPU_COUNT(&allowed)
                          : (double)sysconf(_SC_NPROCESSORS_ONLN);
-    return (int)fmax(1, fmin(threads, least_over_groups("cpu", group_threads)));
+    return (int)fmax(1, fmin(threads, least_over_groups(own_groups, "cpu", group_threads)));
+}
+
+double gp_cgroups_free_memory(gp_cgroups groups) {
+    return least_over_groups(groups, "memory", group_memory);
 }
 
 size_t gp_free_memory(void) {
     double bytes = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
     bytes = fmin(bytes, 1024 * read_number("/proc", "meminfo", "MemAvailable:", 0));
-    bytes = fmin(bytes, least_over_groups("memory", group_memory));
+    bytes = fmin(bytes, gp_cgroups_free_memory(own_groups));
     struct rlimit limit;
     if (getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY)
         bytes = fmin(bytes, (double)limit.rlim_cur / 2); /* stacks and libraries count too */

@@ -10,6 +10,14 @@ double gp_seconds(void); /* monotonic */
 int gp_usable_threads(void);
 size_t gp_free_memory(void);
 
+typedef struct {
+    const char *membership; /* a file such as /proc/self/cgroup */
+    const char *root;       /* where the groups are mounted */
+} gp_cgroups;
+
+/* The bytes that control groups leave free; infinity if they set no limit. */
+double gp_cgroups_free_memory(gp_cgroups groups);
+
 /* How many files may be open at once. */
 int gp_usable_descriptors(void);
 
