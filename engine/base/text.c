@@ -60,20 +60,34 @@ void gp_text_free(gp_text *text) {
     *text = (gp_text){0};
 }
 
-int gp_utf8_length(const char *string) {
+/* Returns the length of the sequence, or 0 if it is not valid. */
+static int decode_utf8(const char *string, uint32_t *code) {
     static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
     const unsigned char *s = (const unsigned char *)string;
+    *code = s[0];
     if (s[0] < 0x80)
         return 1;
     int length = s[0] < 0xC0 ? 0 : s[0] < 0xE0 ? 2 : s[0] < 0xF0 ? 3 : s[0] < 0xF8 ? 4 : 0;
-    uint32_t code = s[0] & (0x7FU >> length);
+    *code &= 0x7FU >> length;
     for (int i = 1; i < length; i++) {
         if ((s[i] & 0xC0) != 0x80)
             return 0;
-        code = code << 6 | (s[i] & 0x3FU);
+        *code = *code << 6 | (s[i] & 0x3FU);
     }
-    bool surrogate = code >= 0xD800 && code <= 0xDFFF;
-    return code < least[length] || code > 0x10FFFF || surrogate ? 0 : length;
+    bool surrogate = *code >= 0xD800 && *code <= 0xDFFF;
+    return *code < least[length] || *code > 0x10FFFF || surrogate ? 0 : length;
+}
+
+int gp_utf8_length(const char *string) {
+    uint32_t code;
+    return decode_utf8(string, &code);
+}
+
+uint32_t gp_utf8_next(const char **string) {
+    uint32_t code;
+    int length = decode_utf8(*string, &code);
+    *string += length ? length : 1;
+    return length ? code : 0xFFFD;
 }
 
 void gp_text_add_printable(gp_text *text, const char *string) {

@@ -32,6 +32,8 @@ uint64_t gp_hash_text(uint64_t hash, const char *string);
 
 /* The length of the valid UTF-8 sequence that starts a terminated string, or 0. */
 int gp_utf8_length(const char *string);
+/* Returns the character at `*string` and steps over it. A byte that is not UTF-8 gives U+FFFD. */
+uint32_t gp_utf8_next(const char **string);
 
 /* A short string returned by value: printf("%s", gp_bytes_phrase(n).text). */
 typedef struct {

@@ -65,7 +65,7 @@ static int report_unknown_param(gp_parse *parse, const gp_node_type *type, const
             gp_guess_offer(&guess, type->params[i].name);
     gp_text advice = {0};
     if (guess.best) {
-        gp_text_puts(&advice, gp_guess_label(&guess).text);
+        gp_text_puts(&advice, gp_guess_phrase(&guess).text);
     } else if (gp_yaml_is_empty(&entry->value)) {
         gp_text_puts(&advice, "; if it belongs to the value before it, write a list in brackets "
                               "or a text in quotes");
@@ -88,7 +88,8 @@ static bool read_param(drafter *d, gp_draft *draft, int index, const gp_entry *e
     gp_yaml *value = &draft->values[index];
     if (entry)
         *value = gp_settings_fill(d->settings, &entry->value, param->kind == GP_PARAM_EXPR);
-    else if (param->fallback && !gp_tree_read(d->parse, param->fallback, &draft->node.mark, value))
+    else if (param->fallback && !gp_tree_read(d->parse, param->fallback, strlen(param->fallback),
+                                              &draft->node.mark, value))
         return false;
     else if (!param->fallback)
         return param->optional || gp_parse_error(d->parse, draft->node.mark, "missing '%s': %s",
@@ -160,7 +161,7 @@ static void report_unknown_input(drafter *d, const gp_yaml *value, const char *i
     const char *advice = advice_on_id(id);
     gp_guess guess = gp_drafts_guess(d->parse, d->drafts, id);
     gp_yaml_error(d->parse, value, "there is no node '%s'%s", shown.text,
-                  *advice ? advice : gp_guess_label(&guess).text);
+                  *advice ? advice : gp_guess_phrase(&guess).text);
 }
 
 static void connect_port(drafter *d, int reader, const gp_yaml *value, gp_port *port) {
@@ -211,7 +212,7 @@ static void read_node(drafter *d, const gp_entry *entry, gp_draft *draft) {
         read_params(d, draft, &entry->value);
 }
 
-/* With the file's names gone astray, complaints about each would only hide the reason. */
+/* If the indentation is wrong, one message about that says more than one for each node. */
 static bool check_layout(gp_parse *parse, const gp_yaml *nodes) {
     if (nodes->kind != GP_YAML_MAP || !nodes->count)
         return gp_yaml_error(parse, nodes,

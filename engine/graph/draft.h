@@ -1,4 +1,5 @@
-/* The nodes of a file while they are checked: sorted by id, which is also how ports number them. */
+/* The nodes of a file while they are being checked. They are sorted by id, and until the running
+ * order is known, a port refers to a node by its position here. */
 #ifndef GP_GRAPH_DRAFT_H
 #define GP_GRAPH_DRAFT_H
 
@@ -7,9 +8,9 @@
 
 typedef struct {
     gp_node node;    /* with no type if its `op` is faulty */
-    void *params;    /* node.params, to write to */
+    void *params;    /* node.params, without the const */
     int *inputs;     /* node.inputs, likewise */
-    gp_yaml *values; /* by position in the table, as filled in; broken where absent */
+    gp_yaml *values; /* one for each parameter, with $names filled in; broken if absent */
 } gp_draft;
 
 typedef struct {

@@ -1,5 +1,6 @@
 #include "engine/graph/graph.h"
 
+#include "engine/base/thread.h"
 #include "engine/graph/draft.h"
 #include "engine/graph/file.h"
 #include "engine/graph/types.h"
@@ -18,7 +19,7 @@ static void adopt_unknown_key(gp_parse *parse, const gp_entry *entry, const gp_y
     bool node = entry->value.kind == GP_YAML_MAP && gp_yaml_find(&entry->value, "op");
     gp_yaml_error(parse, &entry->key, "unknown key '%s'%s", gp_shown(entry->key.text).text,
                   node         ? "; if it is a node, indent it under 'nodes:'"
-                  : guess.best ? gp_guess_label(&guess).text
+                  : guess.best ? gp_guess_phrase(&guess).text
                                : "; the top-level keys are nodes, params, description and version");
     for (int i = 0; i < SECTIONS && !node; i++)
         if (guess.best == section_names[i] && !sections[i])
@@ -115,12 +116,12 @@ static void publish_nodes(gp_parse *parse, const gp_drafts *drafts, const int *o
     }
 }
 
-static void build(gp_parse *parse, const char *text, const gp_graph_options *options,
-                  gp_graph *graph) {
+static void build(gp_parse *parse, const char *bytes, size_t length,
+                  const gp_graph_options *options, gp_graph *graph) {
     const gp_node_type *const *types = options->types ? options->types : gp_node_types;
     const gp_yaml *sections[SECTIONS] = {0};
     gp_yaml root;
-    if (!gp_tree_read(parse, text, NULL, &root) || !find_sections(parse, &root, sections))
+    if (!gp_tree_read(parse, bytes, length, NULL, &root) || !find_sections(parse, &root, sections))
         return;
     gp_settings *settings = gp_settings_read(parse, sections[PARAMS], options);
     if (!settings)
@@ -141,16 +142,17 @@ static void build(gp_parse *parse, const char *text, const gp_graph_options *opt
 
 gp_graph *gp_graph_parse(const char *path, const void *bytes, size_t length,
                          const gp_graph_options *options, const gp_log *log, gp_status *status) {
+    gp_scope scope = gp_scope_enter(NULL);
     gp_parse parse = {0};
     gp_graph *graph = gp_parse_got(&parse, calloc(1, sizeof *graph));
     if (graph) {
         parse.lasting = &graph->region;
         graph->path = gp_parse_keep(&parse, path);
-        const char *text = gp_graph_file_text(&parse, bytes, length);
-        if (text)
-            build(&parse, text, options ? options : &(gp_graph_options){0}, graph);
+        if (gp_graph_file_check(&parse, bytes, length))
+            build(&parse, bytes, length, options ? options : &(gp_graph_options){0}, graph);
     }
     *status = gp_parse_finish(&parse, path, log);
+    gp_scope_leave(scope);
     if (*status == GP_OK)
         return graph;
     gp_graph_free(graph);
@@ -159,6 +161,7 @@ gp_graph *gp_graph_parse(const char *path, const void *bytes, size_t length,
 
 gp_graph *gp_graph_load(const char *path, const gp_graph_options *options, const gp_log *log,
                         gp_status *status) {
+    gp_scope scope = gp_scope_enter(NULL);
     /* One byte more than is allowed shows that a file, or a pipe, is too long. */
     char *bytes = malloc(GP_GRAPH_MAX_BYTES + 1);
     FILE *file = bytes ? fopen(path, "rbe") : NULL;
@@ -175,6 +178,7 @@ gp_graph *gp_graph_load(const char *path, const gp_graph_options *options, const
     if (file)
         fclose(file);
     free(bytes);
+    gp_scope_leave(scope);
     return graph;
 }
 

@@ -5,7 +5,7 @@
 #include "engine/base/log.h"
 #include "engine/node/node.h"
 
-/* From 1; columns count characters. */
+/* A place in the file. Both count from 1, and columns count characters. */
 typedef struct {
     int line, column;
 } gp_mark;
@@ -45,7 +45,7 @@ typedef struct {
 } gp_graph_options;
 
 /* Both log every error and warning, set `status`, and on failure return NULL. `options` may be
- * NULL. */
+ * NULL. The locale plays no part. */
 gp_graph *gp_graph_load(const char *path, const gp_graph_options *options, const gp_log *log,
                         gp_status *status);
 gp_graph *gp_graph_parse(const char *path, const void *bytes, size_t length,

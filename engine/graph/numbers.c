@@ -35,7 +35,7 @@ gp_limits gp_limits_of(const gp_param *param) {
     return limits;
 }
 
-gp_phrase gp_limits_label(gp_limits limits) {
+gp_phrase gp_limits_phrase(gp_limits limits) {
     const char *noun = limits.odd ? "an odd number" : limits.whole ? "a whole number" : "a number";
     bool low = limits.min > -1e15, high = limits.max < 1e15;
     gp_phrase phrase;
@@ -50,7 +50,7 @@ gp_phrase gp_limits_label(gp_limits limits) {
     return phrase;
 }
 
-/* Why a text that was meant as a number is none. */
+/* Advice for a text that was meant as a number but is not one. */
 static const char *number_advice(const gp_param *param, const char *text) {
     double value = 0;
     const char *rest = gp_number_scan(text, &value);
@@ -85,7 +85,7 @@ static bool refuse(gp_parse *parse, const gp_param *param, const gp_yaml *item, 
 static bool check_limits(gp_parse *parse, const gp_param *param, const gp_yaml *item,
                          double value) {
     gp_limits limits = gp_limits_of(param);
-    /* Past these, a whole number would not survive in its field. */
+    /* A whole number outside these would not fit in its field. */
     double most = param->kind == GP_PARAM_INT ? 1e15 - 1 : INT32_MAX;
     if (limits.whole && fabs(value) > most) {
         limits.min = fmax(limits.min, -most);
@@ -94,13 +94,13 @@ static bool check_limits(gp_parse *parse, const gp_param *param, const gp_yaml *
     if (value >= limits.min && value <= limits.max && (!limits.whole || value == floor(value)) &&
         (!limits.odd || fmod(value, 2) == 1))
         return true;
-    return refuse(parse, param, item, gp_limits_label(limits).text, "");
+    return refuse(parse, param, item, gp_limits_phrase(limits).text, "");
 }
 
 bool gp_read_number(gp_parse *parse, const gp_param *param, const gp_yaml *item, double *value) {
     const char *rest = gp_number_scan(item->text, value);
     if (!rest || *rest)
-        return refuse(parse, param, item, gp_limits_label(gp_limits_of(param)).text,
+        return refuse(parse, param, item, gp_limits_phrase(gp_limits_of(param)).text,
                       number_advice(param, item->text));
     return check_limits(parse, param, item, *value);
 }

@@ -12,7 +12,7 @@ typedef struct {
 
 /* What each number in a parameter must be; for an extent, each length in pixels. */
 gp_limits gp_limits_of(const gp_param *param);
-gp_phrase gp_limits_label(gp_limits limits); /* "an odd number from 1 to 101" */
+gp_phrase gp_limits_phrase(gp_limits limits); /* "an odd number from 1 to 101" */
 
 bool gp_read_int(gp_parse *parse, const gp_param *param, const gp_yaml *item, int64_t *value);
 bool gp_read_number(gp_parse *parse, const gp_param *param, const gp_yaml *item, double *value);

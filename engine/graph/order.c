@@ -122,7 +122,7 @@ static void check_kept(walk *w, const char *id) {
         return;
     gp_guess guess = gp_drafts_guess(w->parse, w->drafts, id);
     gp_parse_error(w->parse, GP_NOWHERE, "there is no node '%s' to dump%s", gp_shown(id).text,
-                   gp_guess_label(&guess).text);
+                   gp_guess_phrase(&guess).text);
 }
 
 const int *gp_drafts_order(gp_parse *parse, gp_drafts *drafts, const gp_graph_options *options) {

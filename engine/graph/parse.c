@@ -32,8 +32,8 @@ const char *gp_parse_take(gp_parse *parse, gp_region *region, gp_text *text) {
     return gp_parse_got(parse, copy);
 }
 
-static void record(gp_parse *parse, gp_log_level level, gp_mark mark, const char *format,
-                   va_list arguments) {
+static void add_message(gp_parse *parse, gp_log_level level, gp_mark mark, const char *format,
+                        va_list arguments) {
     int position = parse->message_count++;
     if (position >= MAX_MESSAGES || parse->out_of_memory)
         return;
@@ -53,7 +53,7 @@ static void record(gp_parse *parse, gp_log_level level, gp_mark mark, const char
 bool gp_parse_error(gp_parse *parse, gp_mark mark, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    record(parse, GP_LOG_ERROR, mark, format, arguments);
+    add_message(parse, GP_LOG_ERROR, mark, format, arguments);
     va_end(arguments);
     parse->error_count++;
     parse->last_error = mark;
@@ -63,7 +63,7 @@ bool gp_parse_error(gp_parse *parse, gp_mark mark, const char *format, ...) {
 void gp_parse_warning(gp_parse *parse, gp_mark mark, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    record(parse, GP_LOG_WARNING, mark, format, arguments);
+    add_message(parse, GP_LOG_WARNING, mark, format, arguments);
     va_end(arguments);
 }
 

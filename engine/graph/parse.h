@@ -9,7 +9,7 @@
 enum {
     GP_GRAPH_MAX_BYTES = 256 << 10,
     GP_GRAPH_MAX_DEPTH = 32,
-    GP_GRAPH_MAX_GUESSES = 50, /* errors for which all the names in a file are searched */
+    GP_GRAPH_MAX_GUESSES = 50,            /* after this many errors, no more names are suggested */
     GP_GRAPH_MAX_EXPANDED_BYTES = 2 << 20 /* with aliases and parameters written out */
 };
 
@@ -17,8 +17,8 @@ enum {
 #define GP_NOWHERE ((gp_mark){0, 0})
 
 typedef struct {
-    gp_region *lasting;  /* the graph's */
-    gp_region scratch;   /* ends with the parse */
+    gp_region *lasting;  /* lives as long as the graph */
+    gp_region scratch;   /* freed when parsing ends */
     const char *subject; /* the id of the node being read, or NULL */
     struct gp_message *messages;
     int message_count, error_count;

@@ -1,5 +1,6 @@
 #include "engine/graph/reference.h"
 
+#include "engine/base/thread.h"
 #include "engine/graph/numbers.h"
 #include "engine/graph/types.h"
 #include "engine/graph/words.h"
@@ -70,7 +71,7 @@ static void describe_kind(gp_text *out, const gp_param *param) {
     };
     gp_text_puts(out, kinds[param->kind].text);
     if (kinds[param->kind].with_limits)
-        gp_text_puts(out, gp_limits_label(gp_limits_of(param)).text);
+        gp_text_puts(out, gp_limits_phrase(gp_limits_of(param)).text);
     if (param->kind == GP_PARAM_CHOICE)
         describe_choices(out, param->choices);
 }
@@ -88,7 +89,7 @@ static void wrap(gp_text *out, const char *text, int column, int indent) {
         const char *end = text + strcspn(text, " \n");
         int width = 0;
         for (const char *at = text; at < end;)
-            width += gp_char_next(&at) != '`';
+            width += gp_utf8_next(&at) != '`';
         if (!first && column + 1 + width > TERMINAL_COLUMNS) {
             gp_text_puts(out, "\n");
             column = 0;
@@ -126,10 +127,7 @@ void gp_reference_list(gp_text *out) {
     gp_text_puts(out, "\n'gpipe nodes OP' shows one node's parameters and rules.\n");
 }
 
-bool gp_reference_node(const char *name, gp_text *out, gp_error *error) {
-    const gp_node_type *type = gp_type_find(gp_node_types, name, error);
-    if (!type)
-        return false;
+static void describe_node(gp_text *out, const gp_node_type *type) {
     gp_text text = {0};
     gp_text_printf(&text, "%s: %s", type->name, type->summary);
     wrap_built(out, NULL, &text);
@@ -154,7 +152,15 @@ bool gp_reference_node(const char *name, gp_text *out, gp_error *error) {
         wrap(out, type->equivalent, 0, 2);
     }
     gp_text_printf(out, "\nExample\n  %s\n", type->example);
-    return !out->failed || gp_fail_memory(error);
+}
+
+bool gp_reference_node(const char *name, gp_text *out, gp_error *error) {
+    gp_scope scope = gp_scope_enter(NULL);
+    const gp_node_type *type = gp_type_find(gp_node_types, name, error);
+    if (type)
+        describe_node(out, type);
+    gp_scope_leave(scope);
+    return type && (!out->failed || gp_fail_memory(error));
 }
 
 static void markdown_cell(gp_text *out, const char *text) {
@@ -182,6 +188,7 @@ static void markdown_node(gp_text *out, const gp_node_type *type) {
 }
 
 void gp_reference_markdown(gp_text *out) {
+    gp_scope scope = gp_scope_enter(NULL);
     gp_text_puts(out, "# Nodes\n\n"
                       "<!-- Generated from the descriptors in nodes/. Edit those, not this. -->\n\n"
                       "`gpipe nodes OP` prints any of these entries. [Graph files](graphs.md) "
@@ -198,4 +205,5 @@ void gp_reference_markdown(gp_text *out) {
             gp_text_printf(out, "\n## %s\n", type->group);
         markdown_node(out, type);
     }
+    gp_scope_leave(scope);
 }

@@ -1,4 +1,4 @@
-/* The registry, described for people and for editors. */
+/* The registry, described for people and for editors, in the same way under every locale. */
 #ifndef GP_GRAPH_REFERENCE_H
 #define GP_GRAPH_REFERENCE_H
 

@@ -1,4 +1,5 @@
-/* Written from the parsed fields, so that nothing of the source's spelling or layout is left. */
+/* The resolved graph, which resume records hold. It is written from the parsed fields, so that it
+ * does not depend on how the file was spelled or laid out. */
 #include "engine/graph/draft.h"
 
 #include "engine/base/json.h"
@@ -26,7 +27,7 @@ static void write_expression(gp_text *out, const char *text) {
     bool spaced = false;
     for (char before = ' '; *text;) {
         const char *start = text;
-        uint32_t code = gp_char_next(&text);
+        uint32_t code = gp_utf8_next(&text);
         if (gp_char_is_blank(code) || gp_char_is_control(code)) {
             spaced = true;
             continue;

@@ -1,199 +1,310 @@
-/* JSON Schema, draft 7. It is for editors: it takes the usual spelling of every value, and a
- * mention of a graph parameter in place of any. Rules between parameters or nodes are beyond it. */
-#include "engine/graph/numbers.h"
+/* JSON Schema, draft 7, for editors. It accepts the usual spelling of every value, or a mention of
+ * a graph parameter ($name) in its place. It cannot state rules between parameters or nodes. */
+#include "engine/graph/reference.h"
 
 #include "engine/base/json.h"
-#include "engine/graph/reference.h"
+#include "engine/base/thread.h"
+#include "engine/graph/numbers.h"
 #include "engine/graph/types.h"
 
-#include <cjson/cJSON.h>
 #include <math.h>
 #include <string.h>
 
-/* The text below has ' for ", which put() turns back. */
-#define NAME "[A-Za-z_][A-Za-z0-9_]*"
 #define DECIMAL "([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][-+]?[0-9]+)?"
-#define REF(name) "{'$ref':'#/definitions/" name "'}"
-#define OR_MENTION "," REF("mention") "]}"
-#define LIST_OF "{'type':'array','minItems':1,'items':"
+#define NAMES(...) ((const char *const[]){__VA_ARGS__, NULL})
 
-static const char head[] =
-    "{'$schema':'http://json-schema.org/draft-07/schema#','title':'gpipe graph',"
-    "'type':'object','required':['nodes'],'additionalProperties':false,'properties':{"
-    "'version':{'description':'The version of the graph format.','const':1},"
-    "'description':{'description':'What the graph is for.','type':['string','number','null']},"
-    "'params':{'description':'Defaults for $name, which name=value on the command line overrides. "
-    "A parameter with no default is required.',"
-    "'type':['object','null'],'propertyNames':" REF(
-        "name") "},"
-                "'nodes':{'description':'The nodes by id, in any "
-                "order.','type':'object','minProperties':1,"
-                "'propertyNames':" REF("name") ",'additionalProperties':" REF(
-                    "node") "}},"
-                            "'definitions':{"
-                            "'name':{'type':'string','pattern':'^" NAME "$'},"
-                            "'mention':{'type':'string','pattern':'[$][{]?[A-Za-z_]'},"
-                            "'id':{'anyOf':[" REF("name") OR_MENTION
-    ","
-    "'numeral':{'type':'string','pattern':'^[-+]?" DECIMAL "$'},"
-    "'measure':{'type':'string','pattern':'^" DECIMAL "\\\\s*(px|[unm\\u00b5\\u03bc]m|microns?)$'},"
-    "'range':{'type':'string','pattern':'^[0-9 ]*:[0-9 ]*(:[0-9 ]*)?$'},"
-    "'axes':{'anyOf':[{'type':'string','pattern':'^[" GP_AXIS_LETTERS "]+$'}" OR_MENTION;
-
-static void put(gp_text *out, const char *text) {
-    for (; *text; text++)
-        gp_text_add(out, *text == '\'' ? "\"" : text, 1);
+static void put_strings(gp_json *json, const char *key, const char *const *strings) {
+    gp_json_array(json, key, GP_JSON_ONE_LINE);
+    for (; *strings; strings++)
+        gp_json_string(json, NULL, *strings);
+    gp_json_end(json);
 }
 
-static void put_limit(gp_text *out, const char *key, double value) {
-    if (!isfinite(value))
-        return;
-    gp_text_printf(out, ",\"%s\":", key);
-    gp_json_digits(out, value);
+static void put_reference(gp_json *json, const char *key, const char *definition) {
+    gp_phrase target = {""};
+    gp_phrase_add(&target, "#/definitions/%s", definition);
+    gp_json_object(json, key, GP_JSON_ONE_LINE);
+    gp_json_string(json, "$ref", target.text);
+    gp_json_end(json);
 }
 
-/* A numeral is there because YAML 1.1 takes 1e-3 for a string. */
-static void put_number(gp_text *out, const gp_param *param) {
+static void begin_type(gp_json *json, const char *key, const char *type, gp_json_layout layout) {
+    gp_json_object(json, key, layout);
+    gp_json_string(json, "type", type);
+}
+
+static void put_pattern(gp_json *json, const char *key, const char *pattern) {
+    begin_type(json, key, "string", GP_JSON_ONE_LINE);
+    gp_json_string(json, "pattern", pattern);
+    gp_json_end(json);
+}
+
+/* Opens a list of the forms that a value may take. `description` may be NULL. */
+static void begin_forms(gp_json *json, const char *key, const char *description) {
+    gp_json_object(json, key, GP_JSON_LINES);
+    if (description)
+        gp_json_string(json, "description", description);
+    gp_json_array(json, "anyOf", GP_JSON_LINES);
+}
+
+static void end_forms(gp_json *json) {
+    put_reference(json, NULL, "mention");
+    gp_json_end(json);
+    gp_json_end(json);
+}
+
+/* The caller adds "items" and closes it. */
+static void begin_list(gp_json *json) {
+    begin_type(json, NULL, "array", GP_JSON_LINES);
+    gp_json_integer(json, "minItems", 1);
+}
+
+static void put_list_of(gp_json *json, const char *definition) {
+    begin_list(json);
+    put_reference(json, "items", definition);
+    gp_json_end(json);
+}
+
+static void put_number(gp_json *json, const char *key, const gp_param *param) {
     gp_limits limits = gp_limits_of(param);
-    put(out, limits.whole ? "{'anyOf':[{'type':'integer'" : "{'anyOf':[{'type':'number'");
-    put_limit(out, "minimum", limits.min);
-    put_limit(out, "maximum", limits.max);
-    put(out, limits.odd ? ",'not':{'multipleOf':2}}" : "}");
-    put(out, param->kind == GP_PARAM_EXTENT ? "," REF("measure") : "");
-    put(out, "," REF("numeral") OR_MENTION);
-}
-
-static void put_list(gp_text *out, const gp_param *param, int depth) {
-    for (int i = 0; i < depth; i++)
-        put(out, "{'anyOf':[" LIST_OF);
-    put_number(out, param);
-    for (int i = 0; i < depth; i++)
-        put(out, "}" OR_MENTION);
-}
-
-static void put_map(gp_text *out, const gp_param *param, const char *const *keys) {
-    put(out, "{'type':'object','minProperties':1,'additionalProperties':false,'properties':{");
-    for (int i = 0; keys[i]; i++) {
-        gp_text_printf(out, "%s\"%s\":", i ? "," : "", keys[i]);
-        put_number(out, param);
+    begin_forms(json, key, NULL);
+    begin_type(json, NULL, limits.whole ? "integer" : "number", GP_JSON_ONE_LINE);
+    if (isfinite(limits.min))
+        gp_json_number(json, "minimum", limits.min);
+    if (isfinite(limits.max))
+        gp_json_number(json, "maximum", limits.max);
+    if (limits.odd) {
+        gp_json_object(json, "not", GP_JSON_ONE_LINE);
+        gp_json_integer(json, "multipleOf", 2);
+        gp_json_end(json);
     }
-    put(out, "}}");
+    gp_json_end(json);
+    if (param->kind == GP_PARAM_EXTENT)
+        put_reference(json, NULL, "measure");
+    put_reference(json, NULL, "numeral"); /* YAML 1.1 takes 1e-3 for a string */
+    end_forms(json);
+}
+
+/* Numbers in lists that nest `depth` deep. */
+static void put_numbers(gp_json *json, const char *key, const gp_param *param, int depth) {
+    if (!depth) {
+        put_number(json, key, param);
+        return;
+    }
+    begin_forms(json, key, NULL);
+    begin_list(json);
+    put_numbers(json, "items", param, depth - 1);
+    gp_json_end(json);
+    end_forms(json);
+}
+
+static void put_map(gp_json *json, const gp_param *param, const char *const *keys) {
+    begin_type(json, NULL, "object", GP_JSON_LINES);
+    gp_json_integer(json, "minProperties", 1);
+    gp_json_bool(json, "additionalProperties", false);
+    gp_json_object(json, "properties", GP_JSON_LINES);
+    for (; *keys; keys++)
+        put_number(json, *keys, param);
+    gp_json_end(json);
+    gp_json_end(json);
 }
 
 /* YAML reads a choice named true or false as a boolean. */
-static void put_choices(gp_text *out, const char *const *choices) {
-    put(out, "{'enum':[");
-    for (int i = 0; choices[i]; i++) {
-        gp_text_printf(out, "%s\"%s\"", i ? "," : "", choices[i]);
-        if (!strcmp(choices[i], "true") || !strcmp(choices[i], "false"))
-            gp_text_printf(out, ",%s", choices[i]);
+static void put_choices(gp_json *json, const char *const *choices) {
+    gp_json_object(json, NULL, GP_JSON_ONE_LINE);
+    gp_json_array(json, "enum", GP_JSON_ONE_LINE);
+    for (; *choices; choices++) {
+        gp_json_string(json, NULL, *choices);
+        if (!strcmp(*choices, "true") || !strcmp(*choices, "false"))
+            gp_json_bool(json, NULL, !strcmp(*choices, "true"));
     }
-    put(out, "]}");
+    gp_json_end(json);
+    gp_json_end(json);
 }
 
-/* The alternatives of an anyOf. */
-static void put_forms(gp_text *out, const gp_param *param) {
+static void put_text(gp_json *json, const char *key) {
+    gp_json_object(json, key, GP_JSON_ONE_LINE);
+    put_strings(json, "type", NAMES("string", "number"));
+    gp_json_integer(json, "minLength", 1);
+    gp_json_end(json);
+}
+
+static void put_forms(gp_json *json, const gp_param *param) {
     switch (param->kind) {
     case GP_PARAM_INPUT:
-        put(out, REF("name"));
+        put_reference(json, NULL, "name");
         break;
     case GP_PARAM_INPUTS:
-        put(out, REF("name") "," LIST_OF REF("id") "}");
+        put_reference(json, NULL, "name");
+        put_list_of(json, "id");
         break;
     case GP_PARAM_INT:
     case GP_PARAM_NUMBER:
-        put_number(out, param);
+        put_number(json, NULL, param);
         break;
     case GP_PARAM_BOOL:
-        put(out, "{'type':'boolean'}");
+        begin_type(json, NULL, "boolean", GP_JSON_ONE_LINE);
+        gp_json_end(json);
         break;
     case GP_PARAM_CHOICE:
-        put_choices(out, param->choices);
+        put_choices(json, param->choices);
         break;
     case GP_PARAM_TEXT:
     case GP_PARAM_PATH:
     case GP_PARAM_EXPR:
-        put(out, "{'type':['string','number'],'minLength':1}");
+        put_text(json, NULL);
         break;
     case GP_PARAM_EXTENT:
-        put_number(out, param);
-        put(out, ",");
-        put_map(out, param, (const char *const[]){"xy", "x", "y", "z", NULL});
+        put_number(json, NULL, param);
+        put_map(json, param, NAMES("xy", "x", "y", "z"));
         break;
     case GP_PARAM_NUMBERS:
     case GP_PARAM_MATRIX:
-        put_list(out, param, param->kind == GP_PARAM_MATRIX ? 2 : 1);
+        put_numbers(json, NULL, param, param->kind == GP_PARAM_MATRIX ? 2 : 1);
         break;
     case GP_PARAM_INDICES:
-        put_number(out, param);
-        put(out, "," REF("range") ",");
-        put_list(out, param, 1);
+        put_number(json, NULL, param);
+        put_reference(json, NULL, "range");
+        put_numbers(json, NULL, param, 1);
         break;
     case GP_PARAM_AXES:
-        put(out, REF("axes") "," LIST_OF REF("axes") "}");
+        put_reference(json, NULL, "axes");
+        put_list_of(json, "axes");
         break;
     case GP_PARAM_SIZES:
-        put_map(out, param, (const char *const[]){"t", "z", "c", NULL});
+        put_map(json, param, NAMES("t", "z", "c"));
         break;
     }
 }
 
-static void put_param(gp_text *out, const gp_param *param) {
+static void put_param(gp_json *json, const gp_param *param) {
     gp_text description = {0};
     gp_text_puts(&description, param->help);
     if (param->fallback)
         gp_text_printf(&description, " Default: %s.", param->fallback);
-    gp_text_printf(out, ",\"%s\":{\"description\":", param->name);
-    gp_json_quote(out, gp_text_string(&description));
-    put(out, ",'anyOf':[");
-    put_forms(out, param);
-    put(out, OR_MENTION);
-    out->failed |= description.failed;
+    begin_forms(json, param->name, gp_text_string(&description));
+    put_forms(json, param);
+    end_forms(json);
+    json->out->failed |= description.failed;
     gp_text_free(&description);
 }
 
-static void put_type(gp_text *out, const gp_node_type *type) {
-    put(out, "{'if':{'required':['op'],'properties':{'op':{'const':");
-    gp_json_quote(out, type->name);
-    put(out, "}}},'then':{'additionalProperties':false,'required':['op'");
-    for (const gp_param *param = type->params; param->name; param++)
-        if (gp_param_is_required(param))
-            gp_text_printf(out, ",\"%s\"", param->name);
-    put(out, "],'properties':{'op':{'description':");
-    gp_json_quote(out, type->rules);
-    put(out, "}");
-    for (const gp_param *param = type->params; param->name; param++)
-        put_param(out, param);
-    put(out, "}}}");
+static void put_if_op_is(gp_json *json, const char *name) {
+    gp_json_object(json, "if", GP_JSON_ONE_LINE);
+    put_strings(json, "required", NAMES("op"));
+    gp_json_object(json, "properties", GP_JSON_ONE_LINE);
+    gp_json_object(json, "op", GP_JSON_ONE_LINE);
+    gp_json_string(json, "const", name);
+    gp_json_end(json);
+    gp_json_end(json);
+    gp_json_end(json);
 }
 
-static void put_schema(gp_text *out) {
-    put(out, head);
-    put(out, ",'node':{'type':'object','required':['op'],'properties':{'op':{'anyOf':[");
-    for (int i = 0; gp_node_types[i]; i++) {
-        gp_text_printf(out, "%s{\"const\":\"%s\",\"description\":", i ? "," : "",
-                       gp_node_types[i]->name);
-        gp_json_quote(out, gp_node_types[i]->summary);
-        put(out, "}");
+static void put_then_params(gp_json *json, const gp_node_type *type) {
+    gp_json_object(json, "then", GP_JSON_LINES);
+    gp_json_bool(json, "additionalProperties", false);
+    gp_json_array(json, "required", GP_JSON_ONE_LINE);
+    gp_json_string(json, NULL, "op");
+    for (const gp_param *param = type->params; param->name; param++)
+        if (gp_param_is_required(param))
+            gp_json_string(json, NULL, param->name);
+    gp_json_end(json);
+
+    gp_json_object(json, "properties", GP_JSON_LINES);
+    gp_json_object(json, "op", GP_JSON_LINES);
+    gp_json_string(json, "description", type->rules);
+    gp_json_end(json);
+    for (const gp_param *param = type->params; param->name; param++)
+        put_param(json, param);
+    gp_json_end(json);
+    gp_json_end(json);
+}
+
+static void put_node(gp_json *json) {
+    begin_type(json, "node", "object", GP_JSON_LINES);
+    put_strings(json, "required", NAMES("op"));
+    gp_json_object(json, "properties", GP_JSON_LINES);
+    begin_forms(json, "op", NULL);
+    for (const gp_node_type *const *type = gp_node_types; *type; type++) {
+        gp_json_object(json, NULL, GP_JSON_ONE_LINE);
+        gp_json_string(json, "const", (*type)->name);
+        gp_json_string(json, "description", (*type)->summary);
+        gp_json_end(json);
     }
-    put(out, OR_MENTION "},'allOf':[");
-    for (int i = 0; gp_node_types[i]; i++) {
-        put(out, i ? "," : "");
-        put_type(out, gp_node_types[i]);
+    end_forms(json);
+    gp_json_end(json);
+
+    gp_json_array(json, "allOf", GP_JSON_LINES);
+    for (const gp_node_type *const *type = gp_node_types; *type; type++) {
+        gp_json_object(json, NULL, GP_JSON_LINES);
+        put_if_op_is(json, (*type)->name);
+        put_then_params(json, *type);
+        gp_json_end(json);
     }
-    put(out, "]}}}");
+    gp_json_end(json);
+    gp_json_end(json);
+}
+
+static void put_definitions(gp_json *json) {
+    gp_json_object(json, "definitions", GP_JSON_LINES);
+    put_pattern(json, "name", "^[A-Za-z_][A-Za-z0-9_]*$");
+    put_pattern(json, "mention", "[$][{]?[A-Za-z_]");
+    begin_forms(json, "id", NULL);
+    put_reference(json, NULL, "name");
+    end_forms(json);
+    put_pattern(json, "numeral", "^[-+]?" DECIMAL "$");
+    put_pattern(json, "measure", "^" DECIMAL "\\s*(px|[unm\u00b5\u03bc]m|microns?)$");
+    put_pattern(json, "range", "^[0-9 ]*:[0-9 ]*(:[0-9 ]*)?$");
+    begin_forms(json, "axes", NULL);
+    put_pattern(json, NULL, "^[" GP_AXIS_LETTERS "]+$");
+    end_forms(json);
+    put_node(json);
+    gp_json_end(json);
+}
+
+static void begin_section(gp_json *json, const char *name, const char *description) {
+    gp_json_object(json, name, GP_JSON_LINES);
+    gp_json_string(json, "description", description);
+}
+
+static void put_sections(gp_json *json) {
+    gp_json_object(json, "properties", GP_JSON_LINES);
+    begin_section(json, "version", "The version of the graph format.");
+    gp_json_integer(json, "const", 1);
+    gp_json_end(json);
+
+    begin_section(json, "description", "What the graph is for.");
+    put_strings(json, "type", NAMES("string", "number", "null"));
+    gp_json_end(json);
+
+    begin_section(json, "params",
+                  "Defaults for $name, which name=value on the command line overrides. A parameter "
+                  "with no default is required.");
+    put_strings(json, "type", NAMES("object", "null"));
+    put_reference(json, "propertyNames", "name");
+    gp_json_end(json);
+
+    begin_section(json, "nodes", "The nodes by id, in any order.");
+    gp_json_string(json, "type", "object");
+    gp_json_integer(json, "minProperties", 1);
+    put_reference(json, "propertyNames", "name");
+    put_reference(json, "additionalProperties", "node");
+    gp_json_end(json);
+    gp_json_end(json);
 }
 
 void gp_reference_schema(gp_text *out) {
-    gp_text compact = {0};
-    put_schema(&compact);
-    cJSON *schema = compact.failed ? NULL : cJSON_Parse(compact.data);
-    char *indented = schema ? cJSON_Print(schema) : NULL;
-    if (indented)
-        gp_text_printf(out, "%s\n", indented);
-    else
-        out->failed = true;
-    cJSON_free(indented);
-    cJSON_Delete(schema);
-    gp_text_free(&compact);
+    gp_scope scope = gp_scope_enter(NULL);
+    gp_json json = {.out = out};
+    gp_json_object(&json, NULL, GP_JSON_LINES);
+    gp_json_string(&json, "$schema", "http://json-schema.org/draft-07/schema#");
+    gp_json_string(&json, "title", "gpipe graph");
+    gp_json_string(&json, "type", "object");
+    put_strings(&json, "required", NAMES("nodes"));
+    gp_json_bool(&json, "additionalProperties", false);
+    put_sections(&json);
+    put_definitions(&json);
+    gp_json_end(&json);
+    gp_text_puts(out, "\n");
+    gp_scope_leave(scope);
 }

@@ -109,7 +109,7 @@ static const setting *look_up(gp_settings *s, const gp_yaml *item, span name) {
         if (!s->unreadable)
             gp_yaml_error(s->parse, item, "unknown graph parameter '$%s'%s",
                           gp_shown(guess.word).text,
-                          guess.best ? gp_guess_label(&guess).text
+                          guess.best ? gp_guess_phrase(&guess).text
                                      : "; add it under 'params', or write $$ for a dollar sign");
         return NULL;
     }
@@ -209,7 +209,7 @@ static void report_unknown(gp_settings *s, span name) {
     gp_guess guess = guess_name(s, name);
     gp_text advice = {0};
     if (guess.best) {
-        gp_text_puts(&advice, gp_guess_label(&guess).text);
+        gp_text_puts(&advice, gp_guess_phrase(&guess).text);
         setting *meant = find(s, (span){guess.best, strlen(guess.best)});
         if (meant && gp_yaml_is_null(&meant->value))
             meant->value = gp_yaml_broken(&meant->value);
@@ -244,7 +244,7 @@ static void assign(gp_settings *s, const char *assignment) {
         p->assigned = true;
         p->state = FILLED;
         s->parse->subject = assignment;
-        if (structured && !gp_tree_read(s->parse, text, &GP_NOWHERE, &p->value))
+        if (structured && !gp_tree_read(s->parse, text, strlen(text), &GP_NOWHERE, &p->value))
             p->value = gp_yaml_broken(&p->key);
         s->parse->subject = NULL;
     }

@@ -1,5 +1,6 @@
 #include "engine/graph/syntax.h"
 
+#include "engine/graph/file.h"
 #include "engine/graph/words.h"
 
 #include <string.h>
@@ -11,7 +12,7 @@ typedef struct {
 } spot;
 
 typedef struct {
-    const char *text;
+    const char *outline;
     const char *problem, *context; /* in libyaml's words */
     spot failed;                   /* where it gave up */
     spot opened;                   /* where what it was reading began */
@@ -31,7 +32,7 @@ static spot find_spot(const char *text, gp_mark mark) {
         line += *text == '\n';
     spot found = {mark, text, text};
     for (int column = 1; column < mark.column && *found.at && *found.at != '\n'; column++)
-        gp_char_next(&found.at);
+        found.at++;
     return found;
 }
 
@@ -69,7 +70,7 @@ static cause bad_quoting(const failure *f) {
 static cause curly_quotes(const failure *f) {
     gp_mark mark = {f->failed.mark.line, 1};
     for (const char *at = f->failed.line; at < f->failed.at; mark.column++)
-        if (gp_char_is_curly_quote(gp_char_next(&at)))
+        if (*at++ == GP_OUTLINE_CURLY_QUOTE)
             return (cause){mark, GP_SYNTAX_CURLY};
     return (cause){0};
 }
@@ -118,7 +119,7 @@ static cause missing_space(const failure *f) {
     if (says(f->context, "simple key") || says(f->context, "plain scalar"))
         return (cause){f->opened.mark, starts_with_tight_key(f->opened.at) ? text : NULL};
     for (int back = 0; back < 2 && back < f->failed.mark.line; back++) {
-        spot s = find_spot(f->text, (gp_mark){f->failed.mark.line - back, 1});
+        spot s = find_spot(f->outline, (gp_mark){f->failed.mark.line - back, 1});
         size_t indent = strspn(s.line, " ");
         if (starts_with_tight_key(s.line + indent))
             return (cause){{s.mark.line, (int)indent + 1}, text};
@@ -166,7 +167,7 @@ static cause bad_layout(const failure *f) {
                                    "comma, bracket or quote"};
 }
 
-bool gp_syntax_explain(gp_parse *parse, const yaml_parser_t *parser, const char *text,
+bool gp_syntax_explain(gp_parse *parse, const yaml_parser_t *parser, const char *outline,
                        const gp_mark *place) {
     static cause (*const rules[])(const failure *) = {
         tab_indent,  bad_quoting,   curly_quotes, markdown_fence,   reserved_start,
@@ -174,12 +175,14 @@ bool gp_syntax_explain(gp_parse *parse, const yaml_parser_t *parser, const char 
     };
     if (parser->error == YAML_MEMORY_ERROR || !parser->problem)
         return gp_parse_got(parse, NULL);
+    if (parser->error == YAML_READER_ERROR) /* bad UTF-8 was refused earlier */
+        return gp_parse_error(parse, GP_NOWHERE, GP_SYNTAX_BAD_UTF16);
     failure f = {
-        .text = text,
+        .outline = outline,
         .problem = parser->problem,
         .context = parser->context ? parser->context : "",
-        .failed = find_spot(text, gp_syntax_mark(parser->problem_mark)),
-        .opened = find_spot(text, gp_syntax_mark(parser->context_mark)),
+        .failed = find_spot(outline, gp_syntax_mark(parser->problem_mark)),
+        .opened = find_spot(outline, gp_syntax_mark(parser->context_mark)),
     };
     /* An earlier mistake on the same line is most likely the reason. */
     if (!place && parse->last_error.line == f.failed.mark.line)

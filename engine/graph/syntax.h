@@ -11,11 +11,13 @@
     "forward slashes"
 #define GP_SYNTAX_CURLY                                                                            \
     "curly quotes, as word processors make them, do not quote; use straight ones (\" or ')"
+#define GP_SYNTAX_BAD_UTF16 "cannot read this file as UTF-16; save it as UTF-8"
 
 gp_mark gp_syntax_mark(yaml_mark_t mark);
 
-/* Reports why `parser` failed on `text`, at `place` if that is not NULL. Returns false. */
-bool gp_syntax_explain(gp_parse *parse, const yaml_parser_t *parser, const char *text,
+/* Reports why `parser` failed, at `place` if that is not NULL, given the outline of its input
+ * (see file.h). Returns false. */
+bool gp_syntax_explain(gp_parse *parse, const yaml_parser_t *parser, const char *outline,
                        const gp_mark *place);
 
 #endif

@@ -1,5 +1,6 @@
 #include "engine/graph/tree.h"
 
+#include "engine/graph/file.h"
 #include "engine/graph/syntax.h"
 #include "engine/graph/typos.h"
 #include "engine/graph/words.h"
@@ -12,7 +13,8 @@
 
 enum { MAX_ANCHORS = 1000 };
 
-/* Aliases share their anchor's entries, so what they would add if written out is counted. */
+/* An alias shares its anchor's entries. The limits apply as if it were written out, so each anchor
+ * keeps its size and how deeply it nests. */
 typedef struct {
     const char *name;
     gp_yaml item;
@@ -22,7 +24,7 @@ typedef struct {
 
 typedef struct {
     gp_parse *parse;
-    const char *text;
+    const char *outline;
     const gp_mark *place;
     yaml_parser_t parser;
     yaml_event_t event;
@@ -39,7 +41,7 @@ static bool read_item(reader *r, int depth, gp_yaml *item);
 static bool advance(reader *r) {
     yaml_event_delete(&r->event);
     return yaml_parser_parse(&r->parser, &r->event) ||
-           gp_syntax_explain(r->parse, &r->parser, r->text, r->place);
+           gp_syntax_explain(r->parse, &r->parser, r->outline, r->place);
 }
 
 static gp_mark here(const reader *r) {
@@ -154,12 +156,12 @@ static bool read_item(reader *r, int depth, gp_yaml *item) {
     if (r->event.type == YAML_ALIAS_EVENT)
         return read_alias(r, depth, item);
     /* The events of scalars, lists and maps all begin with an anchor and a tag. */
-    const yaml_char_t *label = r->event.data.scalar.anchor;
+    const yaml_char_t *anchor_name = r->event.data.scalar.anchor;
     if (r->event.data.scalar.tag)
         return gp_parse_error(r->parse, item->mark,
                               "a ! starts a YAML tag, which graphs do not use; remove it, or put "
                               "the value in quotes");
-    const char *name = label ? copy_text(r, label) : NULL;
+    const char *name = anchor_name ? copy_text(r, anchor_name) : NULL;
     size_t bytes_before = r->bytes;
     int deepest_before = r->deepest;
     r->bytes += 2;
@@ -170,7 +172,7 @@ static bool read_item(reader *r, int depth, gp_yaml *item) {
     int height = r->deepest - depth;
     if (deepest_before > r->deepest)
         r->deepest = deepest_before;
-    return !label ||
+    return !anchor_name ||
            (name && add_anchor(r, (anchor){name, *item, r->bytes - bytes_before, height}));
 }
 
@@ -197,26 +199,15 @@ static bool read_stream(reader *r, gp_yaml *root) {
     return false;
 }
 
-/* libyaml takes quadratic time over these lines, before it yields any event. */
-static bool check_directives(gp_parse *parse, const char *text, const gp_mark *place) {
-    gp_mark mark = {1, 1};
-    for (const char *line = text; *line; mark.line++) {
-        if (!strncmp(line, "%TAG", 4))
-            return gp_parse_error(parse, place ? *place : mark,
-                                  "graphs do not use YAML tags; remove the %%TAG lines");
-        line += strcspn(line, "\n");
-        line += *line != '\0';
-    }
-    return true;
-}
-
-bool gp_tree_read(gp_parse *parse, const char *text, const gp_mark *place, gp_yaml *root) {
-    reader r = {.parse = parse, .text = text, .place = place, .section = ""};
-    if (!check_directives(parse, text, place))
+bool gp_tree_read(gp_parse *parse, const char *bytes, size_t length, const gp_mark *place,
+                  gp_yaml *root) {
+    gp_graph_text text = {0};
+    if (!gp_graph_text_prepare(parse, bytes, length, place, &text))
         return false;
+    reader r = {.parse = parse, .outline = text.outline, .place = place, .section = ""};
     if (!yaml_parser_initialize(&r.parser))
         return gp_parse_got(parse, NULL);
-    yaml_parser_set_input_string(&r.parser, (const unsigned char *)text, strlen(text));
+    yaml_parser_set_input_string(&r.parser, text.bytes, text.length);
     bool ok = read_stream(&r, root);
     yaml_event_delete(&r.event);
     yaml_parser_delete(&r.parser);

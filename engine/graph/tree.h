@@ -1,4 +1,5 @@
-/* YAML as a small tree with marks. Every scalar is text: what it means is for its reader. */
+/* YAML as a small tree whose items know their line and column. Every scalar stays text, until a
+ * parameter of some kind reads it. */
 #ifndef GP_GRAPH_TREE_H
 #define GP_GRAPH_TREE_H
 
@@ -20,7 +21,7 @@ typedef struct {
     gp_entry *entries; /* of a list, or of a map, sorted by its distinct keys */
     int count;
     bool plain;         /* text without quotes */
-    bool tight;         /* one character, such as a comma, parts it from the scalar before */
+    bool tight;         /* only one character, such as a comma, follows the previous scalar */
     const char *origin; /* the graph parameter that it came from, or NULL */
 } gp_yaml;
 
@@ -29,13 +30,15 @@ struct gp_entry {
     gp_yaml value;
 };
 
-/* With `place`, which is for text from outside the file, that is the mark of every item. */
-bool gp_tree_read(gp_parse *parse, const char *text, const gp_mark *place, gp_yaml *root);
+/* `place` is NULL for the graph file. For other text, such as a default, it is the mark that
+ * every item gets. */
+bool gp_tree_read(gp_parse *parse, const char *bytes, size_t length, const gp_mark *place,
+                  gp_yaml *root);
 
-gp_yaml gp_yaml_broken(const gp_yaml *item);                       /* in its place */
+gp_yaml gp_yaml_broken(const gp_yaml *item);                       /* with the same mark */
 const gp_entry *gp_yaml_find(const gp_yaml *map, const char *key); /* NULL if there is none */
 bool gp_yaml_is_empty(const gp_yaml *item); /* nothing at all follows its key */
-bool gp_yaml_is_null(const gp_yaml *item);  /* that, or YAML's ~ or null */
+bool gp_yaml_is_null(const gp_yaml *item);  /* empty, or YAML's ~ or null */
 
 /* For qsort: entries by key, then by place in the file. */
 int gp_entry_compare(const void *first, const void *second);

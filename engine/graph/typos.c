@@ -12,7 +12,7 @@ static void spoil(gp_yaml *item) {
 
 void gp_typos_check_quotes(gp_parse *parse, gp_yaml *item) {
     const char *text = item->text;
-    if (item->plain && gp_char_is_curly_quote(gp_char_next(&text))) {
+    if (item->plain && gp_char_is_curly_quote(gp_utf8_next(&text))) {
         gp_yaml_error(parse, item, GP_SYNTAX_CURLY);
         spoil(item);
     }

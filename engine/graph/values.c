@@ -82,7 +82,7 @@ static bool read_choice(gp_parse *parse, const gp_param *param, const char *cons
         gp_text_list_item(&list, choices[i], i, count, "or");
     gp_guess guess = gp_guess_among(item->text, choices);
     gp_yaml_error(parse, item, "'%s' must be %s, not '%s'%s", param->name, gp_text_string(&list),
-                  gp_shown(item->text).text, gp_guess_label(&guess).text);
+                  gp_shown(item->text).text, gp_guess_phrase(&guess).text);
     gp_text_free(&list);
     return false;
 }
@@ -100,7 +100,7 @@ static bool read_text(gp_parse *parse, const gp_param *param, const gp_yaml *ite
     if (!need_text(parse, param, item))
         return false;
     for (const char *at = item->text; *at;)
-        if (gp_char_is_control(gp_char_next(&at)))
+        if (gp_char_is_control(gp_utf8_next(&at)))
             return gp_yaml_error(parse, item, "'%s' holds a control character: '%s'; %s",
                                  param->name, gp_shown(item->text).text, GP_SYNTAX_BACKSLASH);
     *text = gp_parse_keep(parse, item->text);
@@ -158,7 +158,7 @@ static const char *with_plain_spaces(gp_parse *parse, const char *text) {
     gp_text out = {0};
     while (*text) {
         const char *start = text;
-        uint32_t code = gp_char_next(&text);
+        uint32_t code = gp_utf8_next(&text);
         if (gp_char_is_blank(code) || code == '\n')
             gp_text_puts(&out, " ");
         else

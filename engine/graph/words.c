@@ -1,25 +1,10 @@
 #include "engine/graph/words.h"
 
-#include <ctype.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
-
-enum { MAX_GUESSED_LENGTH = 40 };
-
-uint32_t gp_char_next(const char **text) {
-    const unsigned char *s = (const unsigned char *)*text;
-    int length = gp_utf8_length(*text);
-    *text += length ? length : 1;
-    if (length < 2)
-        return length ? s[0] : 0xFFFD;
-    uint32_t code = s[0] & (0x7FU >> length);
-    for (int i = 1; i < length; i++)
-        code = code << 6 | (s[i] & 0x3FU);
-    return code;
-}
 
 bool gp_char_is_control(uint32_t code) {
     return code < 0x20 || (code >= 0x7F && code < 0xA0) || code == 0x2028 || code == 0x2029 ||
@@ -40,7 +25,7 @@ bool gp_char_is_digit(char c) {
 }
 
 const char *gp_skip_blanks(const char *text) {
-    for (const char *next = text; gp_char_is_blank(gp_char_next(&next));)
+    for (const char *next = text; gp_char_is_blank(gp_utf8_next(&next));)
         text = next;
     return text;
 }
@@ -69,61 +54,74 @@ const char *gp_number_scan(const char *text, double *value) {
 }
 
 gp_phrase gp_shown(const char *text) {
-    gp_phrase label = {""};
+    gp_phrase phrase = {""};
     size_t used = 0;
-    while (*text && used < sizeof label.text - sizeof "<U+0000>...") {
+    while (*text && used < sizeof phrase.text - sizeof "<U+0000>...") {
         const char *start = text;
-        uint32_t code = gp_char_next(&text);
+        uint32_t code = gp_utf8_next(&text);
         if (code != ' ' && (gp_char_is_control(code) || gp_char_is_blank(code) || code == 0xFFFD)) {
-            used += snprintf(label.text + used, sizeof label.text - used, "<U+%04X>", code);
+            used += snprintf(phrase.text + used, sizeof phrase.text - used, "<U+%04X>", code);
         } else {
-            memcpy(label.text + used, start, text - start);
+            memcpy(phrase.text + used, start, text - start);
             used += text - start;
         }
     }
-    snprintf(label.text + used, sizeof label.text - used, "%s", *text ? "..." : "");
-    return label;
+    snprintf(phrase.text + used, sizeof phrase.text - used, "%s", *text ? "..." : "");
+    return phrase;
 }
 
-static int least(int a, int b) {
-    return a < b ? a : b;
+/* These are one slip away from a name of ours, or start one, but mean something else. */
+static bool has_own_meaning(const char *word) {
+    static const char *const words[] = {"clone", "filter", "match", "medial", "mode",
+                                        "plate", "side",   "track", NULL};
+    for (const char *const *other = words; *other; other++)
+        if (!strcasecmp(word, *other))
+            return true;
+    return false;
 }
 
-static bool same_letter(char a, char b) {
-    return tolower((unsigned char)a) == tolower((unsigned char)b);
+/* How a typed word differs from a name, the likeliest mistake first. */
+typedef enum { OTHER_CASE, ONE_SLIP, CUT_SHORT, UNRELATED } likeness;
+
+/* Whether the words are the same once `skip_a` and `skip_b` characters are passed. A digit is never
+ * a slip: lz4 is not lzw. */
+static bool same_after(const char *a, size_t skip_a, const char *b, size_t skip_b) {
+    if (strlen(a) < skip_a || strlen(b) < skip_b)
+        return false;
+    bool digit = (skip_a && gp_char_is_digit(*a)) || (skip_b && gp_char_is_digit(*b));
+    return !digit && !strcasecmp(a + skip_a, b + skip_b);
 }
 
-/* Insertions, deletions, replacements and swaps of neighbours, ignoring case. */
-static int edit_distance(const char *a, int a_length, const char *b, int b_length) {
-    int d[MAX_GUESSED_LENGTH + 1][MAX_GUESSED_LENGTH + 1];
-    for (int i = 0; i <= a_length; i++) {
-        for (int j = 0; j <= b_length; j++) {
-            if (!i || !j) {
-                d[i][j] = i + j;
-                continue;
-            }
-            int best = least(d[i - 1][j - 1] + !same_letter(a[i - 1], b[j - 1]),
-                             least(d[i - 1][j], d[i][j - 1]) + 1);
-            if (i > 1 && j > 1 && same_letter(a[i - 1], b[j - 2]) &&
-                same_letter(a[i - 2], b[j - 1]))
-                best = least(best, d[i - 2][j - 2] + 1);
-            d[i][j] = best;
-        }
-    }
-    return d[a_length][b_length];
+/* Words that differ by more than one slip, or in their first letter, are usually different words:
+ * median and mean, deconvolve and convolve, int16 and uint16. So are short ones that differ by a
+ * letter, as sub and sum do. */
+static likeness compare_words(const char *typed, const char *name) {
+    enum { SHORT_WORD = 3 };
+    size_t same = 0;
+    while (typed[same] && !strncasecmp(typed + same, name + same, 1))
+        same++;
+    const char *a = typed + same, *b = name + same;
+    if (!*b && (!*a || *a == '=')) /* an option may carry its value */
+        return OTHER_CASE;
+    bool swapped = *a && *b && !strncasecmp(a, b + 1, 1) && !strncasecmp(a + 1, b, 1);
+    if (swapped && !strcasecmp(a + 2, b + 2))
+        return ONE_SLIP;
+    if (!same || strlen(name) < SHORT_WORD)
+        return UNRELATED;
+    if (same_after(a, 1, b, 0) || same_after(a, 0, b, 1) ||
+        (strlen(name) > SHORT_WORD && same_after(a, 1, b, 1)))
+        return ONE_SLIP;
+    return !*a && same > SHORT_WORD ? CUT_SHORT : UNRELATED;
 }
 
 void gp_guess_offer(gp_guess *guess, const char *candidate) {
-    int typed = (int)strnlen(guess->word, MAX_GUESSED_LENGTH + 1);
-    int offered = (int)strnlen(candidate, MAX_GUESSED_LENGTH + 1);
-    if (typed > MAX_GUESSED_LENGTH || offered > MAX_GUESSED_LENGTH)
+    const char *typed = guess->word + strspn(guess->word, "-");
+    likeness found = compare_words(typed, candidate + strspn(candidate, "-"));
+    if (found == UNRELATED || (found != OTHER_CASE && has_own_meaning(typed)))
         return;
-    int shorter = least(typed, offered), longer = typed + offered - shorter;
-    int distance = edit_distance(guess->word, typed, candidate, offered);
-    bool abbreviates = shorter >= 2 && !strncasecmp(guess->word, candidate, shorter);
-    if ((abbreviates || distance <= longer / 3) && (!guess->best || distance < guess->distance)) {
+    if (!guess->best || (int)found < guess->distance) {
         guess->best = candidate;
-        guess->distance = distance;
+        guess->distance = (int)found;
     }
 }
 
@@ -134,12 +132,12 @@ gp_guess gp_guess_among(const char *word, const char *const *candidates) {
     return guess;
 }
 
-gp_phrase gp_guess_label(const gp_guess *guess) {
-    gp_phrase label = {""};
+gp_phrase gp_guess_phrase(const gp_guess *guess) {
+    gp_phrase phrase = {""};
     if (guess->best)
-        snprintf(label.text, sizeof label.text, "; did you mean '%.64s'?",
+        snprintf(phrase.text, sizeof phrase.text, "; did you mean '%.64s'?",
                  gp_shown(guess->best).text);
-    return label;
+    return phrase;
 }
 
 void gp_text_list_item(gp_text *out, const char *item, int index, int count,

@@ -4,8 +4,6 @@
 
 #include "engine/base/text.h"
 
-/* Returns the character at `*text` and steps over it. A byte that is not UTF-8 gives U+FFFD. */
-uint32_t gp_char_next(const char **text);
 bool gp_char_is_control(uint32_t code);
 bool gp_char_is_blank(uint32_t code); /* a tab, or a space of any width, non-breaking or not */
 bool gp_char_is_curly_quote(uint32_t code);
@@ -23,7 +21,8 @@ const char *gp_number_scan(const char *text, double *value);
 /* The start of `text`, with characters that cannot be seen spelled out, as <U+200B>. */
 gp_phrase gp_shown(const char *text);
 
-/* The search for what a misspelt word meant:  gp_guess guess = {.word = typed};  */
+/* The search for what a misspelt word meant. Start with {.word = typed}, then offer each name. It
+ * would rather find nothing than a word with another meaning. */
 typedef struct {
     const char *word;
     const char *best; /* NULL until something close is offered */
@@ -32,7 +31,7 @@ typedef struct {
 
 void gp_guess_offer(gp_guess *guess, const char *candidate);
 gp_guess gp_guess_among(const char *word, const char *const *candidates); /* then NULL */
-gp_phrase gp_guess_label(const gp_guess *guess); /* "; did you mean 'sigma'?", or "" */
+gp_phrase gp_guess_phrase(const gp_guess *guess); /* "; did you mean 'sigma'?", or "" */
 
 /* Adds item `index` of `count` to "a, b or c". */
 void gp_text_list_item(gp_text *out, const char *item, int index, int count, const char *last_word);

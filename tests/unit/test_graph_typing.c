@@ -1,6 +1,7 @@
 /* Graph files as people type, paste and save them: the same result, or the cause. */
 #include "tests/unit/test_graph_fixture.h"
 
+#include <iconv.h>
 #include <string.h>
 
 static const char clean[] = "params:\n"
@@ -40,6 +41,10 @@ static const char *const harmless[][2] = {
     {"params", "%YAML 1.1\n---\nparams"},
     {"out.tif}\n", "out.tif}"},
     {"out.tif}\n", "out.tif,}\n---\n"},
+    {"params", "\ufeff\ufeffparams"},
+    {"[0, 5]", "\n    -\t0\n    -\u00a05"},
+    {"2.5  # in \u00b5m", ">-\u00a0# folded\n\u00a0\u00a0\u00a0\u00a02.5\u00a0"},
+    {"nodes", "description: \U0001F52C\u00a0\U0001F52C\nnodes"},
     {"\"", "'"},
     {"\"", ""},
     {"$s", "${s}"},
@@ -54,42 +59,48 @@ START_TEST(it_gives_the_same_graph) {
 END_TEST
 
 START_TEST(odd_spaces_in_a_file_name_are_kept) {
-    const char *const paths[][2] = {{"10.00\u202fAM.tif", "10.00\u202fAM.tif"},
-                                    {"a,\u00a0b\u00a0", "\"a,\u00a0b\u00a0\""},
-                                    {"it's:\u00a0b", "'it''s:\u00a0b'"},
-                                    {"a-\u00a0b", "a-\u00a0b"}};
+    const char *const paths[][2] = {
+        {"10.00\u202fAM.tif", "10.00\u202fAM.tif"},
+        {"a,\u00a0b\u00a0", "\"a,\u00a0b\u00a0\""},
+        {"it's:\u00a0b", "'it''s:\u00a0b'"},
+        {"a-\u00a0b", "a-\u00a0b"},
+        {"a\u00a0'b'\u00a0c", "\u00a0a\u00a0'b'\u00a0c\u00a0"},
+        {"a,\u00a0b c\u00a0d", "\"a,\u00a0b\n\u00a0\u00a0\u00a0c\u00a0d\""}};
     gp_graph *graph = fixture_accept(fixture_graph(test_printf("path: %s", paths[_i][1])), "");
     ck_assert_str_eq(fixture_probe(graph)->path, paths[_i][0]);
     gp_graph_free(graph);
 }
 END_TEST
 
-static gp_graph *parse_utf16(bool big_endian, bool marked, int bytes_missing) {
-    unsigned char *bytes = test_alloc(2 * sizeof clean);
-    size_t length = 0;
-    if (marked) {
-        bytes[big_endian] = 0xFF;
-        bytes[!big_endian] = 0xFE;
-        length = 2;
-    }
-    for (const char *at = clean; *at; at++) {
-        at += *at == '\xC2'; /* the byte after it is the character */
-        bytes[length + big_endian] = *at;
-        length += 2;
-    }
+static gp_graph *parse_utf16(const char *text, bool big_endian, int bytes_missing) {
+    size_t length = strlen(text), room = 2 * length;
+    char *bytes = test_alloc(room), *in = (char *)text, *out = bytes;
+    iconv_t converter = iconv_open(big_endian ? "UTF-16BE" : "UTF-16LE", "UTF-8");
+    ck_assert_uint_eq(iconv(converter, &in, &length, &out, &room), 0);
+    iconv_close(converter);
     gp_status status;
-    return gp_graph_parse("g.yaml", bytes, length - bytes_missing,
+    return gp_graph_parse("g.yaml", bytes, out - bytes - bytes_missing,
                           &(gp_graph_options){.types = fixture_types}, test_log(), &status);
 }
 
-START_TEST(utf16_is_read_when_it_says_so) {
-    gp_graph *graph = parse_utf16(_i, true, 0);
+START_TEST(utf16_gives_the_same_graph) {
+    const char *text = edited(harmless[_i / 2][0], harmless[_i / 2][1]);
+    gp_graph *graph = parse_utf16(test_printf("\ufeff%s", text), _i % 2, 0);
+    ck_assert_msg(graph, "%s", test_messages());
     ck_assert_str_eq(graph->resolved, fixture_resolved(clean, ""));
     gp_graph_free(graph);
-    ck_assert_ptr_null(parse_utf16(_i, false, 0));
+}
+END_TEST
+
+START_TEST(faults_in_utf16_are_explained) {
+    ck_assert_ptr_null(parse_utf16(clean, _i, 0));
     ck_assert_ptr_nonnull(strstr(test_messages(), "UTF-16 with no byte-order mark"));
-    ck_assert_ptr_null(parse_utf16(_i, true, 1));
-    ck_assert_ptr_nonnull(strstr(test_messages(), "save it as UTF-8"));
+    for (int missing = 1; missing <= 2; missing++) {
+        ck_assert_ptr_null(parse_utf16(test_printf("\ufeff%s# \U0001F52C", clean), _i, missing));
+        ck_assert_ptr_nonnull(strstr(test_messages(), "as UTF-16; save it as UTF-8"));
+    }
+    ck_assert_ptr_null(parse_utf16(test_printf("\ufeff%s", edited("  p:", "\tp:")), _i, 0));
+    ck_assert_ptr_nonnull(strstr(test_messages(), "g.yaml:5:1: a tab indents this line"));
 }
 END_TEST
 
@@ -172,8 +183,9 @@ END_TEST
 
 TEST_SUITE(graph_typing, TEST_HOST) {
     tcase_add_loop_test(tests, it_gives_the_same_graph, 0, TEST_COUNT(harmless));
-    tcase_add_loop_test(tests, odd_spaces_in_a_file_name_are_kept, 0, 4);
-    tcase_add_loop_test(tests, utf16_is_read_when_it_says_so, 0, 2);
+    tcase_add_loop_test(tests, odd_spaces_in_a_file_name_are_kept, 0, 6);
+    tcase_add_loop_test(tests, utf16_gives_the_same_graph, 0, 2 * TEST_COUNT(harmless));
+    tcase_add_loop_test(tests, faults_in_utf16_are_explained, 0, 2);
     tcase_add_loop_test(tests, it_gets_one_message_with_the_cause, 0, TEST_COUNT(harmful));
     tcase_add_test(tests, a_file_with_a_backslash_in_its_name_can_be_read);
 }
