@@ -49,7 +49,8 @@ static void make_gaussian(double sigma, double size, gp_filter *filter) {
     filter->divisor = 1;
 }
 
-/* Z comes first: it rereads its input most, and that is narrowest before any other pass. */
+/* Z comes first because it rereads its input most, and the samples are smallest before a filter has
+ * made floats of them. */
 static const gp_value *lower_gaussian(gp_builder *builder, const gp_value *in, gp_pixels sigma,
                                       gp_pixels size, gp_border border) {
     if (!in)

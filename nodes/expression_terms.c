@@ -1,5 +1,5 @@
-/* Terms, and the order in which a machine with one accumulator computes them. Taking the costlier
- * side first (Sethi and Ullman) makes the slots grow with the logarithm of the length. */
+/* Terms, and the order in which to compute them with one accumulator. Taking the costlier
+ * side first (Sethi and Ullman) makes the temporaries grow with the logarithm of the length. */
 #include "nodes/expression.h"
 
 static gp_term *new_term(gp_region *region, gp_term term) {
@@ -28,50 +28,53 @@ gp_term *gp_term_apply(gp_region *region, gp_operation operation, gp_term *a, gp
     if (is_number(a) && (!b || is_number(b)))
         return gp_term_number(region,
                               gp_operate(operation, a->place.number, b ? b->place.number : 0));
-    int slots = b ? GP_MAX(a->slots, b->slots) : a->slots;
-    if (b && !is_at_hand(a) && !is_at_hand(b) && a->slots == b->slots)
-        slots++;
+    int temporaries = b ? GP_MAX(a->temporaries, b->temporaries) : a->temporaries;
+    if (b && !is_at_hand(a) && !is_at_hand(b) && a->temporaries == b->temporaries)
+        temporaries++;
     a->users++;
     if (b)
         b->users++;
-    return new_term(region, (gp_term){.operation = operation, .a = a, .b = b, .slots = slots});
+    return new_term(region,
+                    (gp_term){.operation = operation, .a = a, .b = b, .temporaries = temporaries});
 }
 
 typedef struct {
     gp_region *region;
-    gp_instruction *program;
-    int length, slots;
-    uint32_t busy_slots;
+    gp_instruction *instructions;
+    int length, temporaries;
+    uint32_t busy_temporaries;
     bool out_of_memory;
 } compiler;
 
 static void add(compiler *c, gp_operation operation, gp_instruction instruction) {
-    gp_instruction *grown = gp_region_grow(c->region, c->program, (size_t)c->length, sizeof *grown);
+    gp_instruction *grown =
+        gp_region_grow(c->region, c->instructions, (size_t)c->length, sizeof *grown);
     c->out_of_memory |= !grown;
     if (!grown)
         return;
     instruction.operation = (uint8_t)operation;
-    c->program = grown;
-    c->program[c->length++] = instruction;
+    c->instructions = grown;
+    c->instructions[c->length++] = instruction;
 }
 
-/* One slot too many stands for all further ones, and fails the compilation at its end. */
+/* If no temporary is free, this takes the one past the limit, which gp_term_compile then reports.
+ */
 static void store(compiler *c, gp_term *term) {
-    int slot = 0;
-    while (slot < GP_ARITHMETIC_MAX_SLOTS && c->busy_slots >> slot & 1)
-        slot++;
-    c->busy_slots |= 1U << slot;
-    c->slots = GP_MAX(c->slots, slot + 1);
-    add(c, GP_DO_STORE, (gp_instruction){.index = (uint8_t)slot});
-    term->place = (gp_instruction){.source = GP_FROM_SLOT, .index = (uint8_t)slot};
+    int temporary = 0;
+    while (temporary < GP_ARITHMETIC_MAX_TEMPORARIES && c->busy_temporaries >> temporary & 1)
+        temporary++;
+    c->busy_temporaries |= 1U << temporary;
+    c->temporaries = GP_MAX(c->temporaries, temporary + 1);
+    add(c, GP_DO_STORE, (gp_instruction){.index = (uint8_t)temporary});
+    term->place = (gp_instruction){.source = GP_FROM_TEMPORARY, .index = (uint8_t)temporary};
 }
 
 static void use(compiler *c, gp_operation operation, gp_term *term, bool swapped) {
     gp_instruction instruction = term->place;
     instruction.swapped = swapped;
     add(c, operation, instruction);
-    if (--term->users == 0 && term->place.source == GP_FROM_SLOT)
-        c->busy_slots &= ~(1U << term->place.index);
+    if (--term->users == 0 && term->place.source == GP_FROM_TEMPORARY)
+        c->busy_temporaries &= ~(1U << term->place.index);
 }
 
 static void compute(compiler *c, gp_term *term);
@@ -93,7 +96,7 @@ static void compute(compiler *c, gp_term *term) {
         add(c, term->operation, (gp_instruction){0});
         return;
     }
-    bool swapped = !is_at_hand(b) && (is_at_hand(a) || a->slots > b->slots);
+    bool swapped = !is_at_hand(b) && (is_at_hand(a) || a->temporaries > b->temporaries);
     gp_term *operand = swapped ? a : b;
     if (!is_at_hand(operand)) {
         compute(c, operand);
@@ -110,13 +113,13 @@ bool gp_term_compile(gp_term *term, gp_region *region, gp_expression *expression
     load(&c, term);
     if (c.out_of_memory)
         return gp_fail_memory(error);
-    if (c.slots > GP_ARITHMETIC_MAX_SLOTS)
+    if (c.temporaries > GP_ARITHMETIC_MAX_TEMPORARIES)
         return gp_fail(error, GP_INVALID,
                        "column 1: the expression has more than %d results pending at once; divide "
                        "it among several `math` nodes",
-                       GP_ARITHMETIC_MAX_SLOTS);
-    expression->program = c.program;
+                       GP_ARITHMETIC_MAX_TEMPORARIES);
+    expression->instructions = c.instructions;
     expression->length = c.length;
-    expression->slots = c.slots;
+    expression->temporaries = c.temporaries;
     return true;
 }

@@ -42,12 +42,12 @@ static const gp_value *filter_lower(gp_builder *builder, const void *raw) {
     const gp_value *labels = gp_input_labels(builder, "in", p->in);
     if (!labels)
         return NULL;
-    gp_census_args args = {.kind = GP_CENSUS_FILTER,
-                           .per_volume = labels->image.per == GP_PER_VOLUME,
-                           .drop_border = p->border == BORDER_DROP,
-                           .least_area = (uint64_t)GP_MAX(p->min_area, 1),
-                           .most_area = p->max_area < 0 ? UINT64_MAX : (uint64_t)p->max_area};
-    return gp_lower_census(builder, labels, args);
+    gp_each_object_args args = {.kind = GP_EACH_OBJECT_FILTER,
+                                .per_volume = labels->image.per == GP_PER_VOLUME,
+                                .drop_border = p->border == BORDER_DROP,
+                                .least_area = (uint64_t)GP_MAX(p->min_area, 1),
+                                .most_area = p->max_area < 0 ? UINT64_MAX : (uint64_t)p->max_area};
+    return gp_lower_each_object(builder, labels, args);
 }
 
 const gp_node_type gp_node_filter_objects = {

@@ -39,9 +39,9 @@ const gp_value *gp_lower_summary(gp_builder *builder, const gp_value *in, gp_per
 /* A histogram, with bins across `range` if that is given, and what `args` reads off it. */
 static const gp_value *read_histogram(gp_builder *builder, const gp_value *in, gp_per per,
                                       const gp_value *range, gp_level_args args) {
-    bool window = args.method == GP_LEVEL_WINDOW;
+    bool percentiles = args.method == GP_LEVEL_PERCENTILES;
     args.histogram = (gp_histogram_args){.dtype = in->image.dtype,
-                                         .fine = window || args.method == GP_LEVEL_LI,
+                                         .fine = percentiles || args.method == GP_LEVEL_LI,
                                          .reduces = pooled_axes(&in->image, per)};
     gp_step_spec step = {
         .op = &gp_op_histogram,
@@ -54,9 +54,9 @@ static const gp_value *read_histogram(gp_builder *builder, const gp_value *in, g
     };
     step.in[0].value = gp_emit(builder, &step);
     step.op = &gp_op_level;
-    step.out = gp_row_for_each(&in->image, per, GP_F64, window ? GP_STATS_FIELDS : 1);
+    step.out = gp_row_for_each(&in->image, per, GP_F64, percentiles ? GP_STATS_FIELDS : 1);
     step.reduce = 0;
-    step.finding = window ? GP_FINDING_NONE : GP_FINDING_LEVEL;
+    step.finding = percentiles ? GP_FINDING_NONE : GP_FINDING_LEVEL;
     return gp_emit(builder, &step);
 }
 
@@ -89,15 +89,15 @@ const gp_value *gp_lower_level(gp_builder *builder, const gp_value *in, gp_per p
                             });
 }
 
-const gp_value *gp_lower_window(gp_builder *builder, const gp_value *in, gp_per per, double below,
-                                double above) {
-    gp_level_args args = {.method = GP_LEVEL_WINDOW, .below = below, .above = above};
+const gp_value *gp_lower_percentiles(gp_builder *builder, const gp_value *in, gp_per per,
+                                     double below, double above) {
+    gp_level_args args = {.method = GP_LEVEL_PERCENTILES, .below = below, .above = above};
     if (in->image.dtype != GP_F32)
         return range_and_read(builder, in, per, args);
-    /* One wild float would push all others into one bin of the range. So find the percentiles'
+    /* One outlier among floats would put all the others into one bin. So find the percentiles'
      * magnitudes first, and narrow them down twice, which reaches a float's last bit. */
-    const gp_value *window = read_histogram(builder, in, per, NULL, args);
-    for (int turn = 0; turn < 2 && window; turn++)
-        window = read_histogram(builder, in, per, window, args);
-    return window;
+    const gp_value *percentiles = read_histogram(builder, in, per, NULL, args);
+    for (int i = 0; i < 2 && percentiles; i++)
+        percentiles = read_histogram(builder, in, per, percentiles, args);
+    return percentiles;
 }

@@ -21,7 +21,7 @@ const gp_value *gp_lower_level(gp_builder *builder, const gp_value *in, gp_per p
                                gp_level_method method);
 
 /* A gp_stats whose extremes leave out these shares of the samples. */
-const gp_value *gp_lower_window(gp_builder *builder, const gp_value *in, gp_per per, double below,
-                                double above);
+const gp_value *gp_lower_percentiles(gp_builder *builder, const gp_value *in, gp_per per,
+                                     double below, double above);
 
 #endif

@@ -19,15 +19,15 @@ static const gp_value *math_lower(gp_builder *builder, const void *raw) {
     gp_image joint;
     if (!gp_broadcast(builder, expr->images.at, expr->images.count, 0, &joint))
         return NULL;
-    gp_arithmetic_args args = {.length = expr->length, .slots = expr->slots};
+    gp_arithmetic_args args = {.length = expr->length, .temporaries = expr->temporaries};
     gp_step_spec step = {
         .op = &gp_op_arithmetic,
         .out = expr->is_mask ? gp_mask_like(&joint) : gp_image_like(&joint, GP_F32),
         .inputs = expr->images.count,
         .args = &args,
         .args_bytes = sizeof args,
-        .constants = expr->program,
-        .constant_bytes = sizeof *expr->program * (size_t)expr->length,
+        .constants = expr->instructions,
+        .constant_bytes = sizeof *expr->instructions * (size_t)expr->length,
         .local = true,
     };
     for (int i = 0; i < step.inputs; i++) {

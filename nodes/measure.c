@@ -9,9 +9,9 @@ typedef struct {
     bool shape;
 } measure_params;
 
-/* A page has room for an object in every 256 pixels, which few images pass, within a size that is
- * cheap to pin and to fetch. */
-enum { PIXELS_PER_RECORD = 256, MOST_ITEM_BYTES = 16 << 20 };
+/* A portion has room for an object in every 256 pixels, which few images exceed, up to a size that
+ * is cheap to pin and to fetch. */
+enum { PIXELS_PER_OBJECT = 256, MOST_ITEM_BYTES = 16 << 20 };
 enum { MOST_INTENSITIES = GP_MOST_MEASURED - 1 };
 
 static const gp_param params[] = {
@@ -77,9 +77,9 @@ static double unit_size(gp_calibration calibration, bool per_volume) {
 }
 
 static const gp_value *centres_of(gp_builder *builder, const gp_value *labels) {
-    gp_census_args args = {.kind = GP_CENSUS_CENTRES,
-                           .per_volume = labels && labels->image.per == GP_PER_VOLUME};
-    return gp_lower_census(builder, labels, args);
+    gp_each_object_args args = {.kind = GP_EACH_OBJECT_CENTRES,
+                                .per_volume = labels && labels->image.per == GP_PER_VOLUME};
+    return gp_lower_each_object(builder, labels, args);
 }
 
 static void add_measured(gp_step_spec *step, gp_measure_args *args, const gp_value *image,
@@ -120,9 +120,9 @@ static const gp_value *emit_table(gp_builder *builder, gp_step_spec step, gp_mea
         return NULL;
     gp_shape shape = step.out.shape;
     int64_t samples = (int64_t)shape.y * shape.x * (step.per_volume ? shape.z : 1);
-    int64_t records =
-        GP_MIN(samples / PIXELS_PER_RECORD, MOST_ITEM_BYTES / (int64_t)table.raw_row_bytes);
-    table.rows_per_item = rows.gathered.usual_records = (int32_t)GP_MAX(records, GP_LEAST_SLOTS);
+    int64_t objects =
+        GP_MIN(samples / PIXELS_PER_OBJECT, MOST_ITEM_BYTES / (int64_t)table.raw_row_bytes);
+    table.rows_per_item = rows.gathered.usual_objects = (int32_t)GP_MAX(objects, GP_LEAST_PLACES);
     step.out.shape.z = step.per_volume ? 1 : shape.z;
     step.table = &table;
     step.args = &rows;
@@ -153,7 +153,7 @@ static const gp_value *measure_lower(gp_builder *builder, const void *raw) {
     gp_measure_rows rows = {
         .gathered = {.per_volume = step.per_volume,
                      .shape = p->shape,
-                     .layout = {p->shape ? GP_SHAPE_SUMS : GP_PLAIN_SUMS, GP_PLAIN_KEYS}},
+                     .layout = {p->shape ? GP_SHAPE_SUMS : GP_PLAIN_SUMS, GP_PLAIN_MAXIMA}},
         .unit_size = unit_size(step.out.calibration, step.per_volume),
         .counts = p->count.id != NULL,
     };

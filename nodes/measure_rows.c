@@ -31,40 +31,40 @@ static gp_cell *put_shape(const uint64_t *sums, gp_cell *cells) {
 }
 
 static gp_cell *put_geometry(const gp_measure_rows *rows, gp_item item, const uint64_t *sums,
-                             const uint32_t *keys, gp_cell *cells) {
+                             const uint32_t *maxima, gp_cell *cells) {
     int axes = rows->gathered.per_volume ? 3 : 2;
     double area = (double)sums[GP_AREA];
     cells++->number = item.t;
     cells++->number = item.c;
     if (axes == 2)
         cells++->number = item.z;
-    cells++->number = keys[GP_KEY_LABEL];
+    cells++->number = maxima[GP_OWN_LABEL];
     cells++->number = area;
     for (int axis = 0; axis < axes; axis++)
         cells++->number = (double)sums[GP_SUM_X + axis] / area;
     for (int axis = 0; axis < axes; axis++) {
-        cells++->number = ~keys[GP_BOUNDS_X + 2 * axis + GP_KEY_LEAST];
-        cells++->number = keys[GP_BOUNDS_X + 2 * axis + GP_KEY_GREATEST];
+        cells++->number = ~maxima[GP_BOUNDS_X + 2 * axis + GP_LEAST];
+        cells++->number = maxima[GP_BOUNDS_X + 2 * axis + GP_GREATEST];
     }
     if (rows->unit_size > 0)
         cells++->number = area * rows->unit_size;
     return cells;
 }
 
-static bool make_row(const void *args, const gp_item *items, const void *record, gp_cell *cells) {
+static bool make_row(const void *args, const gp_item *items, const void *raw_row, gp_cell *cells) {
     const gp_measure_rows *rows = args;
     const gp_measure_args *gathered = &rows->gathered;
-    const uint64_t *sums = record;
-    const uint32_t *keys = (const uint32_t *)(sums + gathered->layout.sums);
+    const uint64_t *sums = raw_row;
+    const uint32_t *maxima = (const uint32_t *)(sums + gathered->layout.sums);
     if (!sums[GP_AREA])
         return false;
-    cells = put_geometry(rows, items[keys[GP_KEY_ITEM]], sums, keys, cells);
+    cells = put_geometry(rows, items[maxima[GP_OWN_ITEM]], sums, maxima, cells);
     for (int image = 0; image < gathered->images; image++) {
         gp_measured measured = gathered->measured[image];
         for (int channel = 0; channel < measured.channels; channel++) {
-            gp_layout at = gp_channel_layout(measured, channel);
+            gp_totals_layout at = gp_channel_layout(measured, channel);
             gp_stats summary =
-                gp_moments_stats(sums + at.sums, keys + at.keys, measured.dtype, sums[GP_AREA]);
+                gp_moments_stats(sums + at.sums, maxima + at.maxima, measured.dtype, sums[GP_AREA]);
             if (is_count(rows, image))
                 cells++->number = summary.sum;
             else
@@ -81,10 +81,10 @@ typedef struct {
     gp_column *at;
     int count;
     bool failed;
-} columns;
+} column_list;
 
 /* Adds a column for each of `names`, up to a NULL. */
-static void add_columns(columns *list, const char *prefix, const char *const *names) {
+static void add_columns(column_list *list, const char *prefix, const char *const *names) {
     for (; *names && !list->failed; names++) {
         list->at = gp_region_grow(list->region, list->at, (size_t)list->count, sizeof(gp_column));
         const char *name = prefix ? gp_region_printf(list->region, "%s%s", prefix, *names) : NULL;
@@ -99,7 +99,7 @@ static void add_columns(columns *list, const char *prefix, const char *const *na
 bool gp_measure_table(const gp_measure_rows *rows, const gp_port *ids, gp_region *region,
                       gp_table_spec *table) {
     const gp_measure_args *gathered = &rows->gathered;
-    columns list = {.region = region};
+    column_list list = {.region = region};
     add_columns(&list, "",
                 gathered->per_volume
                     ? NAMES("t", "c", "label", "area", "centroid_x", "centroid_y", "centroid_z",
@@ -120,7 +120,7 @@ bool gp_measure_table(const gp_measure_rows *rows, const gp_port *ids, gp_region
     if (gathered->shape)
         add_columns(&list, "", NAMES("major_axis", "minor_axis", "eccentricity", "perimeter"));
     *table = (gp_table_spec){.schema = {list.at, list.count},
-                             .raw_row_bytes = gp_record_words(gathered->layout) * sizeof(uint64_t),
+                             .raw_row_bytes = gp_totals_words(gathered->layout) * sizeof(uint64_t),
                              .row = make_row};
     return !list.failed;
 }

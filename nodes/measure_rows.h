@@ -1,4 +1,4 @@
-/* The columns of the `measure` node's table, and how a record becomes a row. */
+/* The columns of the `measure` node's table, and how an object's totals become a row. */
 #ifndef GP_NODES_MEASURE_ROWS_H
 #define GP_NODES_MEASURE_ROWS_H
 
@@ -11,7 +11,8 @@ typedef struct {
     bool counts;              /* the last image is the centres of the objects to count */
 } gp_measure_rows;
 
-/* Fills in all of `table` but its room. `ids` name the measured images. False if memory runs out.
+/* Fills in all of `table` but rows_per_item. `ids` name the measured images. False if memory runs
+ * out.
  */
 bool gp_measure_table(const gp_measure_rows *rows, const gp_port *ids, gp_region *region,
                       gp_table_spec *table);

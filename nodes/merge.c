@@ -13,7 +13,7 @@ static const gp_param params[] = {
     {0},
 };
 
-/* Masks stay masks and labels stay labels only among their own kind. */
+/* Makes `joint` able to hold `image` too. It stays a mask, or labels, only if both are. */
 static void widen(gp_image *joint, const gp_image *image) {
     if (image->dtype != joint->dtype)
         joint->dtype =

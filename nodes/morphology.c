@@ -105,7 +105,7 @@ static gp_morph_span box_span(double size, bool erode, int image_size) {
     return erode ? (gp_morph_span){longer, shorter} : (gp_morph_span){shorter, longer};
 }
 
-/* The part of a span that is done as a box. What it leaves is aligned for taps. */
+/* The part of a span that gp_op_morph_box does. The rest is aligned for gp_op_morph_taps. */
 static gp_morph_span dense_part(gp_morph_span span) {
     enum { LEAST = 48 }; /* so that a window of 1,001 takes one step of taps */
     if (gp_morph_length(span) <= GP_MORPH_MAX_BOX)
@@ -180,10 +180,10 @@ static void add_ellipsoid(series *s, gp_pixels radius) {
 typedef struct {
     bool round;
     gp_pixels extent; /* radii if round, and otherwise sizes */
-} window;
+} morph_window;
 
 /* Erodes or dilates `in`; with an `image`, gives the difference between the result and that. */
-static const gp_value *apply(gp_builder *builder, const gp_value *in, window w, bool erode,
+static const gp_value *apply(gp_builder *builder, const gp_value *in, morph_window w, bool erode,
                              const gp_value *image) {
     if (!in)
         return NULL;
@@ -195,7 +195,7 @@ static const gp_value *apply(gp_builder *builder, const gp_value *in, window w, 
 }
 
 const gp_value *gp_lower_dilate_box(gp_builder *builder, const gp_value *in, gp_pixels size) {
-    return apply(builder, in, (window){.extent = size}, false, NULL);
+    return apply(builder, in, (morph_window){.extent = size}, false, NULL);
 }
 
 /* --- The nodes. */
@@ -205,7 +205,7 @@ typedef enum { ONCE, THERE_AND_BACK, DIFFERENCE } recipe;
 static const gp_value *lower(gp_builder *builder, const morphology_params *p, bool erode_first,
                              recipe how) {
     const gp_value *in = gp_input(builder, p->in);
-    window w = {.round = p->radius.given};
+    morph_window w = {.round = p->radius.given};
     if (!gp_extent_pixels(builder, &params[w.round ? PARAM_RADIUS : PARAM_SIZE],
                           w.round ? &p->radius : &p->size, &in->image, w.round ? 0 : 1, &w.extent))
         return NULL;

@@ -15,17 +15,18 @@ const gp_value *gp_lower_extents(gp_builder *builder, const gp_value *labels) {
                             });
 }
 
-const gp_value *gp_lower_census(gp_builder *builder, const gp_value *labels, gp_census_args args) {
+const gp_value *gp_lower_each_object(gp_builder *builder, const gp_value *labels,
+                                     gp_each_object_args args) {
     if (!labels)
         return NULL;
     gp_image out = labels->image;
-    if (args.kind == GP_CENSUS_COUNT)
+    if (args.kind == GP_EACH_OBJECT_COUNT)
         out = gp_row_for_each(&out, args.per_volume ? GP_PER_VOLUME : GP_PER_PLANE, GP_U64, 1);
-    else if (args.kind == GP_CENSUS_CENTRES)
+    else if (args.kind == GP_EACH_OBJECT_CENTRES)
         out = gp_image_like(&out, GP_U32);
     return gp_emit(builder,
                    &(gp_step_spec){
-                       .op = &gp_op_census,
+                       .op = &gp_op_each_object,
                        .out = out,
                        .in = {{.value = labels}, {.value = gp_lower_extents(builder, labels)}},
                        .inputs = 2,

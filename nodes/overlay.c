@@ -48,7 +48,7 @@ static const gp_value *overlay_lower(gp_builder *builder, const void *raw) {
         .args = &args,
         .args_bytes = sizeof args,
     };
-    step.in[1].value = gp_lower_window(builder, image, p->per, 0.005, 0.001);
+    step.in[1].value = gp_lower_percentiles(builder, image, p->per, 0.005, 0.001);
     step.in[2].value = fill_plane(builder, p->outlines, joint.shape);
     step.out.shape.c = 3;
     step.out.rgb = true;

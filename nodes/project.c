@@ -38,7 +38,7 @@ static gp_fold_kind kind_for(project_method method, gp_dtype dtype) {
     return dtype == GP_F32 ? GP_FOLD_REAL : GP_FOLD_WHOLE;
 }
 
-/* What has been folded so far; `image` is its description if its states were samples. */
+/* What has been folded so far; `image` describes it as if each state were one sample. */
 typedef struct {
     gp_builder *builder;
     gp_fold_kind kind;

@@ -25,7 +25,7 @@ bool gp_check_item_size(gp_builder *builder, const gp_image *image, gp_per per, 
 /* What the bits of `image` look like. */
 gp_image gp_bits_like(const gp_image *image);
 
-/* Where `in` passes `test`, which is not for peaks; within the bits `within` unless that is NULL.
+/* The bits where `in` passes `test` (not GP_BITS_PEAK), and are set in `within` if that is given.
  */
 const gp_value *gp_lower_bits(gp_builder *builder, const gp_value *in, gp_bits_test test,
                               const gp_value *within);

@@ -31,20 +31,20 @@ static const gp_param params[] = {
 typedef struct {
     int32_t start, step, count;
     const int32_t *list;
-} selection;
+} axis_selection;
 
-static selection from_list(const int32_t *list, int count) {
+static axis_selection from_list(const int32_t *list, int count) {
     int32_t step = count > 1 ? list[1] - list[0] : 1;
     for (int i = 2; i < count; i++)
         step = list[i] - list[i - 1] == step ? step : 0;
-    return (selection){list[0], step, count, step ? NULL : list};
+    return (axis_selection){list[0], step, count, step ? NULL : list};
 }
 
-static int32_t index_at(const selection *chosen, int32_t i) {
+static int32_t index_at(const axis_selection *chosen, int32_t i) {
     return chosen->list ? chosen->list[i] : chosen->start + i * chosen->step;
 }
 
-static bool is_everything(const selection *chosen, int32_t size) {
+static bool is_everything(const axis_selection *chosen, int32_t size) {
     return chosen->step == 1 && chosen->count == size;
 }
 
@@ -66,19 +66,19 @@ static void reject_index(gp_builder *builder, const char *id, gp_shape shape, in
 }
 
 static bool resolve(gp_builder *builder, const select_params *p, int axis, gp_shape shape,
-                    selection *chosen) {
+                    axis_selection *chosen) {
     const gp_indices *wanted = &p->along[axis];
     const char *name = params[1 + axis].name;
     int32_t size = shape.size[axis], highest = 0;
-    *chosen = (selection){0, 1, size, NULL};
+    *chosen = (axis_selection){0, 1, size, NULL};
     if (wanted->given && wanted->list) {
         for (int i = 0; i < wanted->count; i++)
             highest = GP_MAX(highest, wanted->list[i]);
-        *chosen = wanted->count ? from_list(wanted->list, wanted->count) : (selection){0};
+        *chosen = wanted->count ? from_list(wanted->list, wanted->count) : (axis_selection){0};
     } else if (wanted->given) {
         int32_t stop = wanted->stop < 0 ? size : wanted->stop;
         int32_t count = stop > wanted->start ? (stop - wanted->start - 1) / wanted->step + 1 : 0;
-        *chosen = (selection){wanted->start, count > 1 ? wanted->step : 1, count, NULL};
+        *chosen = (axis_selection){wanted->start, count > 1 ? wanted->step : 1, count, NULL};
         highest = count ? index_at(chosen, count - 1) : wanted->start;
     }
     if (highest >= size)
@@ -88,7 +88,7 @@ static bool resolve(gp_builder *builder, const select_params *p, int axis, gp_sh
     return highest < size && chosen->count;
 }
 
-static bool describe(gp_builder *builder, const selection *chosen, gp_image *image) {
+static bool describe(gp_builder *builder, const axis_selection *chosen, gp_image *image) {
     gp_calibration *calibration = &image->calibration;
     calibration->frame_s *= abs(chosen[GP_T].step);
     calibration->z_um *= abs(chosen[GP_Z].step);
@@ -108,7 +108,7 @@ static bool describe(gp_builder *builder, const selection *chosen, gp_image *ima
     return names;
 }
 
-static bool reach_for(gp_builder *builder, const selection *chosen, gp_reach *reach) {
+static bool reach_for(gp_builder *builder, const axis_selection *chosen, gp_reach *reach) {
     *reach = (gp_reach){.stride = chosen->step, .shift = chosen->start};
     if (chosen->step > 0)
         return true;
@@ -120,7 +120,7 @@ static bool reach_for(gp_builder *builder, const selection *chosen, gp_reach *re
 }
 
 /* Adds the axis's list, if it has one, to the `used` entries of `lists`. */
-static gp_gather_axis gather_axis(const selection *chosen, int32_t *lists, int32_t *used) {
+static gp_gather_axis gather_axis(const axis_selection *chosen, int32_t *lists, int32_t *used) {
     if (!chosen->list)
         return (gp_gather_axis){chosen->start, chosen->step};
     memcpy(lists + *used, chosen->list, sizeof *lists * (size_t)chosen->count);
@@ -131,7 +131,7 @@ static gp_gather_axis gather_axis(const selection *chosen, int32_t *lists, int32
 static const gp_value *select_lower(gp_builder *builder, const void *raw) {
     const select_params *p = raw;
     const gp_value *in = gp_input(builder, p->in);
-    selection chosen[GP_AXES];
+    axis_selection chosen[GP_AXES];
     bool everything = true;
     for (int axis = 0; axis < GP_AXES; axis++) {
         if (!resolve(builder, p, axis, in->image.shape, &chosen[axis]))

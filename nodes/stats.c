@@ -21,11 +21,11 @@ static const gp_param params[] = {
 typedef struct {
     uint64_t item;
     gp_stats summary;
-} image_record;
+} image_raw_row;
 
 typedef struct {
     uint64_t item, count;
-} labels_record;
+} labels_raw_row;
 
 static gp_cell *put_place(gp_cell *cells, gp_item item) {
     cells++->number = item.t;
@@ -36,15 +36,15 @@ static gp_cell *put_place(gp_cell *cells, gp_item item) {
 
 static bool image_row(const void *args, const gp_item *items, const void *raw, gp_cell *cells) {
     (void)args;
-    const image_record *record = raw;
-    gp_stats_cells(&record->summary, put_place(cells, items[record->item]));
+    const image_raw_row *raw_row = raw;
+    gp_stats_cells(&raw_row->summary, put_place(cells, items[raw_row->item]));
     return true;
 }
 
 static bool labels_row(const void *args, const gp_item *items, const void *raw, gp_cell *cells) {
     (void)args;
-    const labels_record *record = raw;
-    put_place(cells, items[record->item])->number = (double)record->count;
+    const labels_raw_row *raw_row = raw;
+    put_place(cells, items[raw_row->item])->number = (double)raw_row->count;
     return true;
 }
 
@@ -53,12 +53,12 @@ static const gp_column image_columns[] = {{"t"},   {"c"},   {"z"},   {"mean"},
 static const gp_column labels_columns[] = {{"t"}, {"c"}, {"z"}, {"count"}};
 static const gp_table_spec image_table = {
     {image_columns, sizeof image_columns / sizeof *image_columns},
-    sizeof(image_record),
+    sizeof(image_raw_row),
     1,
     image_row};
 static const gp_table_spec labels_table = {
     {labels_columns, sizeof labels_columns / sizeof *labels_columns},
-    sizeof(labels_record),
+    sizeof(labels_raw_row),
     1,
     labels_row};
 
@@ -72,9 +72,9 @@ static const gp_value *stats_lower(gp_builder *builder, const void *raw) {
                 "'%s' is numbered plane by plane, and a label that several slices use counts once; "
                 "to count objects in 3-D, label them with `per: volume`",
                 p->in.id);
-    gp_census_args count = {.kind = GP_CENSUS_COUNT, .per_volume = per == GP_PER_VOLUME};
+    gp_each_object_args count = {.kind = GP_EACH_OBJECT_COUNT, .per_volume = per == GP_PER_VOLUME};
     const gp_value *rows =
-        labels ? gp_lower_census(builder, in, count)
+        labels ? gp_lower_each_object(builder, in, count)
                : gp_lower_summary(builder, in, per, (gp_summary_args){.sums = true});
     if (!rows)
         return NULL;

@@ -23,9 +23,9 @@ typedef struct {
     visit *visits;
     int *path, path_length; /* the open nodes, each read by the one before */
     int *order, order_length;
-} walk;
+} graph_walk;
 
-static void report_cycle(walk *w, int first) {
+static void report_cycle(graph_walk *w, int first) {
     const gp_draft *at = w->drafts->at;
     int start = w->path_length - 1;
     while (w->path[start] != first)
@@ -44,13 +44,13 @@ static void report_cycle(walk *w, int first) {
     gp_text_free(&chain);
 }
 
-static void open_node(walk *w, int node) {
+static void open_node(graph_walk *w, int node) {
     w->visits[node].state = OPEN;
     w->visits[node].next = 0;
     w->path[w->path_length++] = node;
 }
 
-static void close_node(walk *w, int node) {
+static void close_node(graph_walk *w, int node) {
     visit *v = &w->visits[node];
     for (int i = 0; i < v->next; i++)
         if (w->visits[v->inputs[i]].height >= v->height)
@@ -61,7 +61,7 @@ static void close_node(walk *w, int node) {
 }
 
 /* With a stack of its own, as a chain may be thousands of nodes long. */
-static void walk_from(walk *w, int root) {
+static void walk_from(graph_walk *w, int root) {
     if (w->visits[root].state == UNSEEN)
         open_node(w, root);
     while (w->path_length) {
@@ -79,7 +79,7 @@ static void walk_from(walk *w, int root) {
     }
 }
 
-static void walk_the_rest(walk *w) {
+static void walk_the_rest(graph_walk *w) {
     for (int i = 0; i < w->drafts->count; i++)
         walk_from(w, i);
 }
@@ -90,7 +90,7 @@ static int tallest_first(const void *first, const void *second, void *context) {
     return visits[a].height != visits[b].height ? visits[b].height - visits[a].height : a - b;
 }
 
-static void restart_by_height(walk *w) {
+static void restart_by_height(graph_walk *w) {
     for (int i = 0; i < w->drafts->count; i++) {
         qsort_r(w->visits[i].inputs, w->drafts->at[i].node.input_count, sizeof(int), tallest_first,
                 w->visits);
@@ -99,7 +99,7 @@ static void restart_by_height(walk *w) {
     w->order_length = 0;
 }
 
-static bool begin(walk *w) {
+static bool begin(graph_walk *w) {
     int count = w->drafts->count;
     w->visits = GP_SCRATCH(w->parse, visit, count);
     w->path = GP_SCRATCH(w->parse, int, count);
@@ -117,7 +117,7 @@ static bool begin(walk *w) {
     return true;
 }
 
-static void check_kept(walk *w, const char *id) {
+static void check_kept(graph_walk *w, const char *id) {
     if (gp_drafts_find(w->drafts, id) >= 0)
         return;
     gp_guess guess = gp_drafts_guess(w->parse, w->drafts, id);
@@ -126,7 +126,7 @@ static void check_kept(walk *w, const char *id) {
 }
 
 const int *gp_drafts_order(gp_parse *parse, gp_drafts *drafts, const gp_graph_options *options) {
-    walk w = {.parse = parse, .drafts = drafts};
+    graph_walk w = {.parse = parse, .drafts = drafts};
     if (!begin(&w))
         return NULL;
     walk_the_rest(&w); /* finds the cycles and the heights */

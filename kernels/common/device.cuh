@@ -16,7 +16,7 @@
 #endif
 
 /* Defines a kernel whose one parameter is `const Args a`. The rest are its launch bounds:
- *     GP_KERNEL(copy_planes, gp_copy_launch, 256) { ... } */
+ *     GP_KERNEL(copy_planes, gp_copy_kernel_args, 256) { ... } */
 #define GP_KERNEL(name, Args, ...)                                                                 \
     extern "C" __global__ void __launch_bounds__(__VA_ARGS__) name(const GP_GRID_CONSTANT Args a)
 
@@ -27,7 +27,7 @@ static __device__ __forceinline__ T *gp_shared() {
     return reinterpret_cast<T *>(gp_shared_memory);
 }
 
-/* Waits for every thread of a cooperative launch. */
+/* Waits for every thread of a cooperative dispatch. */
 static __device__ __forceinline__ void gp_grid_sync() {
     cooperative_groups::this_grid().sync();
 }
@@ -44,12 +44,12 @@ struct alignas(sizeof(T) * N < 16 ? sizeof(T) * N : 16) gp_pack {
 };
 
 template <int N, class T>
-GP_DEVICE gp_pack<T, N> gp_load(const T *aligned) {
+GP_DEVICE gp_pack<T, N> gp_load_pack(const T *aligned) {
     return *reinterpret_cast<const gp_pack<T, N> *>(aligned);
 }
 
 template <int N, class T>
-GP_DEVICE void gp_store(T *aligned, const gp_pack<T, N> &pack) {
+GP_DEVICE void gp_store_pack(T *aligned, const gp_pack<T, N> &pack) {
     *reinterpret_cast<gp_pack<T, N> *>(aligned) = pack;
 }
 

@@ -1,17 +1,17 @@
 #include "kernels/copy/convert.h"
 
 static void convert_cuda(const gp_call *call, gp_gpu *gpu) {
-    gp_convert_launch args = {call->in[0], call->out, *(const gp_convert_args *)call->args,
-                              call->findings};
+    gp_convert_kernel_args args = {call->in[0], call->out, *(const gp_convert_args *)call->args,
+                                   call->findings};
     int64_t threads = (int64_t)args.out.pitch * args.out.height / GP_CONVERT_SAMPLES;
-    gp_dispatch launch = {
+    gp_dispatch dispatch = {
         .module = "convert",
         .kernel = "convert_planes",
         .grid = {(unsigned)GP_CEIL_DIV(threads, GP_CONVERT_THREADS),
                  (unsigned)call->items.capacity},
         .block = {GP_CONVERT_THREADS},
     };
-    gp_gpu_dispatch(gpu, &launch, &args);
+    gp_gpu_dispatch(gpu, &dispatch, &args);
 }
 
 const gp_op gp_op_convert = {

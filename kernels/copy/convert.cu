@@ -11,17 +11,17 @@ using sample_type = std::conditional_t<
 /* Each returns a bit for every sample that it clipped. */
 template <gp_dtype FROM, gp_dtype TO>
 GP_DEVICE unsigned convert_packed(const void *in, void *out, int64_t first) {
-    auto samples = gp_load<GP_CONVERT_SAMPLES>((const sample_type<FROM> *)in + first);
+    auto samples = gp_load_pack<GP_CONVERT_SAMPLES>((const sample_type<FROM> *)in + first);
     gp_pack<sample_type<TO>, GP_CONVERT_SAMPLES> results;
     unsigned clipped = 0;
 #pragma unroll
     for (int i = 0; i < GP_CONVERT_SAMPLES; i++)
         clipped |= gp_convert_sample(samples.at, FROM, results.at, TO, i, false, nullptr) << i;
-    gp_store((sample_type<TO> *)out + first, results);
+    gp_store_pack((sample_type<TO> *)out + first, results);
     return clipped;
 }
 
-GP_DEVICE unsigned convert_any(const gp_convert_launch &a, const void *in, void *out,
+GP_DEVICE unsigned convert_any(const gp_convert_kernel_args &a, const void *in, void *out,
                                int64_t first) {
 #define FAST_PATH(FROM, TO)                                                                        \
     if (!a.args.scaled && a.in.dtype == (FROM) && a.out.dtype == (TO))                             \
@@ -36,7 +36,7 @@ GP_DEVICE unsigned convert_any(const gp_convert_launch &a, const void *in, void 
     return clipped;
 }
 
-GP_KERNEL(convert_planes, gp_convert_launch, GP_CONVERT_THREADS) {
+GP_KERNEL(convert_planes, gp_convert_kernel_args, GP_CONVERT_THREADS) {
     int item = blockIdx.y;
     if (a.out.map[item] < 0)
         return;

@@ -16,7 +16,7 @@ typedef struct {
     gp_view in, out;
     gp_convert_args args;
     uint64_t *findings;
-} gp_convert_launch;
+} gp_convert_kernel_args;
 
 enum { GP_CONVERT_THREADS = 256, GP_CONVERT_SAMPLES = 8 /* for each thread */ };
 

@@ -1,14 +1,14 @@
 #include "kernels/common/device.cuh"
 #include "kernels/copy/copy.h"
 
-GP_KERNEL(copy_planes, gp_copy_launch, GP_COPY_THREADS) {
+GP_KERNEL(copy_planes, gp_copy_kernel_args, GP_COPY_THREADS) {
     int from = a.in.map[blockIdx.y], to = a.out.map[blockIdx.y];
     int64_t at = (int64_t)blockIdx.x * GP_COPY_THREADS + threadIdx.x;
     if (to >= 0 && at < a.out.plane_bytes / 16)
         ((uint4 *)gp_view_plane(&a.out, to))[at] = ((const uint4 *)gp_view_plane(&a.in, from))[at];
 }
 
-GP_KERNEL(copy_repeating, gp_copy_launch, GP_COPY_THREADS) {
+GP_KERNEL(copy_repeating, gp_copy_kernel_args, GP_COPY_THREADS) {
     int item = blockIdx.y;
     int64_t at = (int64_t)blockIdx.x * GP_COPY_THREADS + threadIdx.x;
     int y = (int)(at / a.out.pitch), x = (int)(at % a.out.pitch);

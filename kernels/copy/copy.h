@@ -6,7 +6,7 @@
 
 typedef struct {
     gp_view in, out;
-} gp_copy_launch;
+} gp_copy_kernel_args;
 
 enum { GP_COPY_THREADS = 256 };
 

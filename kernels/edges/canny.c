@@ -9,12 +9,12 @@ static size_t ridges_thread_scratch_bytes(const gp_call *call, int rows) {
 static void ridges_cuda(const gp_call *call, gp_gpu *gpu) {
     static const char *const kernels[] = {
         [GP_U8] = "ridges_uint8", [GP_U16] = "ridges_uint16", [GP_F32] = "ridges_float32"};
-    gp_ridges_launch args = {call->in[0], call->in[call->inputs - 1], call->out,
-                             *(const gp_ridges_args *)call->args};
+    gp_ridges_kernel_args args = {call->in[0], call->in[call->inputs - 1], call->out,
+                                  *(const gp_ridges_args *)call->args};
     const char *kernel = call->inputs == 2 ? "ridges_given" : kernels[args.in.dtype];
-    gp_dispatch launch = gp_launch_tiles(call, "ridges", kernel, GP_RIDGES_WIDTH, GP_RIDGES_HEIGHT,
-                                         GP_RIDGES_THREADS);
-    gp_gpu_dispatch(gpu, &launch, &args);
+    gp_dispatch dispatch = gp_dispatch_of_tiles(call, "ridges", kernel, GP_RIDGES_WIDTH,
+                                                GP_RIDGES_HEIGHT, GP_RIDGES_THREADS);
+    gp_gpu_dispatch(gpu, &dispatch, &args);
 }
 
 const gp_op gp_op_ridges = {
@@ -28,23 +28,23 @@ static size_t hysteresis_scratch_bytes(const gp_call *call, gp_backend_kind back
     return gp_hysteresis_bytes(&call->out, backend) * (size_t)call->items.capacity;
 }
 
-static void launch_round(const gp_call *call, gp_gpu *gpu, const char *kernel, int64_t threads) {
-    gp_hysteresis_launch args = {call->in[0], call->out, call->scratch};
-    gp_dispatch launch = {
+static void dispatch_round(const gp_call *call, gp_gpu *gpu, const char *kernel, int64_t threads) {
+    gp_hysteresis_kernel_args args = {call->in[0], call->out, call->scratch};
+    gp_dispatch dispatch = {
         .module = "hysteresis",
         .kernel = kernel,
         .grid = {(unsigned)GP_CEIL_DIV(threads, GP_HYSTERESIS_THREADS),
                  (unsigned)call->items.capacity},
         .block = {GP_HYSTERESIS_THREADS},
     };
-    gp_gpu_dispatch(gpu, &launch, &args);
+    gp_gpu_dispatch(gpu, &dispatch, &args);
 }
 
 static void hysteresis_cuda(const gp_call *call, gp_gpu *gpu) {
     int64_t across = gp_ridge_words(call->out.width), height = call->out.height;
-    launch_round(call, gpu, "hysteresis_flood", across * GP_ROUND_UP(height, 32));
-    launch_round(call, gpu, "hysteresis_join", across * height);
-    launch_round(call, gpu, "hysteresis_mask", call->out.pitch / 16 * height);
+    dispatch_round(call, gpu, "hysteresis_flood", across * GP_ROUND_UP(height, 32));
+    dispatch_round(call, gpu, "hysteresis_join", across * height);
+    dispatch_round(call, gpu, "hysteresis_mask", call->out.pitch / 16 * height);
 }
 
 const gp_op gp_op_hysteresis = {

@@ -39,12 +39,12 @@ GP_INLINE float gp_whole_threshold(double threshold) {
 typedef struct {
     gp_view in, dy, out; /* with `dy`, `in` is dx */
     gp_ridges_args args;
-} gp_ridges_launch;
+} gp_ridges_kernel_args;
 
 typedef struct {
     gp_view in, out;
     void *scratch;
-} gp_hysteresis_launch;
+} gp_hysteresis_kernel_args;
 
 /* Each thread has eight columns, and each warp GP_RIDGES_ROWS of a tile. */
 enum {

@@ -22,8 +22,8 @@ GP_DEVICE gp_pack<float, 4> results(gp_gradient_component component, const float
 }
 
 template <gp_gradient_method METHOD, class T>
-GP_DEVICE void differentiate(const gp_gradient_launch &a, const T *plane, int x, int y0) {
-    gp_piece<T, 4, 1> pieces[ROWS + 2];
+GP_DEVICE void differentiate(const gp_gradient_kernel_args &a, const T *plane, int x, int y0) {
+    gp_row_segment<T, 4, 1> pieces[ROWS + 2];
 #pragma unroll
     for (int j = 0; j < ROWS + 2; j++)
         pieces[j].load(plane, a.in, x, y0 - 1 + j);
@@ -50,13 +50,13 @@ GP_DEVICE void differentiate(const gp_gradient_launch &a, const T *plane, int x,
                 dy[n] = gp_central(above[n], below[n], gp_central_scale(y, a.in.height));
             }
         }
-        gp_store(gp_below(out, j - 2, a.out.pitch),
-                 results(a.args.component, dx, dy, sizeof(T) == sizeof(float)));
+        gp_store_pack(gp_below(out, j - 2, a.out.pitch),
+                      results(a.args.component, dx, dy, sizeof(T) == sizeof(float)));
     }
 }
 
 template <gp_gradient_method METHOD>
-GP_DEVICE void differentiate_tile(const gp_gradient_launch &a) {
+GP_DEVICE void differentiate_tile(const gp_gradient_kernel_args &a) {
     gp_corner corner = gp_tile_corner(a.in.width, GP_GRADIENT_WIDTH, GP_GRADIENT_HEIGHT);
     int x = corner.x + threadIdx.x % 32 * 4, y = corner.y + threadIdx.x / 32 * ROWS;
     if (a.out.map[blockIdx.y] < 0 || x >= a.in.width || y >= a.in.height)
@@ -64,10 +64,10 @@ GP_DEVICE void differentiate_tile(const gp_gradient_launch &a) {
     gp_with_samples(a.in, blockIdx.y, [&](auto *plane) { differentiate<METHOD>(a, plane, x, y); });
 }
 
-GP_KERNEL(gradient_central, gp_gradient_launch, GP_GRADIENT_THREADS, 6) {
+GP_KERNEL(gradient_central, gp_gradient_kernel_args, GP_GRADIENT_THREADS, 6) {
     differentiate_tile<GP_GRADIENT_CENTRAL>(a);
 }
 
-GP_KERNEL(gradient_sobel, gp_gradient_launch, GP_GRADIENT_THREADS, 6) {
+GP_KERNEL(gradient_sobel, gp_gradient_kernel_args, GP_GRADIENT_THREADS, 6) {
     differentiate_tile<GP_GRADIENT_SOBEL>(a);
 }

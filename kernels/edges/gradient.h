@@ -23,7 +23,7 @@ typedef struct {
 typedef struct {
     gp_view in, out;
     gp_gradient_args args;
-} gp_gradient_launch;
+} gp_gradient_kernel_args;
 
 /* Each warp has GP_GRADIENT_ROWS of a tile. */
 enum {

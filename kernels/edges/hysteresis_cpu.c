@@ -1,6 +1,7 @@
-/* Strength floods from word to word: first within bands, in parallel, and then from the seams
- * between them over each whole plane, which leaves little to do. A word is visited only when it has
- * gained a bit, so the time does not depend on how an edge winds. */
+/* Weak edges that touch a strong one become strong, a 32-bit word at a time: first within bands, in
+ * parallel, and then from the seams between them over each whole plane, which leaves little to do.
+ * A word is visited only when it has gained a bit, so the time does not depend on how an edge
+ * winds. */
 #include "kernels/edges/hysteresis.h"
 #include "kernels/linear/floats.h"
 
@@ -9,17 +10,17 @@ enum { BAND_SAMPLES = 1 << 18 };
 typedef struct {
     const gp_call *call;
     int band_rows, bands; /* of each item */
-} job;
+} hysteresis_job;
 
 typedef struct {
     int32_t column, y;
-} place;
+} word_place;
 
 /* Rows [y0, y1) of a plane, to which a flood keeps. */
 typedef struct {
     gp_edge_word *words;
     bool *stacked;
-    place *stack; /* with room for all the band's words */
+    word_place *stack; /* with room for all the band's words */
     int item, across, y0, y1;
 } band;
 
@@ -28,13 +29,13 @@ static band rows_of(const gp_call *call, int item, int y0, int y1) {
     int64_t words = (int64_t)b.across * call->out.height;
     b.words = (gp_edge_word *)((char *)call->scratch +
                                (size_t)item * gp_hysteresis_bytes(&call->out, GP_BACKEND_CPU));
-    place *stacks = (place *)(b.words + words);
+    word_place *stacks = (word_place *)(b.words + words);
     b.stack = stacks + (int64_t)b.across * y0;
     b.stacked = (bool *)(stacks + words);
     return b;
 }
 
-static band band_of(const job *j, int64_t index) {
+static band band_of(const hysteresis_job *j, int64_t index) {
     int y0 = (int)(index % j->bands) * j->band_rows;
     return rows_of(j->call, (int)(index / j->bands), y0,
                    GP_MIN(y0 + j->band_rows, j->call->out.height));
@@ -51,7 +52,8 @@ GP_INLINE uint32_t runs_holding(uint32_t bits, uint32_t seeds) {
 }
 
 /* Makes strong the pending runs of a word that have a bit in `reach`. Returns the stack's top. */
-GP_INLINE place *reach_word(const band *b, place *top, int column, int y, uint32_t reach) {
+GP_INLINE word_place *reach_word(const band *b, word_place *top, int column, int y,
+                                 uint32_t reach) {
     int64_t index = (int64_t)y * b->across + column;
     gp_edge_word *word = &b->words[index];
     if (!(word->pending & reach))
@@ -59,12 +61,12 @@ GP_INLINE place *reach_word(const band *b, place *top, int column, int y, uint32
     uint32_t gained = runs_holding(word->pending, word->pending & reach);
     *word = (gp_edge_word){word->pending & ~gained, word->strong | gained};
     if (!b->stacked[index])
-        *top++ = (place){column, y};
+        *top++ = (word_place){column, y};
     b->stacked[index] = true;
     return top;
 }
 
-GP_INLINE place *reach_neighbours(const band *b, place *top, place at) {
+GP_INLINE word_place *reach_neighbours(const band *b, word_place *top, word_place at) {
     int64_t index = (int64_t)at.y * b->across + at.column;
     uint32_t strong = b->words[index].strong;
     int above = GP_MAX(at.y - 1, b->y0), below = GP_MIN(at.y + 1, b->y1 - 1);
@@ -83,8 +85,8 @@ static void flood_from_row(band b, int y) {
     for (int column = 0; column < b.across; column++) {
         if (!row[column].strong)
             continue;
-        place *top = b.stack;
-        *top++ = (place){column, y};
+        word_place *top = b.stack;
+        *top++ = (word_place){column, y};
         while (top > b.stack) {
             top--;
             top = reach_neighbours(&b, top, *top);
@@ -108,7 +110,7 @@ static void start_row(const gp_ridge_word *ridges, const gp_edge_word *above, in
 
 static void flood_band(void *context, int64_t index, void *scratch) {
     (void)scratch;
-    const job *j = context;
+    const hysteresis_job *j = context;
     band b = band_of(j, index);
     memset(b.stacked + (int64_t)b.y0 * b.across, 0, (size_t)(b.y1 - b.y0) * (size_t)b.across);
     for (int y = b.y0; y < b.y1; y++) {
@@ -122,7 +124,7 @@ static void flood_band(void *context, int64_t index, void *scratch) {
 
 static void flood_seams(void *context, int64_t item, void *scratch) {
     (void)scratch;
-    const job *j = context;
+    const hysteresis_job *j = context;
     band plane = rows_of(j->call, (int)item, 0, j->call->out.height);
     for (int y = j->band_rows; y < plane.y1; y += j->band_rows) {
         flood_from_row(plane, y - 1);
@@ -147,7 +149,7 @@ GP_INLINE void write_bytes(uint32_t bits, uint8_t out[32]) {
 
 static void mask_band(void *context, int64_t index, void *scratch) {
     (void)scratch;
-    const job *j = context;
+    const hysteresis_job *j = context;
     band b = band_of(j, index);
     int whole = j->call->out.width / 32, rest = j->call->out.width % 32;
     for (int y = b.y0; y < b.y1; y++) {
@@ -163,7 +165,7 @@ static void mask_band(void *context, int64_t index, void *scratch) {
 }
 
 void GP_ISA(gp_hysteresis_whole)(const gp_call *call, gp_cpu *cpu) {
-    job j = {.call = call, .band_rows = GP_MAX(BAND_SAMPLES / call->out.width, 32)};
+    hysteresis_job j = {.call = call, .band_rows = GP_MAX(BAND_SAMPLES / call->out.width, 32)};
     j.bands = GP_CEIL_DIV(call->out.height, j.band_rows);
     int64_t tasks = (int64_t)j.bands * *call->items.count;
     gp_cpu_for(cpu, tasks, flood_band, &j);

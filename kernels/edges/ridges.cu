@@ -9,8 +9,8 @@ struct slopes {
     float dx[WITH_SIDES], dy[WITH_SIDES];
 };
 
-/* Only differences of samples are used, so integers can stay offset by 2^23: placing their bytes in
- * a float is then the whole conversion. */
+/* An integer's bytes, placed in the low bits of the float 2^23, give that integer plus 2^23. Only
+ * differences of samples are used, so the offset need never be removed. */
 template <class T, int COUNT>
 GP_DEVICE float offset_sample(const gp_pack<T, COUNT> &pack, int i) {
     if constexpr (sizeof(T) == sizeof(float)) {
@@ -30,7 +30,7 @@ struct sobel_source {
     const gp_view &view;
     const T *plane;
     int x;
-    gp_piece<T, N, 2> ahead;
+    gp_row_segment<T, N, 2> ahead;
     float above[N + 4], row[N + 4];
 
     __device__ __forceinline__ void take(int next_y, float *out) {
@@ -70,7 +70,7 @@ struct given_source {
     }
 
     __device__ __forceinline__ void read(const gp_view &view, int y, float *out) const {
-        gp_piece<float, N, 1> piece;
+        gp_row_segment<float, N, 1> piece;
         piece.load((const float *)gp_view_row(&view, blockIdx.y, 0), view, x, y);
         piece.unpack(x, view.width, out, [](auto pack, int i) { return pack.at[i]; });
     }
@@ -124,8 +124,8 @@ GP_DEVICE bool is_peak(const Strength *above, const Strength *row, const Strengt
 }
 
 template <bool SQUARED, class Strength, class Source>
-GP_DEVICE void find_ridges(const gp_ridges_launch &a, Source source, int x, int y0, Strength low,
-                           Strength high) {
+GP_DEVICE void find_ridges(const gp_ridges_kernel_args &a, Source source, int x, int y0,
+                           Strength low, Strength high) {
     uint8_t *out = (uint8_t *)gp_view_row(&a.out, blockIdx.y, 0) + x / 32 * 8 + x % 32 / 8;
     int y1 = min(y0 + GP_RIDGES_ROWS, a.in.height);
     measured<Strength> above, row = {}, below = {};
@@ -155,7 +155,7 @@ GP_DEVICE void find_ridges(const gp_ridges_launch &a, Source source, int x, int 
 
 /* `source_at(x)` makes the source of a thread's slopes. */
 template <class Strength, class Maker>
-GP_DEVICE void find_in_tile(const gp_ridges_launch &a, Strength low, Strength high,
+GP_DEVICE void find_in_tile(const gp_ridges_kernel_args &a, Strength low, Strength high,
                             Maker source_at) {
     gp_corner corner = gp_tile_corner(a.in.width, GP_RIDGES_WIDTH, GP_RIDGES_HEIGHT);
     int x = corner.x + threadIdx.x % 32 * N, y = corner.y + threadIdx.x / 32 * GP_RIDGES_ROWS;
@@ -170,24 +170,24 @@ GP_DEVICE void find_in_tile(const gp_ridges_launch &a, Strength low, Strength hi
 }
 
 template <class T, class Strength>
-GP_DEVICE void find_in_image(const gp_ridges_launch &a, Strength low, Strength high) {
+GP_DEVICE void find_in_image(const gp_ridges_kernel_args &a, Strength low, Strength high) {
     find_in_tile(a, low, high, [&](int x) {
         return sobel_source<T>{a.in, (const T *)gp_view_row(&a.in, blockIdx.y, 0), x};
     });
 }
 
-GP_KERNEL(ridges_uint8, gp_ridges_launch, GP_RIDGES_THREADS, 3) {
+GP_KERNEL(ridges_uint8, gp_ridges_kernel_args, GP_RIDGES_THREADS, 3) {
     find_in_image<uint8_t>(a, gp_whole_threshold(a.args.low), gp_whole_threshold(a.args.high));
 }
 
-GP_KERNEL(ridges_uint16, gp_ridges_launch, GP_RIDGES_THREADS, 3) {
+GP_KERNEL(ridges_uint16, gp_ridges_kernel_args, GP_RIDGES_THREADS, 3) {
     find_in_image<uint16_t>(a, a.args.low, a.args.high);
 }
 
-GP_KERNEL(ridges_float32, gp_ridges_launch, GP_RIDGES_THREADS, 3) {
+GP_KERNEL(ridges_float32, gp_ridges_kernel_args, GP_RIDGES_THREADS, 3) {
     find_in_image<float>(a, a.args.low, a.args.high);
 }
 
-GP_KERNEL(ridges_given, gp_ridges_launch, GP_RIDGES_THREADS, 3) {
+GP_KERNEL(ridges_given, gp_ridges_kernel_args, GP_RIDGES_THREADS, 3) {
     find_in_tile(a, a.args.low, a.args.high, [&](int x) { return given_source{a.in, a.dy, x}; });
 }

@@ -89,16 +89,16 @@ GP_INLINE uint32_t peaks_of(bool wide, const char *above, const char *row, const
 }
 
 /* The rings are indexed from two rows above the image. */
-#define SLOT(ring, y) (ring)[(unsigned)((y) + 2) % (sizeof(ring) / sizeof *(ring))]
+#define RING_ROW(ring, y) (ring)[(unsigned)((y) + 2) % (sizeof(ring) / sizeof *(ring))]
 
 GP_INLINE void find_ridges(bool wide, const rings *r, int y, gp_ridge_word *out) {
     double limits[] = {r->args.low, r->args.high};
     float whole_limits[] = {gp_whole_threshold(limits[0]), gp_whole_threshold(limits[1])};
     const void *low = wide ? (void *)&limits[0] : &whole_limits[0];
     const void *high = wide ? (void *)&limits[1] : &whole_limits[1];
-    const char *above = SLOT(r->strengths, y - 1), *row = SLOT(r->strengths, y);
-    const char *below = SLOT(r->strengths, y + 1);
-    const float *dx = SLOT(r->dx, y), *dy = SLOT(r->dy, y);
+    const char *above = RING_ROW(r->strengths, y - 1), *row = RING_ROW(r->strengths, y);
+    const char *below = RING_ROW(r->strengths, y + 1);
+    const float *dx = RING_ROW(r->dx, y), *dy = RING_ROW(r->dy, y);
     for (int x = 0, width = r->width; x < width; x += 32) {
         size_t at = (size_t)x * (wide ? sizeof(double) : sizeof(float));
         uint32_t weak = compare_word(row + at, OVER, low, wide, true), strong = 0;
@@ -112,10 +112,10 @@ GP_INLINE void find_ridges(bool wide, const rings *r, int y, gp_ridge_word *out)
 
 /* Fills in row y of the strengths, and first of dx and dy unless they are `given`. */
 GP_INLINE void measure_as(bool wide, bool given, const rings *r, int y) {
-    const float *above = SLOT(r->samples, y - 1), *row = SLOT(r->samples, y);
-    const float *below = SLOT(r->samples, y + 1);
-    float *dx = SLOT(r->dx, y), *dy = SLOT(r->dy, y);
-    char *strengths = SLOT(r->strengths, y);
+    const float *above = RING_ROW(r->samples, y - 1), *row = RING_ROW(r->samples, y);
+    const float *below = RING_ROW(r->samples, y + 1);
+    float *dx = RING_ROW(r->dx, y), *dy = RING_ROW(r->dy, y);
+    char *strengths = RING_ROW(r->strengths, y);
     bool squared = r->args.squared;
     int padded = 32 * gp_ridge_words(r->width);
 #pragma omp simd
@@ -137,12 +137,12 @@ GP_INLINE void measure_as(bool wide, bool given, const rings *r, int y) {
 static void measure_row(const gp_call *call, int item, bool wide, const rings *r, int y) {
     const gp_view *in = call->in;
     if (call->inputs == 1)
-        gp_floats_fetch(in, item, y + 1, 1, GP_BORDER_NEAREST, SLOT(r->samples, y + 1));
+        gp_floats_fetch(in, item, y + 1, 1, GP_BORDER_NEAREST, RING_ROW(r->samples, y + 1));
     if (y < 0 || y >= in->height) {
-        memset(SLOT(r->strengths, y), 0, (size_t)r->width * sizeof(double));
+        memset(RING_ROW(r->strengths, y), 0, (size_t)r->width * sizeof(double));
     } else if (call->inputs == 2) {
-        gp_floats_fetch(&in[0], item, y, 0, GP_BORDER_NEAREST, SLOT(r->dx, y));
-        gp_floats_fetch(&in[1], item, y, 0, GP_BORDER_NEAREST, SLOT(r->dy, y));
+        gp_floats_fetch(&in[0], item, y, 0, GP_BORDER_NEAREST, RING_ROW(r->dx, y));
+        gp_floats_fetch(&in[1], item, y, 0, GP_BORDER_NEAREST, RING_ROW(r->dy, y));
         measure_as(true, true, r, y);
     } else if (wide) {
         measure_as(true, false, r, y);
@@ -171,7 +171,7 @@ void GP_ISA(gp_ridges_rows)(const gp_call *call, int item, int y0, int y1, void 
     rings r = rings_in(call, scratch);
     bool wide = call->in[0].dtype != GP_U8;
     for (int y = y0 - 2; y < y0 && call->inputs == 1; y++)
-        gp_floats_fetch(call->in, item, y, 1, GP_BORDER_NEAREST, SLOT(r.samples, y));
+        gp_floats_fetch(call->in, item, y, 1, GP_BORDER_NEAREST, RING_ROW(r.samples, y));
     measure_row(call, item, wide, &r, y0 - 1);
     measure_row(call, item, wide, &r, y0);
     for (int y = y0; y < y1; y++) {

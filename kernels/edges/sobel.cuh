@@ -6,7 +6,7 @@
 
 /* N samples from column x, which is a multiple of N, and SIDE more on each side. */
 template <class T, int N, int SIDE>
-struct gp_piece {
+struct gp_row_segment {
     gp_pack<T, SIDE> left;
     gp_pack<T, N> middle;
     gp_pack<T, SIDE> right;
@@ -14,9 +14,9 @@ struct gp_piece {
     /* Beyond the image this holds rubbish, except that rows follow the nearest border. */
     __device__ __forceinline__ void load(const T *plane, const gp_view &view, int x, int y) {
         const T *row = gp_below(plane + x, min(max(y, 0), view.height - 1), view.pitch);
-        middle = gp_load<N>(row);
-        left = gp_load<SIDE>(row - (x ? SIDE : 0));
-        right = gp_load<SIDE>(row + (x + N < view.width ? N : 0));
+        middle = gp_load_pack<N>(row);
+        left = gp_load_pack<SIDE>(row - (x ? SIDE : 0));
+        right = gp_load_pack<SIDE>(row + (x + N < view.width ? N : 0));
     }
 
     /* The first sample beyond each side of the image then follows the nearest border too. */

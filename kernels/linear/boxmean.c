@@ -12,14 +12,14 @@ static size_t boxmean_thread_scratch_bytes(const gp_call *call, int rows) {
 }
 
 static void boxmean_cuda(const gp_call *call, gp_gpu *gpu) {
-    gp_boxmean_launch args = {call->in[0], call->out, *(const gp_boxmean_args *)call->args,
-                              call->scratch};
+    gp_boxmean_kernel_args args = {call->in[0], call->out, *(const gp_boxmean_args *)call->args,
+                                   call->scratch};
     gp_dispatch columns =
-        gp_launch_tiles(call, "boxmean", "boxmean_columns", 2 * GP_BOXMEAN_THREADS,
-                        args.args.size_y, GP_BOXMEAN_THREADS);
+        gp_dispatch_of_tiles(call, "boxmean", "boxmean_columns", 2 * GP_BOXMEAN_THREADS,
+                             args.args.size_y, GP_BOXMEAN_THREADS);
     gp_gpu_dispatch(gpu, &columns, &args);
-    gp_dispatch rows =
-        gp_launch_tiles(call, "boxmean", "boxmean_rows", GP_BOXMEAN_STRETCH, 1, GP_BOXMEAN_THREADS);
+    gp_dispatch rows = gp_dispatch_of_tiles(call, "boxmean", "boxmean_rows", GP_BOXMEAN_STRETCH, 1,
+                                            GP_BOXMEAN_THREADS);
     rows.shared_bytes = 2 * (GP_BOXMEAN_STRETCH + (size_t)args.args.size_x) * sizeof(float);
     gp_gpu_dispatch(gpu, &rows, &args);
 }

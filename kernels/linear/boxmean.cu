@@ -9,7 +9,7 @@ using pair = gp_pack<float, 2>;
 /* Sums `count` rows of two columns, from `offset` in steps of `STEP`, and hands each partial sum
  * to `use` with its number and what `fetch` gave for that number. */
 template <int STEP, class T, class Fetch, class Use>
-GP_DEVICE void sum_rows(const gp_boxmean_launch &a, const T *top, int offset, int count,
+GP_DEVICE void sum_rows(const gp_boxmean_kernel_args &a, const T *top, int offset, int count,
                         Fetch fetch, Use use) {
     double left = 0, right = 0, scale = a.args.scale;
     for (int done = 0; done < count; done += AHEAD) {
@@ -19,7 +19,7 @@ GP_DEVICE void sum_rows(const gp_boxmean_launch &a, const T *top, int offset, in
         for (int i = 0; i < AHEAD; i++) {
             int n = min(done + i, count - 1);
             int y = gp_boxmean_row(offset + STEP * n, a.args.size_y, a.in.height);
-            samples[i] = gp_load<2>(gp_below(top, y, a.in.pitch));
+            samples[i] = gp_load_pack<2>(gp_below(top, y, a.in.pitch));
             fetched[i] = fetch(n);
         }
 #pragma unroll
@@ -32,7 +32,7 @@ GP_DEVICE void sum_rows(const gp_boxmean_launch &a, const T *top, int offset, in
     }
 }
 
-GP_KERNEL(boxmean_columns, gp_boxmean_launch, THREADS) {
+GP_KERNEL(boxmean_columns, gp_boxmean_kernel_args, THREADS) {
     int size = a.args.size_y, pitch = a.out.pitch;
     gp_corner corner = gp_tile_corner(a.in.width, 2 * THREADS, size);
     int x = corner.x + 2 * threadIdx.x, rows = min(size, a.in.height - corner.y);
@@ -44,14 +44,14 @@ GP_KERNEL(boxmean_columns, gp_boxmean_launch, THREADS) {
             a, plane + x, corner.y + size - 1, size, [](int) { return pair{}; },
             [&](int n, pair tail, pair) {
                 if (size - 1 - n < rows)
-                    gp_store(gp_below(out, size - 1 - n, pitch), tail);
+                    gp_store_pack(gp_below(out, size - 1 - n, pitch), tail);
             });
         sum_rows<1>(
             a, plane + x, corner.y + size, rows - 1,
-            [&](int n) { return gp_load<2>(gp_below(out, n + 1, pitch)); },
+            [&](int n) { return gp_load_pack<2>(gp_below(out, n + 1, pitch)); },
             [&](int n, pair head, pair tail) {
                 pair sum = {{tail.at[0] + head.at[0], tail.at[1] + head.at[1]}};
-                gp_store(gp_below(out, n + 1, pitch), sum);
+                gp_store_pack(gp_below(out, n + 1, pitch), sum);
             });
     });
 }
@@ -64,7 +64,7 @@ GP_DEVICE void add_runs(float (&totals)[EACH], const float *runs) {
         totals[i] += runs[threadIdx.x + i * THREADS];
 }
 
-GP_KERNEL(boxmean_rows, gp_boxmean_launch, THREADS) {
+GP_KERNEL(boxmean_rows, gp_boxmean_kernel_args, THREADS) {
     if (a.out.map[blockIdx.y] < 0)
         return;
     gp_corner corner = gp_tile_corner(a.in.width, STRETCH, 1);

@@ -14,7 +14,7 @@
 
 typedef struct {
     int32_t size_y, size_x;
-    float scale;   /* of the columns' sums: a power of two that keeps the total finite */
+    float scale;   /* a power of two for the columns' sums, to keep the total finite */
     float divisor; /* of the total */
 } gp_boxmean_args;
 
@@ -24,7 +24,7 @@ typedef struct {
     gp_view in, out;
     gp_boxmean_args args;
     float *between; /* a plane for each item */
-} gp_boxmean_launch;
+} gp_boxmean_kernel_args;
 
 /* The row that lies `offset` below the top of output row 0's window. */
 GP_INLINE int gp_boxmean_row(int offset, int size_y, int height) {

@@ -11,13 +11,14 @@ static size_t convolve_thread_scratch_bytes(const gp_call *call, int rows) {
 }
 
 static void convolve_cuda(const gp_call *call, gp_gpu *gpu) {
-    gp_convolve_launch args = {call->in[0], call->out, *(const gp_convolve_args *)call->args,
-                               call->constants};
-    gp_dispatch launch = gp_launch_tiles(call, "convolve", "convolve_planes", GP_CONVOLVE_TILE,
-                                         GP_CONVOLVE_TILE, GP_CONVOLVE_THREADS);
+    gp_convolve_kernel_args args = {call->in[0], call->out, *(const gp_convolve_args *)call->args,
+                                    call->constants};
+    gp_dispatch dispatch =
+        gp_dispatch_of_tiles(call, "convolve", "convolve_planes", GP_CONVOLVE_TILE,
+                             GP_CONVOLVE_TILE, GP_CONVOLVE_THREADS);
     size_t rows = GP_CONVOLVE_TILE + (size_t)gp_convolve_stride(&args.args);
-    launch.shared_bytes = rows * (GP_CONVOLVE_PITCH * sizeof(float) + sizeof(int));
-    gp_gpu_dispatch(gpu, &launch, &args);
+    dispatch.shared_bytes = rows * (GP_CONVOLVE_PITCH * sizeof(float) + sizeof(int));
+    gp_gpu_dispatch(gpu, &dispatch, &args);
 }
 
 const gp_op gp_op_convolve = {

@@ -5,16 +5,16 @@
 
 constexpr int TILE = GP_CONVOLVE_TILE, PITCH = GP_CONVOLVE_PITCH, CHUNK = GP_CONVOLVE_CHUNK;
 constexpr int THREADS = GP_CONVOLVE_THREADS, RUN = TILE * TILE / THREADS;
-constexpr int BATCH_ROWS = TILE + 8;
+constexpr int LOADED_ROWS = TILE + 8;
 
 /* A thread's share of the rows of one column, every STEP-th from its own. For a kernel of up to
- * nine rows it is one batch, so all of a tile's loads are in flight together. */
+ * nine rows one share covers the tile, so all its loads are in flight together. */
 template <int STEP, class T>
 struct column_share {
-    enum { COUNT = GP_CEIL_DIV(BATCH_ROWS, STEP) };
+    enum { COUNT = GP_CEIL_DIV(LOADED_ROWS, STEP) };
     T samples[COUNT];
 
-    __device__ __forceinline__ void load(const gp_convolve_launch &a, const T *plane,
+    __device__ __forceinline__ void load(const gp_convolve_kernel_args &a, const T *plane,
                                          const int *source_rows, int x, int first) {
         int source = gp_border_index(x, a.in.width, a.args.border);
 #pragma unroll
@@ -33,24 +33,24 @@ struct column_share {
 };
 
 template <class T>
-GP_DEVICE void stage(const gp_convolve_launch &a, const T *plane, const int *source_rows, int x0,
-                     float *tile) {
+GP_DEVICE void stage(const gp_convolve_kernel_args &a, const T *plane, const int *source_rows,
+                     int x0, float *tile) {
     constexpr int EXTRA = PITCH - TILE;
     int x = threadIdx.x % TILE, y = threadIdx.x / TILE;
     int extra_x = TILE + threadIdx.x % EXTRA, extra_y = threadIdx.x / EXTRA;
-    for (int done = 0, rows = TILE + a.args.rows - 1; done < rows; done += BATCH_ROWS) {
+    for (int done = 0, rows = TILE + a.args.rows - 1; done < rows; done += LOADED_ROWS) {
         column_share<THREADS / TILE, T> within;
         column_share<THREADS / EXTRA, T> extra;
         within.load(a, plane, source_rows, x0 + x, done + y);
         extra.load(a, plane, source_rows, x0 + extra_x, done + extra_y);
-        within.store(done + y, min(done + BATCH_ROWS, rows), tile + x);
-        extra.store(done + extra_y, min(done + BATCH_ROWS, rows), tile + extra_x);
+        within.store(done + y, min(done + LOADED_ROWS, rows), tile + x);
+        extra.store(done + extra_y, min(done + LOADED_ROWS, rows), tile + extra_x);
     }
 }
 
 template <int TAPS>
 GP_DEVICE void add_taps(float (&sums)[RUN], const float *samples, const float *weights) {
-    auto weight = gp_load<GP_ROUND_UP(TAPS, 4)>(weights);
+    auto weight = gp_load_pack<GP_ROUND_UP(TAPS, 4)>(weights);
     float window[RUN + TAPS - 1];
 #pragma unroll
     for (int j = 0; j < RUN + TAPS - 1; j++)
@@ -82,7 +82,7 @@ GP_DEVICE void add_column(float (&totals)[RUN], const float *samples, const floa
         totals[i] += sums[i];
 }
 
-GP_KERNEL(convolve_planes, gp_convolve_launch, THREADS, 3) {
+GP_KERNEL(convolve_planes, gp_convolve_kernel_args, THREADS, 3) {
     if (a.out.map[blockIdx.y] < 0)
         return;
     gp_corner corner = gp_tile_corner(a.in.width, TILE, TILE);

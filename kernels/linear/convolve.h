@@ -27,7 +27,7 @@ typedef struct {
     gp_view in, out;
     gp_convolve_args args;
     const float *weights;
-} gp_convolve_launch;
+} gp_convolve_kernel_args;
 
 GP_INLINE int gp_convolve_stride(const gp_convolve_args *args) {
     return GP_ROUND_UP(args->rows, GP_CONVOLVE_CHUNK);

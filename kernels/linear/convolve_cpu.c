@@ -6,27 +6,28 @@ enum { SIDE = GP_CONVOLVE_MAX_SIDE };
 /* Weights that follow each other down a column, none of them zero. */
 typedef struct {
     uint8_t row, count;
-} run;
+} weight_run;
 
 typedef struct {
     const float *weights;
     int columns, stride;
-    run runs[SIDE][SIDE / 2 + 2];         /* those of each column, then an empty one */
+    weight_run runs[SIDE][SIDE / 2 + 2];  /* those of each column, then an empty one */
     const void *rows[SIDE + GP_BAND - 1]; /* padded, from the top of a band's windows */
-} window;
+} weighted_rows;
 
-static void find_runs(const float *weights, int rows, run *runs) {
+static void find_runs(const float *weights, int rows, weight_run *runs) {
     for (int row = 0, count = 0; row < rows; row += count + 1) {
         count = 0;
         while (row + count < rows && weights[row + count] != 0)
             count++;
         if (count)
-            *runs++ = (run){(uint8_t)row, (uint8_t)count};
+            *runs++ = (weight_run){(uint8_t)row, (uint8_t)count};
     }
-    *runs = (run){0};
+    *runs = (weight_run){0};
 }
 
-/* The runs of the commonest kernels are too short to bear the tests for their ends. */
+/* The short runs of the commonest kernels get code of their own, with no tests for their ends.
+ */
 GP_INLINE void add_run(const void *const *rows, int x, const float *weights, int count,
                        gp_pair sums[GP_BAND]) {
     if (count == 1)
@@ -37,7 +38,7 @@ GP_INLINE void add_run(const void *const *rows, int x, const float *weights, int
         gp_band_add(GP_F32, rows, x, weights, count, sums);
 }
 
-GP_INLINE void sum_block(const window *w, int x, gp_pair totals[GP_BAND]) {
+GP_INLINE void sum_block(const weighted_rows *w, int x, gp_pair totals[GP_BAND]) {
     GP_UNROLLED
     for (int i = 0; i < GP_BAND; i++)
         totals[i] = (gp_pair){gp_floats_all(0), gp_floats_all(0)};
@@ -45,7 +46,7 @@ GP_INLINE void sum_block(const window *w, int x, gp_pair totals[GP_BAND]) {
         const float *weights = w->weights + column * w->stride;
         gp_pair sums[GP_BAND];
         gp_pairs_start(sums, GP_BAND);
-        for (const run *r = w->runs[column]; r->count; r++)
+        for (const weight_run *r = w->runs[column]; r->count; r++)
             add_run(w->rows + r->row, x + column, weights + r->row, r->count, sums);
         GP_UNROLLED
         for (int i = 0; i < GP_BAND; i++) {
@@ -57,7 +58,7 @@ GP_INLINE void sum_block(const window *w, int x, gp_pair totals[GP_BAND]) {
 
 /* The hardware does not foresee stores that go down the rows, so those of the next band, which has
  * `rows_next`, are prefetched. */
-static void sum_band(const window *w, int rows, int rows_next, int width, float *out) {
+static void sum_band(const weighted_rows *w, int rows, int rows_next, int width, float *out) {
     for (int x = 0; x < width; x += GP_PAIR) {
         _Alignas(GP_VECTOR_BYTES) gp_pair totals[GP_BAND];
         sum_block(w, x, totals);
@@ -78,7 +79,7 @@ static void sum_band(const window *w, int rows, int rows_next, int width, float 
 void GP_ISA(gp_convolve_rows)(const gp_call *call, int item, int y0, int y1, void *scratch) {
     const gp_convolve_args *args = call->args;
     const gp_view *in = &call->in[0];
-    window w = {call->constants, args->columns, gp_convolve_stride(args)};
+    weighted_rows w = {call->constants, args->columns, gp_convolve_stride(args)};
     for (int column = 0; column < args->columns; column++)
         find_runs(w.weights + column * w.stride, args->rows, w.runs[column]);
 

@@ -21,8 +21,8 @@ GP_DEVICE float gp_to_float(float sample) {
     return sample;
 }
 
-/* Hiding that the sample is narrow selects the 32-bit conversion, which from sm_86 on has four
- * times the rate of the 8-bit and 16-bit ones. */
+/* If the compiler cannot see that the sample is narrow, it uses the 32-bit conversion, which from
+ * sm_86 on has four times the rate of the 8-bit and 16-bit ones. */
 template <class T>
 GP_DEVICE float gp_to_float(T sample) {
     uint32_t wide = sample;

@@ -27,7 +27,7 @@ typedef struct {
     gp_view in, out;
     gp_separable_args args;
     float weights_y[GP_SHORT_RADIUS + 1], weights_x[GP_SHORT_RADIUS + 1]; /* from the centre out */
-} gp_separable_short_launch;
+} gp_separable_short_kernel_args;
 
 /* Longer ones are bound by arithmetic, and lose nothing by a kernel for each pass. A tile is a
  * stretch of several lines, which are columns or rows. */
@@ -38,7 +38,7 @@ typedef struct {
     gp_separable_args args;
     const float *weights;
     float *between; /* a plane for each item */
-} gp_separable_long_launch;
+} gp_separable_long_kernel_args;
 
 GP_ISA_DECLARE(gp_rows_fn, gp_separable_rows);
 extern const gp_op gp_op_separable;

@@ -8,7 +8,7 @@ constexpr int RUN = STRETCH / WARPS;
 constexpr int SEGMENT = 96; /* taps; the most that fit 48 KiB */
 constexpr int STAGED = STRETCH + SEGMENT;
 
-struct tile {
+struct staged_lines {
     alignas(16) float at[LINES][STAGED + 4]; /* an odd number of quads avoids bank conflicts */
     alignas(16) float weights[SEGMENT];
     alignas(16) int sources[STAGED]; /* of each position, by the border rule */
@@ -16,8 +16,8 @@ struct tile {
 
 template <int TAPS>
 GP_DEVICE void add_taps(float (&sums)[RUN], const float *samples, const float *weights) {
-    auto window = gp_load<RUN + GP_ROUND_UP(TAPS - 1, 4)>(samples);
-    auto weight = gp_load<GP_ROUND_UP(TAPS, 4)>(weights);
+    auto window = gp_load_pack<RUN + GP_ROUND_UP(TAPS - 1, 4)>(samples);
+    auto weight = gp_load_pack<GP_ROUND_UP(TAPS, 4)>(weights);
 #pragma unroll
     for (int j = 0; j < RUN + TAPS - 1; j++)
 #pragma unroll
@@ -43,7 +43,7 @@ GP_DEVICE void add_segment(float (&sums)[RUN], const float *samples, const float
 }
 
 /* Position 0 of the tile is `first` in lines of `length`. */
-GP_DEVICE void clear_outside(tile &t, int first, int length) {
+GP_DEVICE void clear_outside(staged_lines &t, int first, int length) {
     __syncthreads();
     for (int p = threadIdx.x; p < STAGED; p += GP_LONG_THREADS)
         if (first + p < 0 || first + p >= length)
@@ -54,8 +54,8 @@ GP_DEVICE void clear_outside(tile &t, int first, int length) {
 /* Sums the stretch that begins at `start`, in lines of `length`. `stage` fills the tile from its
  * `sources`; those that no output needs repeat the last, which costs less than skipping them. */
 template <class Stage>
-GP_DEVICE void filter_lines(const gp_separable_long_launch &a, tile &t, int radius, int start,
-                            int length, float (&sums)[RUN], Stage stage) {
+GP_DEVICE void filter_lines(const gp_separable_long_kernel_args &a, staged_lines &t, int radius,
+                            int start, int length, float (&sums)[RUN], Stage stage) {
     int run = threadIdx.x / 32 * RUN;
 #pragma unroll
     for (int i = 0; i < RUN; i++)
@@ -79,24 +79,24 @@ GP_DEVICE void filter_lines(const gp_separable_long_launch &a, tile &t, int radi
 }
 
 template <class T>
-GP_DEVICE void stage_columns(tile &t, const T *column, int pitch) {
-    constexpr int TURNS = STAGED / (4 * WARPS);
+GP_DEVICE void stage_columns(staged_lines &t, const T *column, int pitch) {
+    constexpr int REPEATS = STAGED / (4 * WARPS);
     int first = threadIdx.x / 32 * 4;
-    gp_pack<float, 4> quads[TURNS];
+    gp_pack<float, 4> quads[REPEATS];
 #pragma unroll
-    for (int turn = 0; turn < TURNS; turn++) {
-        auto rows = gp_load<4>(&t.sources[first + turn * 4 * WARPS]);
+    for (int repeat = 0; repeat < REPEATS; repeat++) {
+        auto rows = gp_load_pack<4>(&t.sources[first + repeat * 4 * WARPS]);
 #pragma unroll
         for (int n = 0; n < 4; n++)
-            quads[turn].at[n] = gp_to_float(*gp_below(column, rows.at[n], pitch));
+            quads[repeat].at[n] = gp_to_float(*gp_below(column, rows.at[n], pitch));
     }
 #pragma unroll
-    for (int turn = 0; turn < TURNS; turn++)
-        gp_store(&t.at[threadIdx.x % 32][first + turn * 4 * WARPS], quads[turn]);
+    for (int repeat = 0; repeat < REPEATS; repeat++)
+        gp_store_pack(&t.at[threadIdx.x % 32][first + repeat * 4 * WARPS], quads[repeat]);
 }
 
-GP_KERNEL(separable_columns, gp_separable_long_launch, GP_LONG_THREADS, 3) {
-    __shared__ tile t;
+GP_KERNEL(separable_columns, gp_separable_long_kernel_args, GP_LONG_THREADS, 3) {
+    __shared__ staged_lines t;
     if (a.out.map[blockIdx.y] < 0)
         return;
     gp_corner corner = gp_tile_corner(a.in.width, LINES, STRETCH);
@@ -115,27 +115,27 @@ GP_KERNEL(separable_columns, gp_separable_long_launch, GP_LONG_THREADS, 3) {
             *gp_below(out, i, a.out.pitch) = sums[i];
 }
 
-GP_DEVICE void stage_rows(const gp_separable_long_launch &a, tile &t, int y0) {
-    constexpr int TURNS = STAGED / 32, EACH = LINES / WARPS;
+GP_DEVICE void stage_rows(const gp_separable_long_kernel_args &a, staged_lines &t, int y0) {
+    constexpr int REPEATS = STAGED / 32, EACH = LINES / WARPS;
     int lane = threadIdx.x % 32, first = threadIdx.x / 32 * EACH;
-    float samples[EACH][TURNS];
+    float samples[EACH][REPEATS];
 #pragma unroll
     for (int i = 0; i < EACH; i++) {
         int y = min(y0 + first + i, a.out.height - 1);
         const float *row = gp_below(gp_float_plane(a.between, a.out), y, a.out.pitch);
 #pragma unroll
-        for (int turn = 0; turn < TURNS; turn++)
-            samples[i][turn] = *gp_below(row, t.sources[lane + 32 * turn], 1);
+        for (int repeat = 0; repeat < REPEATS; repeat++)
+            samples[i][repeat] = *gp_below(row, t.sources[lane + 32 * repeat], 1);
     }
 #pragma unroll
     for (int i = 0; i < EACH; i++)
 #pragma unroll
-        for (int turn = 0; turn < TURNS; turn++)
-            t.at[first + i][lane + 32 * turn] = samples[i][turn];
+        for (int repeat = 0; repeat < REPEATS; repeat++)
+            t.at[first + i][lane + 32 * repeat] = samples[i][repeat];
 }
 
 /* The runs go through the tile, so that a warp writes along a row. */
-GP_DEVICE void write_rows(const gp_separable_long_launch &a, tile &t, gp_corner corner,
+GP_DEVICE void write_rows(const gp_separable_long_kernel_args &a, staged_lines &t, gp_corner corner,
                           const float (&sums)[RUN]) {
     constexpr int ACROSS = STRETCH / 4;
     gp_pack<float, RUN> run;
@@ -143,18 +143,18 @@ GP_DEVICE void write_rows(const gp_separable_long_launch &a, tile &t, gp_corner 
     for (int i = 0; i < RUN; i++)
         run.at[i] = sums[i];
     __syncthreads();
-    gp_store(&t.at[threadIdx.x % 32][threadIdx.x / 32 * RUN], run);
+    gp_store_pack(&t.at[threadIdx.x % 32][threadIdx.x / 32 * RUN], run);
     __syncthreads();
     int x = threadIdx.x % ACROSS * 4;
     int rows = corner.x + x < a.out.width ? min(LINES, a.out.height - corner.y) : 0;
     float *out = (float *)gp_view_row(&a.out, blockIdx.y, corner.y) + corner.x + x;
     for (int i = threadIdx.x / ACROSS; i < rows; i += GP_LONG_THREADS / ACROSS)
-        gp_store(gp_below(out, i, a.out.pitch),
-                 gp_divided(gp_load<4>(&t.at[i][x]), a.args.divisor));
+        gp_store_pack(gp_below(out, i, a.out.pitch),
+                      gp_divided(gp_load_pack<4>(&t.at[i][x]), a.args.divisor));
 }
 
-GP_KERNEL(separable_rows, gp_separable_long_launch, GP_LONG_THREADS, 3) {
-    __shared__ tile t;
+GP_KERNEL(separable_rows, gp_separable_long_kernel_args, GP_LONG_THREADS, 3) {
+    __shared__ staged_lines t;
     if (a.out.map[blockIdx.y] < 0)
         return;
     gp_corner corner = gp_tile_corner(a.in.width, STRETCH, LINES);

@@ -6,7 +6,7 @@
 
 constexpr int MARGIN = GP_SHORT_RADIUS, WIDTH = GP_SHORT_WIDTH, HEIGHT = GP_SHORT_HEIGHT;
 
-struct tile {
+struct filtered_columns {
     alignas(16) float at[HEIGHT][WIDTH + 2 * MARGIN];
     alignas(16) unsigned source_rows[HEIGHT + 2 * MARGIN];
 };
@@ -37,8 +37,8 @@ GP_DEVICE float weighted_sum(const float *weights, const float *window) {
 }
 
 template <int R>
-GP_DEVICE void filter_column(const gp_separable_short_launch &a, tile &t, int y0, int source,
-                             int column) {
+GP_DEVICE void filter_column(const gp_separable_short_kernel_args &a, filtered_columns &t, int y0,
+                             int source, int column) {
     constexpr int ROWS = HEIGHT + 2 * R;
     float window[ROWS];
     gp_with_samples(a.in, blockIdx.y, [&](auto *plane) {
@@ -57,7 +57,8 @@ GP_DEVICE void filter_column(const gp_separable_short_launch &a, tile &t, int y0
 }
 
 template <int R>
-GP_DEVICE void filter_rows(const gp_separable_short_launch &a, const tile &t, gp_corner corner) {
+GP_DEVICE void filter_rows(const gp_separable_short_kernel_args &a, const filtered_columns &t,
+                           gp_corner corner) {
     constexpr int ACROSS = WIDTH / 4, REACH = GP_ROUND_UP(R, 4);
     int x = threadIdx.x % ACROSS * 4, rows = min(HEIGHT, a.out.height - corner.y);
     if (corner.x + x >= a.out.width)
@@ -65,12 +66,12 @@ GP_DEVICE void filter_rows(const gp_separable_short_launch &a, const tile &t, gp
     float *out = (float *)gp_view_row(&a.out, blockIdx.y, corner.y) + corner.x + x;
 #pragma unroll 1
     for (int i = threadIdx.x / ACROSS; i < rows; i += WIDTH / ACROSS) {
-        auto window = gp_load<4 + 2 * REACH>(&t.at[i][MARGIN + x - REACH]);
+        auto window = gp_load_pack<4 + 2 * REACH>(&t.at[i][MARGIN + x - REACH]);
         gp_pack<float, 4> sums;
 #pragma unroll
         for (int n = 0; n < 4; n++)
             sums.at[n] = weighted_sum<R>(a.weights_x, window.at + REACH - R + n);
-        gp_store(gp_below(out, i, a.out.pitch), gp_divided(sums, a.args.divisor));
+        gp_store_pack(gp_below(out, i, a.out.pitch), gp_divided(sums, a.args.divisor));
     }
 }
 
@@ -80,8 +81,8 @@ GP_DEVICE int column_of_thread() {
     return thread < WIDTH ? thread + MARGIN : thread < WIDTH + MARGIN ? thread - WIDTH : thread;
 }
 
-GP_KERNEL(separable_short, gp_separable_short_launch, GP_SHORT_THREADS, 3) {
-    __shared__ tile t;
+GP_KERNEL(separable_short, gp_separable_short_kernel_args, GP_SHORT_THREADS, 3) {
+    __shared__ filtered_columns t;
     if (a.out.map[blockIdx.y] < 0)
         return;
     gp_corner corner = gp_tile_corner(a.in.width, WIDTH, HEIGHT);

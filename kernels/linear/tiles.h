@@ -10,11 +10,11 @@ static inline size_t gp_float_planes_bytes(const gp_call *call) {
     return plane * sizeof(float) * (size_t)call->items.capacity;
 }
 
-/* The launch that gp_tile_corner expects: a block for each tile of the input in x, and the items in
- * y. */
-static inline gp_dispatch gp_launch_tiles(const gp_call *call, const char *module,
-                                          const char *kernel, int tile_width, int tile_height,
-                                          unsigned threads) {
+/* The dispatch that gp_tile_corner expects: a block for each tile of the input in x, and the items
+ * in y. */
+static inline gp_dispatch gp_dispatch_of_tiles(const gp_call *call, const char *module,
+                                               const char *kernel, int tile_width, int tile_height,
+                                               unsigned threads) {
     unsigned across = (unsigned)GP_CEIL_DIV(call->in[0].width, tile_width);
     unsigned down = (unsigned)GP_CEIL_DIV(call->in[0].height, tile_height);
     return (gp_dispatch){

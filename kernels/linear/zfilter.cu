@@ -4,7 +4,7 @@
 constexpr int STRIDE = 32 * 4, QUADS = GP_ZFILTER_SAMPLES / STRIDE;
 
 template <class T>
-GP_DEVICE void sum_planes(const gp_zfilter_launch &a, const T *in, int item, int quads,
+GP_DEVICE void sum_planes(const gp_zfilter_kernel_args &a, const T *in, int item, int quads,
                           float *out) {
     int z = a.items.at[item].z, first = gp_view_entry(&a.in, item, 0);
     gp_pack<float, 4> sums[QUADS];
@@ -20,7 +20,7 @@ GP_DEVICE void sum_planes(const gp_zfilter_launch &a, const T *in, int item, int
         float weight = a.weights[k];
 #pragma unroll
         for (int q = 0; q < QUADS; q++) {
-            auto samples = gp_load<4>(at + min(q, quads - 1) * STRIDE);
+            auto samples = gp_load_pack<4>(at + min(q, quads - 1) * STRIDE);
 #pragma unroll
             for (int n = 0; n < 4; n++)
                 sums[q].at[n] = fmaf(weight, gp_to_float(samples.at[n]), sums[q].at[n]);
@@ -29,10 +29,10 @@ GP_DEVICE void sum_planes(const gp_zfilter_launch &a, const T *in, int item, int
 #pragma unroll
     for (int q = 0; q < QUADS; q++)
         if (q < quads)
-            gp_store(out + q * STRIDE, gp_divided(sums[q], a.args.divisor));
+            gp_store_pack(out + q * STRIDE, gp_divided(sums[q], a.args.divisor));
 }
 
-GP_KERNEL(zfilter_planes, gp_zfilter_launch, 32 * GP_ZFILTER_ITEMS) {
+GP_KERNEL(zfilter_planes, gp_zfilter_kernel_args, 32 * GP_ZFILTER_ITEMS) {
     unsigned groups = GP_CEIL_DIV(a.items.capacity, GP_ZFILTER_ITEMS);
     int item = blockIdx.x % groups * GP_ZFILTER_ITEMS + threadIdx.x / 32;
     int64_t first = (int64_t)(blockIdx.x / groups) * GP_ZFILTER_SAMPLES + threadIdx.x % 32 * 4;

@@ -21,7 +21,7 @@ typedef struct {
     gp_items items;
     gp_zfilter_args args;
     const float *weights;
-} gp_zfilter_launch;
+} gp_zfilter_kernel_args;
 
 /* A CPU thread's scratch is a list of these. */
 typedef struct {

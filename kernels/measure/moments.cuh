@@ -12,9 +12,9 @@ GP_DEVICE void gp_add_lane(T &sum, int step, bool joined) {
     sum += joined ? other : 0;
 }
 
-GP_DEVICE void gp_max_lane(uint32_t &key, int step, bool joined) {
-    uint32_t other = __shfl_down_sync(GP_ALL_LANES, key, step);
-    key = max(key, joined ? other : 0);
+GP_DEVICE void gp_max_lane(uint32_t &highest, int step, bool joined) {
+    uint32_t other = __shfl_down_sync(GP_ALL_LANES, highest, step);
+    highest = max(highest, joined ? other : 0);
 }
 
 template <gp_dtype D, gp_sweep SWEEP>
@@ -35,10 +35,10 @@ GP_DEVICE void gp_partial_join(gp_partial &partial, int step, bool joined) {
 }
 
 template <gp_dtype D, gp_sweep SWEEP>
-GP_DEVICE void gp_partial_commit(const gp_partial &partial, uint64_t *sums, uint32_t *keys) {
+GP_DEVICE void gp_partial_commit(const gp_partial &partial, uint64_t *sums, uint32_t *maxima) {
     if (SWEEP & GP_SWEEP_EXTREMES) {
-        atomicMax(&keys[GP_KEY_LEAST], partial.least);
-        atomicMax(&keys[GP_KEY_GREATEST], partial.greatest);
+        atomicMax(&maxima[GP_LEAST], partial.least);
+        atomicMax(&maxima[GP_GREATEST], partial.greatest);
     }
     if (SWEEP & GP_SWEEP_SUMS) {
         uint64_t limbs[GP_WIDE_SUMS];
@@ -61,7 +61,7 @@ struct gp_packed_plane {
         pack = {};
         if (index >= (uint64_t)across * view.height)
             return 0;
-        pack = gp_load<N>(samples + (int64_t)index * N);
+        pack = gp_load_pack<N>(samples + (int64_t)index * N);
         return view.width == view.pitch ? N : view.width - (int)(index % across) * N;
     }
 };

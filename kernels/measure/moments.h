@@ -3,8 +3,8 @@
  *
  * Integer samples are summed exactly. Floats take two sweeps: the first finds the extremes, and the
  * second sums each sample as a multiple of 2^-52 of the largest magnitude, which is exact for all
- * samples within 2^28 of it. Totals are 64-bit *sums* and 32-bit *keys*, of which the largest is
- * kept; all start at zero. */
+ * samples within 2^28 of it. The totals are 64-bit sums and 32-bit maxima, and all start at zero.
+ * The least sample is kept as the maximum of the inverted ordinals. */
 #ifndef GP_KERNELS_MOMENTS_H
 #define GP_KERNELS_MOMENTS_H
 
@@ -17,11 +17,12 @@ typedef struct {
     double deviations; /* the sum of the squared distances from the mean */
 } gp_stats;
 
-/* Long numbers are kept in limbs of 26 bits, with the rest of each word for carries. That is room
- * for GP_MOST_SAMPLES. Samples of up to 16 bits need only the first three sums. */
+/* A sum too long for one word is kept in several *limbs* of 26 bits. The rest of each word takes
+ * the carries of up to GP_MOST_SAMPLES samples. Samples of up to 16 bits need only the first three
+ * sums. */
 enum { GP_SUM_LOW, GP_SQUARES, GP_SUM_HIGH = GP_SQUARES + 4, GP_COUNTED, GP_WIDE_SUMS };
 enum { GP_NARROW_SUMS = 3, GP_LIMB_BITS = 26, GP_LIMB_MASK = (1 << GP_LIMB_BITS) - 1 };
-enum { GP_KEY_LEAST /* inverted */, GP_KEY_GREATEST, GP_MOMENT_KEYS };
+enum { GP_LEAST /* inverted */, GP_GREATEST, GP_MOMENT_MAXIMA };
 #define GP_MOST_SAMPLES 0x1p36
 
 typedef enum { GP_SWEEP_EXTREMES = 1, GP_SWEEP_SUMS = 2, GP_SWEEP_BOTH = 3 } gp_sweep;
@@ -50,19 +51,21 @@ GP_INLINE gp_sweep gp_first_sweep(gp_dtype dtype) {
     return dtype == GP_F32 ? GP_SWEEP_EXTREMES : GP_SWEEP_BOTH;
 }
 
-/* Keys are in the order of the samples, with -0 below +0. No float but a NaN has the key 0. */
-GP_INLINE uint32_t gp_word_key(uint32_t word, gp_dtype dtype) {
+/* A sample's ordinal is an unsigned integer that sorts as the sample does, with -0 below +0. No
+ * float but a NaN has the ordinal 0. */
+GP_INLINE uint32_t gp_word_ordinal(uint32_t word, gp_dtype dtype) {
     return dtype == GP_F32 ? word ^ ((uint32_t)((int32_t)word >> 31) | 0x80000000U) : word;
 }
 
-GP_INLINE uint32_t gp_key_word(uint32_t key, gp_dtype dtype) {
-    return dtype == GP_F32 ? key ^ ((uint32_t)((int32_t)~key >> 31) | 0x80000000U) : key;
+GP_INLINE uint32_t gp_ordinal_word(uint32_t ordinal, gp_dtype dtype) {
+    return dtype == GP_F32 ? ordinal ^ ((uint32_t)((int32_t)~ordinal >> 31) | 0x80000000U)
+                           : ordinal;
 }
 
-/* The power of two that brings the floats between these keys below 2^52. */
-GP_INLINE double gp_moment_scale(const uint32_t *keys) {
-    uint32_t least = gp_key_word(~keys[GP_KEY_LEAST], GP_F32) >> 23 & 0xFF;
-    uint32_t greatest = gp_key_word(keys[GP_KEY_GREATEST], GP_F32) >> 23 & 0xFF;
+/* The power of two that brings the floats between these extremes below 2^52. */
+GP_INLINE double gp_moment_scale(const uint32_t *maxima) {
+    uint32_t least = gp_ordinal_word(~maxima[GP_LEAST], GP_F32) >> 23 & 0xFF;
+    uint32_t greatest = gp_ordinal_word(maxima[GP_GREATEST], GP_F32) >> 23 & 0xFF;
     return gp_bits_double((uint64_t)(1023 + 51 + 127 - GP_MAX(least, greatest)) << 52);
 }
 
@@ -89,7 +92,8 @@ GP_INLINE void gp_partial_add(gp_partial *partial, gp_dtype dtype, gp_sweep swee
                               uint32_t limit, double scale) {
     if (sweep & GP_SWEEP_EXTREMES) {
         uint32_t counts = 0 - (uint32_t)(dtype != GP_F32 || (word & 0x7FFFFFFF) <= limit);
-        uint32_t key = gp_word_key(word, dtype), least = ~key & counts, greatest = key & counts;
+        uint32_t ordinal = gp_word_ordinal(word, dtype), least = ~ordinal & counts,
+                 greatest = ordinal & counts;
         partial->least = GP_MAX(partial->least, least);
         partial->greatest = GP_MAX(partial->greatest, greatest);
     }
@@ -155,21 +159,21 @@ GP_INLINE void gp_moments_spread(const uint64_t *sums, bool wide, uint64_t count
 }
 
 /* `samples` counts NaN too. Without `sums` only the extremes mean anything. */
-GP_INLINE gp_stats gp_moments_stats(const uint64_t *sums, const uint32_t *keys, gp_dtype dtype,
+GP_INLINE gp_stats gp_moments_stats(const uint64_t *sums, const uint32_t *maxima, gp_dtype dtype,
                                     uint64_t samples) {
     gp_stats summary = {0, NAN, NAN, NAN, NAN};
-    if (dtype == GP_F32 && !keys[GP_KEY_GREATEST])
+    if (dtype == GP_F32 && !maxima[GP_GREATEST])
         return summary;
     summary.count = (double)samples;
-    summary.min = gp_word_value(gp_key_word(~keys[GP_KEY_LEAST], dtype), dtype);
-    summary.max = gp_word_value(gp_key_word(keys[GP_KEY_GREATEST], dtype), dtype);
+    summary.min = gp_word_value(gp_ordinal_word(~maxima[GP_LEAST], dtype), dtype);
+    summary.max = gp_word_value(gp_ordinal_word(maxima[GP_GREATEST], dtype), dtype);
     if (summary.min == -INFINITY || summary.max == INFINITY) {
         summary.sum = summary.min + summary.max;
     } else if (sums) {
         uint64_t count = dtype == GP_F32 ? sums[GP_COUNTED] : samples;
         summary.count = (double)count;
         gp_moments_spread(sums, gp_is_wide(dtype), count,
-                          dtype == GP_F32 ? gp_moment_scale(keys) : 1, &summary);
+                          dtype == GP_F32 ? gp_moment_scale(maxima) : 1, &summary);
     }
     return summary;
 }

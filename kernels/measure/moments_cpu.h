@@ -14,36 +14,36 @@ static inline int64_t gp_parts_for(const gp_cpu *cpu, int64_t items, int64_t sam
 
 /* Adds one thread's totals to those that all threads share. */
 static inline void gp_totals_merge(uint64_t *sums, const uint64_t *own_sums, int sum_count,
-                                   uint32_t *keys, const uint32_t *own_keys, int key_count) {
+                                   uint32_t *maxima, const uint32_t *own_maxima, int maxima_count) {
     for (int i = 0; i < sum_count; i++)
         if (own_sums[i])
             __atomic_fetch_add(&sums[i], own_sums[i], __ATOMIC_RELAXED);
-    for (int i = 0; i < key_count; i++) {
-        uint32_t seen = __atomic_load_n(&keys[i], __ATOMIC_RELAXED);
-        while (seen < own_keys[i] &&
-               !__atomic_compare_exchange_n(&keys[i], &seen, own_keys[i], true, __ATOMIC_RELAXED,
-                                            __ATOMIC_RELAXED))
+    for (int i = 0; i < maxima_count; i++) {
+        uint32_t seen = __atomic_load_n(&maxima[i], __ATOMIC_RELAXED);
+        while (seen < own_maxima[i] &&
+               !__atomic_compare_exchange_n(&maxima[i], &seen, own_maxima[i], true,
+                                            __ATOMIC_RELAXED, __ATOMIC_RELAXED))
             continue;
     }
 }
 
 /* The extremes of narrow samples, found in lanes of their own width. */
 #define GP_DEFINE_EXTREMES(name, type)                                                             \
-    static inline void name(const type *samples, int64_t count, uint32_t *keys) {                  \
+    static inline void name(const type *samples, int64_t count, uint32_t *maxima) {                \
         type least = (type)-1, greatest = 0;                                                       \
         for (int64_t i = 0; i < count; i++) {                                                      \
             least = GP_MIN(least, samples[i]);                                                     \
             greatest = GP_MAX(greatest, samples[i]);                                               \
         }                                                                                          \
-        keys[GP_KEY_LEAST] = GP_MAX(keys[GP_KEY_LEAST], ~(uint32_t)least);                         \
-        keys[GP_KEY_GREATEST] = GP_MAX(keys[GP_KEY_GREATEST], (uint32_t)greatest);                 \
+        maxima[GP_LEAST] = GP_MAX(maxima[GP_LEAST], ~(uint32_t)least);                             \
+        maxima[GP_GREATEST] = GP_MAX(maxima[GP_GREATEST], (uint32_t)greatest);                     \
     }
 GP_DEFINE_EXTREMES(gp_extremes_u8, uint8_t)
 GP_DEFINE_EXTREMES(gp_extremes_u16, uint16_t)
 
 typedef struct {
     uint64_t *sums;
-    uint32_t *keys;
+    uint32_t *maxima;
     uint32_t limit;
     double scale;
 } gp_gathering;
@@ -60,14 +60,14 @@ GP_INLINE void gp_gather_typed(const void *samples, gp_dtype dtype, gp_sweep swe
         gp_partial_limbs(&partial, dtype, limbs);
         for (int i = 0; sweep & GP_SWEEP_SUMS && i < gp_moment_sums(dtype); i++)
             to.sums[i] += limbs[i];
-        to.keys[GP_KEY_LEAST] = GP_MAX(to.keys[GP_KEY_LEAST], partial.least);
-        to.keys[GP_KEY_GREATEST] = GP_MAX(to.keys[GP_KEY_GREATEST], partial.greatest);
+        to.maxima[GP_LEAST] = GP_MAX(to.maxima[GP_LEAST], partial.least);
+        to.maxima[GP_GREATEST] = GP_MAX(to.maxima[GP_GREATEST], partial.greatest);
     }
 }
 
 GP_INLINE void gp_gather_narrow(const void *samples, gp_dtype dtype, int64_t count,
                                 gp_gathering to) {
-    int64_t done = gp_gather_vectors(samples, dtype, count, to.sums, to.keys);
+    int64_t done = gp_gather_vectors(samples, dtype, count, to.sums, to.maxima);
     gp_gather_typed((const char *)samples + done * gp_dtype_bytes(dtype), dtype, GP_SWEEP_BOTH,
                     count - done, to);
 }
@@ -77,11 +77,11 @@ static inline void gp_gather(const void *samples, gp_dtype dtype, gp_sweep sweep
                              gp_gathering to) {
     bool extremes = sweep == GP_SWEEP_EXTREMES;
     if (dtype == GP_U8 && extremes)
-        gp_extremes_u8(samples, count, to.keys);
+        gp_extremes_u8(samples, count, to.maxima);
     else if (dtype == GP_U8)
         gp_gather_narrow(samples, GP_U8, count, to);
     else if (dtype == GP_U16 && extremes)
-        gp_extremes_u16(samples, count, to.keys);
+        gp_extremes_u16(samples, count, to.maxima);
     else if (dtype == GP_U16)
         gp_gather_narrow(samples, GP_U16, count, to);
     else if (dtype == GP_U32)

@@ -22,7 +22,8 @@ typedef GP_VECTOR_OF(uint64_t) gp_lane_sums;
 typedef struct {
     gp_vu16 least, greatest;
     gp_vi32 sum;
-    gp_lane_sums squares, upper; /* of pairs of 32-bit squares as one word; of the upper ones */
+    gp_lane_sums squares,
+        upper; /* `squares` adds two as one 64-bit word; `upper` only the high one */
 } gp_lane_moments;
 
 GP_INLINE void gp_lanes_add(gp_lane_moments *lanes, gp_vu16 samples) {
@@ -36,7 +37,7 @@ GP_INLINE void gp_lanes_add(gp_lane_moments *lanes, gp_vu16 samples) {
 }
 
 GP_INLINE void gp_lanes_commit(gp_lane_moments lanes, uint64_t count, uint64_t *sums,
-                               uint32_t *keys) {
+                               uint32_t *maxima) {
     gp_lane_sums halves = lanes.squares - (lanes.upper << 32) + lanes.upper;
     uint64_t sum = 0, squares = 0;
     for (int i = 0; i < GP_LANES(uint64_t); i++)
@@ -44,8 +45,8 @@ GP_INLINE void gp_lanes_commit(gp_lane_moments lanes, uint64_t count, uint64_t *
     for (int i = 0; i < GP_LANES(int32_t); i++)
         sum += (uint64_t)(int64_t)lanes.sum[i];
     for (int i = 0; i < GP_LANES(uint16_t); i++) {
-        keys[GP_KEY_LEAST] = GP_MAX(keys[GP_KEY_LEAST], ~(lanes.least[i] ^ 0x8000U));
-        keys[GP_KEY_GREATEST] = GP_MAX(keys[GP_KEY_GREATEST], lanes.greatest[i] ^ 0x8000U);
+        maxima[GP_LEAST] = GP_MAX(maxima[GP_LEAST], ~(lanes.least[i] ^ 0x8000U));
+        maxima[GP_GREATEST] = GP_MAX(maxima[GP_GREATEST], lanes.greatest[i] ^ 0x8000U);
     }
     squares += (sum << 16) + (count << 30);
     sums[GP_SUM_LOW] += sum + (count << 15);
@@ -55,7 +56,7 @@ GP_INLINE void gp_lanes_commit(gp_lane_moments lanes, uint64_t count, uint64_t *
 
 /* Returns how many of the first samples it has added. */
 GP_INLINE int64_t gp_gather_vectors(const void *samples, gp_dtype dtype, int64_t count,
-                                    uint64_t *sums, uint32_t *keys) {
+                                    uint64_t *sums, uint32_t *maxima) {
     enum { FEWEST = 256, CHUNK = 8192 /* vectors, which a lane's 32-bit sum holds */ };
     const gp_vu16 *vectors = samples;
     int64_t each = dtype == GP_U8 ? GP_LANES(uint8_t) : GP_LANES(uint16_t);
@@ -68,12 +69,12 @@ GP_INLINE int64_t gp_gather_vectors(const void *samples, gp_dtype dtype, int64_t
             if (dtype == GP_U8)
                 gp_lanes_add(&lanes, vectors[i] >> 8);
         }
-        gp_lanes_commit(lanes, (uint64_t)((end - first) * each), sums, keys);
+        gp_lanes_commit(lanes, (uint64_t)((end - first) * each), sums, maxima);
     }
     return whole * each;
 }
 #else
-#define gp_gather_vectors(samples, dtype, count, sums, keys) 0
+#define gp_gather_vectors(samples, dtype, count, sums, maxima) 0
 #endif
 
 #endif

@@ -5,7 +5,7 @@ using pixels = gp_pack<uint8_t, GP_OVERLAY_SAMPLES>;
 
 template <gp_dtype D>
 GP_DEVICE gp_pack<gp_type_of<D>, GP_OVERLAY_SAMPLES> load_samples(const void *row, int x) {
-    return gp_load<GP_OVERLAY_SAMPLES>((const gp_type_of<D> *)row + x);
+    return gp_load_pack<GP_OVERLAY_SAMPLES>((const gp_type_of<D> *)row + x);
 }
 
 template <gp_dtype D>
@@ -42,7 +42,7 @@ GP_DEVICE void outline(gp_outline_rows rows, int x, int channel, int colour, pix
 #define BRIGHTEN(D, ...) brighten<D>(__VA_ARGS__)
 #define OUTLINE(D, ...) outline<D>(__VA_ARGS__)
 
-GP_KERNEL(overlay_planes, gp_overlay_launch, GP_OVERLAY_THREADS) {
+GP_KERNEL(overlay_planes, gp_overlay_kernel_args, GP_OVERLAY_THREADS) {
     int item = blockIdx.y, across = a.out.pitch / GP_OVERLAY_SAMPLES;
     int64_t thread = (int64_t)blockIdx.x * GP_OVERLAY_THREADS + threadIdx.x;
     if (a.out.map[item] < 0 || thread >= (int64_t)across * a.out.height)
@@ -56,5 +56,5 @@ GP_KERNEL(overlay_planes, gp_overlay_launch, GP_OVERLAY_THREADS) {
     for (int c = 0; c < a.objects.span; c++)
         GP_FOR_TYPE(a.objects.dtype, OUTLINE, gp_outline_rows_of(&a, item, c, y), x, c,
                     a.items[item].c, out);
-    gp_store((uint8_t *)gp_view_row(&a.out, item, y) + x, out);
+    gp_store_pack((uint8_t *)gp_view_row(&a.out, item, y) + x, out);
 }

@@ -16,7 +16,7 @@ typedef struct {
     gp_view image, windows, objects, out;
     const gp_item *items;
     gp_overlay_args args;
-} gp_overlay_launch;
+} gp_overlay_kernel_args;
 
 enum { GP_OVERLAY_THREADS = 256, GP_OVERLAY_SAMPLES = 16 /* for each thread */ };
 
@@ -24,18 +24,20 @@ typedef struct {
     double black, gain;
 } gp_stretch;
 
-GP_INLINE gp_overlay_launch gp_overlay_launch_of(const gp_call *call) {
-    gp_overlay_launch launch = {call->in[0], call->in[1],    call->in[2],
-                                call->out,   call->items.at, *(const gp_overlay_args *)call->args};
-    return launch;
+GP_INLINE gp_overlay_kernel_args gp_overlay_kernel_args_of(const gp_call *call) {
+    gp_overlay_kernel_args kernel_args = {call->in[0],    call->in[1],
+                                          call->in[2],    call->out,
+                                          call->items.at, *(const gp_overlay_args *)call->args};
+    return kernel_args;
 }
 
 GP_INLINE const void *gp_channel_row(const gp_view *view, int item, int channel, int y) {
     return gp_plane_row(view, gp_view_entry(view, item, channel), y);
 }
 
-/* Colours share one stretch, which keeps their hue. With no width, all above black is white. */
-GP_INLINE gp_stretch gp_stretch_of(const gp_overlay_launch *a, int item, int channel) {
+/* The channels of an RGB image share one contrast stretch, which keeps their hue. If black equals
+ * white, everything above it is drawn white. */
+GP_INLINE gp_stretch gp_stretch_of(const gp_overlay_kernel_args *a, int item, int channel) {
     double black = INFINITY, white = -INFINITY;
     for (int c = a->args.rgb ? 0 : channel; c <= (a->args.rgb ? 2 : channel); c++) {
         const gp_stats *window = (const gp_stats *)gp_channel_row(&a->windows, item, c, 0);
@@ -46,7 +48,7 @@ GP_INLINE gp_stretch gp_stretch_of(const gp_overlay_launch *a, int item, int cha
     return stretch;
 }
 
-GP_INLINE bool gp_overlay_shows(const gp_overlay_launch *a, int item, int channel) {
+GP_INLINE bool gp_overlay_shows(const gp_overlay_kernel_args *a, int item, int channel) {
     return !a->args.rgb || channel == a->items[item].c;
 }
 
@@ -63,7 +65,7 @@ typedef struct {
     bool labelled;
 } gp_outline_rows;
 
-GP_INLINE gp_outline_rows gp_outline_rows_of(const gp_overlay_launch *a, int item, int channel,
+GP_INLINE gp_outline_rows gp_outline_rows_of(const gp_overlay_kernel_args *a, int item, int channel,
                                              int y) {
     const gp_view *view = &a->objects;
     gp_outline_rows rows = {gp_channel_row(view, item, channel, GP_MAX(y - 1, 0)),

@@ -54,7 +54,7 @@ GP_INLINE void outline_row(gp_dtype dtype, gp_outline_rows rows, int channel, in
 
 void GP_ISA(gp_overlay_rows)(const gp_call *call, int item, int y0, int y1, void *scratch) {
     (void)scratch;
-    gp_overlay_launch a = gp_overlay_launch_of(call);
+    gp_overlay_kernel_args a = gp_overlay_kernel_args_of(call);
     for (int y = y0; y < y1; y++) {
         uint8_t *out = gp_view_row(&a.out, item, y);
         memset(out, 0, (size_t)a.out.width);

@@ -17,9 +17,10 @@ enum {
 
 static size_t box_scratch_bytes(const gp_call *call, int rows) {
     const gp_morph_args *args = call->args;
-    size_t batch = GP_MAX(gp_morph_line_of(&call->out, args->x).pitch_bytes, GP_MORPH_BATCH_BYTES);
+    size_t bundle =
+        GP_MAX(gp_morph_line_of(&call->out, args->x).pitch_bytes, GP_MORPH_BUNDLE_BYTES);
     size_t line = gp_morph_line_of(&call->out, (gp_morph_span){0}).pitch_bytes;
-    return batch + GP_MORPH_ALIGNMENT + (size_t)GP_MIN(rows, gp_morph_length(args->y)) * line;
+    return bundle + GP_MORPH_ALIGNMENT + (size_t)GP_MIN(rows, gp_morph_length(args->y)) * line;
 }
 
 static size_t taps_scratch_bytes(const gp_call *call, int rows) {
@@ -29,15 +30,15 @@ static size_t taps_scratch_bytes(const gp_call *call, int rows) {
 
 static size_t round_scratch_bytes(const gp_call *call, int rows) {
     gp_morph_round_layout layout = gp_morph_round_layout_of(call, rows);
-    return 2 * gp_morph_lines_bytes(&layout, layout.batch_rows) +
-           gp_morph_lines_bytes(&layout, layout.key_rows) +
+    return 2 * gp_morph_lines_bytes(&layout, layout.bundle_rows) +
+           gp_morph_lines_bytes(&layout, layout.ordinal_rows) +
            gp_morph_lines_bytes(&layout, layout.best_rows);
 }
 
 /* --- CUDA */
 
-static gp_morph_launch launch_args(const gp_call *call) {
-    return (gp_morph_launch){
+static gp_morph_kernel_args kernel_args_of(const gp_call *call) {
+    return (gp_morph_kernel_args){
         .in = call->in[0],
         .image = call->in[call->inputs - 1],
         .out = call->out,
@@ -47,12 +48,13 @@ static gp_morph_launch launch_args(const gp_call *call) {
     };
 }
 
-static void launch_tiles(const gp_call *call, gp_gpu *gpu, gp_dispatch launch, gp_morph_launch *a) {
+static void dispatch_tiles(const gp_call *call, gp_gpu *gpu, gp_dispatch dispatch,
+                           gp_morph_kernel_args *a) {
     a->tiles_across = GP_CEIL_DIV(a->out.width, a->tile_width);
-    launch.grid[0] =
+    dispatch.grid[0] =
         (unsigned)a->tiles_across * (unsigned)GP_CEIL_DIV(a->out.height, a->tile_height);
-    launch.grid[1] = (unsigned)call->items.capacity;
-    gp_gpu_dispatch(gpu, &launch, a);
+    dispatch.grid[1] = (unsigned)call->items.capacity;
+    gp_gpu_dispatch(gpu, &dispatch, a);
 }
 
 static int word_samples(const gp_view *view) {
@@ -61,7 +63,7 @@ static int word_samples(const gp_view *view) {
 
 static void box_cuda(const gp_call *call, gp_gpu *gpu) {
     static const char *const kernels[] = KERNEL_NAMES("box");
-    gp_morph_launch a = launch_args(call);
+    gp_morph_kernel_args a = kernel_args_of(call);
     int samples = word_samples(&a.out);
     a.margin = GP_ROUND_UP(a.args.x.before, SECTOR_WORDS * samples);
     int halo_words = GP_CEIL_DIV(a.margin + a.args.x.after, samples);
@@ -73,37 +75,37 @@ static void box_cuda(const gp_call *call, gp_gpu *gpu) {
     a.tile_height = GP_MORPH_RUN;
     a.tile_words = a.tile_width / samples + halo_words;
     int pitch = GP_MAX(a.tile_words | 1, a.tile_width / samples + GP_MORPH_QUAD);
-    gp_dispatch launch = {
+    gp_dispatch dispatch = {
         .module = "morph_box",
         .kernel = kernels[a.out.dtype],
         .block = {(unsigned)GP_ROUND_UP(a.tile_words, WARP)},
         .shared_bytes = (size_t)pitch * GP_MORPH_RUN * sizeof(uint32_t),
     };
-    launch_tiles(call, gpu, launch, &a);
+    dispatch_tiles(call, gpu, dispatch, &a);
 }
 
 static void taps_cuda(const gp_call *call, gp_gpu *gpu) {
     static const char *const kernels[] = KERNEL_NAMES("taps");
-    gp_morph_launch a = launch_args(call);
+    gp_morph_kernel_args a = kernel_args_of(call);
     int quad = GP_MORPH_QUAD * word_samples(&a.out), quads = GP_CEIL_DIV(a.out.width, quad);
-    /* Taps along X find each other's samples in the L1 cache if a block lies along the row. */
+    /* For taps along X, a block that lies along the row finds most samples in the L1 cache. */
     int across = WARP;
     while (gp_morph_length(a.args.x) > 1 && across < GP_MIN(quads, GP_MORPH_TAPS_THREADS))
         across *= 2;
     a.tile_width = across * quad;
     a.tile_height = GP_MORPH_TAPS_THREADS / across;
-    gp_dispatch launch = {
+    gp_dispatch dispatch = {
         .module = "morph_taps",
         .kernel = kernels[a.out.dtype],
         .block = {(unsigned)across, (unsigned)a.tile_height},
     };
-    launch_tiles(call, gpu, launch, &a);
+    dispatch_tiles(call, gpu, dispatch, &a);
 }
 
 static void round_cuda(const gp_call *call, gp_gpu *gpu) {
     static const char *const disks[] = KERNEL_NAMES("disk");
     static const char *const ellipsoids[] = KERNEL_NAMES("ellipsoid");
-    gp_morph_launch a = launch_args(call);
+    gp_morph_kernel_args a = kernel_args_of(call);
     int quad = GP_MORPH_QUAD * word_samples(&a.out), warp_width = WARP * quad;
     int margin = GP_ROUND_UP(a.args.x.after, quad);
     /* Margins take at most a quarter of a tile, or a little more where that spares the barriers
@@ -115,12 +117,12 @@ static void round_cuda(const gp_call *call, gp_gpu *gpu) {
     a.tile_width = warps * warp_width - 2 * a.margin;
     int layers = GP_MAX(GP_MORPH_ROUND_WARPS / warps, 1);
     a.tile_height = layers * GP_MORPH_ROUND_ROWS;
-    gp_dispatch launch = {
+    gp_dispatch dispatch = {
         .module = "morph_round",
         .kernel = (a.args.z.after ? ellipsoids : disks)[a.out.dtype],
         .block = {(unsigned)(warps * WARP), (unsigned)layers},
     };
-    launch_tiles(call, gpu, launch, &a);
+    dispatch_tiles(call, gpu, dispatch, &a);
 }
 
 const gp_op gp_op_morph_box = {

@@ -17,9 +17,9 @@ typedef struct {
  *
  * gp_op_morph_box    The box of `y` and `x`, each at most GP_MORPH_MAX_BOX long.
  * gp_op_morph_taps   Lengthens a box along the one axis whose span is not empty. Its input must be
- *                    the result of a box at least `stride` long there, so that one sample in
- *                    `stride` and the last say it all. Along X, the span's ends and the stride are
- *                    multiples of GP_MORPH_TAP_ALIGNMENT.
+ *                    the result of a box at least `stride` long there, so that it need read only
+ *                    every `stride`-th sample and the last. Along X, the span's ends and the stride
+ *                    are multiples of GP_MORPH_TAP_ALIGNMENT.
  * gp_op_morph_round  A symmetric window, which the constants give as int32_t[z.after + 1]
  *                    [x.after + 1]: how far it reaches along Y at each |dz| and |dx|, or -1. */
 typedef struct {
@@ -56,8 +56,8 @@ GP_ISA_DECLARE(gp_rows_fn, gp_morph_taps_rows);
 GP_ISA_DECLARE(gp_rows_fn, gp_morph_round_rows);
 
 enum {
-    GP_MORPH_ALIGNMENT = 64,    /* bytes; the widest vector */
-    GP_MORPH_BATCH_BYTES = 8192 /* of short lines that are treated as one, within the L1 cache */
+    GP_MORPH_ALIGNMENT = 64,     /* bytes; the widest vector */
+    GP_MORPH_BUNDLE_BYTES = 8192 /* short lines are joined up to this size, to fit the L1 cache */
 };
 
 /* A row in a thread's scratch, between margins for what a window reads beyond its ends. */
@@ -76,11 +76,12 @@ GP_INLINE gp_morph_line gp_morph_line_of(const gp_view *view, gp_morph_span reac
     return line;
 }
 
-/* How a round window divides a call's rows: into chunks, whose keys are made at once, and those
- * into batches. A thread's scratch holds two batches, the keys and the best. */
+/* How a round window divides a call's rows: into chunks, whose ordinals are made at once, and those
+ * into bundles. A thread's scratch holds two bundles, the chunk's ordinals and its results so far.
+ */
 typedef struct {
     size_t pitch_bytes;
-    int batch_rows, chunk_rows, key_rows, best_rows;
+    int bundle_rows, chunk_rows, ordinal_rows, best_rows;
 } gp_morph_round_layout;
 
 GP_INLINE gp_morph_round_layout gp_morph_round_layout_of(const gp_call *call, int rows) {
@@ -88,10 +89,10 @@ GP_INLINE gp_morph_round_layout gp_morph_round_layout_of(const gp_call *call, in
     gp_morph_span gap = {0, args->x.after};
     gp_morph_round_layout layout;
     layout.pitch_bytes = gp_morph_line_of(&call->out, gap).pitch_bytes;
-    layout.batch_rows = (int)GP_MAX(GP_MORPH_BATCH_BYTES / layout.pitch_bytes, 1);
-    int worthwhile = 16 * args->y.after + 1; /* the halo then adds an eighth */
-    layout.chunk_rows = GP_MIN(GP_ROUND_UP(worthwhile, layout.batch_rows), rows);
-    layout.key_rows = layout.chunk_rows + 2 * args->y.after;
+    layout.bundle_rows = (int)GP_MAX(GP_MORPH_BUNDLE_BYTES / layout.pitch_bytes, 1);
+    int worthwhile = 16 * args->y.after + 1; /* rows, so the halo adds only an eighth */
+    layout.chunk_rows = GP_MIN(GP_ROUND_UP(worthwhile, layout.bundle_rows), rows);
+    layout.ordinal_rows = layout.chunk_rows + 2 * args->y.after;
     layout.best_rows = args->z.after ? layout.chunk_rows : 0;
     return layout;
 }
@@ -111,7 +112,7 @@ typedef struct {
     int32_t tile_width, tile_height, tiles_across; /* a block writes one tile */
     int32_t margin;     /* how many columns before its tile a block's first thread reads */
     int32_t tile_words; /* boxes: how many words of each row a block reads */
-} gp_morph_launch;
+} gp_morph_kernel_args;
 
 enum {
     GP_MORPH_RUN = 32,          /* boxes: results of a thread, and rows of a block */

@@ -16,7 +16,7 @@ GP_DEVICE quad load_nearest(const T *row, int x, int width) {
     return result;
 }
 
-/* The greatest key of read(offset), over the taps of a span. */
+/* The greatest ordinal of read(offset), over the taps of a span. */
 template <class W, class Read>
 GP_DEVICE quad join_taps(const gp_morph_args &args, gp_morph_span span, Read read) {
     quad best = {{W::NONE, W::NONE, W::NONE, W::NONE}};
@@ -31,7 +31,7 @@ GP_DEVICE quad join_taps(const gp_morph_args &args, gp_morph_span span, Read rea
 }
 
 template <class T>
-GP_DEVICE void taps(const gp_morph_launch &a) {
+GP_DEVICE void taps(const gp_morph_kernel_args &a) {
     using W = words<T>;
     int item = blockIdx.y, y = tile_top(a) + (int)threadIdx.y;
     int x = tile_left(a) + (int)threadIdx.x * QUAD * W::SAMPLES;

@@ -1,6 +1,6 @@
-/* What the morphology kernels work on: 32-bit words of keys, such that the sample wanted has the
- * greatest key. A key is its sample, inverted or negated for erosion. Samples of 8 and 16 bits go
- * two to a word, since that is the narrowest maximum that GPUs have in hardware. */
+/* What the morphology kernels work on: 32-bit words of ordinals, such that the sample wanted has
+ * the greatest ordinal. An ordinal is its sample, inverted or negated for erosion. Samples of 8 and
+ * 16 bits go two to a word, since that is the narrowest maximum that GPUs have in hardware. */
 #ifndef GP_KERNELS_MORPH_WORDS_CUH
 #define GP_KERNELS_MORPH_WORDS_CUH
 
@@ -30,12 +30,12 @@ GP_DEVICE void store_whole(Vector *to, Vector value) {
 
 /* Some columns of a plane, whose rows repeat beyond its top and bottom. */
 template <class T>
-struct strip {
+struct column_strip {
     const char *first;
     uint32_t pitch_bytes;
     int last;
 
-    __device__ __forceinline__ strip(const gp_view &view, const void *plane, int x)
+    __device__ __forceinline__ column_strip(const gp_view &view, const void *plane, int x)
         : first((const char *)((const T *)plane + x)), pitch_bytes(view.pitch * sizeof(T)),
           last(view.height - 1) {
 #ifdef __CUDA_ARCH__
@@ -59,7 +59,7 @@ template <class T>
 struct words {
     static constexpr bool IS_FLOAT = std::is_same_v<T, float>;
     static constexpr int SAMPLES = sizeof(T) < 4 ? 2 : 1;
-    static constexpr uint32_t NONE = IS_FLOAT ? 0xFFFFFFFFU : 0; /* the key of no sample */
+    static constexpr uint32_t NONE = IS_FLOAT ? 0xFFFFFFFFU : 0; /* the ordinal of no sample */
 
     GP_DEVICE uint32_t flip(const gp_morph_args &args) {
         return !args.erode ? 0 : IS_FLOAT ? 0x80000000U : sizeof(T) == 1 ? 0x00FF00FFU : ~0U;
@@ -91,8 +91,8 @@ struct words {
         return x < 0 || x >= width ? 0 : x + SAMPLES > width ? 0xFFFFU : ~0U;
     }
 
-    GP_DEVICE uint32_t only(uint32_t keys, uint32_t bits) {
-        return IS_FLOAT ? keys | ~bits : keys & bits;
+    GP_DEVICE uint32_t only(uint32_t ordinals, uint32_t bits) {
+        return IS_FLOAT ? ordinals | ~bits : ordinals & bits;
     }
 
     GP_DEVICE uint32_t load_word(const T *from) {
@@ -119,7 +119,8 @@ struct words {
                                                 __byte_perm(q.at[2], q.at[3], EVEN_BYTES)));
     }
 
-    /* It is never negative, so only padding can borrow, and only from padding. */
+    /* Subtracts packed samples in one go. No real difference is negative, so a borrow between the
+     * halves happens only within the padding. */
     GP_DEVICE uint32_t difference(uint32_t a, uint32_t b) {
         return IS_FLOAT ? gp_float_bits(gp_bits_float(a) - gp_bits_float(b)) : a - b;
     }
@@ -127,18 +128,18 @@ struct words {
 
 } // namespace
 
-/* Writes the samples that keys(i) stands for, or their difference from those of the image, at
+/* Writes the samples that ordinals(i) stands for, or their difference from those of the image, at
  * column x of the rows y + i * STEP that exist. */
-template <class T, int COUNT, int STEP, class Keys>
-GP_DEVICE void write_rows(const gp_morph_launch &a, int x, int y, Keys keys) {
+template <class T, int COUNT, int STEP, class Ordinals>
+GP_DEVICE void write_rows(const gp_morph_kernel_args &a, int x, int y, Ordinals ordinals) {
     using W = words<T>;
     int rows = x < a.out.width ? a.out.height - y : 0;
     uint32_t flip = W::flip(a.args);
-    strip<T> out(a.out, gp_view_row(&a.out, blockIdx.y, 0), x);
+    column_strip<T> out(a.out, gp_view_row(&a.out, blockIdx.y, 0), x);
     auto write = [&](auto sample) {
 #pragma unroll
         for (int i = 0; i < COUNT; i++) {
-            quad result = keys(i);
+            quad result = ordinals(i);
 #pragma unroll
             for (int k = 0; k < QUAD; k++)
                 result.at[k] = sample(i, k, result.at[k]);
@@ -150,28 +151,30 @@ GP_DEVICE void write_rows(const gp_morph_launch &a, int x, int y, Keys keys) {
     if (rows <= 0)
         return;
     if (!a.args.subtract)
-        return write([&](int, int, uint32_t key) { return key ^ flip; });
-    strip<T> image(a.image, gp_view_row(&a.image, blockIdx.y, 0), x);
+        return write([&](int, int, uint32_t ordinal) { return ordinal ^ flip; });
+    column_strip<T> image(a.image, gp_view_row(&a.image, blockIdx.y, 0), x);
     quad own[COUNT];
 #pragma unroll
     for (int i = 0; i < COUNT; i++)
         own[i] = W::load_quad(image.row(y, i * STEP));
-    write([&](int i, int k, uint32_t key) { return W::difference(own[i].at[k] ^ flip, key); });
+    write([&](int i, int k, uint32_t ordinal) {
+        return W::difference(own[i].at[k] ^ flip, ordinal);
+    });
 }
 
 /* A block's place: blockIdx.x counts the tiles of a plane row by row, and blockIdx.y the items. */
-GP_DEVICE int tile_left(const gp_morph_launch &a) {
+GP_DEVICE int tile_left(const gp_morph_kernel_args &a) {
     return (int)(blockIdx.x % (unsigned)a.tiles_across) * a.tile_width;
 }
 
-GP_DEVICE int tile_top(const gp_morph_launch &a) {
+GP_DEVICE int tile_top(const gp_morph_kernel_args &a) {
     return (int)(blockIdx.x / (unsigned)a.tiles_across) * a.tile_height;
 }
 
 /* Defines morph_FUNCTION_uint8 and so on, which call `function<T>(a)`. The rest are launch bounds.
  */
 #define GP_MORPH_KERNEL(name, T, function, ...)                                                    \
-    GP_KERNEL(name, gp_morph_launch, __VA_ARGS__) {                                                \
+    GP_KERNEL(name, gp_morph_kernel_args, __VA_ARGS__) {                                           \
         if (a.out.map[blockIdx.y] >= 0)                                                            \
             function<T>(a);                                                                        \
     }

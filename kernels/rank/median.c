@@ -23,8 +23,8 @@ static void network_cuda(const gp_call *call, gp_gpu *gpu) {
 #undef NAMES
     };
     gp_median_args size = size_of(call);
-    gp_network_launch args = {planes_of(call), gp_network_taps_of(size, GP_NETWORK_ROW_WORDS, 1),
-                              0};
+    gp_network_kernel_args args = {planes_of(call),
+                                   gp_network_taps_of(size, GP_NETWORK_ROW_WORDS, 1), 0};
     int row_bytes = size.z * GP_NETWORK_ROW_WORDS * (int)sizeof(uint32_t);
     int fitting = (48 << 10) / row_bytes - (size.y - 1);
     args.rows = GP_MIN(size.z > 1 ? 16 : 32, fitting / 2 * 2);
@@ -32,14 +32,14 @@ static void network_cuda(const gp_call *call, gp_gpu *gpu) {
     int columns = GP_NETWORK_THREADS * (sample_bytes < 4 ? 2 : 1);
     int64_t tiles =
         (int64_t)GP_CEIL_DIV(call->out.width, columns) * GP_CEIL_DIV(call->out.height, args.rows);
-    gp_dispatch launch = {
+    gp_dispatch dispatch = {
         .module = "median_network",
         .kernel = kernels[gp_network_for(size)][sample_bytes / 2],
         .grid = {(unsigned)tiles, (unsigned)call->items.capacity},
         .block = {GP_NETWORK_THREADS},
         .shared_bytes = (size_t)row_bytes * (size_t)(args.rows + size.y - 1),
     };
-    gp_gpu_dispatch(gpu, &launch, &args);
+    gp_gpu_dispatch(gpu, &dispatch, &args);
 }
 
 typedef struct {
@@ -82,9 +82,9 @@ static size_t sorted_thread_bytes(const gp_call *call, int rows) {
 
 static void sorted_cuda(const gp_call *call, gp_gpu *gpu) {
     sorted_layout layout = sorted_layout_of(call);
-    gp_sorted_launch args = {planes_of(call), call->items.capacity, layout.capacity,
-                             layout.shared ? NULL : call->scratch};
-    gp_dispatch launch = {
+    gp_sorted_kernel_args args = {planes_of(call), call->items.capacity, layout.capacity,
+                                  layout.shared ? NULL : call->scratch};
+    gp_dispatch dispatch = {
         .module = "median_sorted",
         .kernel =
             gp_dtype_bytes(call->out.dtype) < 4 ? "median_sorted_narrow" : "median_sorted_wide",
@@ -92,7 +92,7 @@ static void sorted_cuda(const gp_call *call, gp_gpu *gpu) {
         .block = {GP_SORTED_THREADS},
         .shared_bytes = layout.shared ? layout.block_bytes : 0,
     };
-    gp_gpu_dispatch(gpu, &launch, &args);
+    gp_gpu_dispatch(gpu, &dispatch, &args);
 }
 
 static size_t histogram_thread_bytes(const gp_call *call, int rows) {

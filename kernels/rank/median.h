@@ -1,6 +1,6 @@
 /* The median of an odd box, with the nearest border. The input's reach along Z is the window's.
- * Samples are ordered as unsigned keys, which put -0 before +0 and NaN last; a median is one of
- * them, so every method gives the same bits. */
+ * Samples are compared by their ordinals, unsigned integers that put -0 before +0 and NaN last; a
+ * median is one of them, so every method gives the same bits. */
 #ifndef GP_KERNELS_MEDIAN_H
 #define GP_KERNELS_MEDIAN_H
 
@@ -16,18 +16,18 @@ typedef struct {
 /* The operation that suits a window and a type. */
 const gp_op *gp_median_op(gp_median_args size, gp_dtype dtype);
 
-GP_INLINE uint32_t gp_median_key(uint32_t word, gp_dtype dtype) {
+GP_INLINE uint32_t gp_median_ordinal(uint32_t word, gp_dtype dtype) {
     if (dtype != GP_F32)
         return word;
-    uint32_t key = word ^ ((uint32_t)((int32_t)word >> 31) | 0x80000000U);
-    return (word & 0x7FFFFFFFU) > 0x7F800000U ? UINT32_MAX : key;
+    uint32_t ordinal = word ^ ((uint32_t)((int32_t)word >> 31) | 0x80000000U);
+    return (word & 0x7FFFFFFFU) > 0x7F800000U ? UINT32_MAX : ordinal;
 }
 
 /* The inverse of that, as a macro so that it also serves vectors. */
-#define GP_MEDIAN_FLOAT_BITS(key) ((key) ^ ((((key) >> 31) - 1) | 0x80000000U))
+#define GP_MEDIAN_FLOAT_BITS(ordinal) ((ordinal) ^ ((((ordinal) >> 31) - 1) | 0x80000000U))
 
-GP_INLINE uint32_t gp_median_word(uint32_t key, gp_dtype dtype) {
-    return dtype == GP_F32 ? GP_MEDIAN_FLOAT_BITS(key) : key;
+GP_INLINE uint32_t gp_median_word(uint32_t ordinal, gp_dtype dtype) {
+    return dtype == GP_F32 ? GP_MEDIAN_FLOAT_BITS(ordinal) : ordinal;
 }
 
 GP_INLINE int gp_nearest(int index, int size) {
@@ -109,7 +109,7 @@ typedef struct {
     gp_median_planes planes;
     gp_network_taps taps;
     int32_t rows; /* of output in a tile; even */
-} gp_network_launch;
+} gp_network_kernel_args;
 
 /* --- Large windows: a tile's samples are sorted once, and each output counts its way through
  * those that lie in its window. The cost grows with the tile's overlap, and not with the window's
@@ -126,7 +126,7 @@ typedef struct {
     int32_t item_count;
     int32_t capacity; /* entries in each of a block's two buffers */
     void *buffers;    /* NULL when they are in shared memory */
-} gp_sorted_launch;
+} gp_sorted_kernel_args;
 
 /* Outputs along one side of a tile on the CPU. Larger tiles overlap less, but their windows are
  * sparser, which makes longer walks. With its overlap, a side has at most 256 samples. */

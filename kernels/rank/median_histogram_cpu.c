@@ -18,7 +18,7 @@ typedef struct {
     gp_median_source source;
     int x, width, columns;
     histogram *coarse, *fine; /* by column; by bin and then by column */
-} tile;
+} histogram_tile;
 
 /* How many bins end at or before the sample that has `rank` others before it. */
 GP_INLINE int bin_of(const histogram *counts, int rank) {
@@ -33,7 +33,7 @@ GP_INLINE int bin_of(const histogram *counts, int rank) {
 #endif
 }
 
-GP_INLINE void count_sample(const tile *t, int column, unsigned sample, bool entering) {
+GP_INLINE void count_sample(const histogram_tile *t, int column, unsigned sample, bool entering) {
     static const int16_t steps[2 * BINS] = {[BINS] = 1, 1, 1, 1, 1, 1, 1, 1,
                                             1,          1, 1, 1, 1, 1, 1, 1};
     histogram upper = *(const histogram *)(steps + BINS - sample / BINS);
@@ -45,7 +45,7 @@ GP_INLINE void count_sample(const tile *t, int column, unsigned sample, bool ent
 }
 
 /* The top row of the windows of output row y. */
-GP_INLINE void count_row(tile t, int y, bool entering) {
+GP_INLINE void count_row(histogram_tile t, int y, bool entering) {
     int first = t.x - t.source.size.x / 2, width = t.source.view->width;
     for (int slice = 0; slice < t.source.size.z; slice++) {
         const uint8_t *row = (const uint8_t *)gp_median_row(&t.source, slice, y);
@@ -54,7 +54,7 @@ GP_INLINE void count_row(tile t, int y, bool entering) {
     }
 }
 
-/* Brings the sum of `size` columns from where it starts to x, or makes it anew if that is less. */
+/* Slides the sum of `size` columns along to start at x, or makes it anew if that is less work. */
 GP_INLINE void slide(histogram *sum, const histogram *columns, int from, int x, int size) {
     histogram moved = *sum;
     if (2 * (x - from) > size) {
@@ -69,7 +69,7 @@ GP_INLINE void slide(histogram *sum, const histogram *columns, int from, int x, 
 }
 
 /* A window's fine histograms are brought up to date only when a median falls in them. */
-static void select_medians(tile t, uint8_t *out) {
+static void select_medians(histogram_tile t, uint8_t *out) {
     gp_median_args size = t.source.size;
     int rank = size.z * size.y * size.x / 2, starts[BINS];
     _Alignas(2 * BINS) histogram coarse = {0}, fine[BINS];
@@ -94,8 +94,8 @@ static void select_medians(tile t, uint8_t *out) {
 void GP_ISA(gp_median_histogram_rows)(const gp_call *call, int item, int y0, int y1,
                                       void *scratch) {
     gp_median_args size = *(const gp_median_args *)call->args;
-    tile t = {.source = gp_median_source_of(&call->in[0], call->items.at, item, size),
-              .coarse = scratch};
+    histogram_tile t = {.source = gp_median_source_of(&call->in[0], call->items.at, item, size),
+                        .coarse = scratch};
     for (t.x = 0; t.x < call->out.width; t.x += t.width) {
         t.width = GP_MIN(GP_HISTOGRAM_TILE, call->out.width - t.x);
         /* An odd number keeps a column's bins from competing for one set of the cache. */

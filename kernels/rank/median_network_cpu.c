@@ -19,7 +19,8 @@ typedef uint32_t lanes __attribute__((vector_size(GP_VECTOR_BYTES)));
 GP_INLINE void order(lanes *low, lanes *high, int bytes) {
     lanes a = *low, b = *high;
 #if defined(GP_FOR_AVX512)
-    /* Minima of this width have one execution port, and the logic that finds the other has two. */
+    /* AVX-512 has one execution port for minima and maxima but two for logic, so the maximum is
+     * found from the minimum by XOR. */
     *low = BY_SIZE(_mm512_min_epu, __m512i);
     *high = (lanes)_mm512_ternarylogic_epi32((__m512i)a, (__m512i)b, (__m512i)*low, 0x96);
 #elif defined(GP_FOR_AVX2)
@@ -51,14 +52,14 @@ GP_INLINE lanes read_tap(const walk *at, int row, int tap) {
     return *(const gp_vu32 *)(at->tile + row * at->tile_pitch + at->taps->offsets[tap]);
 }
 
-GP_INLINE void write_median(const walk *at, int row, lanes keys, int bytes) {
+GP_INLINE void write_median(const walk *at, int row, lanes ordinals, int bytes) {
     char *out = at->out + row * at->out_pitch;
     __builtin_prefetch(at->ahead + row * at->out_pitch, 0, 2);
     __builtin_prefetch(out + 256, 1);
-    *(gp_vu32 *)out = bytes == 4 && at->floats ? GP_MEDIAN_FLOAT_BITS(keys) : keys;
+    *(gp_vu32 *)out = bytes == 4 && at->floats ? GP_MEDIAN_FLOAT_BITS(ordinals) : ordinals;
 }
 
-#include "kernels/rank/network.h"
+#include "kernels/rank/network.inc"
 
 /* Fills whole vectors of a tile's output, at least `row_bytes` of each row. */
 typedef void network_fn(walk at, int row_bytes, int count);
@@ -82,22 +83,23 @@ GP_NETWORKS(DEFINE)
     {network_##TAPS##x##ROWS##_1, network_##TAPS##x##ROWS##_2, network_##TAPS##x##ROWS##_4},
 static network_fn *const networks[][3] = {GP_NETWORKS(LIST)};
 
-/* The keys of `count` columns from x, which may start and end outside the row. */
-static void copy_keys_of_row(const char *row, const gp_view *view, int x, int count, char *keys) {
+/* The ordinals of `count` columns from x, which may start and end outside the row. */
+static void copy_ordinals_of_row(const char *row, const gp_view *view, int x, int count,
+                                 char *ordinals) {
     size_t bytes = gp_dtype_bytes(view->dtype);
     gp_dtype type = bytes == 4 ? GP_U32 : view->dtype;
     int first = GP_MAX(-x, 0), end = GP_MIN(count, view->width - x);
     if (view->dtype == GP_F32) {
 #pragma omp simd
         for (int i = first; i < end; i++)
-            ((uint32_t *)keys)[i] = gp_median_key(gp_word_at(row, GP_F32, x + i), GP_F32);
+            ((uint32_t *)ordinals)[i] = gp_median_ordinal(gp_word_at(row, GP_F32, x + i), GP_F32);
     } else {
-        memcpy(keys + first * bytes, row + (x + first) * bytes, (size_t)(end - first) * bytes);
+        memcpy(ordinals + first * bytes, row + (x + first) * bytes, (size_t)(end - first) * bytes);
     }
     for (int i = 0; i < first; i++)
-        gp_word_put(keys, type, i, gp_word_at(keys, type, first));
+        gp_word_put(ordinals, type, i, gp_word_at(ordinals, type, first));
     for (int i = end; i < count; i++)
-        gp_word_put(keys, type, i, gp_word_at(keys, type, end - 1));
+        gp_word_put(ordinals, type, i, gp_word_at(ordinals, type, end - 1));
 }
 
 /* A last, partial vector of each row goes through a buffer. */
@@ -136,10 +138,10 @@ void GP_ISA(gp_median_network_rows)(const gp_call *call, int item, int y0, int y
             int height = GP_MIN(band, y1 - y), width = GP_MIN(columns, out->width - x);
             for (int row = 0; row < height + size.y - 1; row++)
                 for (int slice = 0; slice < size.z; slice++)
-                    copy_keys_of_row(gp_median_row(&source, slice, y + row), source.view,
-                                     x - size.x / 2, width + size.x - 1,
-                                     (char *)scratch +
-                                         (row * size.z + slice) * GP_NETWORK_CPU_PITCH);
+                    copy_ordinals_of_row(gp_median_row(&source, slice, y + row), source.view,
+                                         x - size.x / 2, width + size.x - 1,
+                                         (char *)scratch +
+                                             (row * size.z + slice) * GP_NETWORK_CPU_PITCH);
             at.out = (char *)gp_view_row(out, item, y) + (ptrdiff_t)x * bytes;
             at.ahead =
                 gp_median_row(&source, size.z - 1, y + band + size.y - 1) + (ptrdiff_t)x * bytes;

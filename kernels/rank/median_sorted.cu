@@ -8,23 +8,23 @@ constexpr int WARPS = GP_SORTED_THREADS / 32, DIGITS = 256, OWN_ROWS = GP_SORTED
 static_assert(DIGITS == GP_SORTED_THREADS && GP_SORTED_TILE == 32 && WARPS == 8,
               "a thread has one digit and a lane one column, and words are read in two fours");
 
-struct tile {
+struct block_tile {
     int item, y, x, height, width;
     int samples;
 };
 
-struct workspace {
+struct sort_workspace {
     unsigned counts[WARPS][DIGITS], totals[WARPS];
     /* Two sets, used in turn, of the columns' and the rows' words: one word from each warp. */
     gp_pack<unsigned, 4> words[2][2][WARPS / 4][GP_SORTED_TILE];
 };
 
-/* An entry has a key in its upper half, and its row and column in its two lowest bytes. */
+/* An entry has an ordinal in its upper half, and its row and column in its two lowest bytes. */
 template <class Entry>
-constexpr int KEY_SHIFT = 4 * sizeof(Entry);
+constexpr int ORDINAL_SHIFT = 4 * sizeof(Entry);
 
 template <class Entry>
-GP_DEVICE void gather(const gp_median_planes &planes, const tile &t, Entry *entries) {
+GP_DEVICE void gather(const gp_median_planes &planes, const block_tile &t, Entry *entries) {
     gp_median_args size = planes.size;
     gp_median_source source = gp_median_source_of(&planes.in, planes.items, t.item, size);
     int height = t.height + size.y - 1, width = t.width + size.x - 1;
@@ -34,8 +34,9 @@ GP_DEVICE void gather(const gp_median_planes &planes, const tile &t, Entry *entr
             const char *row = gp_median_row(&source, slice, t.y + y);
             for (int x = threadIdx.x % 32; x < width; x += 32) {
                 int column = gp_nearest(t.x + x - size.x / 2, planes.in.width);
-                Entry key = gp_median_key(gp_word_at(row, dtype, column), dtype);
-                entries[(slice * height + y) * width + x] = key << KEY_SHIFT<Entry> | y << 8 | x;
+                Entry ordinal = gp_median_ordinal(gp_word_at(row, dtype, column), dtype);
+                entries[(slice * height + y) * width + x] =
+                    ordinal << ORDINAL_SHIFT<Entry> | y << 8 | x;
             }
         }
     }
@@ -43,7 +44,7 @@ GP_DEVICE void gather(const gp_median_planes &planes, const tile &t, Entry *entr
 
 /* Turns the counts into the places where each warp's entries of each digit start. Returns whether
  * there is more than one digit. */
-GP_DEVICE bool place_digits(workspace &shared, unsigned samples) {
+GP_DEVICE bool place_digits(sort_workspace &shared, unsigned samples) {
     unsigned digit = threadIdx.x, lane = digit % 32, total = 0;
     for (int warp = 0; warp < WARPS; warp++)
         total += shared.counts[warp][digit];
@@ -87,7 +88,7 @@ GP_DEVICE unsigned claim_in_order(unsigned *places, unsigned digit, bool present
 /* One pass of a radix sort, in which each warp has a run of the entries. Returns false, having
  * moved nothing, if all have the same digit. Until a pass has moved them their order is free. */
 template <class Entry>
-GP_DEVICE bool sort_by_digit(workspace &shared, const Entry *from, Entry *to, int samples,
+GP_DEVICE bool sort_by_digit(sort_workspace &shared, const Entry *from, Entry *to, int samples,
                              int shift, bool keep_order) {
     int warp = threadIdx.x / 32, lane = threadIdx.x % 32;
     int run = GP_CEIL_DIV(samples, GP_SORTED_THREADS) * 32;
@@ -148,7 +149,7 @@ GP_DEVICE int count_bits(const unsigned (&words)[WARPS]) {
 }
 
 /* One output's way through the sorted entries. */
-struct search {
+struct median_search {
     int to_skip; /* set bits before the median; from `word` on, once that is known */
     int start;   /* of the entries that `word` stands for; -1 until it is known */
     unsigned word;
@@ -180,11 +181,11 @@ struct search {
 };
 
 template <class Entry>
-GP_DEVICE void select_medians(workspace &shared, const gp_median_planes &planes, const tile &t,
-                              const Entry *sorted) {
+GP_DEVICE void select_medians(sort_workspace &shared, const gp_median_planes &planes,
+                              const block_tile &t, const Entry *sorted) {
     gp_median_args size = planes.size;
     int warp = threadIdx.x / 32, lane = threadIdx.x % 32, top = warp * OWN_ROWS;
-    search searches[OWN_ROWS];
+    median_search searches[OWN_ROWS];
 #pragma unroll
     for (int r = 0; r < OWN_ROWS; r++)
         searches[r] = {size.z * size.y * size.x / 2, lane < t.width && top + r < t.height ? -1 : 0,
@@ -220,19 +221,21 @@ GP_DEVICE void select_medians(workspace &shared, const gp_median_planes &planes,
 #pragma unroll
     for (int r = 0; r < OWN_ROWS; r++)
         if (lane < t.width && top + r < t.height)
-            gp_word_put(gp_view_row(&planes.out, t.item, t.y + top + r), dtype, t.x + lane,
-                        gp_median_word(
-                            (uint32_t)(sorted[searches[r].position()] >> KEY_SHIFT<Entry>), dtype));
+            gp_word_put(
+                gp_view_row(&planes.out, t.item, t.y + top + r), dtype, t.x + lane,
+                gp_median_word((uint32_t)(sorted[searches[r].position()] >> ORDINAL_SHIFT<Entry>),
+                               dtype));
 }
 
 template <class Entry>
-GP_DEVICE void median_tile(workspace &shared, const gp_median_planes &planes, const tile &t,
-                           Entry *entries, Entry *spare) {
+GP_DEVICE void median_tile(sort_workspace &shared, const gp_median_planes &planes,
+                           const block_tile &t, Entry *entries, Entry *spare) {
     gather(planes, t, entries);
     __syncthreads();
     bool moved = false;
     for (int byte = 0; byte < (int)gp_dtype_bytes(planes.in.dtype); byte++) {
-        if (!sort_by_digit(shared, entries, spare, t.samples, KEY_SHIFT<Entry> + 8 * byte, moved))
+        if (!sort_by_digit(shared, entries, spare, t.samples, ORDINAL_SHIFT<Entry> + 8 * byte,
+                           moved))
             continue;
         Entry *sorted = spare;
         spare = entries;
@@ -244,8 +247,8 @@ GP_DEVICE void median_tile(workspace &shared, const gp_median_planes &planes, co
 }
 
 template <class Entry>
-GP_DEVICE void median_tiles(const gp_sorted_launch &a) {
-    __shared__ workspace shared;
+GP_DEVICE void median_tiles(const gp_sorted_kernel_args &a) {
+    __shared__ sort_workspace shared;
     const gp_view &out = a.planes.out;
     gp_median_args size = a.planes.size;
     unsigned across = GP_CEIL_DIV(out.width, GP_SORTED_TILE);
@@ -256,12 +259,12 @@ GP_DEVICE void median_tiles(const gp_sorted_launch &a) {
         index %= tiles;
         if (item >= a.item_count || out.map[item] < 0)
             return;
-        tile t = {item,
-                  (int)(index / across) * GP_SORTED_TILE,
-                  (int)(index % across) * GP_SORTED_TILE,
-                  0,
-                  0,
-                  0};
+        block_tile t = {item,
+                        (int)(index / across) * GP_SORTED_TILE,
+                        (int)(index % across) * GP_SORTED_TILE,
+                        0,
+                        0,
+                        0};
         t.height = min(out.height - t.y, (int)GP_SORTED_TILE);
         t.width = min(out.width - t.x, (int)GP_SORTED_TILE);
         t.samples = size.z * (t.height + size.y - 1) * (t.width + size.x - 1);
@@ -275,10 +278,10 @@ GP_DEVICE void median_tiles(const gp_sorted_launch &a) {
     }
 }
 
-GP_KERNEL(median_sorted_narrow, gp_sorted_launch, GP_SORTED_THREADS, 4) {
+GP_KERNEL(median_sorted_narrow, gp_sorted_kernel_args, GP_SORTED_THREADS, 4) {
     median_tiles<uint32_t>(a);
 }
 
-GP_KERNEL(median_sorted_wide, gp_sorted_launch, GP_SORTED_THREADS, 4) {
+GP_KERNEL(median_sorted_wide, gp_sorted_kernel_args, GP_SORTED_THREADS, 4) {
     median_tiles<uint64_t>(a);
 }

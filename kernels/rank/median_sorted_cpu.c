@@ -15,10 +15,10 @@ typedef struct {
     gp_median_args size;
     int y, x, height, width; /* of the outputs */
     int input_height, input_width, samples;
-    uint64_t *entries, *spare; /* key << 32 | place */
+    uint64_t *entries, *spare; /* ordinal << 32 | place */
     uint8_t *rows, *columns;   /* by rank */
     uint16_t *groups;          /* by place: row, then slice, then column */
-} tile;
+} sorted_tile;
 
 /* An entry's lower half has the row, the slice and the column, in a byte each. */
 GP_INLINE void gather_row(const char *row, gp_dtype dtype, int width, int x, int count,
@@ -27,14 +27,14 @@ GP_INLINE void gather_row(const char *row, gp_dtype dtype, int width, int x, int
 #pragma omp simd
     for (int i = first; i < end; i++)
         entries[i] =
-            (uint64_t)gp_median_key(gp_word_at(row, dtype, x + i), dtype) << 32 | (place + i);
+            (uint64_t)gp_median_ordinal(gp_word_at(row, dtype, x + i), dtype) << 32 | (place + i);
     for (int i = first - 1; i >= 0; i--)
         entries[i] = entries[i + 1] - 1;
     for (int i = end; i < count; i++)
         entries[i] = entries[i - 1] + 1;
 }
 
-static void gather(const gp_median_source *source, tile *t) {
+static void gather(const gp_median_source *source, sorted_tile *t) {
     const gp_view *in = source->view;
     int x = t->x - t->size.x / 2;
     uint64_t *entries = t->entries;
@@ -54,7 +54,7 @@ static void gather(const gp_median_source *source, tile *t) {
 
 /* One pass of a radix sort. The two halves go through counters of their own, since a run of one
  * digit would otherwise wait for a single counter at every step. */
-static void sort_by_digit(tile *t, int shift) {
+static void sort_by_digit(sorted_tile *t, int shift) {
     uint32_t places[2][DIGITS] = {{0}};
     const uint64_t *lower = t->entries, *upper = lower + t->samples / 2;
     uint64_t *sorted = t->spare;
@@ -82,8 +82,8 @@ static void sort_by_digit(tile *t, int shift) {
     t->entries = sorted;
 }
 
-/* Only the bits in which some keys differ are sorted by. */
-static void sort(tile *t) {
+/* Only the bits in which some ordinals differ are sorted by. */
+static void sort(sorted_tile *t) {
     const uint64_t *entries = t->entries;
     uint64_t differing = 0;
     for (int i = 0; i < t->samples; i++)
@@ -95,7 +95,7 @@ static void sort(tile *t) {
     }
 }
 
-static void index_ranks(const tile *t) {
+static void index_ranks(const sorted_tile *t) {
     const uint64_t *entries = t->entries;
     uint8_t *rows = t->rows, *columns = t->columns;
     uint32_t *indices = (uint32_t *)t->spare;
@@ -136,7 +136,7 @@ GP_INLINE uint64_t both_within(gp_vu8 a, uint8_t a_limit, gp_vu8 b, uint8_t b_li
 }
 
 /* Which samples of a group lie in the window of an output. */
-GP_INLINE uint64_t window_bits(const tile *t, int group, int y, int x) {
+GP_INLINE uint64_t window_bits(const sorted_tile *t, int group, int y, int x) {
     uint64_t bits = 0;
 #pragma GCC unroll 4
     for (int i = 0; i < GROUP; i += GP_VECTOR_BYTES) {
@@ -164,7 +164,7 @@ typedef struct {
 
 /* Accounts for a row of input that enters the windows (sign 1) or leaves them (sign -1). There are
  * fewer than 2^15 groups, so the top bit of a difference says which comes first. */
-GP_INLINE void count_row(const tile *t, column_state *state, int y, int sign) {
+GP_INLINE void count_row(const sorted_tile *t, column_state *state, int y, int sign) {
     for (int x = 0; x < t->width; x += GP_LANES(uint16_t)) {
         const uint16_t *groups = t->groups + y * t->size.z * t->input_width + x;
         gp_vu16 pivot = *(const gp_vu16 *)(state->group + x), earlier = {0};
@@ -180,7 +180,7 @@ GP_INLINE void count_row(const tile *t, column_state *state, int y, int sign) {
     }
 }
 
-GP_INLINE uint32_t find_median(const tile *t, column_state *state, int y, int x) {
+GP_INLINE uint32_t find_median(const sorted_tile *t, column_state *state, int y, int x) {
     int group = state->group[x], to_skip = state->to_skip[x];
     uint64_t bits;
     if (to_skip < 0) {
@@ -197,7 +197,7 @@ GP_INLINE uint32_t find_median(const tile *t, column_state *state, int y, int x)
     return (uint32_t)(t->entries[group * GROUP + nth_bit(bits, to_skip)] >> 32);
 }
 
-static void select_medians(tile t, const gp_view *out, int item) {
+static void select_medians(sorted_tile t, const gp_view *out, int item) {
     column_state state;
     for (int x = 0; x < MAX_SIDE; x++) {
         state.group[x] = (uint16_t)(t.samples / 2 / GROUP);
@@ -208,12 +208,12 @@ static void select_medians(tile t, const gp_view *out, int item) {
     gp_dtype dtype = out->dtype;
     for (int y = 0; y < t.height; y++) {
         count_row(&t, &state, y + t.size.y - 1, 1);
-        uint32_t keys[MAX_SIDE];
+        uint32_t ordinals[MAX_SIDE];
         for (int x = 0; x < t.width; x++)
-            keys[x] = find_median(&t, &state, y, x);
+            ordinals[x] = find_median(&t, &state, y, x);
         void *row = gp_view_row(out, item, t.y + y);
         for (int x = 0; x < t.width; x++)
-            gp_word_put(row, dtype, t.x + x, gp_median_word(keys[x], dtype));
+            gp_word_put(row, dtype, t.x + x, gp_median_word(ordinals[x], dtype));
         count_row(&t, &state, y, -1);
     }
 }
@@ -223,7 +223,7 @@ void GP_ISA(gp_median_sorted_rows)(const gp_call *call, int item, int y0, int y1
     gp_median_args size = *(const gp_median_args *)call->args;
     gp_median_source source = gp_median_source_of(&call->in[0], call->items.at, item, size);
     size_t capacity = gp_sorted_cpu_capacity(size, out);
-    tile t = {.size = size, .entries = scratch};
+    sorted_tile t = {.size = size, .entries = scratch};
     t.spare = t.entries + capacity;
     t.groups = (uint16_t *)(t.spare + capacity);
     t.rows = (uint8_t *)(t.groups + capacity);

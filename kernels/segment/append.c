@@ -7,19 +7,19 @@ static size_t append_scratch_bytes(const gp_call *call, gp_backend_kind backend)
 }
 
 static void append_cuda(const gp_call *call, gp_gpu *gpu) {
-    gp_append_launch args = {call->in[0], call->in[1], call->out, gp_item_rows(call),
-                             call->scratch};
+    gp_append_kernel_args args = {call->in[0], call->in[1], call->out, gp_item_rows(call),
+                                  call->scratch};
     int64_t threads = (int64_t)args.rows * args.out.pitch / GP_APPEND_SAMPLES;
-    gp_dispatch launch = {
+    gp_dispatch dispatch = {
         .module = "append",
         .kernel = "append_find_highest",
         .grid = {(unsigned)GP_CEIL_DIV(threads, GP_APPEND_THREADS), (unsigned)call->items.capacity},
         .block = {GP_APPEND_THREADS},
     };
     gp_gpu_fill(gpu, args.highest, 0, (size_t)call->items.capacity);
-    gp_gpu_dispatch(gpu, &launch, &args);
-    launch.kernel = "append_labels";
-    gp_gpu_dispatch(gpu, &launch, &args);
+    gp_gpu_dispatch(gpu, &dispatch, &args);
+    dispatch.kernel = "append_labels";
+    gp_gpu_dispatch(gpu, &dispatch, &args);
 }
 
 const gp_op gp_op_append_labels = {

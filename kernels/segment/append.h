@@ -9,7 +9,7 @@ typedef struct {
     gp_view first, second, out;
     int32_t rows;
     uint32_t *highest; /* for each item */
-} gp_append_launch;
+} gp_append_kernel_args;
 
 enum { GP_APPEND_THREADS = 256, GP_APPEND_SAMPLES = 8 /* for each thread */ };
 

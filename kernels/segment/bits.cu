@@ -2,11 +2,11 @@
 #include "kernels/segment/bits.h"
 
 template <bool PEAK, class T, gp_dtype DTYPE>
-GP_DEVICE unsigned test_samples(const gp_bits_launch &a, int item, int y, int x) {
-    auto samples = gp_load<GP_BITS_SAMPLES>((const T *)gp_view_row(&a.in, item, y) + x);
+GP_DEVICE unsigned test_samples(const gp_bits_kernel_args &a, int item, int y, int x) {
+    auto samples = gp_load_pack<GP_BITS_SAMPLES>((const T *)gp_view_row(&a.in, item, y) + x);
     auto top = samples;
     if (PEAK)
-        top = gp_load<GP_BITS_SAMPLES>((const T *)gp_view_row(&a.top, item, y) + x);
+        top = gp_load_pack<GP_BITS_SAMPLES>((const T *)gp_view_row(&a.top, item, y) + x);
     unsigned bits = 0;
 #pragma unroll
     for (int i = 0; i < GP_BITS_SAMPLES; i++)
@@ -17,8 +17,8 @@ GP_DEVICE unsigned test_samples(const gp_bits_launch &a, int item, int y, int x)
 }
 
 /* Which bytes are zero, four at a time: the product gathers their top bits. */
-GP_DEVICE unsigned zero_bytes(const gp_bits_launch &a, int item, int y, int x) {
-    auto words = gp_load<4>((const uint32_t *)gp_view_row(&a.in, item, y) + x / 4);
+GP_DEVICE unsigned zero_bytes(const gp_bits_kernel_args &a, int item, int y, int x) {
+    auto words = gp_load_pack<4>((const uint32_t *)gp_view_row(&a.in, item, y) + x / 4);
     unsigned bits = 0;
 #pragma unroll
     for (int i = 0; i < 4; i++) {
@@ -29,7 +29,7 @@ GP_DEVICE unsigned zero_bytes(const gp_bits_launch &a, int item, int y, int x) {
 }
 
 template <bool PEAK>
-GP_DEVICE unsigned test_any(const gp_bits_launch &a, int item, int y, int x) {
+GP_DEVICE unsigned test_any(const gp_bits_kernel_args &a, int item, int y, int x) {
     switch (a.in.dtype) {
     case GP_U8:
         return PEAK ? test_samples<PEAK, uint8_t, GP_U8>(a, item, y, x) : zero_bytes(a, item, y, x);
@@ -43,7 +43,7 @@ GP_DEVICE unsigned test_any(const gp_bits_launch &a, int item, int y, int x) {
 }
 
 template <bool PEAK>
-GP_DEVICE void pack(const gp_bits_launch &a) {
+GP_DEVICE void pack(const gp_bits_kernel_args &a) {
     int item = blockIdx.y;
     unsigned per_row = a.out.width * (64 / GP_BITS_SAMPLES);
     unsigned index = blockIdx.x * GP_BITS_THREADS + threadIdx.x;
@@ -58,10 +58,10 @@ GP_DEVICE void pack(const gp_bits_launch &a) {
     ((uint16_t *)gp_view_row(&a.out, item, y))[piece] = (uint16_t)bits;
 }
 
-GP_KERNEL(bits_of_mask, gp_bits_launch, GP_BITS_THREADS) {
+GP_KERNEL(bits_of_mask, gp_bits_kernel_args, GP_BITS_THREADS) {
     pack<false>(a);
 }
 
-GP_KERNEL(bits_of_peaks, gp_bits_launch, GP_BITS_THREADS) {
+GP_KERNEL(bits_of_peaks, gp_bits_kernel_args, GP_BITS_THREADS) {
     pack<true>(a);
 }

@@ -22,7 +22,7 @@ typedef struct {
 typedef struct {
     gp_view in, top, mask, out;
     gp_bits_args args;
-} gp_bits_launch;
+} gp_bits_kernel_args;
 
 enum { GP_BITS_THREADS = 256, GP_BITS_SAMPLES = 16 /* for each thread */ };
 

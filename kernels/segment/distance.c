@@ -1,7 +1,7 @@
 #include "kernels/segment/distance.h"
 
-static void launch(const gp_call *call, gp_gpu *gpu, const char *kernel, int64_t blocks,
-                   const gp_distance_launch *args) {
+static void dispatch_kernel(const gp_call *call, gp_gpu *gpu, const char *kernel, int64_t blocks,
+                            const gp_distance_kernel_args *args) {
     gp_gpu_dispatch(gpu,
                     &(gp_dispatch){.module = "distance",
                                    .kernel = kernel,
@@ -12,8 +12,8 @@ static void launch(const gp_call *call, gp_gpu *gpu, const char *kernel, int64_t
 
 static void x_cuda(const gp_call *call, gp_gpu *gpu) {
     int64_t words = GP_CEIL_DIV((int64_t)call->out.width, 32) * call->out.height;
-    launch(call, gpu, "distance_x", GP_CEIL_DIV(words, GP_DISTANCE_THREADS),
-           &(gp_distance_launch){.in = call->in[0], .out = call->out});
+    dispatch_kernel(call, gpu, "distance_x", GP_CEIL_DIV(words, GP_DISTANCE_THREADS),
+                    &(gp_distance_kernel_args){.in = call->in[0], .out = call->out});
 }
 
 static size_t sweep_scratch_bytes(const gp_call *call, gp_backend_kind backend) {
@@ -32,7 +32,7 @@ static size_t sweep_thread_bytes(const gp_call *call, int rows) {
 
 static void sweep_cuda(const gp_call *call, gp_gpu *gpu) {
     gp_sweep_shape shape = gp_sweep_shape_of(&call->out, gp_lattice_of(call));
-    gp_distance_launch args = {
+    gp_distance_kernel_args args = {
         .in = call->in[0],
         .out = call->out,
         .args = *(const gp_sweep_args *)call->args,
@@ -43,9 +43,10 @@ static void sweep_cuda(const gp_call *call, gp_gpu *gpu) {
         .bands = (uint32_t)GP_CEIL_DIV(shape.length, GP_DISTANCE_BAND),
     };
     gp_gpu_fill(gpu, args.far, 0, sweep_scratch_bytes(call, GP_BACKEND_CUDA) / 4);
-    launch(call, gpu, "distance_search", (int64_t)args.tiles_across * args.tiles_down, &args);
-    launch(call, gpu, "distance_envelope",
-           GP_CEIL_DIV(shape.lines * args.bands, GP_DISTANCE_THREADS), &args);
+    dispatch_kernel(call, gpu, "distance_search", (int64_t)args.tiles_across * args.tiles_down,
+                    &args);
+    dispatch_kernel(call, gpu, "distance_envelope",
+                    GP_CEIL_DIV(shape.lines * args.bands, GP_DISTANCE_THREADS), &args);
 }
 
 const gp_op gp_op_distance_x = {

@@ -25,7 +25,7 @@ GP_DEVICE int gap_after(const gp_word &word, int width) {
     return NO_ZERO;
 }
 
-GP_KERNEL(distance_x, gp_distance_launch, GP_DISTANCE_THREADS) {
+GP_KERNEL(distance_x, gp_distance_kernel_args, GP_DISTANCE_THREADS) {
     if (a.out.map[blockIdx.y] < 0)
         return;
     gp_word word = gp_own_word(a.in, a.out, a.out.height);
@@ -51,7 +51,7 @@ GP_KERNEL(distance_x, gp_distance_launch, GP_DISTANCE_THREADS) {
     });
 }
 
-GP_DEVICE uint8_t *far_flag(const gp_distance_launch &a, int band, int64_t line) {
+GP_DEVICE uint8_t *far_flag(const gp_distance_kernel_args &a, int band, int64_t line) {
     return a.far + (((int64_t)blockIdx.y * a.bands + band) * a.shape.lines + line) / 4;
 }
 
@@ -60,16 +60,16 @@ GP_DEVICE float largest(const gp_pack<float, 4> &quad) {
 }
 
 /* A step past the line's end reads the end again, at too high a cost, which does no harm. */
-GP_DEVICE bool search(const gp_distance_launch &a, const float *in, int i,
+GP_DEVICE bool search(const gp_distance_kernel_args &a, const float *in, int i,
                       gp_pack<float, 4> &best) {
     int last = a.shape.length - 1, reach = max(i, last - i);
     for (int step = 1; step <= reach && largest(best) > a.args.weight * (float)(step * step);) {
         if (step > SEARCH_STEPS)
             return false;
 #pragma unroll
-        for (int turn = 0; turn < 4; turn++, step++) {
-            auto before = gp_load<4>(in + max(i - step, 0) * a.shape.lines);
-            auto after = gp_load<4>(in + min(i + step, last) * a.shape.lines);
+        for (int repeat = 0; repeat < 4; repeat++, step++) {
+            auto before = gp_load_pack<4>(in + max(i - step, 0) * a.shape.lines);
+            auto after = gp_load_pack<4>(in + min(i + step, last) * a.shape.lines);
             for (int k = 0; k < 4; k++)
                 best.at[k] = fminf(best.at[k], fmaf(a.args.weight, (float)(step * step),
                                                     fminf(before.at[k], after.at[k])));
@@ -80,7 +80,7 @@ GP_DEVICE bool search(const gp_distance_launch &a, const float *in, int i,
 
 /* A warp takes 32 x 4 samples, which meets fewer objects than one long row would. Along Z the
  * blocks go down the lines first, so that the slices they share are still in cache. */
-GP_KERNEL(distance_search, gp_distance_launch, GP_DISTANCE_THREADS) {
+GP_KERNEL(distance_search, gp_distance_kernel_args, GP_DISTANCE_THREADS) {
     bool down_first = a.args.lattice.depth > 1;
     unsigned minor = down_first ? a.tiles_down : a.tiles_across;
     unsigned fast = blockIdx.x % minor, slow = blockIdx.x / minor;
@@ -92,23 +92,23 @@ GP_KERNEL(distance_search, gp_distance_launch, GP_DISTANCE_THREADS) {
         return;
     const float *in = (const float *)gp_view_row(&a.in, blockIdx.y, 0) + line;
     float *out = (float *)gp_view_row(&a.out, blockIdx.y, 0) + line;
-    auto best = gp_load<4>(in + i * a.shape.lines);
+    auto best = gp_load_pack<4>(in + i * a.shape.lines);
     if (largest(best) > 0) {
         if (!search(a, in, i, best))
             *far_flag(a, i / GP_DISTANCE_BAND, line) = 1;
         for (int k = 0; k < 4; k++)
             best.at[k] = gp_sweep_finish(best.at[k], &a.args);
     }
-    gp_store(out + i * a.shape.lines, best);
+    gp_store_pack(out + i * a.shape.lines, best);
 }
 
 /* Where on its line sample `i` finds its minimum. */
-GP_DEVICE int nearest_source(const gp_distance_launch &a, const float *in, int i) {
+GP_DEVICE int nearest_source(const gp_distance_kernel_args &a, const float *in, int i) {
     int last = a.shape.length - 1, reach = max(i, last - i), source = i;
     double weight = a.args.weight, best = in[i * a.shape.lines];
     for (int step = 1; step <= reach && best > weight * step * step;) {
 #pragma unroll
-        for (int turn = 0; turn < 8; turn++, step++) {
+        for (int repeat = 0; repeat < 8; repeat++, step++) {
             int before = max(i - step, 0), after = min(i + step, last);
             float low = in[before * a.shape.lines], high = in[after * a.shape.lines];
             double offer = fma(weight * step, (double)step, (double)fminf(low, high));
@@ -121,8 +121,9 @@ GP_DEVICE int nearest_source(const gp_distance_launch &a, const float *in, int i
     return source;
 }
 
-/* Sources never move back along a line, so those of a band's two ends bound all of its own. */
-GP_KERNEL(distance_envelope, gp_distance_launch, GP_DISTANCE_THREADS) {
+/* The place of the minimum never moves backwards along a line. So a band's minima all lie between
+ * those of its first and last samples. */
+GP_KERNEL(distance_envelope, gp_distance_kernel_args, GP_DISTANCE_THREADS) {
     int64_t index = (int64_t)blockIdx.x * GP_DISTANCE_THREADS + threadIdx.x;
     if (index >= a.shape.lines * a.bands || !*far_flag(a, 0, index))
         return;
@@ -130,8 +131,8 @@ GP_KERNEL(distance_envelope, gp_distance_launch, GP_DISTANCE_THREADS) {
     int first = (int)(index / a.shape.lines) * GP_DISTANCE_BAND;
     const float *in = (const float *)gp_view_row(&a.in, blockIdx.y, 0) + line;
     float *out = (float *)gp_view_row(&a.out, blockIdx.y, 0) + line;
-    gp_span wanted = {first, min(first + GP_DISTANCE_BAND, a.shape.length) - 1};
-    gp_span sources = {nearest_source(a, in, wanted.first), nearest_source(a, in, wanted.last)};
+    gp_interval wanted = {first, min(first + GP_DISTANCE_BAND, a.shape.length) - 1};
+    gp_interval sources = {nearest_source(a, in, wanted.first), nearest_source(a, in, wanted.last)};
     gp_parabola stack[GP_DISTANCE_BAND];
     gp_sweep_envelope(in, out, a.shape.lines, sources, wanted, &a.args, stack);
 }

@@ -49,7 +49,7 @@ typedef struct {
     gp_sweep_shape shape;
     uint8_t *far; /* for each item, band and four lines: the search gave up */
     uint32_t tiles_across, tiles_down, bands;
-} gp_distance_launch;
+} gp_distance_kernel_args;
 
 GP_INLINE float gp_sweep_finish(float squared, const gp_sweep_args *args) {
     float root = sqrtf(squared);
@@ -62,12 +62,13 @@ typedef struct {
 
 typedef struct {
     int32_t first, last;
-} gp_span;
+} gp_interval;
 
 /* Sweeps the samples `wanted` of one line, given that their minima lie among `sources`, after
  * Meijster, Roerdink and Hesselink. `stack` has room for one entry for each that is wanted. */
-GP_INLINE void gp_sweep_envelope(const float *in, float *out, int64_t stride, gp_span sources,
-                                 gp_span wanted, const gp_sweep_args *args, gp_parabola *stack) {
+GP_INLINE void gp_sweep_envelope(const float *in, float *out, int64_t stride, gp_interval sources,
+                                 gp_interval wanted, const gp_sweep_args *args,
+                                 gp_parabola *stack) {
     double weight = args->weight, top_height = 0;
     gp_parabola top = {0, 0};
     int count = 0;

@@ -38,7 +38,7 @@ typedef struct {
     gp_sweep_shape shape;
     gp_sweep_args args;
     void *scratch;
-} sweep;
+} line_sweep;
 
 GP_INLINE bool any_above(gp_vf32 values, float limit) {
     return gp_byte_signs((gp_vu8)(values > limit)) != 0;
@@ -67,7 +67,7 @@ GP_INLINE gp_vf32 improve(gp_vf32 best, const float *before, const float *after,
 
 /* Sample `i` of a vector of lines; false if it gives up. A step past a line's end reads the end
  * again, at too high a cost, which does no harm. */
-GP_INLINE bool search(const sweep *s, int64_t line, int i) {
+GP_INLINE bool search(const line_sweep *s, int64_t line, int i) {
     const float *in = s->in + line;
     int64_t lines = s->shape.lines;
     float *out = s->out + line + i * lines, weight = s->args.weight;
@@ -80,7 +80,7 @@ GP_INLINE bool search(const sweep *s, int64_t line, int i) {
     for (int step = 1; step <= reach && any_above(best, weight * (float)(step * step));) {
         if (step > SEARCH_STEPS)
             return false;
-        for (int turn = 0; turn < 2; turn++, step++)
+        for (int repeat = 0; repeat < 2; repeat++, step++)
             best = improve(best, in + GP_MAX(i - step, 0) * lines,
                            in + GP_MIN(i + step, last) * lines, weight, step);
     }
@@ -92,7 +92,7 @@ GP_INLINE bool search(const sweep *s, int64_t line, int i) {
     return true;
 }
 
-/* A zero hides what lies beyond it, so each stretch between zeros has its own envelope. */
+/* No sample finds its minimum beyond a zero, so each stretch between zeros has its own envelope. */
 static void envelope_line(const float *in, float *out, int length, gp_parabola *stack,
                           float weight) {
     gp_sweep_args squares = {.weight = weight};
@@ -100,16 +100,16 @@ static void envelope_line(const float *in, float *out, int length, gp_parabola *
         out[i] = 0;
         if (in[i] == 0)
             continue;
-        gp_span wanted = {i, i};
+        gp_interval wanted = {i, i};
         while (wanted.last + 1 < length && in[wanted.last + 1] != 0)
             wanted.last++;
-        gp_span sources = {GP_MAX(i - 1, 0), GP_MIN(wanted.last + 1, length - 1)};
+        gp_interval sources = {GP_MAX(i - 1, 0), GP_MIN(wanted.last + 1, length - 1)};
         gp_sweep_envelope(in, out, 1, sources, wanted, &squares, stack);
         i = wanted.last;
     }
 }
 
-static void envelope_group(const sweep *s, int64_t line, int count) {
+static void envelope_group(const line_sweep *s, int64_t line, int count) {
     int length = s->shape.length;
     size_t pitch = gp_sweep_group_pitch(length);
     float *in = s->scratch, *out = in + GP_SWEEP_GROUP * pitch;
@@ -134,7 +134,7 @@ static void envelope_group(const sweep *s, int64_t line, int count) {
     }
 }
 
-static void sweep_chunk(sweep s, int64_t first, int count) {
+static void sweep_chunk(line_sweep s, int64_t first, int count) {
     bool far[CHUNK_LINES / GP_SWEEP_GROUP] = {false};
     int searched = count / LANES * LANES;
     if (searched < count)
@@ -150,9 +150,10 @@ static void sweep_chunk(sweep s, int64_t first, int count) {
 
 static void sweep_part(const gp_part *part) {
     const gp_call *call = part->call;
-    sweep s = {gp_view_row(&call->in[0], part->item, 0), gp_view_row(&call->out, part->item, 0),
-               gp_sweep_shape_of(&call->out, gp_lattice_of(call)),
-               *(const gp_sweep_args *)call->args, part->scratch};
+    line_sweep s = {gp_view_row(&call->in[0], part->item, 0),
+                    gp_view_row(&call->out, part->item, 0),
+                    gp_sweep_shape_of(&call->out, gp_lattice_of(call)),
+                    *(const gp_sweep_args *)call->args, part->scratch};
     gp_range groups = gp_part_range(part, GP_CEIL_DIV(s.shape.lines, GP_SWEEP_GROUP));
     int64_t end = GP_MIN(groups.end * GP_SWEEP_GROUP, s.shape.lines);
     for (int64_t line = groups.begin * GP_SWEEP_GROUP; line < end; line += CHUNK_LINES)

@@ -1,10 +1,10 @@
 #include "kernels/segment/flood.h"
 #include "kernels/segment/runs.h"
 
-static gp_flood_launch describe(const gp_call *call) {
+static gp_flood_kernel_args describe(const gp_call *call) {
     const gp_flood_args *flood = call->args;
     bool volume = flood->lattice.depth > 1;
-    gp_flood_launch args = {
+    gp_flood_kernel_args args = {
         .mask = call->in[GP_FLOOD_MASK],
         .heights = call->in[GP_FLOOD_HEIGHTS],
         .seeds = call->in[GP_FLOOD_SEEDS],
@@ -26,7 +26,7 @@ static gp_flood_launch describe(const gp_call *call) {
 }
 
 static size_t flood_scratch_bytes(const gp_call *call, gp_backend_kind backend) {
-    gp_flood_launch args = describe(call);
+    gp_flood_kernel_args args = describe(call);
     size_t bookkeeping =
         backend == GP_BACKEND_CUDA ? sizeof(uint32_t) * 3 * args.item_tiles : gp_forest_bytes(call);
     return (size_t)call->items.capacity * (args.samples * sizeof(uint64_t) + bookkeeping) +
@@ -41,10 +41,10 @@ static size_t flood_thread_bytes(const gp_call *call, int rows) {
 
 static void flood_cuda(const gp_call *call, gp_gpu *gpu) {
     unsigned capacity = (unsigned)call->items.capacity;
-    gp_flood_launch args = describe(call);
+    gp_flood_kernel_args args = describe(call);
     args.all_tiles = capacity * args.item_tiles;
-    args.keys = call->scratch;
-    args.counters = (gp_flood_counters *)(args.keys + (size_t)capacity * args.samples);
+    args.costs = call->scratch;
+    args.counters = (gp_flood_counters *)(args.costs + (size_t)capacity * args.samples);
     args.listed_for = (uint32_t *)(args.counters + 1);
     args.lists = args.listed_for + args.all_tiles;
     gp_gpu_fill(gpu, args.counters, 0, sizeof *args.counters / 4 + args.all_tiles);

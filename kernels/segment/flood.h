@@ -1,10 +1,10 @@
 /* The watershed. Its inputs are the mask as bits (see bits.h), the heights and the seeds.
  *
- * A pixel's key is its flood level in the high half and, in the low half, its steps across the
- * plateau of that level. A seed has the key of its own height, and every other pixel the larger of
- * that and one more than its lowest neighbour's key. Just one assignment of keys satisfies this, so
- * any order of work finds the same. Each pixel then takes the label of that lowest neighbour, the
- * first in raster order if several tie. */
+ * A pixel's cost has its flood level in the high half and, in the low half, its steps across the
+ * plateau of that level. A seed has the cost of its own height, and every other pixel the larger of
+ * that and one more than its lowest neighbour's cost. Just one assignment of costs satisfies this,
+ * so any order of work finds the same. Each pixel then takes the label of that lowest neighbour,
+ * the first in raster order if several tie. */
 #ifndef GP_KERNELS_FLOOD_H
 #define GP_KERNELS_FLOOD_H
 
@@ -18,7 +18,7 @@ typedef struct {
     bool negate; /* float32 heights only */
 } gp_flood_args;
 
-/* The level of what is never flooded, and the key of what has not been. */
+/* The level of a pixel that can never be flooded, and the cost of one that is not flooded yet. */
 #define GP_FLOOD_WALL UINT32_MAX
 #define GP_FLOOD_DRY ((uint64_t)GP_FLOOD_WALL << 32)
 
@@ -65,13 +65,14 @@ typedef struct {
     uint32_t samples;                /* of an item, padding included */
     uint32_t tile_size[3], tiles[3]; /* along X, Y and Z */
     uint32_t item_tiles, all_tiles;
-    uint64_t *keys;
+    uint64_t *costs;
     gp_flood_counters *counters;
     uint32_t *listed_for; /* the latest round for which each tile has been listed */
     uint32_t *lists;      /* for even rounds, then for odd ones */
-} gp_flood_launch;
+} gp_flood_kernel_args;
 
-/* --- The CPU floods in order of key, from a radix queue of two digits in each thread's scratch. */
+/* --- The CPU floods in order of cost, from a radix queue of two digits in each thread's scratch.
+ */
 
 enum { GP_FLOOD_BUCKETS = 1 << 16 };
 

@@ -1,4 +1,4 @@
-/* Dijkstra's order: a pixel's key is final when a neighbour first reaches it, and its label is
+/* Dijkstra's order: a pixel's cost is final when a neighbour first reaches it, and its label is
  * settled when it leaves the queue. Until then its place in the output links it to the next in its
  * list. No water passes between components of the mask, so they are flooded a few at a time, in
  * cache and on separate threads. */
@@ -14,7 +14,7 @@
 enum { BAND_SAMPLES = 32768 };
 
 typedef struct {
-    uint64_t *keys;
+    uint64_t *costs;
     uint32_t *out;
     const uint32_t *seeds;
     uint32_t width, height, depth;
@@ -23,7 +23,7 @@ typedef struct {
     uint32_t tail;                 /* of the list at the current level */
 } flood;
 
-static uint64_t *keys_of(const gp_part *part) {
+static uint64_t *costs_of(const gp_part *part) {
     const gp_call *call = part->call;
     char *after_forests =
         (char *)call->scratch + (size_t)call->items.capacity * gp_forest_bytes(call);
@@ -36,14 +36,14 @@ GP_INLINE void prepare_row(const gp_part *part, int row, gp_dtype dtype) {
     const void *heights = gp_view_row(&call->in[GP_FLOOD_HEIGHTS], part->item, row);
     bool negate = ((const gp_flood_args *)call->args)->negate;
     gp_run_cursor run = gp_runs_of_row(call, part->item, row);
-    uint64_t *keys = keys_of(part) + (size_t)row * (size_t)run.width;
+    uint64_t *costs = costs_of(part) + (size_t)row * (size_t)run.width;
     memset(gp_view_row(&call->out, part->item, row), 0, (size_t)run.width * sizeof(uint32_t));
     for (int x = 0; x < run.width; x++)
-        keys[x] = GP_FLOOD_DRY;
+        costs[x] = GP_FLOOD_DRY;
     while (gp_run_next(&run))
         for (int x = run.begin; x < run.end; x++) {
             uint64_t level = gp_flood_level(heights, dtype, x, negate);
-            keys[x] = level << 32 | (level == GP_FLOOD_WALL ? 0 : UNTOUCHED);
+            costs[x] = level << 32 | (level == GP_FLOOD_WALL ? 0 : UNTOUCHED);
         }
 }
 
@@ -81,9 +81,9 @@ GP_INLINE uint32_t digit_take(gp_flood_digit *digit) {
 
 /* Queues a pixel at its own level, above the current one. */
 GP_INLINE void enqueue(flood *f, uint32_t pixel) {
-    uint32_t level = (uint32_t)(f->keys[pixel] >> 32);
+    uint32_t level = (uint32_t)(f->costs[pixel] >> 32);
     bool near = level >> 16 == f->prefix;
-    f->keys[pixel] = (uint64_t)level << 32;
+    f->costs[pixel] = (uint64_t)level << 32;
     digit_push(near ? f->fine : f->coarse, near ? level & 0xFFFF : level >> 16, f->out, pixel);
 }
 
@@ -91,7 +91,7 @@ static uint32_t take_lowest(flood *f) {
     uint32_t list = digit_take(f->fine);
     if (list != GP_FLOOD_NONE || (list = digit_take(f->coarse)) == GP_FLOOD_NONE)
         return list;
-    f->prefix = (uint32_t)(f->keys[list] >> 48);
+    f->prefix = (uint32_t)(f->costs[list] >> 48);
     while (list != GP_FLOOD_NONE) {
         uint32_t next = f->out[list];
         enqueue(f, list);
@@ -100,8 +100,8 @@ static uint32_t take_lowest(flood *f) {
     return digit_take(f->fine);
 }
 
-/* Reaches the pixel's dry neighbours, those under water joining the list from `f->tail` on, and
- * returns its lowest wet one. */
+/* Gives a cost to each neighbour that has none. Those no higher than the pixel join the current
+ * list at `f->tail`, and the others are queued. Returns the cheapest neighbour that had a cost. */
 GP_INLINE uint32_t spread(flood *f, uint32_t pixel, bool volume) {
     uint32_t row = pixel / f->width, x = pixel % f->width, slice = f->width * f->height;
     uint32_t y = volume ? row % f->height : row, z = volume ? row / f->height : 0;
@@ -109,21 +109,21 @@ GP_INLINE uint32_t spread(flood *f, uint32_t pixel, bool volume) {
                           pixel + 1,     pixel + f->width, pixel + slice};
     bool exists[6] = {
         z > 0, y > 0, x > 0, x + 1 < f->width, y + 1 < f->height, volume && z + 1 < f->depth};
-    uint64_t own = f->keys[pixel], lowest = own;
+    uint64_t own = f->costs[pixel], lowest = own;
     uint32_t source = pixel;
 #pragma GCC unroll 6
     for (int k = 0; k < 6; k++) {
         if (!exists[k])
             continue;
         uint32_t other = around[k];
-        uint64_t key = f->keys[other];
-        if ((uint32_t)key != UNTOUCHED) {
-            source = key < lowest ? other : source;
-            lowest = key < lowest ? key : lowest;
-        } else if (key >> 32 > own >> 32) {
+        uint64_t cost = f->costs[other];
+        if ((uint32_t)cost != UNTOUCHED) {
+            source = cost < lowest ? other : source;
+            lowest = cost < lowest ? cost : lowest;
+        } else if (cost >> 32 > own >> 32) {
             enqueue(f, other);
         } else {
-            f->keys[other] = own + 1;
+            f->costs[other] = own + 1;
             f->out[other] = GP_FLOOD_NONE;
             f->out[f->tail] = other;
             f->tail = other;
@@ -159,7 +159,7 @@ static bool sow_row(flood *f, const gp_part *part, int row, gp_range roots) {
         for (uint32_t pixel = first + run.begin; pixel < first + run.end; pixel++) {
             if (!f->seeds[pixel])
                 continue;
-            if (f->keys[pixel] == GP_FLOOD_DRY)
+            if (f->costs[pixel] == GP_FLOOD_DRY)
                 f->out[pixel] = f->seeds[pixel];
             else
                 enqueue(f, pixel);
@@ -168,7 +168,8 @@ static bool sow_row(flood *f, const gp_part *part, int row, gp_range roots) {
     return found;
 }
 
-/* Floods the components that start in `band`. They end at the first gap that none could cross. */
+/* Floods the components that start in `band`. They may reach further, so rows are searched until a
+ * whole row (in a volume, a whole slice) holds none of them. */
 static void flood_band(flood *f, const gp_part *part, gp_range band) {
     const uint32_t *first = gp_forest_of(part).first;
     gp_range roots = {first[band.begin], first[band.end]};
@@ -187,7 +188,7 @@ static void flood_part(const gp_part *part) {
     const gp_call *call = part->call;
     gp_flood_digit *digits = part->scratch;
     flood f = {
-        .keys = keys_of(part),
+        .costs = costs_of(part),
         .out = gp_view_row(&call->out, part->item, 0),
         .seeds = gp_view_row(&call->in[GP_FLOOD_SEEDS], part->item, 0),
         .width = (uint32_t)call->out.width,

@@ -23,8 +23,8 @@ static size_t holes_scratch_bytes(const gp_call *call, gp_backend_kind backend) 
            (backend == GP_BACKEND_CUDA ? on_gpu : gp_forest_bytes(call));
 }
 
-static gp_label_launch launch_args(const gp_call *call) {
-    return (gp_label_launch){
+static gp_label_kernel_args kernel_args_of(const gp_call *call) {
+    return (gp_label_kernel_args){
         .in = call->in[0],
         .out = call->out,
         .lattice = *gp_lattice_of(call),
@@ -33,8 +33,8 @@ static gp_label_launch launch_args(const gp_call *call) {
     };
 }
 
-static void launch(const gp_call *call, gp_gpu *gpu, const char *kernel, unsigned blocks,
-                   const gp_label_launch *args) {
+static void dispatch_kernel(const gp_call *call, gp_gpu *gpu, const char *kernel, unsigned blocks,
+                            const gp_label_kernel_args *args) {
     gp_gpu_dispatch(gpu,
                     &(gp_dispatch){.module = "label",
                                    .kernel = kernel,
@@ -44,22 +44,22 @@ static void launch(const gp_call *call, gp_gpu *gpu, const char *kernel, unsigne
 }
 
 static void label_cuda(const gp_call *call, gp_gpu *gpu) {
-    gp_label_launch args = launch_args(call);
+    gp_label_kernel_args args = kernel_args_of(call);
     args.totals = call->scratch;
     args.ranks = args.totals + (size_t)call->items.capacity * args.blocks;
-    launch(call, gpu, "label_plant", args.blocks, &args);
-    launch(call, gpu, "label_link", args.blocks, &args);
-    launch(call, gpu, "label_rank", args.blocks, &args);
-    launch(call, gpu, "label_sum", 1, &args);
-    launch(call, gpu, "label_paint", args.blocks, &args);
+    dispatch_kernel(call, gpu, "label_plant", args.blocks, &args);
+    dispatch_kernel(call, gpu, "label_link", args.blocks, &args);
+    dispatch_kernel(call, gpu, "label_rank", args.blocks, &args);
+    dispatch_kernel(call, gpu, "label_sum", 1, &args);
+    dispatch_kernel(call, gpu, "label_paint", args.blocks, &args);
 }
 
 static void holes_cuda(const gp_call *call, gp_gpu *gpu) {
-    gp_label_launch args = launch_args(call);
+    gp_label_kernel_args args = kernel_args_of(call);
     args.parents = call->scratch;
-    launch(call, gpu, "holes_plant", args.blocks, &args);
-    launch(call, gpu, "holes_link", args.blocks, &args);
-    launch(call, gpu, "holes_paint", args.blocks, &args);
+    dispatch_kernel(call, gpu, "holes_plant", args.blocks, &args);
+    dispatch_kernel(call, gpu, "holes_link", args.blocks, &args);
+    dispatch_kernel(call, gpu, "holes_paint", args.blocks, &args);
 }
 
 const gp_op gp_op_label = {

@@ -6,23 +6,23 @@
 #include "kernels/segment/label.h"
 #include "kernels/segment/words.cuh"
 
-/* For labels a segment's parent lies in the output, under its pair. For holes it lies in scratch,
- * and the names move up by one to leave 0 for the outside. */
+/* For labels, a segment's parent is kept in the output, at its pair of pixels. For holes it lies in
+ * scratch, and the names move up by one to leave 0 for the outside. */
 template <bool HOLES>
 struct forest {
-    uint32_t *slots;
+    uint32_t *parents;
 
-    __device__ explicit forest(const gp_label_launch &a)
-        : slots(HOLES ? a.parents + (size_t)blockIdx.y * a.nodes
-                      : (uint32_t *)gp_view_row(&a.out, blockIdx.y, 0)) {
+    __device__ explicit forest(const gp_label_kernel_args &a)
+        : parents(HOLES ? a.parents + (size_t)blockIdx.y * a.nodes
+                        : (uint32_t *)gp_view_row(&a.out, blockIdx.y, 0)) {
     }
 
-    __device__ uint32_t *slot(uint32_t node) const {
-        return slots + (size_t)node * (HOLES ? 1 : 2);
+    __device__ uint32_t *parent_at(uint32_t node) const {
+        return parents + (size_t)node * (HOLES ? 1 : 2);
     }
 
     __device__ uint32_t parent(uint32_t node) const {
-        return *(volatile uint32_t *)slot(node);
+        return *(volatile uint32_t *)parent_at(node);
     }
 
     /* Every walker shortens the path for the others, so long chains collapse by doubling. */
@@ -31,7 +31,7 @@ struct forest {
         while (above != node) {
             uint32_t higher = parent(above);
             if (higher != above)
-                atomicMin(slot(node), higher);
+                atomicMin(parent_at(node), higher);
             node = above;
             above = higher;
         }
@@ -43,7 +43,7 @@ struct forest {
             a = root(a);
             b = root(b);
             uint32_t low = min(a, b), high = max(a, b);
-            if (low == high || atomicCAS(slot(high), high, low) == high)
+            if (low == high || atomicCAS(parent_at(high), high, low) == high)
                 return;
         }
     }
@@ -73,34 +73,34 @@ struct stretch {
 };
 
 template <bool HOLES>
-GP_DEVICE stretch stretch_above(const gp_label_launch &a, const gp_word &word, int rows) {
+GP_DEVICE stretch stretch_above(const gp_label_kernel_args &a, const gp_word &word, int rows) {
     const uint32_t *at = word.at - (int64_t)rows * a.in.pitch * 2;
     return {*at, word.column ? at[-1] : 0, word.pair - (uint32_t)rows * (a.out.pitch / 2) + HOLES};
 }
 
-GP_DEVICE gp_word own_word(const gp_label_launch &a) {
+GP_DEVICE gp_word own_word(const gp_label_kernel_args &a) {
     return gp_own_word(a.in, a.out, a.lattice.depth * a.out.height);
 }
 
 /* Makes each segment a root, unless it continues one of the word before. */
 template <bool HOLES>
-GP_DEVICE void plant(const gp_label_launch &a) {
+GP_DEVICE void plant(const gp_label_kernel_args &a) {
     if (a.out.map[blockIdx.y] < 0)
         return;
     gp_word word = own_word(a);
     forest<HOLES> trees(a);
     if (HOLES && blockIdx.x == 0 && threadIdx.x == 0)
-        *trees.slot(0) = 0;
+        *trees.parent_at(0) = 0;
     if (!word.bits)
         return;
     stretch own = stretch_above<HOLES>(a, word, 0);
     for (uint32_t starts = segment_starts(own.bits); starts; starts &= starts - 1) {
         uint32_t node = own.first_node + (__ffs(starts) - 1) / 2;
-        *trees.slot(node) = starts & own.left() ? own.last_before() : node;
+        *trees.parent_at(node) = starts & own.left() ? own.last_before() : node;
     }
 }
 
-GP_DEVICE uint32_t border_pixels(const gp_label_launch &a, const gp_word &word, int y, int z) {
+GP_DEVICE uint32_t border_pixels(const gp_label_kernel_args &a, const gp_word &word, int y, int z) {
     if (gp_is_border_row(y, z, a.out.height, a.lattice.depth))
         return ~0U;
     int last = a.out.width - 1;
@@ -109,7 +109,7 @@ GP_DEVICE uint32_t border_pixels(const gp_label_launch &a, const gp_word &word, 
 
 /* Two runs touch if the one that starts later does so beside the other: each pair is met once. */
 template <bool HOLES>
-GP_DEVICE void link(const gp_label_launch &a) {
+GP_DEVICE void link(const gp_label_kernel_args &a) {
     if (a.out.map[blockIdx.y] < 0)
         return;
     gp_word word = own_word(a);
@@ -137,17 +137,17 @@ GP_DEVICE void link(const gp_label_launch &a) {
             trees.unite(own.node(__ffs(rim) - 1), 0);
 }
 
-GP_KERNEL(label_plant, gp_label_launch, GP_LABEL_THREADS) {
+GP_KERNEL(label_plant, gp_label_kernel_args, GP_LABEL_THREADS) {
     plant<false>(a);
 }
 
-GP_KERNEL(label_link, gp_label_launch, GP_LABEL_THREADS) {
+GP_KERNEL(label_link, gp_label_kernel_args, GP_LABEL_THREADS) {
     link<false>(a);
 }
 
 /* Points every segment at its root. A word's rank has a bit for each of its roots in the low half,
  * and the count of the block's earlier roots in the high half. */
-GP_KERNEL(label_rank, gp_label_launch, GP_LABEL_THREADS) {
+GP_KERNEL(label_rank, gp_label_kernel_args, GP_LABEL_THREADS) {
     if (a.out.map[blockIdx.y] < 0)
         return;
     gp_word word = own_word(a);
@@ -158,7 +158,7 @@ GP_KERNEL(label_rank, gp_label_launch, GP_LABEL_THREADS) {
         if (root == node)
             roots |= 1U << (node - word.pair);
         else
-            atomicMin(trees.slot(node), root);
+            atomicMin(trees.parent_at(node), root);
     }
     size_t block = (size_t)blockIdx.y * a.blocks + blockIdx.x;
     a.ranks[block * GP_LABEL_THREADS + threadIdx.x] =
@@ -168,7 +168,7 @@ GP_KERNEL(label_rank, gp_label_launch, GP_LABEL_THREADS) {
 }
 
 /* Turns each block's count of roots into that of the blocks before it. */
-GP_KERNEL(label_sum, gp_label_launch, GP_LABEL_THREADS) {
+GP_KERNEL(label_sum, gp_label_kernel_args, GP_LABEL_THREADS) {
     if (a.out.map[blockIdx.y] < 0)
         return;
     uint32_t *totals = a.totals + (size_t)blockIdx.y * a.blocks, so_far = 0;
@@ -181,7 +181,7 @@ GP_KERNEL(label_sum, gp_label_launch, GP_LABEL_THREADS) {
     }
 }
 
-GP_DEVICE uint32_t label_of_root(const gp_label_launch &a, uint32_t root) {
+GP_DEVICE uint32_t label_of_root(const gp_label_kernel_args &a, uint32_t root) {
     uint32_t pairs = a.out.pitch / 2, row = root / pairs, pair = root - row * pairs;
     size_t word = (size_t)blockIdx.y * a.blocks * GP_LABEL_THREADS +
                   (row * gp_words_per_row(a.out) + pair / 16);
@@ -191,7 +191,7 @@ GP_DEVICE uint32_t label_of_root(const gp_label_launch &a, uint32_t root) {
 }
 
 /* A warp reads the parents of its own words only, and before it paints over them. */
-GP_KERNEL(label_paint, gp_label_launch, GP_LABEL_THREADS) {
+GP_KERNEL(label_paint, gp_label_kernel_args, GP_LABEL_THREADS) {
     __shared__ uint32_t labels[GP_LABEL_THREADS][17]; /* by segment, from 1 */
     if (a.out.map[blockIdx.y] < 0)
         return;
@@ -199,9 +199,9 @@ GP_KERNEL(label_paint, gp_label_launch, GP_LABEL_THREADS) {
     forest<false> trees(a);
     uint32_t *label = labels[threadIdx.x];
     for (uint32_t starts = segment_starts(word.bits); starts; starts &= starts - 1)
-        *++label = label_of_root(a, *trees.slot(word.pair + (__ffs(starts) - 1) / 2));
+        *++label = label_of_root(a, *trees.parent_at(word.pair + (__ffs(starts) - 1) / 2));
     __syncwarp();
-    gp_paint_words(trees.slots, word, [&](int lane, uint32_t bits, int first) {
+    gp_paint_words(trees.parents, word, [&](int lane, uint32_t bits, int first) {
         const uint32_t *own = labels[threadIdx.x / 32 * 32 + lane];
         gp_pack<uint32_t, 4> quad = {};
         if (bits >> first & 15)
@@ -212,15 +212,15 @@ GP_KERNEL(label_paint, gp_label_launch, GP_LABEL_THREADS) {
     });
 }
 
-GP_KERNEL(holes_plant, gp_label_launch, GP_LABEL_THREADS) {
+GP_KERNEL(holes_plant, gp_label_kernel_args, GP_LABEL_THREADS) {
     plant<true>(a);
 }
 
-GP_KERNEL(holes_link, gp_label_launch, GP_LABEL_THREADS) {
+GP_KERNEL(holes_link, gp_label_kernel_args, GP_LABEL_THREADS) {
     link<true>(a);
 }
 
-GP_KERNEL(holes_paint, gp_label_launch, GP_LABEL_THREADS) {
+GP_KERNEL(holes_paint, gp_label_kernel_args, GP_LABEL_THREADS) {
     if (a.out.map[blockIdx.y] < 0)
         return;
     gp_word word = own_word(a);
@@ -237,6 +237,6 @@ GP_KERNEL(holes_paint, gp_label_launch, GP_LABEL_THREADS) {
         gp_pack<uint32_t, 4> bytes;
         for (int i = 0; i < 4; i++) /* the product spreads four bits over four bytes */
             bytes.at[i] = ((filled >> (first + 4 * i) & 15) * 0x00204081U & 0x01010101U) * 255;
-        gp_store((uint32_t *)(out + first), bytes);
+        gp_store_pack((uint32_t *)(out + first), bytes);
     }
 }

@@ -16,7 +16,7 @@ typedef struct {
     uint32_t *ranks;   /* labels: one for each thread */
     uint32_t *totals;  /* labels: one for each block */
     uint32_t nodes, blocks;
-} gp_label_launch;
+} gp_label_kernel_args;
 
 enum { GP_LABEL_THREADS = 256 };
 

@@ -15,7 +15,8 @@ static void number_components(const gp_part *part) {
     }
 }
 
-/* Whole vectors overshoot the run, and one of zeros mends that, so short runs take no branches. */
+/* Writes whole vectors, past the run's end, and then a vector of zeros over the excess. That way
+ * short runs take no branches. */
 GP_INLINE void paint_run(uint32_t *out, int begin, int end, int width, uint32_t label) {
     if (width - end < GP_LANES(uint32_t)) {
         for (int x = begin; x < end; x++)

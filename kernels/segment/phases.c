@@ -7,16 +7,16 @@ typedef struct {
     const gp_call *call;
     const gp_phase *phase;
     int parts;
-} job;
+} phase_job;
 
 static void run_item(void *context, int64_t index, void *scratch) {
-    const job *work = context;
+    const phase_job *work = context;
     for (const gp_phase *phase = work->phase; phase->run; phase++)
         phase->run(&(gp_part){work->call, (int)index, 0, 1, scratch});
 }
 
 static void run_part(void *context, int64_t index, void *scratch) {
-    const job *work = context;
+    const phase_job *work = context;
     work->phase->run(&(gp_part){work->call, (int)(index / work->parts), (int)(index % work->parts),
                                 work->parts, scratch});
 }
@@ -27,11 +27,11 @@ void gp_run_phases(const gp_call *call, gp_cpu *cpu, int depth, const gp_phase *
     int64_t wanted = threads > 1 && items ? PARTS_PER_THREAD * threads / items : 1;
     int parts = (int)GP_MIN(GP_MIN(wanted, most), GP_MAX_PARTS);
     if (parts <= 1) {
-        gp_cpu_for(cpu, items, run_item, &(job){call, phases, 1});
+        gp_cpu_for(cpu, items, run_item, &(phase_job){call, phases, 1});
         return;
     }
     for (const gp_phase *phase = phases; phase->run; phase++) {
-        job work = {call, phase, phase->serial ? 1 : parts};
+        phase_job work = {call, phase, phase->serial ? 1 : parts};
         gp_cpu_for(cpu, items * work.parts, run_part, &work);
     }
 }

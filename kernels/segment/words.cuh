@@ -46,13 +46,13 @@ template <class T, class Quad>
 GP_DEVICE void gp_paint_words(T *out, const gp_word &word, Quad quad) {
     int first = threadIdx.x % 8 * 4;
 #pragma unroll
-    for (int turn = 0; turn < 8; turn++) {
-        int lane = turn * 4 + threadIdx.x % 32 / 8;
+    for (int repeat = 0; repeat < 8; repeat++) {
+        int lane = repeat * 4 + threadIdx.x % 32 / 8;
         uint32_t pair = __shfl_sync(GP_ALL_LANES, word.pair, lane);
         int room = __shfl_sync(GP_ALL_LANES, word.room, lane);
         gp_pack<T, 4> samples = quad(lane, __shfl_sync(GP_ALL_LANES, word.bits, lane), first);
         if (first < room)
-            gp_store(out + (size_t)pair * 2 + first, samples);
+            gp_store_pack(out + (size_t)pair * 2 + first, samples);
     }
 }
 

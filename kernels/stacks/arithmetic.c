@@ -4,20 +4,20 @@
 
 static size_t arithmetic_thread_bytes(const gp_call *call, int rows) {
     (void)rows;
-    size_t buffers = 2 + (size_t)((const gp_arithmetic_args *)call->args)->slots;
+    size_t buffers = 2 + (size_t)((const gp_arithmetic_args *)call->args)->temporaries;
     return buffers * GP_ARITHMETIC_CHUNK * sizeof(float);
 }
 
 static void arithmetic_cuda(const gp_call *call, gp_gpu *gpu) {
-    gp_arithmetic_launch args = {.out = call->out,
-                                 .args = *(const gp_arithmetic_args *)call->args,
-                                 .program = call->constants};
+    gp_arithmetic_kernel_args args = {.out = call->out,
+                                      .args = *(const gp_arithmetic_args *)call->args,
+                                      .instructions = call->constants};
     memcpy(args.in, call->in, sizeof args.in);
-    size_t thread_bytes = (size_t)args.args.slots * GP_ARITHMETIC_SAMPLES * sizeof(float);
+    size_t thread_bytes = (size_t)args.args.temporaries * GP_ARITHMETIC_SAMPLES * sizeof(float);
     unsigned threads =
         thread_bytes * GP_ARITHMETIC_THREADS <= 48 << 10 ? GP_ARITHMETIC_THREADS : 32;
     int64_t samples = (int64_t)args.out.pitch * args.out.height;
-    gp_dispatch launch = {
+    gp_dispatch dispatch = {
         .module = "arithmetic",
         .kernel = "arithmetic_planes",
         .grid = {(unsigned)GP_CEIL_DIV(samples, threads * GP_ARITHMETIC_SAMPLES),
@@ -25,7 +25,7 @@ static void arithmetic_cuda(const gp_call *call, gp_gpu *gpu) {
         .block = {threads},
         .shared_bytes = thread_bytes * threads,
     };
-    gp_gpu_dispatch(gpu, &launch, &args);
+    gp_gpu_dispatch(gpu, &dispatch, &args);
 }
 
 const gp_op gp_op_arithmetic = {

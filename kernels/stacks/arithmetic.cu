@@ -33,19 +33,19 @@ GP_DEVICE void read_input(const gp_view &in, const gp_view &out, samples &values
     if (in.height != out.height)
         EACH_GROUP at[g] %= row_groups;
     gp_pack<T, GROUP> packs[GROUPS];
-    EACH_GROUP packs[g] = gp_load<GROUP>(plane + (int64_t)at[g] * GROUP);
+    EACH_GROUP packs[g] = gp_load_pack<GROUP>(plane + (int64_t)at[g] * GROUP);
     EACH_SAMPLE values.group[g].at[i] = (float)packs[g].at[i];
 }
 
-GP_DEVICE gp_pack<float, GROUP> &slot_group(int slot, int g) {
-    return gp_shared<gp_pack<float, GROUP>>()[(slot * GROUPS + g) * blockDim.x + threadIdx.x];
+GP_DEVICE gp_pack<float, GROUP> &temporary_group(int temporary, int g) {
+    return gp_shared<gp_pack<float, GROUP>>()[(temporary * GROUPS + g) * blockDim.x + threadIdx.x];
 }
 
-GP_DEVICE void fetch(const gp_arithmetic_launch &a, gp_instruction now, samples &values) {
+GP_DEVICE void fetch(const gp_arithmetic_kernel_args &a, gp_instruction now, samples &values) {
     if (now.source == GP_FROM_NUMBER) {
         EACH_SAMPLE values.group[g].at[i] = now.number;
-    } else if (now.source == GP_FROM_SLOT) {
-        EACH_GROUP values.group[g] = slot_group(now.index, g);
+    } else if (now.source == GP_FROM_TEMPORARY) {
+        EACH_GROUP values.group[g] = temporary_group(now.index, g);
     } else if (now.source == GP_FROM_INPUT) {
         const gp_view &in = a.in[now.index];
         if (in.dtype == GP_U16)
@@ -76,7 +76,7 @@ GP_DEVICE void execute(gp_instruction now, samples &accumulator, samples &operan
         RUN(LOAD, b)
         GP_OPERATIONS(RUN)
     default:
-        EACH_GROUP slot_group(now.index, g) = accumulator.group[g];
+        EACH_GROUP temporary_group(now.index, g) = accumulator.group[g];
     }
 }
 
@@ -87,23 +87,23 @@ GP_DEVICE void write_output(const gp_view &out, const samples &values) {
             return;
         int64_t first = (int64_t)group_index(g) * GROUP;
         if (out.dtype == GP_F32) {
-            gp_store((float *)plane + first, values.group[g]);
+            gp_store_pack((float *)plane + first, values.group[g]);
             continue;
         }
         gp_pack<uint8_t, GROUP> mask;
 #pragma unroll
         for (int i = 0; i < GROUP; i++)
             mask.at[i] = values.group[g].at[i] != 0 ? 255 : 0;
-        gp_store((uint8_t *)plane + first, mask);
+        gp_store_pack((uint8_t *)plane + first, mask);
     }
 }
 
-GP_KERNEL(arithmetic_planes, gp_arithmetic_launch, GP_ARITHMETIC_THREADS, 6) {
+GP_KERNEL(arithmetic_planes, gp_arithmetic_kernel_args, GP_ARITHMETIC_THREADS, 6) {
     if (a.out.map[blockIdx.y] < 0)
         return;
     samples accumulator = {}, operand = {};
     for (int i = 0; i < a.args.length; i++) {
-        gp_instruction now = a.program[i];
+        gp_instruction now = a.instructions[i];
         fetch(a, now, operand);
         execute(now, accumulator, operand);
     }

@@ -1,6 +1,6 @@
-/* Runs a program on every sample, in float32. The machine has one accumulator: an instruction
- * combines it with an operand, which is a number, an input or a slot that was stored earlier.
- * Both back ends decode an instruction once for many samples. The program is the step's
+/* Runs a list of instructions on every sample, in float32. There is one accumulator: an instruction
+ * combines it with an operand, which is a number, an input or a temporary that was stored earlier.
+ * Both back ends decode an instruction once for many samples. The instructions are the step's
  * constants. An input of height or width 1 is repeated, and a uint8 output is a mask. */
 #ifndef GP_KERNELS_ARITHMETIC_H
 #define GP_KERNELS_ARITHMETIC_H
@@ -9,7 +9,8 @@
 #include "kernels/common/op.h"
 #include "kernels/stacks/extremes.h"
 
-/* A choice is two operations: THEN gives its value or this NaN, and ELSE replaces this NaN. */
+/* where(c, a, b) is two operations. THEN gives a if c is true, and otherwise this special NaN; ELSE
+ * replaces that NaN by b. */
 #define GP_NOT_CHOSEN 0x7FC0E15EU
 
 /* X(name, the result from a and b). Those that ignore b take no operand. */
@@ -44,36 +45,41 @@
 
 typedef enum {
     GP_DO_LOAD,  /* the operand replaces the accumulator */
-    GP_DO_STORE, /* the accumulator goes into slot `index` */
+    GP_DO_STORE, /* the accumulator goes into temporary `index` */
 #define GP_OPERATION_NAME(NAME, RESULT) GP_DO_##NAME,
     GP_OPERATIONS(GP_OPERATION_NAME)
 } gp_operation;
 
-typedef enum { GP_FROM_NOTHING, GP_FROM_NUMBER, GP_FROM_INPUT, GP_FROM_SLOT } gp_operand_source;
+typedef enum {
+    GP_FROM_NOTHING,
+    GP_FROM_NUMBER,
+    GP_FROM_INPUT,
+    GP_FROM_TEMPORARY
+} gp_operand_source;
 
 typedef struct __attribute__((aligned(8))) {
     uint8_t operation; /* gp_operation */
     uint8_t source;    /* gp_operand_source */
-    uint8_t index;     /* of the input or the slot */
+    uint8_t index;     /* of the input or the temporary */
     uint8_t swapped;   /* the operand is a and the accumulator b */
     float number;
 } gp_instruction;
 
 typedef struct {
-    int32_t length, slots;
+    int32_t length, temporaries;
     uint32_t masks; /* a bit for each input that counts as 0 or 1 */
 } gp_arithmetic_args;
 
 typedef struct {
     gp_view in[GP_MAX_INPUTS], out;
     gp_arithmetic_args args;
-    const gp_instruction *program;
-} gp_arithmetic_launch;
+    const gp_instruction *instructions;
+} gp_arithmetic_kernel_args;
 
 enum {
     GP_ARITHMETIC_THREADS = 128,
-    GP_ARITHMETIC_SAMPLES = 16,  /* for each thread */
-    GP_ARITHMETIC_MAX_SLOTS = 24 /* what one warp can keep in 48 KiB */
+    GP_ARITHMETIC_SAMPLES = 16,        /* for each thread */
+    GP_ARITHMETIC_MAX_TEMPORARIES = 24 /* what one warp can keep in 48 KiB */
 };
 
 GP_INLINE float gp_value_if(bool chosen, float value) {

@@ -45,13 +45,13 @@ static const float *input_floats(const chunk *at, int input, float *buffer) {
                 : widen(in, GP_U8, false, at->count, buffer);
 }
 
-static const float *operand_floats(const chunk *at, gp_instruction now, const float *slots,
+static const float *operand_floats(const chunk *at, gp_instruction now, const float *temporaries,
                                    float *buffer) {
     if (now.source == GP_FROM_INPUT)
         return input_floats(at, now.index, buffer);
     if (now.source == GP_FROM_NUMBER)
         return fill(buffer, at->count, now.number);
-    return now.source == GP_FROM_SLOT ? slots + now.index * GP_ARITHMETIC_CHUNK : buffer;
+    return now.source == GP_FROM_TEMPORARY ? temporaries + now.index * GP_ARITHMETIC_CHUNK : buffer;
 }
 
 GP_INLINE void operate_on_all(gp_operation operation, const float *a, const float *b, float *out,
@@ -84,22 +84,23 @@ static void write_mask(const float *truth, uint8_t *out, int count) {
  * last instruction writes straight to the output. */
 static void run_chunk(const chunk *at, float *buffers) {
     const gp_view *view = &at->call->out;
-    const gp_instruction *program = at->call->constants;
+    const gp_instruction *instructions = at->call->constants;
     int length = ((const gp_arithmetic_args *)at->call->args)->length;
-    float *own = buffers, *spare = own + GP_ARITHMETIC_CHUNK, *slots = spare + GP_ARITHMETIC_CHUNK;
+    float *own = buffers, *spare = own + GP_ARITHMETIC_CHUNK,
+          *temporaries = spare + GP_ARITHMETIC_CHUNK;
     void *row = gp_view_row(view, at->item, at->y);
     float *result = view->dtype == GP_F32 ? (float *)row + at->x : own;
     const float *accumulator = own;
     for (int i = 0; i < length; i++) {
-        gp_instruction now = program[i];
+        gp_instruction now = instructions[i];
         if (now.operation == GP_DO_LOAD) {
-            accumulator = operand_floats(at, now, slots, own);
+            accumulator = operand_floats(at, now, temporaries, own);
             continue;
         }
-        const float *operand = operand_floats(at, now, slots, spare);
+        const float *operand = operand_floats(at, now, temporaries, spare);
         float *target = i + 1 == length ? result : own;
         if (now.operation == GP_DO_STORE)
-            target = slots + now.index * GP_ARITHMETIC_CHUNK;
+            target = temporaries + now.index * GP_ARITHMETIC_CHUNK;
         operate(now.operation, now.swapped ? operand : accumulator,
                 now.swapped ? accumulator : operand, target, at->count);
         accumulator = target;

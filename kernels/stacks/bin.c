@@ -11,7 +11,7 @@ static void bin_cuda(const gp_call *call, gp_gpu *gpu) {
         GP_BIN_VARIANTS(NAME)
 #undef NAME
     };
-    gp_bin_launch args = {call->in[0], call->out, *(const gp_bin_args *)call->args, 0};
+    gp_bin_kernel_args args = {call->in[0], call->out, *(const gp_bin_args *)call->args, 0};
     /* A tile's first column is rounded down to a whole pack, which can cost all but one of it. */
     int size = args.args.x, threads = 32;
     int slack = size % GP_BIN_PACK && GP_BIN_PACK % size ? GP_BIN_PACK - 1 : 0;
@@ -21,13 +21,13 @@ static void bin_cuda(const gp_call *call, gp_gpu *gpu) {
     int rows = GP_BIN_THREADS / threads;
     int64_t blocks =
         (int64_t)GP_CEIL_DIV(args.out.width, args.tile) * GP_CEIL_DIV(args.out.height, rows);
-    gp_dispatch launch = {
+    gp_dispatch dispatch = {
         .module = "bin",
         .kernel = kernels[args.args.kind][args.in.dtype],
         .grid = {(unsigned)blocks, (unsigned)call->items.capacity},
         .block = {(unsigned)threads, (unsigned)rows},
     };
-    gp_gpu_dispatch(gpu, &launch, &args);
+    gp_gpu_dispatch(gpu, &dispatch, &args);
 }
 
 const gp_op gp_op_bin = {

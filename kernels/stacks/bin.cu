@@ -4,7 +4,7 @@
 /* Each row of threads makes a tile of one output row: first a thread combines a pack of columns
  * downwards, and then, through shared memory, the columns of one output. */
 template <gp_bin_kind KIND, gp_dtype TYPE>
-GP_DEVICE void bin_tile(const gp_bin_launch &a) {
+GP_DEVICE void bin_tile(const gp_bin_kernel_args &a) {
     using Sample = gp_type_of<TYPE>;
     using Partial = gp_type_of<KIND == GP_BIN_WIDE     ? GP_U64
                                : KIND == GP_BIN_NARROW ? GP_U32
@@ -26,7 +26,7 @@ GP_DEVICE void bin_tile(const gp_bin_launch &a) {
             const Sample *top = (const Sample *)gp_view_reached(&a.in, item, slice) + corner;
 #pragma unroll 2
             for (int row = 0; row < a.args.y; row++) {
-                auto samples = gp_load<GP_BIN_PACK>(top + (int64_t)row * a.in.pitch);
+                auto samples = gp_load_pack<GP_BIN_PACK>(top + (int64_t)row * a.in.pitch);
 #pragma unroll
                 for (int i = 0; i < GP_BIN_PACK; i++)
                     gp_bin_take(KIND, TYPE, partials.at, samples.at, i,
@@ -45,7 +45,7 @@ GP_DEVICE void bin_tile(const gp_bin_launch &a) {
 }
 
 #define DEFINE_KERNEL(KIND, TYPE)                                                                  \
-    GP_KERNEL(bin_##KIND##_##TYPE, gp_bin_launch, GP_BIN_THREADS) {                                \
+    GP_KERNEL(bin_##KIND##_##TYPE, gp_bin_kernel_args, GP_BIN_THREADS) {                           \
         bin_tile<GP_BIN_##KIND, GP_##TYPE>(a);                                                     \
     }
 GP_BIN_VARIANTS(DEFINE_KERNEL)

@@ -32,7 +32,7 @@ typedef struct {
     gp_view in, out;
     gp_bin_args args;
     int32_t tile; /* output columns for each row of a thread block */
-} gp_bin_launch;
+} gp_bin_kernel_args;
 
 enum {
     GP_BIN_MAX_SIZE = 1024,

@@ -1,17 +1,17 @@
 #include "kernels/stacks/fold.h"
 
-static void launch_fold(const gp_call *call, gp_gpu *gpu, const char *kernel,
-                        int64_t threads_per_row) {
-    gp_fold_launch args = {call->in[0], call->out, call->items.at,
-                           *(const gp_fold_args *)call->args};
-    gp_dispatch launch = {
+static void dispatch_fold(const gp_call *call, gp_gpu *gpu, const char *kernel,
+                          int64_t threads_per_row) {
+    gp_fold_kernel_args args = {call->in[0], call->out, call->items.at,
+                                *(const gp_fold_args *)call->args};
+    gp_dispatch dispatch = {
         .module = "fold",
         .kernel = kernel,
         .grid = {(unsigned)GP_CEIL_DIV(threads_per_row * args.out.height, GP_FOLD_THREADS),
                  (unsigned)call->items.capacity},
         .block = {GP_FOLD_THREADS},
     };
-    gp_gpu_dispatch(gpu, &launch, &args);
+    gp_gpu_dispatch(gpu, &dispatch, &args);
 }
 
 typedef struct {
@@ -31,15 +31,15 @@ static kernel_names kernels_for(const gp_call *call) {
 static void fold_down_cuda(const gp_call *call, gp_gpu *gpu) {
     int width = ((const gp_fold_args *)call->args)->width;
     int pack = call->in[0].dtype == GP_U64 ? 1 : GP_FOLD_PACK;
-    launch_fold(call, gpu, kernels_for(call).down, GP_CEIL_DIV(width, pack));
+    dispatch_fold(call, gpu, kernels_for(call).down, GP_CEIL_DIV(width, pack));
 }
 
 static void fold_across_cuda(const gp_call *call, gp_gpu *gpu) {
-    launch_fold(call, gpu, kernels_for(call).across, GP_FOLD_LANES);
+    dispatch_fold(call, gpu, kernels_for(call).across, GP_FOLD_LANES);
 }
 
 static void fold_finish_cuda(const gp_call *call, gp_gpu *gpu) {
-    launch_fold(call, gpu, "fold_finish", call->out.width);
+    dispatch_fold(call, gpu, "fold_finish", call->out.width);
 }
 
 static size_t lane_bytes(const gp_call *call, int rows) {

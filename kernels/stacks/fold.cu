@@ -3,26 +3,26 @@
 
 /* The same N columns of several rows, as they lie in an image of samples or of states. */
 template <gp_dtype TYPE, int N, int FIELDS>
-struct columns {
+struct loaded_columns {
     using T = gp_type_of<TYPE>;
     gp_pack<T, N> field[FIELDS];
 
     __device__ __forceinline__ void load(const void *row, int64_t stride, int x) {
 #pragma unroll
         for (int f = 0; f < FIELDS; f++)
-            field[f] = gp_load<N>((const T *)row + f * stride + x);
+            field[f] = gp_load_pack<N>((const T *)row + f * stride + x);
     }
 
     __device__ __forceinline__ void store(void *row, int64_t stride, int x) const {
 #pragma unroll
         for (int f = 0; f < FIELDS; f++)
-            gp_store((T *)row + f * stride + x, field[f]);
+            gp_store_pack((T *)row + f * stride + x, field[f]);
     }
 };
 
 /* A thread folds a few columns, down a band of rows or through the item's planes. */
 template <gp_fold_kind KIND, gp_dtype TYPE>
-GP_DEVICE void fold_down(const gp_fold_launch &a) {
+GP_DEVICE void fold_down(const gp_fold_kernel_args &a) {
     constexpr bool EXTREME = KIND == GP_FOLD_MAX || KIND == GP_FOLD_MIN;
     constexpr int FIELDS = KIND == GP_FOLD_SPREAD ? 4 : KIND == GP_FOLD_REAL ? 2 : 1;
     constexpr int N = TYPE == GP_U64 ? 1 : GP_FOLD_PACK;
@@ -36,7 +36,7 @@ GP_DEVICE void fold_down(const gp_fold_launch &a) {
 
     int64_t stride = gp_fold_stride(a.args.width);
     void *out = gp_view_row(&a.out, item, y);
-    columns<EXTREME ? TYPE : GP_U64, N, FIELDS> state = {};
+    loaded_columns<EXTREME ? TYPE : GP_U64, N, FIELDS> state = {};
     bool fresh = band || a.items[item].fresh;
     if (!fresh)
         state.load(out, stride, x);
@@ -48,7 +48,7 @@ GP_DEVICE void fold_down(const gp_fold_launch &a) {
     int count = band ? min(band, a.in.height - y * band) : a.in.span;
     for (int first = 0; first < count; first += IN_FLIGHT) {
         int planes[IN_FLIGHT];
-        columns<TYPE, N, TYPE == GP_U64 ? FIELDS : 1> taken[IN_FLIGHT];
+        loaded_columns<TYPE, N, TYPE == GP_U64 ? FIELDS : 1> taken[IN_FLIGHT];
 #pragma unroll
         for (int k = 0; k < IN_FLIGHT; k++) {
             bool ended = first + k >= count || (k && planes[k - 1] < 0);
@@ -97,7 +97,7 @@ GP_DEVICE gp_fold from_lane_above(gp_fold_kind kind, gp_fold fold, int distance)
 
 /* A warp folds a row. */
 template <gp_fold_kind KIND, gp_dtype TYPE>
-GP_DEVICE void fold_across(const gp_fold_launch &a) {
+GP_DEVICE void fold_across(const gp_fold_kernel_args &a) {
     int item = blockIdx.y, lane = threadIdx.x % GP_FOLD_LANES;
     int y = blockIdx.x * (GP_FOLD_THREADS / GP_FOLD_LANES) + threadIdx.x / GP_FOLD_LANES;
     if (a.out.map[item] < 0 || y >= a.out.height)
@@ -114,15 +114,15 @@ GP_DEVICE void fold_across(const gp_fold_launch &a) {
 }
 
 #define DEFINE_KERNELS(KIND, TYPE)                                                                 \
-    GP_KERNEL(fold_down_##KIND##_##TYPE, gp_fold_launch, GP_FOLD_THREADS) {                        \
+    GP_KERNEL(fold_down_##KIND##_##TYPE, gp_fold_kernel_args, GP_FOLD_THREADS) {                   \
         fold_down<GP_FOLD_##KIND, GP_##TYPE>(a);                                                   \
     }                                                                                              \
-    GP_KERNEL(fold_across_##KIND##_##TYPE, gp_fold_launch, GP_FOLD_THREADS) {                      \
+    GP_KERNEL(fold_across_##KIND##_##TYPE, gp_fold_kernel_args, GP_FOLD_THREADS) {                 \
         fold_across<GP_FOLD_##KIND, GP_##TYPE>(a);                                                 \
     }
 GP_FOLD_VARIANTS(DEFINE_KERNELS)
 
-GP_KERNEL(fold_finish, gp_fold_launch, GP_FOLD_THREADS) {
+GP_KERNEL(fold_finish, gp_fold_kernel_args, GP_FOLD_THREADS) {
     int item = blockIdx.y;
     int64_t index = (int64_t)blockIdx.x * GP_FOLD_THREADS + threadIdx.x;
     int y = (int)(index / a.out.width), x = (int)(index % a.out.width);

@@ -46,7 +46,7 @@ typedef struct {
     gp_view in, out;
     const gp_item *items;
     gp_fold_args args;
-} gp_fold_launch;
+} gp_fold_kernel_args;
 
 enum {
     GP_FOLD_LANES = 32,
@@ -60,7 +60,7 @@ typedef struct {
     uint64_t whole;
     uint32_t best;
     double sum, count;
-    /* SPREAD sums the distances from its first sample, which keeps an offset from cancelling. */
+    /* SPREAD sums the distances from its first sample, so a large mean costs no precision. */
     double origin, squares;
 } gp_fold;
 

@@ -2,7 +2,7 @@
 #include "kernels/stacks/gather.h"
 
 template <class T>
-GP_DEVICE void gather_pack(const gp_gather_launch &a, int item) {
+GP_DEVICE void gather_pack(const gp_gather_kernel_args &a, int item) {
     constexpr int N = GP_GATHER_BYTES / sizeof(T);
     unsigned pack = blockIdx.x * GP_GATHER_THREADS + threadIdx.x, row_packs = a.out.pitch / N;
     int y = pack / row_packs, x = pack % row_packs * N;
@@ -19,10 +19,10 @@ GP_DEVICE void gather_pack(const gp_gather_launch &a, int item) {
 #pragma unroll
     for (int i = 0; i < N; i++)
         samples.at[i] = in[gp_gather_index(a.args.x, a.lists, min(x + i, a.out.width - 1))];
-    gp_store(out, samples);
+    gp_store_pack(out, samples);
 }
 
-GP_KERNEL(gather_planes, gp_gather_launch, GP_GATHER_THREADS) {
+GP_KERNEL(gather_planes, gp_gather_kernel_args, GP_GATHER_THREADS) {
     int item = blockIdx.y;
     if (a.out.map[item] < 0)
         return;

@@ -19,7 +19,7 @@ typedef struct {
     gp_view in[GP_MAX_INPUTS], out;
     gp_gather_args args;
     const int32_t *lists;
-} gp_gather_launch;
+} gp_gather_kernel_args;
 
 enum { GP_GATHER_THREADS = 256, GP_GATHER_BYTES = 16 /* for each thread */ };
 

@@ -1,12 +1,12 @@
 #include "kernels/measure/levels/histogram.h"
 #include "kernels/measure/moments.cuh"
 
-/* A block keeps its samples' bins in registers and counts them in shared memory, a window of bins
- * at a time, between the lowest and the highest that it has. Real images need one window, and no
+/* A block keeps its samples' bins in registers and counts them in shared memory, a group of bins
+ * at a time, between the lowest and the highest that it has. Real images need one group, and no
  * image makes a block add to a global bin more than once. */
-constexpr uint32_t WINDOW = 8192, NO_BIN = 0xFFFFFFFF;
+constexpr uint32_t GROUP = 8192, NO_BIN = 0xFFFFFFFF;
 
-GP_KERNEL(histogram_clear, gp_histogram_launch, GP_HISTOGRAM_THREADS) {
+GP_KERNEL(histogram_clear, gp_histogram_kernel_args, GP_HISTOGRAM_THREADS) {
     int item = blockIdx.y;
     if (item >= *a.items.count || !gp_histogram_starts(&a, item))
         return;
@@ -18,7 +18,7 @@ GP_KERNEL(histogram_clear, gp_histogram_launch, GP_HISTOGRAM_THREADS) {
 }
 
 template <gp_dtype D>
-GP_DEVICE void load_bins(const gp_histogram_launch &a, int item, int entry,
+GP_DEVICE void load_bins(const gp_histogram_kernel_args &a, int item, int entry,
                          uint32_t (&own)[GP_HISTOGRAM_SAMPLES]) {
     constexpr int N = 16 / sizeof(gp_type_of<D>), PACKS = GP_HISTOGRAM_SAMPLES / N;
     gp_packed_plane<D, N> plane = {a.in, (const gp_type_of<D> *)gp_view_plane(&a.in, entry)};
@@ -41,8 +41,8 @@ GP_DEVICE void load_bins(const gp_histogram_launch &a, int item, int entry,
 }
 
 template <gp_dtype D>
-GP_DEVICE void count_block(const gp_histogram_launch &a) {
-    __shared__ uint32_t counts[WINDOW];
+GP_DEVICE void count_block(const gp_histogram_kernel_args &a) {
+    __shared__ uint32_t counts[GROUP];
     int item = blockIdx.y, entry = gp_view_entry(&a.in, item, blockIdx.z);
     if (entry < 0)
         return;
@@ -62,8 +62,8 @@ GP_DEVICE void count_block(const gp_histogram_launch &a) {
         end = gp_block_max((uint32_t)(greatest + 1));
     }
     uint64_t *out = (uint64_t *)gp_view_row(&a.out, item, 0);
-    for (; first < end; first += WINDOW) {
-        uint32_t length = min(end - first, WINDOW);
+    for (; first < end; first += GROUP) {
+        uint32_t length = min(end - first, GROUP);
         for (uint32_t i = threadIdx.x; i < length; i += GP_HISTOGRAM_THREADS)
             counts[i] = 0;
         __syncthreads();
@@ -77,14 +77,14 @@ GP_DEVICE void count_block(const gp_histogram_launch &a) {
     }
 }
 
-GP_KERNEL(histogram_u8, gp_histogram_launch, GP_HISTOGRAM_THREADS) {
+GP_KERNEL(histogram_u8, gp_histogram_kernel_args, GP_HISTOGRAM_THREADS) {
     count_block<GP_U8>(a);
 }
 
-GP_KERNEL(histogram_u16, gp_histogram_launch, GP_HISTOGRAM_THREADS, 2) {
+GP_KERNEL(histogram_u16, gp_histogram_kernel_args, GP_HISTOGRAM_THREADS, 2) {
     count_block<GP_U16>(a);
 }
 
-GP_KERNEL(histogram_f32, gp_histogram_launch, GP_HISTOGRAM_THREADS) {
+GP_KERNEL(histogram_f32, gp_histogram_kernel_args, GP_HISTOGRAM_THREADS) {
     count_block<GP_F32>(a);
 }

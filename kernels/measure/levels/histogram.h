@@ -10,8 +10,8 @@
 /* Integers have a bin for each value, and floats GP_COARSE_BINS that include their lower edges.
  * Fine bins include their upper edges, and one more before them holds just the minimum. Floats
  * beyond the range go to the bin at its end. With no range, floats need fine bins, and are binned
- * by the leading bits of their keys. */
-enum { GP_COARSE_BINS = 256, GP_FINE_BINS = 4096, GP_MOST_BINS = 65536, GP_KEY_BIN_SHIFT = 20 };
+ * by the leading bits of their ordinals. */
+enum { GP_COARSE_BINS = 256, GP_FINE_BINS = 4096, GP_MOST_BINS = 65536, GP_ORDINAL_BIN_SHIFT = 20 };
 
 typedef struct {
     gp_dtype dtype; /* of the samples */
@@ -23,14 +23,14 @@ typedef struct {
     double low, high;
     double scale; /* bins for each unit */
     int32_t count;
-    bool by_key;
+    bool by_ordinal;
 } gp_bins;
 
 typedef struct {
     gp_view in, range, out; /* the range has no data if there is none */
     gp_items items;
     gp_histogram_args args;
-} gp_histogram_launch;
+} gp_histogram_kernel_args;
 
 enum { GP_HISTOGRAM_THREADS = 512, GP_HISTOGRAM_SAMPLES = 32 /* for each thread */ };
 
@@ -61,20 +61,20 @@ GP_INLINE uint32_t gp_float_bin(gp_bins bins, bool fine, float value) {
     position = position > 0 ? position : 0;
     position = position < last ? position : last;
     int32_t bin = (int32_t)(fine ? ceil(position) : position);
-    if (fine && bins.by_key)
-        bin = (int32_t)(gp_word_key(gp_float_bits(value), GP_F32) >> GP_KEY_BIN_SHIFT);
+    if (fine && bins.by_ordinal)
+        bin = (int32_t)(gp_word_ordinal(gp_float_bits(value), GP_F32) >> GP_ORDINAL_BIN_SHIFT);
     return (uint32_t)((gp_float_bits(value) & 0x7FFFFFFF) <= GP_FINITE_BITS ? bin : bins.count);
 }
 
-GP_INLINE gp_histogram_launch gp_histogram_launch_of(const gp_call *call) {
-    gp_histogram_launch launch = {call->in[0], call->in[call->inputs - 1], call->out, call->items,
-                                  *(const gp_histogram_args *)call->args};
+GP_INLINE gp_histogram_kernel_args gp_histogram_kernel_args_of(const gp_call *call) {
+    gp_histogram_kernel_args kernel_args = {call->in[0], call->in[call->inputs - 1], call->out,
+                                            call->items, *(const gp_histogram_args *)call->args};
     if (call->inputs == 1)
-        launch.range.data = NULL;
-    return launch;
+        kernel_args.range.data = NULL;
+    return kernel_args;
 }
 
-GP_INLINE bool gp_histogram_starts(const gp_histogram_launch *a, int item) {
+GP_INLINE bool gp_histogram_starts(const gp_histogram_kernel_args *a, int item) {
     return !a->args.reduces || a->items.at[item].fresh;
 }
 

@@ -5,7 +5,7 @@
 enum { FLOAT_CHUNK = 1024, MOST_AT_ONCE = 1 << 24 /* well within a thread's 32-bit counts */ };
 
 typedef struct {
-    gp_histogram_launch a;
+    gp_histogram_kernel_args a;
     int64_t samples, parts;
 } histogram_job;
 
@@ -61,11 +61,11 @@ static void add_span(const histogram_job *job, int item, const void *samples, in
     gp_bins bins = gp_bins_of(job->a.args, &job->a.range, item);
     uint64_t *out = gp_view_row(&job->a.out, item, 0);
     if (!job->a.range.data && job->a.in.dtype == GP_U16) {
-        uint32_t keys[GP_MOMENT_KEYS] = {0};
-        gp_extremes_u16(samples, count, keys);
-        uint32_t low = ~keys[GP_KEY_LEAST];
+        uint32_t maxima[GP_MOMENT_MAXIMA] = {0};
+        gp_extremes_u16(samples, count, maxima);
+        uint32_t low = ~maxima[GP_LEAST];
         bins.low = low;
-        bins.count = (int32_t)(keys[GP_KEY_GREATEST] - low + 1);
+        bins.count = (int32_t)(maxima[GP_GREATEST] - low + 1);
         out += low;
     }
     if (count >= 2 * GP_HISTOGRAM_COPIES * (int64_t)bins.count)
@@ -92,7 +92,7 @@ static void add_part(void *context, int64_t index, void *scratch) {
 
 void GP_ISA(gp_histogram_whole)(const gp_call *call, gp_cpu *cpu) {
     int count = *call->items.count;
-    histogram_job job = {.a = gp_histogram_launch_of(call),
+    histogram_job job = {.a = gp_histogram_kernel_args_of(call),
                          .samples = (int64_t)call->in[0].width * call->in[0].height};
     job.parts = gp_parts_for(cpu, count, job.samples * job.a.in.span);
     for (int item = 0; item < count; item++)

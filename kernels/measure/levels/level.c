@@ -11,14 +11,14 @@ static size_t thread_prefix_bytes(const gp_call *call, int rows) {
 }
 
 static void level_cuda(const gp_call *call, gp_gpu *gpu) {
-    gp_level_launch args = gp_level_launch_of(call);
-    gp_dispatch launch = {
+    gp_level_kernel_args args = gp_level_kernel_args_of(call);
+    gp_dispatch dispatch = {
         .module = "level",
         .kernel = "level_find",
         .grid = {(unsigned)call->items.capacity},
         .block = {GP_LEVEL_THREADS},
     };
-    gp_gpu_dispatch(gpu, &launch, &args);
+    gp_gpu_dispatch(gpu, &dispatch, &args);
 }
 
 const gp_op gp_op_level = {

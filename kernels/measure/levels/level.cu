@@ -2,7 +2,7 @@
 
 #define LEVEL_FUNCTION GP_DEVICE
 #define LEVEL_STRIDE GP_LEVEL_GPU_STRIDE
-#include "kernels/measure/levels/level_rules.h"
+#include "kernels/measure/levels/level_rules.inc"
 
 LEVEL_FUNCTION void sum_prefixes(const histogram *h) {
     int strides = (int)gp_level_prefixes(h->bins.count, LEVEL_STRIDE);
@@ -27,7 +27,7 @@ LEVEL_FUNCTION void sum_prefixes(const histogram *h) {
     __syncthreads();
 }
 
-LEVEL_FUNCTION int best_of(const histogram *h, search s, int count) {
+LEVEL_FUNCTION int best_of(const histogram *h, level_search s, int count) {
     uint64_t highest = 0;
     uint32_t best = 0;
     for (int i = threadIdx.x; i < count; i += GP_LEVEL_THREADS) {
@@ -42,7 +42,7 @@ LEVEL_FUNCTION int best_of(const histogram *h, search s, int count) {
     return (int)~gp_block_max(wins ? ~best : 0);
 }
 
-GP_KERNEL(level_find, gp_level_launch, GP_LEVEL_THREADS) {
+GP_KERNEL(level_find, gp_level_kernel_args, GP_LEVEL_THREADS) {
     int item = blockIdx.x;
     if (item < *a.views.items.count)
         find_level(&a, item, a.prefixes + item * gp_level_prefixes(a.views.in.width, LEVEL_STRIDE),

@@ -2,7 +2,7 @@
 
 #define LEVEL_FUNCTION GP_INLINE
 #define LEVEL_STRIDE 1
-#include "kernels/measure/levels/level_rules.h"
+#include "kernels/measure/levels/level_rules.inc"
 
 LEVEL_FUNCTION void sum_prefixes(const histogram *h) {
     gp_prefix prefix = {0};
@@ -15,7 +15,7 @@ LEVEL_FUNCTION void sum_prefixes(const histogram *h) {
     h->prefixes[count] = prefix;
 }
 
-LEVEL_FUNCTION int best_of(const histogram *h, search s, int count) {
+LEVEL_FUNCTION int best_of(const histogram *h, level_search s, int count) {
     int best = 0;
     double highest = -INFINITY;
     for (int i = 0; i < count; i++) {
@@ -30,6 +30,6 @@ LEVEL_FUNCTION int best_of(const histogram *h, search s, int count) {
 
 void GP_ISA(gp_level_rows)(const gp_call *call, int item, int y0, int y1, void *scratch) {
     (void)y0, (void)y1;
-    gp_level_launch a = gp_level_launch_of(call);
+    gp_level_kernel_args a = gp_level_kernel_args_of(call);
     find_level(&a, item, scratch, true);
 }

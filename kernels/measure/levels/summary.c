@@ -1,19 +1,19 @@
 #include "kernels/measure/levels/summary.h"
 
-static void launch_for_items(const gp_call *call, gp_gpu *gpu, const char *kernel) {
-    gp_summary_launch args = gp_summary_launch_of(call);
-    gp_dispatch launch = {
+static void dispatch_for_items(const gp_call *call, gp_gpu *gpu, const char *kernel) {
+    gp_summary_kernel_args args = gp_summary_kernel_args_of(call);
+    gp_dispatch dispatch = {
         .module = "summary",
         .kernel = kernel,
         .grid = {(unsigned)GP_CEIL_DIV(call->items.capacity, GP_SUMMARY_THREADS)},
         .block = {GP_SUMMARY_THREADS},
     };
-    gp_gpu_dispatch(gpu, &launch, &args);
+    gp_gpu_dispatch(gpu, &dispatch, &args);
 }
 
 static size_t totals_bytes(const gp_call *call, gp_backend_kind backend) {
     (void)backend;
-    return (size_t)call->items.capacity * sizeof(gp_totals);
+    return (size_t)call->items.capacity * sizeof(gp_plane_totals);
 }
 
 static void summary_cuda(const gp_call *call, gp_gpu *gpu) {
@@ -23,9 +23,9 @@ static void summary_cuda(const gp_call *call, gp_gpu *gpu) {
         [GP_F32] = {"summary_extremes_f32", "summary_extremes_f32"},
         [GP_U32] = {"summary_both_u32", "summary_both_u32"},
     };
-    gp_summary_launch args = gp_summary_launch_of(call);
+    gp_summary_kernel_args args = gp_summary_kernel_args_of(call);
     int64_t samples = (int64_t)args.in.pitch * args.in.height;
-    gp_dispatch launch = {
+    gp_dispatch dispatch = {
         .module = "summary",
         .kernel = first_sweeps[args.in.dtype][args.args.sums],
         .grid = {(unsigned)GP_CEIL_DIV(samples, GP_SUMMARY_THREADS * GP_SUMMARY_SAMPLES),
@@ -33,20 +33,20 @@ static void summary_cuda(const gp_call *call, gp_gpu *gpu) {
         .block = {GP_SUMMARY_THREADS},
     };
     gp_gpu_fill(gpu, args.totals, 0, totals_bytes(call, GP_BACKEND_CUDA) / sizeof(uint32_t));
-    gp_gpu_dispatch(gpu, &launch, &args);
+    gp_gpu_dispatch(gpu, &dispatch, &args);
     if (args.args.sums && args.in.dtype == GP_F32) {
-        launch.kernel = "summary_sums_f32";
-        gp_gpu_dispatch(gpu, &launch, &args);
+        dispatch.kernel = "summary_sums_f32";
+        gp_gpu_dispatch(gpu, &dispatch, &args);
     }
-    launch_for_items(call, gpu, "summary_finish");
+    dispatch_for_items(call, gpu, "summary_finish");
 }
 
 static void pool_cuda(const gp_call *call, gp_gpu *gpu) {
-    launch_for_items(call, gpu, "summary_pool");
+    dispatch_for_items(call, gpu, "summary_pool");
 }
 
 static void tabulate_cuda(const gp_call *call, gp_gpu *gpu) {
-    launch_for_items(call, gpu, "summary_tabulate");
+    dispatch_for_items(call, gpu, "summary_tabulate");
 }
 
 const gp_op gp_op_summary = {

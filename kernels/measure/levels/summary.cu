@@ -2,10 +2,10 @@
 #include "kernels/measure/moments.cuh"
 
 template <gp_dtype D, gp_sweep SWEEP>
-GP_DEVICE gp_partial gather_thread(const gp_summary_launch &a, int item) {
+GP_DEVICE gp_partial gather_thread(const gp_summary_kernel_args &a, int item) {
     constexpr int N = 16 / sizeof(gp_type_of<D>), PACKS = GP_SUMMARY_SAMPLES / N, AHEAD = 4;
     gp_packed_plane<D, N> plane = {a.in, (const gp_type_of<D> *)gp_view_row(&a.in, item, 0)};
-    double scale = SWEEP == GP_SWEEP_SUMS ? gp_moment_scale(a.totals[item].keys) : 1;
+    double scale = SWEEP == GP_SWEEP_SUMS ? gp_moment_scale(a.totals[item].maxima) : 1;
     uint32_t limit = gp_summary_limit(a.args);
     gp_partial partial = {};
 #pragma unroll 1
@@ -27,8 +27,8 @@ GP_DEVICE gp_partial gather_thread(const gp_summary_launch &a, int item) {
 }
 
 template <gp_dtype D, gp_sweep SWEEP>
-GP_DEVICE void gather_block(const gp_summary_launch &a) {
-    __shared__ gp_totals own;
+GP_DEVICE void gather_block(const gp_summary_kernel_args &a) {
+    __shared__ gp_plane_totals own;
     int item = blockIdx.y;
     if (item >= *a.items.count)
         return;
@@ -39,16 +39,16 @@ GP_DEVICE void gather_block(const gp_summary_launch &a) {
     for (int step = 16; step; step /= 2)
         gp_partial_join<D, SWEEP>(partial, step, true);
     if (threadIdx.x % 32 == 0)
-        gp_partial_commit<D, SWEEP>(partial, own.sums, own.keys);
+        gp_partial_commit<D, SWEEP>(partial, own.sums, own.maxima);
     __syncthreads();
     if (SWEEP & GP_SWEEP_SUMS && threadIdx.x < GP_WIDE_SUMS)
         gp_atomic_add(&a.totals[item].sums[threadIdx.x], own.sums[threadIdx.x]);
-    if (SWEEP & GP_SWEEP_EXTREMES && threadIdx.x < GP_MOMENT_KEYS)
-        atomicMax(&a.totals[item].keys[threadIdx.x], own.keys[threadIdx.x]);
+    if (SWEEP & GP_SWEEP_EXTREMES && threadIdx.x < GP_MOMENT_MAXIMA)
+        atomicMax(&a.totals[item].maxima[threadIdx.x], own.maxima[threadIdx.x]);
 }
 
 #define SWEEP_KERNEL(name, D, SWEEP)                                                               \
-    GP_KERNEL(name, gp_summary_launch, GP_SUMMARY_THREADS) {                                       \
+    GP_KERNEL(name, gp_summary_kernel_args, GP_SUMMARY_THREADS) {                                  \
         gather_block<D, SWEEP>(a);                                                                 \
     }
 SWEEP_KERNEL(summary_both_u8, GP_U8, GP_SWEEP_BOTH)
@@ -62,17 +62,17 @@ GP_DEVICE int own_item() {
     return blockIdx.x * GP_SUMMARY_THREADS + threadIdx.x;
 }
 
-GP_KERNEL(summary_finish, gp_summary_launch, GP_SUMMARY_THREADS) {
+GP_KERNEL(summary_finish, gp_summary_kernel_args, GP_SUMMARY_THREADS) {
     if (own_item() < *a.items.count)
         gp_summary_finish(&a, own_item());
 }
 
-GP_KERNEL(summary_pool, gp_summary_launch, GP_SUMMARY_THREADS) {
+GP_KERNEL(summary_pool, gp_summary_kernel_args, GP_SUMMARY_THREADS) {
     if (own_item() < *a.items.count)
         gp_summary_pool_item(&a, own_item());
 }
 
-GP_KERNEL(summary_tabulate, gp_summary_launch, GP_SUMMARY_THREADS) {
+GP_KERNEL(summary_tabulate, gp_summary_kernel_args, GP_SUMMARY_THREADS) {
     if (own_item() == 0)
         *(gp_portion *)a.out.data = {(uint64_t)*a.items.count, 0};
     if (own_item() < *a.items.count)

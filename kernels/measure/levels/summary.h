@@ -1,5 +1,5 @@
 /* The gp_stats of each plane, as a GP_F64 plane of one row; a reduction that pools those; and a
- * table with one record for each such row. */
+ * table with one raw_row for each such row. */
 #ifndef GP_KERNELS_SUMMARY_H
 #define GP_KERNELS_SUMMARY_H
 
@@ -14,15 +14,15 @@ typedef struct {
 /* A plane's scratch. */
 typedef struct {
     uint64_t sums[GP_WIDE_SUMS];
-    uint32_t keys[GP_MOMENT_KEYS];
-} gp_totals;
+    uint32_t maxima[GP_MOMENT_MAXIMA];
+} gp_plane_totals;
 
 typedef struct {
     gp_view in, out;
     gp_items items;
-    gp_totals *totals;
+    gp_plane_totals *totals;
     gp_summary_args args;
-} gp_summary_launch;
+} gp_summary_kernel_args;
 
 enum {
     GP_STATS_FIELDS = sizeof(gp_stats) / sizeof(double),
@@ -30,26 +30,26 @@ enum {
     GP_SUMMARY_SAMPLES = GP_PARTIAL_SAMPLES / 32 /* for each thread */
 };
 
-GP_INLINE gp_summary_launch gp_summary_launch_of(const gp_call *call) {
-    gp_summary_launch launch = {
-        call->in[0], call->out, call->items, (gp_totals *)call->scratch, {false, false}};
+GP_INLINE gp_summary_kernel_args gp_summary_kernel_args_of(const gp_call *call) {
+    gp_summary_kernel_args kernel_args = {
+        call->in[0], call->out, call->items, (gp_plane_totals *)call->scratch, {false, false}};
     if (call->args)
-        launch.args = *(const gp_summary_args *)call->args;
-    return launch;
+        kernel_args.args = *(const gp_summary_args *)call->args;
+    return kernel_args;
 }
 
 GP_INLINE uint32_t gp_summary_limit(gp_summary_args args) {
     return args.finite ? GP_FINITE_BITS : GP_INFINITE_BITS;
 }
 
-GP_INLINE void gp_summary_finish(const gp_summary_launch *a, int item) {
-    const gp_totals *totals = &a->totals[item];
+GP_INLINE void gp_summary_finish(const gp_summary_kernel_args *a, int item) {
+    const gp_plane_totals *totals = &a->totals[item];
     *(gp_stats *)gp_view_row(&a->out, item, 0) =
-        gp_moments_stats(a->args.sums ? totals->sums : NULL, totals->keys, a->in.dtype,
+        gp_moments_stats(a->args.sums ? totals->sums : NULL, totals->maxima, a->in.dtype,
                          (uint64_t)a->in.width * (uint64_t)a->in.height);
 }
 
-GP_INLINE void gp_summary_pool_item(const gp_summary_launch *a, int item) {
+GP_INLINE void gp_summary_pool_item(const gp_summary_kernel_args *a, int item) {
     gp_stats *out = (gp_stats *)gp_view_row(&a->out, item, 0);
     gp_stats pooled = {0, NAN, NAN, NAN, NAN};
     if (!a->items.at[item].fresh)
@@ -60,12 +60,13 @@ GP_INLINE void gp_summary_pool_item(const gp_summary_launch *a, int item) {
     *out = pooled;
 }
 
-/* A record is the item's number, then the 64-bit samples of its row. They always fit one page. */
-GP_INLINE void gp_tabulate_item(const gp_summary_launch *a, int item) {
-    gp_portion *page = (gp_portion *)a->out.data;
-    uint64_t *record = (uint64_t *)(page + 1) + (int64_t)item * (1 + a->in.width);
-    record[0] = (uint64_t)item;
-    memcpy(record + 1, gp_view_row(&a->in, item, 0), (size_t)a->in.width * sizeof *record);
+/* A raw_row is the item's number, then the 64-bit samples of its row. They always fit in one
+ * portion. */
+GP_INLINE void gp_tabulate_item(const gp_summary_kernel_args *a, int item) {
+    gp_portion *portion = (gp_portion *)a->out.data;
+    uint64_t *raw_row = (uint64_t *)(portion + 1) + (int64_t)item * (1 + a->in.width);
+    raw_row[0] = (uint64_t)item;
+    memcpy(raw_row + 1, gp_view_row(&a->in, item, 0), (size_t)a->in.width * sizeof *raw_row);
 }
 
 GP_ISA_DECLARE(gp_whole_fn, gp_summary_whole);

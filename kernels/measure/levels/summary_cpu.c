@@ -3,7 +3,7 @@
 #include "kernels/measure/moments_cpu.h"
 
 typedef struct {
-    gp_summary_launch a;
+    gp_summary_kernel_args a;
     int64_t samples, parts;
     gp_sweep sweep;
 } summary_job;
@@ -15,21 +15,21 @@ static void gather_part(void *context, int64_t index, void *scratch) {
     int item = (int)(index / job->parts);
     int64_t part = index % job->parts;
     int64_t first = job->samples * part / job->parts, end = job->samples * (part + 1) / job->parts;
-    gp_totals own = {0}, *all = &job->a.totals[item];
-    gp_gathering to = {own.sums, own.keys, gp_summary_limit(job->a.args),
-                       job->sweep == GP_SWEEP_SUMS ? gp_moment_scale(all->keys) : 1};
+    gp_plane_totals own = {0}, *all = &job->a.totals[item];
+    gp_gathering to = {own.sums, own.maxima, gp_summary_limit(job->a.args),
+                       job->sweep == GP_SWEEP_SUMS ? gp_moment_scale(all->maxima) : 1};
     gp_gather((const char *)gp_view_row(in, item, 0) + first * gp_dtype_bytes(in->dtype), in->dtype,
               job->sweep, end - first, to);
-    gp_totals_merge(all->sums, own.sums, GP_WIDE_SUMS, all->keys, own.keys, GP_MOMENT_KEYS);
+    gp_totals_merge(all->sums, own.sums, GP_WIDE_SUMS, all->maxima, own.maxima, GP_MOMENT_MAXIMA);
 }
 
 void GP_ISA(gp_summary_whole)(const gp_call *call, gp_cpu *cpu) {
     int count = *call->items.count;
-    summary_job job = {.a = gp_summary_launch_of(call),
+    summary_job job = {.a = gp_summary_kernel_args_of(call),
                        .samples = (int64_t)call->in[0].width * call->in[0].height};
     job.parts = gp_parts_for(cpu, count, job.samples);
     job.sweep = job.a.args.sums ? gp_first_sweep(job.a.in.dtype) : GP_SWEEP_EXTREMES;
-    memset(job.a.totals, 0, (size_t)count * sizeof(gp_totals));
+    memset(job.a.totals, 0, (size_t)count * sizeof(gp_plane_totals));
     gp_cpu_for(cpu, count * job.parts, gather_part, &job);
     if (job.a.args.sums && job.a.in.dtype == GP_F32) {
         job.sweep = GP_SWEEP_SUMS;
@@ -41,14 +41,14 @@ void GP_ISA(gp_summary_whole)(const gp_call *call, gp_cpu *cpu) {
 
 void GP_ISA(gp_summary_pool_whole)(const gp_call *call, gp_cpu *cpu) {
     (void)cpu;
-    gp_summary_launch a = gp_summary_launch_of(call);
+    gp_summary_kernel_args a = gp_summary_kernel_args_of(call);
     for (int item = 0; item < *call->items.count; item++)
         gp_summary_pool_item(&a, item);
 }
 
 void GP_ISA(gp_tabulate_whole)(const gp_call *call, gp_cpu *cpu) {
     (void)cpu;
-    gp_summary_launch a = gp_summary_launch_of(call);
+    gp_summary_kernel_args a = gp_summary_kernel_args_of(call);
     *(gp_portion *)call->out.data = (gp_portion){.rows = (uint64_t)*call->items.count};
     for (int item = 0; item < *call->items.count; item++)
         gp_tabulate_item(&a, item);

@@ -14,7 +14,7 @@ typedef struct {
 typedef struct {
     gp_view in, levels, out; /* `levels` has no data if there are none */
     gp_threshold_args args;
-} gp_threshold_launch;
+} gp_threshold_kernel_args;
 
 enum { GP_THRESHOLD_THREADS = 256, GP_THRESHOLD_SAMPLES = 16 /* for each thread */ };
 
@@ -24,13 +24,13 @@ typedef struct {
     bool invert;
 } gp_cut;
 
-GP_INLINE gp_cut gp_cut_of(const gp_threshold_launch *a, gp_dtype dtype, int item) {
+GP_INLINE gp_cut gp_cut_of(const gp_threshold_kernel_args *a, gp_dtype dtype, int item) {
     double level =
         a->levels.data ? *(const double *)gp_view_row(&a->levels, item, 0) : a->args.level;
     gp_cut cut = {0, a->args.invert};
     if (dtype == GP_F32) {
-        uint32_t key = gp_word_key(gp_float_bits((float)level), GP_F32);
-        cut.word = gp_key_word(key - ((double)(float)level > level), GP_F32);
+        uint32_t ordinal = gp_word_ordinal(gp_float_bits((float)level), GP_F32);
+        cut.word = gp_ordinal_word(ordinal - ((double)(float)level > level), GP_F32);
         return cut;
     }
     uint32_t top = UINT32_MAX >> (32 - 8 * gp_dtype_bytes(dtype));
@@ -50,12 +50,12 @@ GP_INLINE uint8_t gp_cut_sample(gp_cut cut, const void *row, gp_dtype dtype, int
     return above != cut.invert ? 255 : 0;
 }
 
-GP_INLINE gp_threshold_launch gp_threshold_launch_of(const gp_call *call) {
-    gp_threshold_launch launch = {call->in[0], call->in[call->inputs - 1], call->out,
-                                  *(const gp_threshold_args *)call->args};
+GP_INLINE gp_threshold_kernel_args gp_threshold_kernel_args_of(const gp_call *call) {
+    gp_threshold_kernel_args kernel_args = {call->in[0], call->in[call->inputs - 1], call->out,
+                                            *(const gp_threshold_args *)call->args};
     if (call->inputs == 1)
-        launch.levels.data = NULL;
-    return launch;
+        kernel_args.levels.data = NULL;
+    return kernel_args;
 }
 
 GP_ISA_DECLARE(gp_rows_fn, gp_threshold_rows);

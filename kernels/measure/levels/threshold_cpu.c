@@ -7,7 +7,8 @@ GP_INLINE void cut_row(gp_cut cut, const void *in, gp_dtype dtype, uint8_t *out,
         out[x] = gp_cut_sample(cut, in, dtype, x);
 }
 
-GP_INLINE void cut_rows(const gp_threshold_launch *a, gp_dtype dtype, int item, int y0, int y1) {
+GP_INLINE void cut_rows(const gp_threshold_kernel_args *a, gp_dtype dtype, int item, int y0,
+                        int y1) {
     gp_cut cut = gp_cut_of(a, dtype, item);
     for (int y = y0; y < y1; y++) {
         const void *in = gp_view_row(&a->in, item, y);
@@ -21,7 +22,7 @@ GP_INLINE void cut_rows(const gp_threshold_launch *a, gp_dtype dtype, int item, 
 
 void GP_ISA(gp_threshold_rows)(const gp_call *call, int item, int y0, int y1, void *scratch) {
     (void)scratch;
-    gp_threshold_launch a = gp_threshold_launch_of(call);
+    gp_threshold_kernel_args a = gp_threshold_kernel_args_of(call);
     if (a.in.dtype == GP_U8)
         cut_rows(&a, GP_U8, item, y0, y1);
     else if (a.in.dtype == GP_U16)

@@ -1,4 +1,4 @@
-/* Building the windows of all items, in a cooperative launch. All threads must call. */
+/* Building the ranges of all items, in a cooperative dispatch. All threads must call. */
 #ifndef GP_KERNELS_INDEX_CUH
 #define GP_KERNELS_INDEX_CUH
 
@@ -21,21 +21,21 @@ GP_DEVICE void gp_each_tile(const gp_index &index, Visit visit) {
 }
 
 template <class Test>
-GP_DEVICE bool gp_any_window(const gp_index &index, Test test) {
+GP_DEVICE bool gp_any_range(const gp_index &index, Test test) {
     bool found = false;
     for (int item = threadIdx.x; item < *index.items.count; item += GP_INDEX_THREADS)
-        found |= test(index.windows[item]);
+        found |= test(index.ranges[item]);
     return __syncthreads_or(found);
 }
 
 GP_DEVICE void gp_clear_level(const gp_index &index, int item, int level) {
-    const gp_window &window = index.windows[item];
-    uint32_t count = level < window.levels ? window.words[level] : 0;
+    const gp_label_range &range = index.ranges[item];
+    uint32_t count = level < range.levels ? range.words[level] : 0;
     for (uint32_t i = threadIdx.x; i < count; i += GP_INDEX_THREADS)
         gp_index_level(&index, item, level)[i].bits = 0;
 }
 
-/* By one block. Unless the item is `wanted`, its window is empty. */
+/* One block opens an item's range, which is left empty unless the item is `wanted`. */
 GP_DEVICE void gp_open_item(const gp_index &index, int item, bool wanted, uint32_t from) {
     gp_extents own = {0, 0};
     uint32_t bands = wanted ? (uint32_t)index.depth * index.bands : 0;
@@ -46,7 +46,7 @@ GP_DEVICE void gp_open_item(const gp_index &index, int item, bool wanted, uint32
     own.negated_lowest = gp_block_max(own.negated_lowest);
     own.highest = gp_block_max(own.highest);
     if (threadIdx.x == 0)
-        gp_window_open(&index, &index.windows[item], own, from);
+        gp_label_range_open(&index, &index.ranges[item], own, from);
     __syncthreads();
     gp_clear_level(index, item, 0);
 }
@@ -70,7 +70,7 @@ struct gp_marker : gp_gatherer {
 
 GP_DEVICE void gp_rank_level(const gp_index &index, int item, int level) {
     gp_rank_word *words = gp_index_level(&index, item, level);
-    uint32_t count = index.windows[item].words[level], total = 0;
+    uint32_t count = index.ranges[item].words[level], total = 0;
     for (uint32_t first = 0; first < count; first += GP_INDEX_THREADS) {
         uint32_t i = first + threadIdx.x, added;
         uint32_t before = gp_block_scan<uint32_t>(i < count ? __popc(words[i].bits) : 0, added);
@@ -80,20 +80,20 @@ GP_DEVICE void gp_rank_level(const gp_index &index, int item, int level) {
     }
     __syncthreads();
     if (threadIdx.x == 0)
-        gp_window_end_level(&index, item, level, total);
+        gp_label_range_end_level(&index, item, level, total);
     __syncthreads();
     gp_clear_level(index, item, level + 1);
 }
 
-/* Builds the tries of windows that have just been opened. Afterwards every block sees them all,
+/* Builds the tries of ranges that have just been opened. Afterwards every block sees them all,
  * but may still be reading their `levels`. */
 GP_DEVICE void gp_build_levels(const gp_index &index) {
     for (int level = 0;; level++) {
         gp_grid_sync();
-        if (!gp_any_window(index, [&](const gp_window &window) { return level < window.levels; }))
+        if (!gp_any_range(index, [&](const gp_label_range &range) { return level < range.levels; }))
             return;
         gp_each_tile(index, [&](const gp_tile &tile) {
-            if (level < index.windows[tile.item].levels && tile.meets_window(index))
+            if (level < index.ranges[tile.item].levels && tile.meets_range(index))
                 gp_sweep_tile(index, tile,
                               gp_marker{{},
                                         gp_ranks_of(&index, tile.item),
@@ -102,7 +102,7 @@ GP_DEVICE void gp_build_levels(const gp_index &index) {
         });
         gp_grid_sync();
         gp_each_item(index, [&](int item) {
-            if (level < index.windows[item].levels)
+            if (level < index.ranges[item].levels)
                 gp_rank_level(index, item, level);
         });
     }

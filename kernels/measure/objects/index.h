@@ -1,10 +1,11 @@
-/* Gives the labels of a plane or volume consecutive *slots*, in their order, with bounded memory.
+/* Labels may be any 32-bit numbers. An index gives those of a plane or volume consecutive *places*,
+ * in their order, so that an array of bounded size can hold something for each object.
  *
- * A *window* is a range of labels with few enough slots; further windows take the rest. Labels that
- * lie close together are their own slots, gaps included. Others are ranked by a trie of 32-bit
- * sets, five bits of the label to a level, each level built by one sweep over the image and one
- * prefix sum. The lowest and highest label of each band of rows (its *extents*) let a sweep pass
- * over the bands that have nothing in the window. */
+ * If there are too many, they are taken one *range* of labels at a time. Where labels lie close
+ * together, a place is just the label less the first one, and gaps are left unused. Others are
+ * ranked by a trie of 32-bit sets, five bits of the label to a level, each level built by one sweep
+ * over the image and one prefix sum. The lowest and highest label of each band of rows (its
+ * *extents*) let a sweep pass over the bands that have nothing in the range. */
 #ifndef GP_KERNELS_INDEX_H
 #define GP_KERNELS_INDEX_H
 
@@ -14,8 +15,8 @@ enum {
     GP_BAND_ROWS = 16,
     GP_RANK_BITS = 5,
     GP_MOST_LEVELS = 6,
-    GP_LEAST_SLOTS = 32, /* the smallest root from which GP_MOST_LEVELS reach every label */
-    GP_MOST_SLOTS = 1 << 20
+    GP_LEAST_PLACES = 32, /* the smallest root from which GP_MOST_LEVELS reach every label */
+    GP_MOST_PLACES = 1 << 20
 };
 
 /* The lowest is negated, so that both are maxima and an empty band has zeros. */
@@ -30,23 +31,23 @@ typedef struct {
 typedef struct {
     uint32_t first, last; /* inclusive; none if `first` is the greater */
     uint32_t highest;     /* of the whole item */
-    uint32_t slots;
+    uint32_t places;
     int32_t levels;
     uint32_t words[GP_MOST_LEVELS]; /* in use at each level */
-    uint64_t start;                 /* for the index's user */
-} gp_window;
+    uint64_t start;                 /* the operation's own count of objects before this range */
+} gp_label_range;
 
 typedef struct {
     gp_view labels, extents;
     gp_items items;
     int32_t depth; /* planes in an item */
     int32_t bands; /* in a plane */
-    gp_window *windows;
+    gp_label_range *ranges;
     gp_rank_word *words;
     uint32_t capacity; /* words for each item and level */
     int32_t levels;    /* for which there is memory */
-    uint32_t room;     /* the most slots in a window; at most `capacity` */
-    uint32_t direct;   /* the widest range of labels that are their own slots; at most `room` */
+    uint32_t room;     /* the most places in a range; at most `capacity` */
+    uint32_t direct;   /* the widest range of labels that are their own places; at most `room` */
 } gp_index;
 
 GP_INLINE int gp_count_bits(uint32_t bits) {
@@ -58,10 +59,11 @@ GP_INLINE int gp_count_bits(uint32_t bits) {
 }
 
 GP_INLINE uint32_t gp_index_capacity(int64_t samples) {
-    return (uint32_t)GP_MIN(GP_MAX(samples / 32, (int64_t)GP_LEAST_SLOTS), (int64_t)GP_MOST_SLOTS);
+    return (uint32_t)GP_MIN(GP_MAX(samples / 32, (int64_t)GP_LEAST_PLACES),
+                            (int64_t)GP_MOST_PLACES);
 }
 
-/* The fewest levels whose root holds offsets up to `widest`. */
+/* The fewest levels of a trie for labels up to `widest` past the first. */
 GP_INLINE int gp_levels_for(uint32_t widest, uint32_t capacity) {
     int levels = 1;
     while (widest >> GP_RANK_BITS * levels >= capacity)
@@ -89,45 +91,45 @@ GP_INLINE gp_extents gp_band_extents(const gp_index *index, int item, int z, int
     return ((const gp_extents *)gp_item_row(&index->extents, item, 0, z, 0))[band];
 }
 
-GP_INLINE bool gp_window_meets(const gp_window *window, gp_extents extents) {
-    return window->first <= window->last && extents.highest >= window->first &&
-           0 - extents.negated_lowest <= window->last;
+GP_INLINE bool gp_label_range_meets(const gp_label_range *range, gp_extents extents) {
+    return range->first <= range->last && extents.highest >= range->first &&
+           0 - extents.negated_lowest <= range->last;
 }
 
-GP_INLINE bool gp_window_is_last(const gp_window *window) {
-    return window->last >= window->highest;
+GP_INLINE bool gp_label_range_is_last(const gp_label_range *range) {
+    return range->last >= range->highest;
 }
 
-GP_INLINE void gp_window_close(gp_window *window) {
-    window->first = 1;
-    window->last = window->highest = window->slots = 0;
-    window->levels = 0;
+GP_INLINE void gp_label_range_close(gp_label_range *range) {
+    range->first = 1;
+    range->last = range->highest = range->places = 0;
+    range->levels = 0;
 }
 
-/* Starts on the labels from `from` up, of an item with these extents. If that leaves the window
- * with levels, they are yet to be built. */
-GP_INLINE void gp_window_open(const gp_index *index, gp_window *window, gp_extents extents,
-                              uint32_t from) {
-    /* Labels that have filled a window already are likely to go on without gaps. This bounds the
-     * windows that it costs if they do not. */
-    const uint32_t most_trusted_windows = 64;
-    gp_window_close(window);
+/* Starts a range at the label `from`, in an item with these extents. If `levels` is then not 0, the
+ * caller must build the trie. */
+GP_INLINE void gp_label_range_open(const gp_index *index, gp_label_range *range, gp_extents extents,
+                                   uint32_t from) {
+    /* Labels that filled the last range probably go on without gaps, so no trie is built for them,
+     * unless being wrong about that would cost more ranges than this. */
+    const uint32_t most_trusted_ranges = 64;
+    gp_label_range_close(range);
     if (!extents.highest)
         return;
-    window->first = GP_MAX(from, 0 - extents.negated_lowest);
-    window->last = window->highest = extents.highest;
-    uint32_t widest = window->last - window->first;
+    range->first = GP_MAX(from, 0 - extents.negated_lowest);
+    range->last = range->highest = extents.highest;
+    uint32_t widest = range->last - range->first;
     if (widest < index->direct ||
-        (from && index->direct && widest / index->room < most_trusted_windows)) {
-        window->slots = GP_MIN(widest + 1, index->room);
-        window->last = window->first + (window->slots - 1);
+        (from && index->direct && widest / index->room < most_trusted_ranges)) {
+        range->places = GP_MIN(widest + 1, index->room);
+        range->last = range->first + (range->places - 1);
         return;
     }
-    window->levels = gp_levels_for(widest, index->capacity);
-    window->words[0] = (widest >> GP_RANK_BITS * window->levels) + 1;
+    range->levels = gp_levels_for(widest, index->capacity);
+    range->words[0] = (widest >> GP_RANK_BITS * range->levels) + 1;
 }
 
-/* The part of a window that finding a slot needs. */
+/* The part of a range that finding a place needs. */
 typedef struct {
     const gp_rank_word *words;
     uint32_t capacity, first, widest;
@@ -135,13 +137,13 @@ typedef struct {
 } gp_ranks;
 
 GP_INLINE gp_ranks gp_ranks_of(const gp_index *index, int item) {
-    const gp_window *window = &index->windows[item];
-    gp_ranks ranks = {gp_index_level(index, item, 0), index->capacity, window->first,
-                      window->last - window->first, window->levels};
+    const gp_label_range *range = &index->ranges[item];
+    gp_ranks ranks = {gp_index_level(index, item, 0), index->capacity, range->first,
+                      range->last - range->first, range->levels};
     return ranks;
 }
 
-/* The window must not be empty. */
+/* The range must not be empty. */
 GP_INLINE bool gp_ranks_hold(gp_ranks ranks, uint32_t label) {
     return label - ranks.first <= ranks.widest;
 }
@@ -160,16 +162,17 @@ GP_INLINE uint32_t gp_label_word(gp_ranks ranks, uint32_t label, int level) {
     return rank;
 }
 
-GP_INLINE uint32_t gp_label_slot(gp_ranks ranks, uint32_t label) {
+GP_INLINE uint32_t gp_label_place(gp_ranks ranks, uint32_t label) {
     return gp_label_word(ranks, label, ranks.levels);
 }
 
-/* The leading bits, down to those of `level`, of the offsets that have this rank there. */
+/* The inverse of gp_label_word: from a rank at `level` to the leading bits, down to that level, of
+ * its labels' distance from the first label. */
 GP_INLINE uint32_t gp_rank_path(const gp_index *index, int item, int level, uint32_t rank) {
     uint32_t path = 0;
     for (int at = level; at >= 0; at--) {
         const gp_rank_word *words = gp_index_level(index, item, at);
-        uint32_t low = 0, high = index->windows[item].words[at] - 1;
+        uint32_t low = 0, high = index->ranges[item].words[at] - 1;
         while (low < high) {
             uint32_t middle = high - (high - low) / 2;
             if (words[middle].before <= rank)
@@ -186,24 +189,26 @@ GP_INLINE uint32_t gp_rank_path(const gp_index *index, int item, int level, uint
     return path | rank << GP_RANK_BITS * (level + 1);
 }
 
-/* Ends a level that has its prefix sums and `total` bits, narrowing the window to those that fit.
+/* Finishes a level once its prefix sums are made. If its `total` set bits are too many, the range
+ * is cut short to the labels that fit.
  */
-GP_INLINE void gp_window_end_level(const gp_index *index, int item, int level, uint32_t total) {
-    gp_window *window = &index->windows[item];
-    int below = window->levels - 1 - level;
+GP_INLINE void gp_label_range_end_level(const gp_index *index, int item, int level,
+                                        uint32_t total) {
+    gp_label_range *range = &index->ranges[item];
+    int below = range->levels - 1 - level;
     uint32_t most = below ? index->capacity : index->room;
     if (total > most) {
         total = most;
-        window->last =
-            window->first +
+        range->last =
+            range->first +
             (((gp_rank_path(index, item, level, most - 1) + 1) << GP_RANK_BITS * below) - 1);
     }
-    *(below ? &window->words[level + 1] : &window->slots) = total;
+    *(below ? &range->words[level + 1] : &range->places) = total;
 }
 
 typedef struct {
     gp_view in, out;
-} gp_extents_launch;
+} gp_extents_kernel_args;
 
 /* A GPU warp sweeps a tile: GP_TILE_WIDTH columns of a band. */
 enum { GP_TILE_WIDTH = 128, GP_INDEX_THREADS = 256 };

@@ -44,7 +44,7 @@ typedef struct {
     int level;
 } level_job;
 
-GP_INLINE void mark_run(void *context, gp_run run) {
+GP_INLINE void mark_run(void *context, gp_label_run run) {
     const level_job *job = context;
     uint32_t *bits = &job->words[gp_label_word(job->ranks, run.label, job->level)].bits;
     uint32_t bit = gp_label_bit(job->ranks, run.label, job->level);
@@ -71,19 +71,19 @@ static gp_extents item_extents(const gp_index *index, int item) {
 }
 
 void GP_ISA(gp_index_build)(const gp_index *index, int item, uint32_t from, gp_cpu *cpu) {
-    gp_window *window = &index->windows[item];
-    gp_window_open(index, window, item_extents(index, item), from);
+    gp_label_range *range = &index->ranges[item];
+    gp_label_range_open(index, range, item_extents(index, item), from);
     gp_share share = {index, item, 0, GP_ISA(gp_index_parts)(index, cpu)};
-    for (int level = 0; level < window->levels; level++) {
+    for (int level = 0; level < range->levels; level++) {
         level_job job = {share, gp_ranks_of(index, item), gp_index_level(index, item, level),
                          level};
-        memset(job.words, 0, window->words[level] * sizeof *job.words);
+        memset(job.words, 0, range->words[level] * sizeof *job.words);
         gp_cpu_for(cpu, share.parts, mark_part, &job);
         uint32_t total = 0;
-        for (uint32_t i = 0; i < window->words[level]; i++) {
+        for (uint32_t i = 0; i < range->words[level]; i++) {
             job.words[i].before = total;
             total += (uint32_t)gp_count_bits(job.words[i].bits);
         }
-        gp_window_end_level(index, item, level, total);
+        gp_label_range_end_level(index, item, level, total);
     }
 }

@@ -1,7 +1,7 @@
 #include "kernels/measure/objects/index.cuh"
 #include "kernels/measure/objects/measure.h"
 
-GP_KERNEL(measure_extents, gp_extents_launch, GP_INDEX_THREADS) {
+GP_KERNEL(measure_extents, gp_extents_kernel_args, GP_INDEX_THREADS) {
     constexpr int AHEAD = 8;
     int item = blockIdx.y, y = blockIdx.x * GP_BAND_ROWS;
     if (a.out.map[item] < 0)
@@ -29,41 +29,41 @@ GP_KERNEL(measure_extents, gp_extents_launch, GP_INDEX_THREADS) {
         ((gp_extents *)gp_view_row(&a.out, item, 0))[blockIdx.x] = own;
 }
 
-/* The page ends before the first item that does not fit, or with the first that has labels left.
- * Every block works that out, and the first one writes it down. */
-GP_DEVICE gp_portion lay_out_page(const gp_measure_launch &a) {
-    uint64_t inverted_next = 0, total = 0, records = 0;
+/* A portion ends before the first item that does not fit, or after the first item that has more
+ * labels than its range. Every block works that out, and block 0 writes it down. */
+GP_DEVICE gp_portion lay_out_portion(const gp_measure_kernel_args &a) {
+    uint64_t inverted_next = 0, total = 0, totals = 0;
     for (int first = 0; first < *a.index.items.count && !inverted_next; first += GP_INDEX_THREADS) {
         int item = first + threadIdx.x;
-        gp_window *window = item < *a.index.items.count ? &a.index.windows[item] : nullptr;
-        uint64_t slots = window ? window->slots : 0, added, next = ~0ULL;
-        uint64_t start = total + gp_block_scan(slots, added);
+        gp_label_range *range = item < *a.index.items.count ? &a.index.ranges[item] : nullptr;
+        uint64_t places = range ? range->places : 0, added, next = ~0ULL;
+        uint64_t start = total + gp_block_scan(places, added);
         total += added;
-        if (window && start + slots > (uint64_t)a.portion_rows)
+        if (range && start + places > (uint64_t)a.portion_rows)
             next = gp_cursor_at(item, 0);
-        else if (window && !gp_window_is_last(window))
-            next = gp_cursor_at(item, window->last + 1);
+        else if (range && !gp_label_range_is_last(range))
+            next = gp_cursor_at(item, range->last + 1);
         inverted_next = gp_block_max(~next);
-        records = max(records, gp_cursor_at(item, 0) < ~inverted_next ? start + slots : 0);
-        if (window && blockIdx.x == 0)
-            window->start = start;
+        totals = max(totals, gp_cursor_at(item, 0) < ~inverted_next ? start + places : 0);
+        if (range && blockIdx.x == 0)
+            range->start = start;
     }
-    return {gp_block_max(records), inverted_next ? ~inverted_next : 0};
+    return {gp_block_max(totals), inverted_next ? ~inverted_next : 0};
 }
 
-GP_KERNEL(measure_prepare, gp_measure_launch, GP_INDEX_THREADS) {
+GP_KERNEL(measure_prepare, gp_measure_kernel_args, GP_INDEX_THREADS) {
     int first = (int)(*a.cursor >> 32);
     gp_each_item(a.index, [&](int item) {
         gp_open_item(a.index, item, item >= first, item == first ? (uint32_t)*a.cursor : 0);
     });
     gp_build_levels(a.index);
-    gp_portion page = lay_out_page(a);
+    gp_portion portion = lay_out_portion(a);
     int64_t thread = blockIdx.x * GP_INDEX_THREADS + threadIdx.x;
     if (thread == 0)
-        *a.page = page;
-    for (int64_t i = thread; i < (int64_t)page.rows * gp_record_words(a.records.layout);
+        *a.portion = portion;
+    for (int64_t i = thread; i < (int64_t)portion.rows * gp_totals_words(a.totals.layout);
          i += gridDim.x * GP_INDEX_THREADS)
-        a.records.data[i] = 0;
+        a.totals.data[i] = 0;
 }
 
 /* A byte for each row from two above `y` to two below, with a bit for each pixel of `label` from
@@ -77,10 +77,10 @@ GP_DEVICE uint64_t neighbourhood(const gp_view &labels, int item, int x, int y, 
     for (int r = 0; r < 5; r++) {
         int at = min(max(y + r - 2, 0), labels.height - 1);
         const uint32_t *row = plane + (int64_t)at * labels.pitch;
-        auto before = gp_load<2>(row + left), after = gp_load<2>(row + right);
+        auto before = gp_load_pack<2>(row + left), after = gp_load_pack<2>(row + right);
         unsigned bits =
             gp_columns_with({{before.at[0], before.at[1], after.at[0], after.at[1]}}, label);
-        bits = (bits & 3) | gp_columns_with(gp_load<GP_LANE_COLUMNS>(row + x), label) << 2 |
+        bits = (bits & 3) | gp_columns_with(gp_load_pack<GP_LANE_COLUMNS>(row + x), label) << 2 |
                bits >> 2 << 6;
         same |= (uint64_t)(at == y + r - 2 ? bits & inside : 0) << 8 * r;
     }
@@ -88,8 +88,8 @@ GP_DEVICE uint64_t neighbourhood(const gp_view &labels, int item, int x, int y, 
 }
 
 /* Second moments, from the tile's corner, and the steps of the perimeter. */
-struct shape_gatherer : gp_recorder {
-    using gp_recorder::gp_recorder;
+struct shape_gatherer : gp_totals_writer {
+    using gp_totals_writer::gp_totals_writer;
     const gp_view *labels;
     uint32_t label;
     struct {
@@ -132,7 +132,7 @@ struct shape_gatherer : gp_recorder {
     }
 
     __device__ __forceinline__ void commit(uint32_t object) const {
-        uint64_t *sums = record(object).data, x = tile.x, y = tile.y;
+        uint64_t *sums = totals_of(object).data, x = tile.x, y = tile.y;
         gp_atomic_add(&sums[GP_SUM_XX], own.xx + x * (2 * own.x + x * own.area));
         gp_atomic_add(&sums[GP_SUM_XY], own.xy + x * own.y + y * (own.x + x * own.area));
         gp_atomic_add(&sums[GP_SUM_YY], own.yy + y * (2 * own.y + y * own.area));
@@ -142,23 +142,23 @@ struct shape_gatherer : gp_recorder {
 };
 
 template <gp_dtype D, gp_sweep SWEEP>
-struct image_gatherer : gp_recorder {
-    using gp_recorder::gp_recorder;
+struct image_gatherer : gp_totals_writer {
+    using gp_totals_writer::gp_totals_writer;
     using samples = gp_pack<gp_type_of<D>, GP_LANE_COLUMNS>;
     const gp_type_of<D> *corner;
     int pitch;
-    gp_layout at;
+    gp_totals_layout at;
     gp_partial own = {};
     double scale = 1;
 
     __device__ __forceinline__ samples load(int row) const {
-        return gp_load<GP_LANE_COLUMNS>(corner + (int64_t)row * pitch);
+        return gp_load_pack<GP_LANE_COLUMNS>(corner + (int64_t)row * pitch);
     }
 
     __device__ __forceinline__ void begin(uint32_t label) {
         own = {};
         if (SWEEP == GP_SWEEP_SUMS)
-            scale = gp_moment_scale(gp_record_keys(record(label), 0) + at.keys);
+            scale = gp_moment_scale(gp_object_maxima(totals_of(label), 0) + at.maxima);
     }
 
     __device__ __forceinline__ void add(int, unsigned columns, const samples &row) {
@@ -173,34 +173,34 @@ struct image_gatherer : gp_recorder {
     }
 
     __device__ __forceinline__ void commit(uint32_t label) const {
-        gp_records to = record(label);
-        gp_partial_commit<D, SWEEP>(own, to.data + at.sums, gp_record_keys(to, 0) + at.keys);
+        gp_totals to = totals_of(label);
+        gp_partial_commit<D, SWEEP>(own, to.data + at.sums, gp_object_maxima(to, 0) + at.maxima);
     }
 };
 
 static_assert(GP_TILE_WIDTH * GP_BAND_ROWS <= GP_PARTIAL_SAMPLES, "a tile must fit a partial");
 
-/* Sweeps this warp's tile, if its item is on the page. */
-template <class Gatherer, class Equip>
-GP_DEVICE void sweep_own_tile(const gp_measure_launch &a, Equip equip) {
+/* Sweeps this warp's tile, if its item is in the portion. */
+template <class Gatherer, class SetUp>
+GP_DEVICE void sweep_own_tile(const gp_measure_kernel_args &a, SetUp set_up) {
     int item = blockIdx.y;
     uint32_t at = blockIdx.x * (GP_INDEX_THREADS / 32) + threadIdx.x / 32;
     if (item >= *a.index.items.count || at >= gp_index_tiles(&a.index) ||
-        (a.page->next && gp_cursor_at(item, 0) >= a.page->next))
+        (a.portion->next && gp_cursor_at(item, 0) >= a.portion->next))
         return;
     gp_tile tile(a.index, item, at);
-    if (!tile.meets_window(a.index))
+    if (!tile.meets_range(a.index))
         return;
-    Gatherer gatherer(a.index, tile, gp_records_from(a.records, a.index.windows[item].start));
-    equip(gatherer);
+    Gatherer gatherer(a.index, tile, gp_totals_from(a.totals, a.index.ranges[item].start));
+    set_up(gatherer);
     gp_sweep_tile(a.index, tile, gatherer);
 }
 
-GP_KERNEL(measure_geometry, gp_measure_launch, GP_INDEX_THREADS, 4) {
+GP_KERNEL(measure_geometry, gp_measure_kernel_args, GP_INDEX_THREADS, 4) {
     sweep_own_tile<gp_geometry>(a, [](gp_geometry &) {});
 }
 
-GP_KERNEL(measure_shape, gp_measure_launch, GP_INDEX_THREADS) {
+GP_KERNEL(measure_shape, gp_measure_kernel_args, GP_INDEX_THREADS) {
     sweep_own_tile<shape_gatherer>(a, [&](shape_gatherer &gatherer) {
         gatherer.labels = &a.index.labels;
         gatherer.label = 0;
@@ -208,7 +208,7 @@ GP_KERNEL(measure_shape, gp_measure_launch, GP_INDEX_THREADS) {
 }
 
 template <gp_dtype D, gp_sweep SWEEP>
-GP_DEVICE void sweep_image(const gp_measure_launch &a) {
+GP_DEVICE void sweep_image(const gp_measure_kernel_args &a) {
     sweep_own_tile<image_gatherer<D, SWEEP>>(a, [&](image_gatherer<D, SWEEP> &gatherer) {
         gatherer.corner = gatherer.tile.template corner<const gp_type_of<D>>(a.image, blockIdx.z);
         gatherer.pitch = a.image.pitch;
@@ -217,7 +217,7 @@ GP_DEVICE void sweep_image(const gp_measure_launch &a) {
 }
 
 #define IMAGE_KERNEL(name, D, SWEEP, BLOCKS)                                                       \
-    GP_KERNEL(name, gp_measure_launch, GP_INDEX_THREADS, BLOCKS) {                                 \
+    GP_KERNEL(name, gp_measure_kernel_args, GP_INDEX_THREADS, BLOCKS) {                            \
         sweep_image<D, SWEEP>(a);                                                                  \
     }
 IMAGE_KERNEL(measure_u8, GP_U8, GP_SWEEP_BOTH, 4)

@@ -1,4 +1,4 @@
-/* Sweeps over the runs of labels in a window, on the CPU. */
+/* Sweeps over the runs of labels in a range, on the CPU. */
 #ifndef GP_KERNELS_OBJECT_RUNS_H
 #define GP_KERNELS_OBJECT_RUNS_H
 
@@ -12,7 +12,7 @@
 typedef struct {
     uint32_t label;
     int32_t z, y, start, end;
-} gp_run;
+} gp_label_run;
 
 /* A share of the bands of an item, counted through all its slices. */
 typedef struct {
@@ -50,7 +50,7 @@ GP_INLINE int gp_run_end(const uint32_t *row, int x, int width, uint32_t label) 
     return x;
 }
 
-GP_INLINE void gp_each_run(gp_share share, void (*visit)(void *context, gp_run run),
+GP_INLINE void gp_each_run(gp_share share, void (*visit)(void *context, gp_label_run run),
                            void *context) {
     const gp_index *index = share.index;
     gp_ranks ranks = gp_ranks_of(index, share.item);
@@ -59,9 +59,9 @@ GP_INLINE void gp_each_run(gp_share share, void (*visit)(void *context, gp_run r
     for (int64_t at = bands * share.part / share.parts; at < bands * (share.part + 1) / share.parts;
          at++) {
         int band = (int)(at % index->bands);
-        gp_run run = {.z = (int)(at / index->bands), .y = band * GP_BAND_ROWS};
-        if (!gp_window_meets(&index->windows[share.item],
-                             gp_band_extents(index, share.item, run.z, band)))
+        gp_label_run run = {.z = (int)(at / index->bands), .y = band * GP_BAND_ROWS};
+        if (!gp_label_range_meets(&index->ranges[share.item],
+                                  gp_band_extents(index, share.item, run.z, band)))
             continue;
         for (int end = GP_MIN(run.y + GP_BAND_ROWS, index->labels.height); run.y < end; run.y++) {
             const uint32_t *row = gp_item_row(&index->labels, share.item, 0, run.z, run.y);
@@ -77,11 +77,11 @@ GP_INLINE void gp_each_run(gp_share share, void (*visit)(void *context, gp_run r
 
 int64_t GP_ISA(gp_index_parts)(const gp_index *index, const gp_cpu *cpu);
 
-/* Makes an item's window, on the labels from `from` up, with its trie if it needs one. */
+/* Makes an item's range, on the labels from `from` up, with its trie if it needs one. */
 void GP_ISA(gp_index_build)(const gp_index *index, int item, uint32_t from, gp_cpu *cpu);
 
-/* Fills the records of an item's window. `images` are those that `args` describes. */
-void GP_ISA(gp_records_gather)(const gp_index *index, int item, gp_records records,
-                               const gp_measure_args *args, const gp_view *images, gp_cpu *cpu);
+/* Fills the totals of an item's range. `images` are those that `args` describes. */
+void GP_ISA(gp_totals_gather)(const gp_index *index, int item, gp_totals totals,
+                              const gp_measure_args *args, const gp_view *images, gp_cpu *cpu);
 
 #endif

@@ -1,4 +1,4 @@
-/* Sweeps over the labels in a window, on the GPU.
+/* Sweeps over the labels in a range, on the GPU.
  *
  * Each lane of a warp goes down four columns of a tile and gathers in registers for as long as it
  * stays in one object. At the bottom, neighbours in the same object join what they have, so even
@@ -7,7 +7,7 @@
 #define GP_KERNELS_TILES_CUH
 
 #include "kernels/measure/moments.cuh"
-#include "kernels/measure/objects/record.h"
+#include "kernels/measure/objects/totals.h"
 
 constexpr int GP_LANE_COLUMNS = GP_TILE_WIDTH / 32;
 using gp_lane_labels = gp_pack<uint32_t, GP_LANE_COLUMNS>;
@@ -31,9 +31,9 @@ struct gp_tile {
         columns = index.labels.width - x - column;
     }
 
-    __device__ __forceinline__ bool meets_window(const gp_index &index) const {
-        return gp_window_meets(&index.windows[item],
-                               gp_band_extents(&index, item, z, y / GP_BAND_ROWS));
+    __device__ __forceinline__ bool meets_range(const gp_index &index) const {
+        return gp_label_range_meets(&index.ranges[item],
+                                    gp_band_extents(&index, item, z, y / GP_BAND_ROWS));
     }
 
     /* This lane's first pixel in an image of the labels' size. */
@@ -51,8 +51,8 @@ GP_DEVICE unsigned gp_columns_with(const gp_lane_labels &labels, uint32_t label)
     return columns;
 }
 
-GP_DEVICE unsigned gp_columns_in_window(const gp_tile &tile, gp_ranks ranks,
-                                        const gp_lane_labels &labels) {
+GP_DEVICE unsigned gp_columns_in_range(const gp_tile &tile, gp_ranks ranks,
+                                       const gp_lane_labels &labels) {
     unsigned columns = 0;
 #pragma unroll
     for (int i = 0; i < GP_LANE_COLUMNS; i++)
@@ -60,10 +60,10 @@ GP_DEVICE unsigned gp_columns_in_window(const gp_tile &tile, gp_ranks ranks,
     return columns;
 }
 
-/* What a gatherer need not define. It must have
- *     begin(label)                 empties it for another object
- *     add(row, columns, samples)   takes these of the lane's columns, as bits, in a row of the tile
- *     commit(label)                adds what it has to the object's record
+/* A gatherer adds up one object at a time in a lane's registers. This base is for those that read
+ * no image. Each defines begin(label)                 starts again, for this object add(row,
+ * columns, samples)   takes these of the lane's columns, as bits, in a row of the tile
+ *     commit(label)                adds what it has to the object's totals
  *     join(step, joined)           as gp_add_lane() */
 struct gp_gatherer {
     struct samples {};
@@ -97,13 +97,13 @@ GP_DEVICE void gp_sweep_tile(const gp_index &index, const gp_tile &tile, Gathere
 #pragma unroll
         for (int r = 0; r < AHEAD; r++)
             if (first + r < tile.rows && tile.columns > 0) {
-                labels[r] =
-                    gp_load<GP_LANE_COLUMNS>(corner + (int64_t)(first + r) * index.labels.pitch);
+                labels[r] = gp_load_pack<GP_LANE_COLUMNS>(corner + (int64_t)(first + r) *
+                                                                       index.labels.pitch);
                 samples[r] = gatherer.load(first + r);
             }
 #pragma unroll
         for (int r = 0; r < AHEAD; r++)
-            for (unsigned left = gp_columns_in_window(tile, ranks, labels[r]); left;) {
+            for (unsigned left = gp_columns_in_range(tile, ranks, labels[r]); left;) {
                 unsigned columns = left & gp_columns_with(labels[r], current);
                 if (!columns) {
                     if (current)
@@ -121,19 +121,19 @@ GP_DEVICE void gp_sweep_tile(const gp_index &index, const gp_tile &tile, Gathere
     gp_finish_tile(gatherer, current);
 }
 
-/* For gatherers that write records. */
-struct gp_recorder : gp_gatherer {
+/* For gatherers that write totals. */
+struct gp_totals_writer : gp_gatherer {
     gp_tile tile;
     gp_ranks ranks;
-    gp_records records;
+    gp_totals totals;
 
-    __device__ __forceinline__ gp_recorder(const gp_index &index, const gp_tile &tile_,
-                                           gp_records records_)
-        : tile(tile_), ranks(gp_ranks_of(&index, tile_.item)), records(records_) {
+    __device__ __forceinline__ gp_totals_writer(const gp_index &index, const gp_tile &tile_,
+                                                gp_totals totals_)
+        : tile(tile_), ranks(gp_ranks_of(&index, tile_.item)), totals(totals_) {
     }
 
-    __device__ __forceinline__ gp_records record(uint32_t label) const {
-        return gp_records_from(records, gp_label_slot(ranks, label));
+    __device__ __forceinline__ gp_totals totals_of(uint32_t label) const {
+        return gp_totals_from(totals, gp_label_place(ranks, label));
     }
 };
 
@@ -142,9 +142,9 @@ GP_DEVICE uint32_t gp_sum_of_bits(unsigned columns) {
     return __popc(columns & 0xA) + 2 * __popc(columns & 0xC);
 }
 
-/* The sums and keys that every record has. Coordinates count from the tile's corner. */
-struct gp_geometry : gp_recorder {
-    using gp_recorder::gp_recorder;
+/* The sums and maxima that every object has. Coordinates count from the tile's corner. */
+struct gp_geometry : gp_totals_writer {
+    using gp_totals_writer::gp_totals_writer;
     struct {
         uint32_t area, x, y, not_left, right, not_top, bottom;
     } own = {};
@@ -175,23 +175,23 @@ struct gp_geometry : gp_recorder {
     }
 
     __device__ __forceinline__ void commit(uint32_t label) const {
-        gp_records to = record(label);
-        uint64_t *sums = gp_record_sums(to, 0), area = own.area;
-        uint32_t *keys = gp_record_keys(to, 0);
+        gp_totals to = totals_of(label);
+        uint64_t *sums = gp_object_sums(to, 0), area = own.area;
+        uint32_t *maxima = gp_object_maxima(to, 0);
         gp_atomic_add(&sums[GP_AREA], area);
         gp_atomic_add(&sums[GP_SUM_X], own.x + area * tile.x);
         gp_atomic_add(&sums[GP_SUM_Y], own.y + area * tile.y);
         gp_atomic_add(&sums[GP_SUM_Z], area * tile.z);
-        static_assert(GP_KEY_LABEL == 0 && GP_KEY_ITEM == 1, "one word has both");
-        atomicExch((unsigned long long *)keys, (unsigned long long)tile.item << 32 | label);
-        atomicMax(&keys[GP_BOUNDS_X + GP_KEY_LEAST], own.not_left - tile.x);
-        atomicMax(&keys[GP_BOUNDS_X + GP_KEY_GREATEST], own.right + tile.x);
-        atomicMax(&keys[GP_BOUNDS_Y + GP_KEY_LEAST], own.not_top - tile.y);
-        atomicMax(&keys[GP_BOUNDS_Y + GP_KEY_GREATEST], own.bottom + tile.y);
+        static_assert(GP_OWN_LABEL == 0 && GP_OWN_ITEM == 1, "one word has both");
+        atomicExch((unsigned long long *)maxima, (unsigned long long)tile.item << 32 | label);
+        atomicMax(&maxima[GP_BOUNDS_X + GP_LEAST], own.not_left - tile.x);
+        atomicMax(&maxima[GP_BOUNDS_X + GP_GREATEST], own.right + tile.x);
+        atomicMax(&maxima[GP_BOUNDS_Y + GP_LEAST], own.not_top - tile.y);
+        atomicMax(&maxima[GP_BOUNDS_Y + GP_GREATEST], own.bottom + tile.y);
         if (!tile.in_volume)
             return;
-        atomicMax(&keys[GP_BOUNDS_Z + GP_KEY_LEAST], ~(uint32_t)tile.z);
-        atomicMax(&keys[GP_BOUNDS_Z + GP_KEY_GREATEST], (uint32_t)tile.z);
+        atomicMax(&maxima[GP_BOUNDS_Z + GP_LEAST], ~(uint32_t)tile.z);
+        atomicMax(&maxima[GP_BOUNDS_Z + GP_GREATEST], (uint32_t)tile.z);
     }
 };
 

@@ -1,8 +1,8 @@
 /* The rules for thresholds, once for both back ends. On the GPU every thread of a block follows
  * them, and only the searches are shared out. The including file defines LEVEL_FUNCTION and
  * LEVEL_STRIDE, and the two functions that are only declared here. */
-#ifndef GP_KERNELS_LEVEL_RULES_H
-#define GP_KERNELS_LEVEL_RULES_H
+#ifndef GP_KERNELS_LEVEL_RULES_INC
+#define GP_KERNELS_LEVEL_RULES_INC
 
 #include "kernels/measure/levels/level.h"
 
@@ -23,12 +23,12 @@ typedef struct {
     int width, groups; /* the triangle method's groups of bins */
     bool flipped;
     double rise, run;
-} search;
+} level_search;
 
 LEVEL_FUNCTION void sum_prefixes(const histogram *h);
 
 /* The first of 0 to count - 1 with the highest score. */
-LEVEL_FUNCTION int best_of(const histogram *h, search s, int count);
+LEVEL_FUNCTION int best_of(const histogram *h, level_search s, int count);
 
 LEVEL_FUNCTION gp_prefix prefix_at(const histogram *h, int bin) {
     gp_prefix prefix = h->prefixes[bin / LEVEL_STRIDE];
@@ -39,7 +39,7 @@ LEVEL_FUNCTION gp_prefix prefix_at(const histogram *h, int bin) {
     return prefix;
 }
 
-LEVEL_FUNCTION double group_count(const histogram *h, search s, int group) {
+LEVEL_FUNCTION double group_count(const histogram *h, level_search s, int group) {
     int start = h->first + (s.flipped ? s.groups - 1 - group : group) * s.width;
     return (double)(prefix_at(h, GP_MIN(start + s.width, h->last + 1)).count -
                     prefix_at(h, start).count);
@@ -58,7 +58,7 @@ LEVEL_FUNCTION double otsu_score(const histogram *h, int bin) {
     return spread * spread / (below * (count - below));
 }
 
-LEVEL_FUNCTION double score_of(const histogram *h, search s, int i) {
+LEVEL_FUNCTION double score_of(const histogram *h, level_search s, int i) {
     switch (s.kind) {
     case SEARCH_RANK:
         return h->prefixes[i].count > s.rank;
@@ -73,7 +73,7 @@ LEVEL_FUNCTION double score_of(const histogram *h, search s, int i) {
 
 /* The bin of the sample that has `rank` others before it. */
 LEVEL_FUNCTION int bin_of_rank(const histogram *h, uint64_t rank) {
-    search s = {SEARCH_RANK, rank, 0, 0, false, 0, 0};
+    level_search s = {SEARCH_RANK, rank, 0, 0, false, 0, 0};
     int last = h->bins.count / LEVEL_STRIDE;
     int stride = h->prefixes[last].count > rank ? best_of(h, s, last + 1) - 1 : last;
     int bin = stride * LEVEL_STRIDE;
@@ -87,14 +87,14 @@ LEVEL_FUNCTION double bin_value(const histogram *h, int bin) {
 }
 
 LEVEL_FUNCTION double otsu_level(const histogram *h) {
-    search s = {SEARCH_OTSU, 0, 0, 0, false, 0, 0};
+    level_search s = {SEARCH_OTSU, 0, 0, 0, false, 0, 0};
     return bin_value(h, h->first + best_of(h, s, h->last - h->first));
 }
 
 /* Zack, Rogers and Latt: the group farthest below the line from the peak to the longer tail. */
 LEVEL_FUNCTION double triangle_level(const histogram *h) {
     int span = h->last - h->first, width = span / 256 + 1;
-    search s = {SEARCH_PEAK, 0, width, span / width + 1, false, 0, 0};
+    level_search s = {SEARCH_PEAK, 0, width, span / width + 1, false, 0, 0};
     int peak = best_of(h, s, s.groups);
     double height = group_count(h, s, peak);
     s.flipped = peak < s.groups - 1 - peak;
@@ -146,28 +146,28 @@ LEVEL_FUNCTION double level_of(histogram *h, gp_level_method method) {
 }
 
 LEVEL_FUNCTION double bin_edge(const histogram *h, int bin, bool upper) {
-    if (h->bins.by_key) {
-        uint32_t key = ((uint32_t)(bin + upper) << GP_KEY_BIN_SHIFT) - upper;
-        return gp_bits_float(gp_key_word(key, GP_F32));
+    if (h->bins.by_ordinal) {
+        uint32_t ordinal = ((uint32_t)(bin + upper) << GP_ORDINAL_BIN_SHIFT) - upper;
+        return gp_bits_float(gp_ordinal_word(ordinal, GP_F32));
     }
     return h->bins.low + (h->whole || upper || !bin ? bin : bin - 1) / h->bins.scale;
 }
 
-/* Its ends are rounded to floats, so that it closes on a single value. */
-LEVEL_FUNCTION gp_stats window_of(const histogram *h, const gp_level_args *args) {
+/* The two percentiles are rounded to floats, so that narrowing them again ends at one value. */
+LEVEL_FUNCTION gp_stats percentiles_of(const histogram *h, const gp_level_args *args) {
     double count = (double)h->all.count;
-    gp_stats window = {count, NAN, NAN, NAN, NAN};
+    gp_stats percentiles = {count, NAN, NAN, NAN, NAN};
     if (!h->all.count)
-        return window;
+        return percentiles;
     int low = bin_of_rank(h, (uint64_t)(count * args->below));
     int high = bin_of_rank(h, h->all.count - 1 - (uint64_t)(count * args->above));
-    window.min = (float)bin_edge(h, low, false);
-    window.max = (float)bin_edge(h, high, true);
-    return window;
+    percentiles.min = (float)bin_edge(h, low, false);
+    percentiles.max = (float)bin_edge(h, high, true);
+    return percentiles;
 }
 
-/* Of the threads that share an item, one `writes`. */
-LEVEL_FUNCTION void find_level(const gp_level_launch *a, int item, gp_prefix *prefixes,
+/* Several threads may call this for one item; `writes` is true in just one of them. */
+LEVEL_FUNCTION void find_level(const gp_level_kernel_args *a, int item, gp_prefix *prefixes,
                                bool writes) {
     const void *in = gp_view_row(&a->views.in, item, 0);
     void *out = gp_view_row(&a->views.out, item, 0);
@@ -185,10 +185,10 @@ LEVEL_FUNCTION void find_level(const gp_level_launch *a, int item, gp_prefix *pr
                        0};
         sum_prefixes(&h);
         h.all = prefix_at(&h, h.bins.count);
-        if (a->args.method == GP_LEVEL_WINDOW) {
-            gp_stats window = window_of(&h, &a->args);
+        if (a->args.method == GP_LEVEL_PERCENTILES) {
+            gp_stats percentiles = percentiles_of(&h, &a->args);
             if (writes)
-                *(gp_stats *)out = window;
+                *(gp_stats *)out = percentiles;
             return;
         }
         level = level_of(&h, a->args.method);

@@ -1,8 +1,8 @@
-#include "kernels/measure/objects/census.h"
+#include "kernels/measure/objects/each_object.h"
 #include "kernels/measure/objects/runs.h"
 
 typedef struct {
-    const gp_census_launch *a;
+    const gp_each_object_kernel_args *a;
     gp_share share;
     gp_ranks ranks;
 } item_job;
@@ -16,10 +16,10 @@ static void clear_part(void *context, int64_t part, void *scratch) {
     memset((char *)gp_view_row(out, job->share.item, 0) + first, 0, (size_t)(end - first));
 }
 
-GP_INLINE void renumber_run(void *context, gp_run run) {
+GP_INLINE void renumber_run(void *context, gp_label_run run) {
     const item_job *job = context;
-    uint32_t label = gp_record_keys(gp_census_records(job->a, job->share.item),
-                                    gp_label_slot(job->ranks, run.label))[GP_KEY_NEW_LABEL];
+    uint32_t label = gp_object_maxima(gp_item_totals(job->a, job->share.item),
+                                      gp_label_place(job->ranks, run.label))[GP_NEW_LABEL];
     uint32_t *row = gp_item_row(&job->a->out, job->share.item, 0, run.z, run.y);
     for (int x = run.start; x < run.end; x++)
         row[x] = label;
@@ -32,48 +32,48 @@ static void renumber_part(void *context, int64_t part, void *scratch) {
     gp_each_run(job.share, renumber_run, &job);
 }
 
-/* Returns how many objects count, or stay, up to the end of the window; `before` did before it. */
-static uint64_t take_window(item_job *job, uint64_t before, gp_cpu *cpu) {
+/* Returns `before` plus the number of objects that this range counts, or that the filter keeps. */
+static uint64_t take_range(item_job *job, uint64_t before, gp_cpu *cpu) {
     static const gp_measure_args geometry_only = {0};
-    const gp_census_launch *a = job->a;
+    const gp_each_object_kernel_args *a = job->a;
     int item = job->share.item;
-    uint32_t slots = a->index.windows[item].slots;
-    if (a->args.kind == GP_CENSUS_COUNT || !slots)
-        return before + slots;
-    gp_records records = gp_census_records(a, item);
-    GP_ISA(gp_records_gather)(&a->index, item, records, &geometry_only, NULL, cpu);
-    if (a->args.kind == GP_CENSUS_CENTRES) {
-        for (uint32_t slot = 0; slot < slots; slot++) {
-            uint32_t *centre = gp_census_centre(a, item, slot);
+    uint32_t places = a->index.ranges[item].places;
+    if (a->args.kind == GP_EACH_OBJECT_COUNT || !places)
+        return before + places;
+    gp_totals totals = gp_item_totals(a, item);
+    GP_ISA(gp_totals_gather)(&a->index, item, totals, &geometry_only, NULL, cpu);
+    if (a->args.kind == GP_EACH_OBJECT_CENTRES) {
+        for (uint32_t place = 0; place < places; place++) {
+            uint32_t *centre = gp_object_centre(a, item, place);
             if (centre)
                 ++*centre;
         }
         return 0;
     }
-    for (uint32_t slot = 0; slot < slots; slot++)
-        gp_record_keys(records, slot)[GP_KEY_NEW_LABEL] =
-            gp_census_keeps(a, records, slot) ? (uint32_t)++before : 0;
+    for (uint32_t place = 0; place < places; place++)
+        gp_object_maxima(totals, place)[GP_NEW_LABEL] =
+            gp_object_passes(a, totals, place) ? (uint32_t)++before : 0;
     job->ranks = gp_ranks_of(&a->index, item);
     gp_cpu_for(cpu, job->share.parts, renumber_part, job);
     return before;
 }
 
-void GP_ISA(gp_census_whole)(const gp_call *call, gp_cpu *cpu) {
-    gp_census_launch a = gp_census_launch_of(call);
+void GP_ISA(gp_each_object_whole)(const gp_call *call, gp_cpu *cpu) {
+    gp_each_object_kernel_args a = gp_each_object_kernel_args_of(call);
     for (int item = 0; item < *call->items.count; item++) {
         item_job job = {.a = &a,
                         .share = {&a.index, item, 0, GP_ISA(gp_index_parts)(&a.index, cpu)}};
-        const gp_window *window = &a.index.windows[item];
-        if (a.args.kind != GP_CENSUS_COUNT)
+        const gp_label_range *range = &a.index.ranges[item];
+        if (a.args.kind != GP_EACH_OBJECT_COUNT)
             gp_cpu_for(cpu, job.share.parts, clear_part, &job);
         uint64_t objects = 0;
         uint32_t from = 0;
         do {
             GP_ISA(gp_index_build)(&a.index, item, from, cpu);
-            objects = take_window(&job, objects, cpu);
-            from = window->last + 1;
-        } while (!gp_window_is_last(window));
-        if (a.args.kind == GP_CENSUS_COUNT)
+            objects = take_range(&job, objects, cpu);
+            from = range->last + 1;
+        } while (!gp_label_range_is_last(range));
+        if (a.args.kind == GP_EACH_OBJECT_COUNT)
             *(uint64_t *)gp_view_row(&a.out, item, 0) = objects;
     }
 }

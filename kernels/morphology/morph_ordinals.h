@@ -1,8 +1,8 @@
-/* Passes over rows, from which the CPU code builds every window. They work on keys: integers as
- * wide as the samples, such that the sample wanted has the greatest key. A row of keys in scratch
- * memory is a line, and has room for whole vectors. */
-#ifndef GP_KERNELS_MORPH_KEYS_H
-#define GP_KERNELS_MORPH_KEYS_H
+/* Passes over rows, from which the CPU code builds every window. They work on ordinals: integers as
+ * wide as the samples, such that the sample wanted has the greatest ordinal. A row of ordinals in
+ * scratch memory is a line, and has room for whole vectors. */
+#ifndef GP_KERNELS_MORPH_ORDINALS_H
+#define GP_KERNELS_MORPH_ORDINALS_H
 
 #include "kernels/common/vector.h"
 #include "kernels/morphology/morph.h"
@@ -20,14 +20,14 @@ typedef GP_VECTOR_OF(int16_t) vector_i16;
 typedef struct {
     gp_dtype dtype;
     size_t row_bytes;
-    uint32_t flip;  /* the bits of a sample that its key inverts, repeated to fill the word */
-    uint32_t least; /* the key that stands for no sample, likewise */
-} key_rule;
+    uint32_t flip;  /* the bits of a sample that its ordinal inverts, repeated to fill the word */
+    uint32_t least; /* the ordinal that stands for no sample, likewise */
+} ordinal_rule;
 
-/* Keys are signed, except those of one byte: that is what SSE2 has maxima for. */
-static inline key_rule key_rule_of(const gp_view *view, bool erode) {
+/* Ordinals are signed, except those of one byte: that is what SSE2 has maxima for. */
+static inline ordinal_rule ordinal_rule_of(const gp_view *view, bool erode) {
     uint32_t least = view->dtype == GP_U8 ? 0 : view->dtype == GP_U16 ? 0x80008000U : 0x80000000U;
-    return (key_rule){
+    return (ordinal_rule){
         .dtype = view->dtype,
         .row_bytes = (size_t)view->width * gp_dtype_bytes(view->dtype),
         .flip = (view->dtype == GP_F32 ? 0 : least) ^ (erode ? UINT32_MAX : 0),
@@ -78,33 +78,34 @@ GP_INLINE gp_vu32 order_floats(gp_vu32 bits) {
     return bits ^ ((gp_vu32)((gp_vi32)bits >> 31) & 0x7FFFFFFFU);
 }
 
-/* In that order this many NaNs lie beyond each infinity. Adding it wraps the high ones round. */
+/* In that order this many NaNs lie beyond each infinity. Adding it wraps those above +infinity
+ * round to the bottom, so that every NaN loses to every number. */
 #define NANS_OF_ONE_SIGN 0x7FFFFFU
 
-GP_INLINE gp_vu32 to_keys(gp_dtype dtype, uint32_t flip, gp_vu32 samples) {
+GP_INLINE gp_vu32 to_ordinals(gp_dtype dtype, uint32_t flip, gp_vu32 samples) {
     if (dtype == GP_F32)
         return (order_floats(in_register(samples)) ^ flip) + NANS_OF_ONE_SIGN;
     return samples ^ flip;
 }
 
-GP_INLINE gp_vu32 to_samples(gp_dtype dtype, uint32_t flip, gp_vu32 keys) {
+GP_INLINE gp_vu32 to_samples(gp_dtype dtype, uint32_t flip, gp_vu32 ordinals) {
     if (dtype == GP_F32)
-        return order_floats((keys - NANS_OF_ONE_SIGN) ^ flip);
-    return keys ^ flip;
+        return order_floats((ordinals - NANS_OF_ONE_SIGN) ^ flip);
+    return ordinals ^ flip;
 }
 
 /* The image less a maximum, or a minimum less the image. */
-GP_INLINE gp_vu32 difference(gp_dtype dtype, uint32_t flip, gp_vu32 image, gp_vu32 keys) {
+GP_INLINE gp_vu32 difference(gp_dtype dtype, uint32_t flip, gp_vu32 image, gp_vu32 ordinals) {
     if (dtype == GP_F32) {
-        gp_vu32 signed_result = order_floats(keys - NANS_OF_ONE_SIGN);
+        gp_vu32 signed_result = order_floats(ordinals - NANS_OF_ONE_SIGN);
         return (gp_vu32)((gp_vf32)(image ^ (flip & 0x80000000U)) - (gp_vf32)signed_result);
     }
     image ^= flip;
     if (dtype == GP_U8)
-        return (gp_vu32)((gp_vu8)image - (gp_vu8)keys);
+        return (gp_vu32)((gp_vu8)image - (gp_vu8)ordinals);
     if (dtype == GP_U16)
-        return (gp_vu32)((gp_vu16)image - (gp_vu16)keys);
-    return image - keys;
+        return (gp_vu32)((gp_vu16)image - (gp_vu16)ordinals);
+    return image - ordinals;
 }
 
 typedef struct {
@@ -112,15 +113,15 @@ typedef struct {
     int count;
 } sources;
 
-/* The greatest keys at one place in lines, or in rows of samples if `convert`. */
+/* The greatest ordinals at one place in lines, or in rows of samples if `convert`. */
 GP_INLINE gp_vu32 greatest(gp_dtype dtype, const sources *from, int count, size_t x, bool convert,
                            uint32_t flip) {
     gp_vu32 best = {0};
 #pragma GCC unroll 8
     for (int i = 0; i < count; i++) {
-        gp_vu32 keys =
-            convert ? to_keys(dtype, flip, load(from->at[i] + x)) : load(from->at[i] + x);
-        best = i ? greater(dtype, best, keys) : keys;
+        gp_vu32 ordinals =
+            convert ? to_ordinals(dtype, flip, load(from->at[i] + x)) : load(from->at[i] + x);
+        best = i ? greater(dtype, best, ordinals) : ordinals;
     }
     return best;
 }
@@ -163,13 +164,13 @@ typedef struct {
     char bytes[VECTOR];
 } short_row;
 
-static __attribute__((noinline)) const char *lengthen(const key_rule *rule, const char *row,
+static __attribute__((noinline)) const char *lengthen(const ordinal_rule *rule, const char *row,
                                                       short_row *copy) {
     *copy = (short_row){{0}};
     return memcpy(copy->bytes, row, rule->row_bytes);
 }
 
-GP_INLINE void gather_as(gp_dtype dtype, int count, const key_rule *rule, char *to,
+GP_INLINE void gather_as(gp_dtype dtype, int count, const ordinal_rule *rule, char *to,
                          const char *line, const sources *rows) {
     sources from = first_sources(rows, count);
     uint32_t flip = rule->flip;
@@ -183,8 +184,8 @@ GP_INLINE void gather_as(gp_dtype dtype, int count, const key_rule *rule, char *
 }
 
 /* Makes `to` the greatest of some rows of samples and of `line`, which may be `to` or NULL. Like
- * `advance`, it spoils the rest of a first vector that the row does not fill. */
-static void gather(const key_rule *rule, char *to, const char *line, const sources *rows) {
+ * `advance`, it may overwrite a whole vector of `to` even if the row is shorter. */
+static void gather(const ordinal_rule *rule, char *to, const char *line, const sources *rows) {
     short_row copies[MAX_SOURCES];
     sources lengthened;
     if (rule->row_bytes < VECTOR) {
@@ -196,24 +197,24 @@ static void gather(const key_rule *rule, char *to, const char *line, const sourc
     WITH_COUNT(gather_as, rule->dtype, rows->count, rule, to, line, rows);
 }
 
-GP_INLINE void advance_vector(gp_dtype dtype, char *to, char *running, gp_vu32 so_far, gp_vu32 keys,
-                              gp_vu32 other) {
-    gp_vu32 best = greater(dtype, so_far, keys);
+GP_INLINE void advance_vector(gp_dtype dtype, char *to, char *running, gp_vu32 so_far,
+                              gp_vu32 ordinals, gp_vu32 other) {
+    gp_vu32 best = greater(dtype, so_far, ordinals);
     store(running, best);
     store(to, greater(dtype, best, other));
 }
 
-GP_INLINE void advance_as(gp_dtype dtype, const key_rule *rule, char *to, char *running,
+GP_INLINE void advance_as(gp_dtype dtype, const ordinal_rule *rule, char *to, char *running,
                           const char *so_far, const char *row, const char *other) {
     uint32_t flip = rule->flip;
     EACH_VECTOR(x, GP_MAX(rule->row_bytes, VECTOR),
                 advance_vector(dtype, to + x, running + x, load(so_far + x),
-                               to_keys(dtype, flip, load(row + x)), load(other + x)));
+                               to_ordinals(dtype, flip, load(row + x)), load(other + x)));
 }
 
 /* Makes `running` the greater of the line `so_far` and a row of samples, and `to` the greater of
  * that and the line `other`. */
-static void advance(const key_rule *rule, char *to, char *running, const char *so_far,
+static void advance(const ordinal_rule *rule, char *to, char *running, const char *so_far,
                     const char *row, const char *other) {
     short_row copy;
     if (rule->row_bytes < VECTOR)
@@ -229,11 +230,11 @@ GP_INLINE void join_as(gp_dtype dtype, int count, char *to, const sources *lines
 
 /* Makes `to` the greatest of some lines, in whole vectors. Those that overlap it must start at it
  * or after it. */
-static void join(const key_rule *rule, char *to, const sources *lines, size_t bytes) {
+static void join(const ordinal_rule *rule, char *to, const sources *lines, size_t bytes) {
     WITH_COUNT(join_as, rule->dtype, lines->count, to, lines, bytes);
 }
 
-/* The vector that starts `n` 32-bit keys into `low` and goes on into `high`. */
+/* The vector that starts `n` 32-bit ordinals into `low` and goes on into `high`. */
 #if defined(GP_FOR_AVX512)
 #define SHIFTED(low, high, n) (gp_vu32) _mm512_alignr_epi32((__m512i)(high), (__m512i)(low), n)
 #elif defined(GP_FOR_AVX2)
@@ -245,10 +246,11 @@ static void join(const key_rule *rule, char *to, const sources *lines, size_t by
                               : _mm256_alignr_epi8(MIDDLE(low, high), (__m256i)(low), 4 * (n))))
 #endif
 
-/* Makes each key of a line the greatest of several from there on, in registers, if the machine and
- * the type allow that and the window is no shorter. Returns how many bytes a key then stands for.
+/* Makes each ordinal of a line the greatest of several from there on, in registers, if the CPU and
+ * the type allow that and the window is no shorter. Returns how many bytes an ordinal then stands
+ * for.
  */
-static size_t widen(const key_rule *rule, char *line, size_t bytes, size_t window_bytes) {
+static size_t widen(const ordinal_rule *rule, char *line, size_t bytes, size_t window_bytes) {
     size_t sample_bytes = gp_dtype_bytes(rule->dtype);
 #ifdef SHIFTED
     enum { WIDENED_BYTES = 16 * 4 };
@@ -270,7 +272,7 @@ static size_t widen(const key_rule *rule, char *line, size_t bytes, size_t windo
 #endif
 }
 
-GP_INLINE void finish_as(gp_dtype dtype, int count, const key_rule *rule, char *out,
+GP_INLINE void finish_as(gp_dtype dtype, int count, const ordinal_rule *rule, char *out,
                          const char *image, const sources *lines) {
     sources from = first_sources(lines, count);
     uint32_t flip = rule->flip;
@@ -287,7 +289,7 @@ GP_INLINE void finish_as(gp_dtype dtype, int count, const key_rule *rule, char *
 
 /* Writes a row of samples: the greatest of some lines, or its difference from a row of the image
  * unless that is NULL. */
-static void finish(const key_rule *rule, char *out, const char *image, const sources *lines) {
+static void finish(const ordinal_rule *rule, char *out, const char *image, const sources *lines) {
     short_row copy, result;
     bool is_short = rule->row_bytes < VECTOR;
     if (is_short && image)
@@ -298,8 +300,8 @@ static void finish(const key_rule *rule, char *out, const char *image, const sou
         memcpy(out, to, rule->row_bytes);
 }
 
-/* Fills whole vectors with the key of no sample. */
-GP_INLINE void clear(const key_rule *rule, char *to, size_t bytes) {
+/* Fills whole vectors with the ordinal of no sample. */
+GP_INLINE void clear(const ordinal_rule *rule, char *to, size_t bytes) {
     gp_vu32 least = (gp_vu32){0} + rule->least;
     for (size_t x = 0; x < bytes; x += VECTOR)
         store(to + x, least);
