@@ -10,7 +10,7 @@
 
 enum { BINS = 16 };
 
-typedef int16_t histogram __attribute__((vector_size(2 * BINS), aligned(2), may_alias));
+typedef int16_t histogram __attribute__((vector_size(2 * BINS), GP_LOOSE_VECTOR(2)));
 
 _Static_assert((1 + BINS) * sizeof(histogram) == GP_HISTOGRAM_COLUMN_BYTES, "a column's size");
 
