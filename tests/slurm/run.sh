@@ -75,7 +75,8 @@ MpiDefault=none
 ProctrackType=proctrack/linuxproc
 TaskPlugin=task/none
 SelectType=select/cons_tres
-SelectTypeParameters=CR_CPU
+SelectTypeParameters=CR_CPU_Memory
+DefMemPerCPU=100
 SlurmdParameters=config_overrides
 GresTypes=gpu
 NodeName=localhost NodeAddr=127.0.0.1 CPUs=24 RealMemory=65536 Gres=gpu:3
@@ -123,6 +124,45 @@ submit_and_wait() {
     await "the jobs" queue_is_empty
 }
 
+# usage: has JOB PATTERN...
+has() {
+    local job
+    job=$(scontrol --oneliner show job "$1")
+    for pattern in "${@:2}"; do
+        if [[ $pattern == !* ]]; then
+            [[ $job != *${pattern#!}* ]] || return 1
+        else
+            [[ $job == *$pattern* ]] || return 1
+        fi
+    done
+}
+
+# usage: submit_with SBATCH-OPTION...
+# The jobs only note their arguments. Sets `array` and `collector`.
+submit_with() {
+    local said
+    said=$(GPIPE=/bin/echo GPIPE_GRES=gpu:1 "$top/graphs/slurm/submit.sh" 3 "$@" -- graph.yaml)
+    array=$(sed -n 's/^shards: //p' <<<"$said")
+    collector=$(sed -n 's/^collector: //p' <<<"$said")
+    await "the jobs" queue_is_empty
+    expect "with $*, the collector ran once, with no GPU" \
+        has "$collector" JobState=COMPLETED '!ArrayJobId' '!gpu:' '!gres/gpu'
+}
+
+try_options() {
+    submit_with --time=5
+    expect "the shards have their defaults" has "$array" CPUs/Task=8 MinMemoryNode=16G gpu:1
+    expect "and so has the collector" has "$collector" CPUs/Task=1 MinMemoryNode=4G
+    submit_with --mem-per-cpu 1G --array=0-2%2
+    expect "the array is throttled" has "$array" ArrayTaskThrottle=2 MinMemoryCPU=1G
+    expect "the collector's memory is per CPU" has "$collector" MinMemoryCPU=1G
+    submit_with --mem-per-gpu=2G --cpus-per-gpu 3 -G 1 -a0-2%1
+    expect "memory and CPUs are per GPU" has "$array" 'MemPerTres=*2048' 'CpusPerTres=*3'
+    expect "a shard uses those CPUs" grep -q -- "cuda --threads 3" "gpipe-${array}_2.log"
+    SBATCH_MEM_PER_CPU=1G submit_with -c 2 --gpus-per-node=1
+    expect "the environment counts too" has "$array" CPUs/Task=2 MinMemoryCPU=1G
+}
+
 start_slurm
 make_batch
 backend=cpu
@@ -149,3 +189,5 @@ submit_and_wait out=broken
 expect "a failed shard names its file" grep -q "A 5.tif" "gpipe-${array}_1.log"
 expect "and cancels the collector" grep -q JobState=CANCELLED <(scontrol show job "$collector")
 expect "so no table is written" test ! -e broken/all.csv
+
+try_options
