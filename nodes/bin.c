@@ -63,6 +63,8 @@ static const gp_value *bin_lower(gp_builder *builder, const void *raw) {
         return gp_reject(builder, "size",
                          "no whole block of Z%d Y%d X%d fits in '%s' (%s); make 'size' smaller",
                          args.z, args.y, args.x, p->in.id, gp_shape_phrase(in->image.shape).text);
+    if (args.kind != GP_BIN_MAX)
+        in = gp_lower_float_check(builder, in);
     return gp_emit(builder, &(gp_step_spec){
                                 .op = &gp_op_bin,
                                 .out = out,

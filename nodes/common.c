@@ -182,33 +182,43 @@ const gp_value *gp_lower_expand(gp_builder *builder, const gp_value *value, gp_s
     return gp_emit(builder, &step);
 }
 
-static const gp_value *convert(gp_builder *builder, const gp_value *value, gp_dtype dtype,
-                               bool exact_labels) {
-    if (!value || value->image.dtype == dtype)
-        return value;
-    bool can_clip = dtype != GP_F32 && (value->image.dtype == GP_F32 ||
-                                        gp_convert_top(value->image.dtype) > gp_convert_top(dtype));
-    bool labels = value->image.kind == GP_KIND_LABELS;
-    gp_finding finding = labels ? GP_FINDING_OVERFLOW : GP_FINDING_CLIPPED;
+static const gp_value *emit_convert(gp_builder *builder, const gp_value *value, gp_dtype dtype,
+                                    gp_finding finding) {
     gp_convert_args args = {0};
-    return gp_emit(builder,
-                   &(gp_step_spec){
-                       .op = &gp_op_convert,
-                       .out = gp_image_like(&value->image, dtype),
-                       .in = {{.value = value}},
-                       .inputs = 1,
-                       .args = &args,
-                       .args_bytes = sizeof args,
-                       .local = true,
-                       .in_place = true,
-                       .finding = can_clip || (labels && exact_labels) ? finding : GP_FINDING_NONE,
-                   });
+    return gp_emit(builder, &(gp_step_spec){
+                                .op = &gp_op_convert,
+                                .out = gp_image_like(&value->image, dtype),
+                                .in = {{.value = value}},
+                                .inputs = 1,
+                                .args = &args,
+                                .args_bytes = sizeof args,
+                                .local = true,
+                                .in_place = true,
+                                .finding = finding,
+                            });
 }
 
 const gp_value *gp_lower_convert(gp_builder *builder, const gp_value *value, gp_dtype dtype) {
-    return convert(builder, value, dtype, false);
+    if (!value || value->image.dtype == dtype)
+        return value;
+    gp_dtype from = value->image.dtype;
+    if (dtype == GP_F32)
+        return emit_convert(builder, value, dtype,
+                            from == GP_U32 ? GP_FINDING_ROUNDED : GP_FINDING_NONE);
+    bool can_clip = from == GP_F32 || gp_convert_top(from) > gp_convert_top(dtype);
+    bool labels = value->image.kind == GP_KIND_LABELS;
+    gp_finding finding = labels ? GP_FINDING_OVERFLOW : GP_FINDING_CLIPPED;
+    return emit_convert(builder, value, dtype, can_clip ? finding : GP_FINDING_NONE);
 }
 
 const gp_value *gp_lower_retype(gp_builder *builder, const gp_value *value, gp_dtype dtype) {
-    return convert(builder, value, dtype, true);
+    if (value && value->image.kind == GP_KIND_LABELS && dtype == GP_F32)
+        return emit_convert(builder, value, dtype, GP_FINDING_OVERFLOW);
+    return gp_lower_convert(builder, value, dtype);
+}
+
+const gp_value *gp_lower_float_check(gp_builder *builder, const gp_value *value) {
+    if (!value || value->image.dtype != GP_U32)
+        return value;
+    return emit_convert(builder, value, GP_U32, GP_FINDING_ROUNDED);
 }

@@ -50,10 +50,14 @@ const gp_value *gp_input_labels(gp_builder *builder, const char *param, gp_port 
 const gp_value *gp_lower_expand(gp_builder *builder, const gp_value *value, gp_shape shape);
 
 /* `value` in another type, rounded half to even and saturated, with a warning if that clips (an
- * error for labels). Itself if it has that type. */
+ * error for labels), or if float32 rounds a label. Itself if it has that type. */
 const gp_value *gp_lower_convert(gp_builder *builder, const gp_value *value, gp_dtype dtype);
 
 /* The same for a type that the user chose: a label that float32 would round is an error too. */
 const gp_value *gp_lower_retype(gp_builder *builder, const gp_value *value, gp_dtype dtype);
+
+/* For a step that reads labels itself but gives float32: the same samples, with the warning that
+ * gp_lower_convert would give. Other types are returned as they are. */
+const gp_value *gp_lower_float_check(gp_builder *builder, const gp_value *value);
 
 #endif

@@ -38,6 +38,8 @@ static const gp_value *convert_lower(gp_builder *builder, const void *raw) {
     gp_image out = gp_image_like(&in->image, p->dtype);
     if (!p->range.rows)
         return gp_redescribe(builder, gp_lower_retype(builder, in, p->dtype), &out);
+    if (p->dtype == GP_F32)
+        in = gp_lower_float_check(builder, in);
     gp_convert_args args = {
         .scaled = true,
         .low = p->range.at[0],

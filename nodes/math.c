@@ -31,8 +31,9 @@ static const gp_value *math_lower(gp_builder *builder, const void *raw) {
         .local = true,
     };
     for (int i = 0; i < step.inputs; i++) {
-        step.in[i].value = gp_input(builder, expr->images.at[i]);
-        args.masks |= (uint32_t)(step.in[i].value->image.kind == GP_KIND_MASK) << i;
+        const gp_value *in = gp_input(builder, expr->images.at[i]);
+        args.masks |= (uint32_t)(in->image.kind == GP_KIND_MASK) << i;
+        step.in[i].value = in->image.dtype == GP_U32 ? gp_lower_convert(builder, in, GP_F32) : in;
     }
     const gp_image *first = &gp_input(builder, expr->images.at[0])->image;
     step.in_place = first->dtype == step.out.dtype &&

@@ -38,6 +38,7 @@ typedef enum {
     GP_FINDING_NONE,
     GP_FINDING_CLIPPED,  /* samples that were clipped: a warning */
     GP_FINDING_OVERFLOW, /* labels that do not fit the output's type: an error */
+    GP_FINDING_ROUNDED,  /* samples whose label float32 cannot hold: a warning */
     GP_FINDING_LEVEL     /* the bits of a double: an automatic threshold, for the report */
 } gp_finding;
 

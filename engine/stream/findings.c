@@ -48,7 +48,8 @@ bool gp_findings_add(gp_findings *findings, const gp_work *work, const char *map
                 continue;
             if (step->spec.finding == GP_FINDING_OVERFLOW && counts[i])
                 return overflow(findings, step, items[i], error);
-            if (step->spec.finding == GP_FINDING_CLIPPED)
+            if (step->spec.finding == GP_FINDING_CLIPPED ||
+                step->spec.finding == GP_FINDING_ROUNDED)
                 findings->totals[step->value.index] += (int64_t)counts[i];
             if (step->spec.finding == GP_FINDING_LEVEL && io->level) {
                 double level;
@@ -63,12 +64,18 @@ bool gp_findings_add(gp_findings *findings, const gp_work *work, const char *map
 void gp_findings_warn(const gp_findings *findings, const gp_stream_io *io) {
     for (int s = 0; s < findings->program->step_count; s++) {
         const gp_step *step = findings->program->steps[s];
-        int64_t clipped = findings->totals[s];
-        if (!clipped)
+        int64_t count = findings->totals[s];
+        if (!count)
             continue;
         gp_error warning;
-        gp_fail(&warning, GP_OK, "%" PRId64 " sample%s clipped to the range of %s", clipped,
-                clipped == 1 ? " was" : "s were", gp_dtype_names[step->spec.out.dtype]);
+        if (step->spec.finding == GP_FINDING_ROUNDED)
+            gp_fail(&warning, GP_OK,
+                    "float32 rounds the labels of %" PRId64 " sample%s, because they are over "
+                    "16777216; renumber the objects first with `filter_objects`",
+                    count, count == 1 ? "" : "s");
+        else
+            gp_fail(&warning, GP_OK, "%" PRId64 " sample%s clipped to the range of %s", count,
+                    count == 1 ? " was" : "s were", gp_dtype_names[step->spec.out.dtype]);
         gp_graph_locate(findings->program->graph, step->node, "dtype", &warning);
         gp_log_say(step->shared ? io->common_log : io->log, GP_LOG_WARNING, "%s", warning.text);
     }

@@ -1,6 +1,7 @@
 /* Changes the type of samples: from those of images and labels, to those and int16. Floats round
  * half to even and saturate, NaN giving 0. Float to float leaves one pattern of NaN. The finding
- * counts the samples that were clipped, and the labels that a float does not hold exactly. */
+ * counts the samples that were clipped, or the labels that a float does not hold exactly. From
+ * uint32 to uint32 it copies the labels and counts those all the same. */
 #ifndef GP_KERNELS_CONVERT_H
 #define GP_KERNELS_CONVERT_H
 
@@ -55,6 +56,10 @@ GP_INLINE int gp_convert_sample(const void *in, gp_dtype from, void *out, gp_dty
     if (to == GP_F32) {
         gp_convert_store(out, to, x, value == value ? gp_float_bits(value) : 0x7FC00000U);
         return from == GP_U32 && !scaled && (double)value != exact;
+    }
+    if (from == GP_U32 && to == GP_U32 && !scaled) {
+        gp_convert_store(out, to, x, ((const uint32_t *)in)[x]);
+        return (double)value != exact;
     }
     /* Adding 1.5 * 2^52, or 2^23, rounds half to even and leaves the integer in the low bits. */
     if (wide) {
