@@ -5,10 +5,11 @@
 #include "kernels/edges/hysteresis.h"
 #include "kernels/linear/floats.h"
 
-enum { BAND_SAMPLES = 1 << 18 };
+enum { BAND_SAMPLES = 1 << 18, WORDS_BETWEEN_ASKING = 65536 };
 
 typedef struct {
     const gp_call *call;
+    const gp_cpu *cpu;
     int band_rows, bands; /* of each item */
 } hysteresis_job;
 
@@ -80,7 +81,9 @@ GP_INLINE word_place *reach_neighbours(const band *b, word_place *top, word_plac
     return top;
 }
 
-static void flood_from_row(band b, int y) {
+/* Returns early if the run is cancelled: from a seam, one edge may wind over the whole plane. */
+static void flood_from_row(band b, int y, const gp_cpu *cpu) {
+    uint32_t visited = 0;
     const gp_edge_word *row = b.words + (int64_t)y * b.across;
     for (int column = 0; column < b.across; column++) {
         if (!row[column].strong)
@@ -88,6 +91,8 @@ static void flood_from_row(band b, int y) {
         word_place *top = b.stack;
         *top++ = (word_place){column, y};
         while (top > b.stack) {
+            if (++visited % WORDS_BETWEEN_ASKING == 0 && gp_cpu_cancelled(cpu))
+                return;
             top--;
             top = reach_neighbours(&b, top, *top);
         }
@@ -119,16 +124,17 @@ static void flood_band(void *context, int64_t index, void *scratch) {
                   b.across, row);
     }
     for (int y = b.y0; y < b.y1; y++)
-        flood_from_row(b, y);
+        flood_from_row(b, y, j->cpu);
 }
 
 static void flood_seams(void *context, int64_t item, void *scratch) {
     (void)scratch;
     const hysteresis_job *j = context;
     band plane = rows_of(j->call, (int)item, 0, j->call->out.height);
-    for (int y = j->band_rows; y < plane.y1; y += j->band_rows) {
-        flood_from_row(plane, y - 1);
-        flood_from_row(plane, y);
+    for (int y = j->band_rows; y < plane.y1 && !gp_cpu_cancelled(j->cpu); y += j->band_rows) {
+        flood_from_row(plane, y - 1, j->cpu);
+        if (!gp_cpu_cancelled(j->cpu))
+            flood_from_row(plane, y, j->cpu);
     }
 }
 
@@ -165,7 +171,8 @@ static void mask_band(void *context, int64_t index, void *scratch) {
 }
 
 void GP_ISA(gp_hysteresis_whole)(const gp_call *call, gp_cpu *cpu) {
-    hysteresis_job j = {.call = call, .band_rows = GP_MAX(BAND_SAMPLES / call->out.width, 32)};
+    hysteresis_job j = {
+        .call = call, .cpu = cpu, .band_rows = GP_MAX(BAND_SAMPLES / call->out.width, 32)};
     j.bands = GP_CEIL_DIV(call->out.height, j.band_rows);
     int64_t tasks = (int64_t)j.bands * *call->items.count;
     gp_cpu_for(cpu, tasks, flood_band, &j);

@@ -12,11 +12,12 @@ static gp_range own_samples(const gp_part *part) {
 
 static void find_highest(const gp_part *part) {
     const uint32_t *labels = gp_view_row(&part->call->in[0], part->item, 0);
-    gp_range samples = own_samples(part);
     uint32_t highest = 0;
+    for (gp_range rest = own_samples(part), chunk; gp_part_next_chunk(part, &rest, &chunk);) {
 #pragma omp simd reduction(max : highest)
-    for (int64_t i = samples.begin; i < samples.end; i++)
-        highest = GP_MAX(highest, labels[i]);
+        for (int64_t i = chunk.begin; i < chunk.end; i++)
+            highest = GP_MAX(highest, labels[i]);
+    }
     highest_by_part(part)[part->index] = highest;
 }
 
@@ -26,10 +27,11 @@ static void append(const gp_part *part) {
     uint32_t *out = gp_view_row(&part->call->out, part->item, 0), highest = 0;
     for (int i = 0; i < part->count; i++)
         highest = GP_MAX(highest, highest_by_part(part)[i]);
-    gp_range samples = own_samples(part);
+    for (gp_range rest = own_samples(part), chunk; gp_part_next_chunk(part, &rest, &chunk);) {
 #pragma omp simd
-    for (int64_t i = samples.begin; i < samples.end; i++)
-        out[i] = gp_append_label(first[i], second[i], highest);
+        for (int64_t i = chunk.begin; i < chunk.end; i++)
+            out[i] = gp_append_label(first[i], second[i], highest);
+    }
 }
 
 void GP_ISA(gp_append_whole)(const gp_call *call, gp_cpu *cpu) {

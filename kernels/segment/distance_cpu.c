@@ -134,17 +134,17 @@ static void envelope_group(const line_sweep *s, int64_t line, int count) {
     }
 }
 
-static void sweep_chunk(line_sweep s, int64_t first, int count) {
+static void sweep_chunk(const gp_part *part, line_sweep s, int64_t first, int count) {
     bool far[CHUNK_LINES / GP_SWEEP_GROUP] = {false};
     int searched = count / LANES * LANES;
     if (searched < count)
         far[searched / GP_SWEEP_GROUP] = true;
-    for (int i = 0; i < s.shape.length; i++)
+    for (int i = 0; i < s.shape.length && !gp_part_stops_at(part, i); i++)
         for (int k = 0; k < searched; k += LANES)
             if (!far[k / GP_SWEEP_GROUP] && !search(&s, first + k, i))
                 far[k / GP_SWEEP_GROUP] = true;
     for (int k = 0; k < count; k += GP_SWEEP_GROUP)
-        if (far[k / GP_SWEEP_GROUP])
+        if (far[k / GP_SWEEP_GROUP] && !gp_cpu_cancelled(part->cpu))
             envelope_group(&s, first + k, GP_MIN(count - k, GP_SWEEP_GROUP));
 }
 
@@ -156,8 +156,9 @@ static void sweep_part(const gp_part *part) {
                     *(const gp_sweep_args *)call->args, part->scratch};
     gp_range groups = gp_part_range(part, GP_CEIL_DIV(s.shape.lines, GP_SWEEP_GROUP));
     int64_t end = GP_MIN(groups.end * GP_SWEEP_GROUP, s.shape.lines);
-    for (int64_t line = groups.begin * GP_SWEEP_GROUP; line < end; line += CHUNK_LINES)
-        sweep_chunk(s, line, (int)GP_MIN(end - line, CHUNK_LINES));
+    for (int64_t line = groups.begin * GP_SWEEP_GROUP; line < end && !gp_cpu_cancelled(part->cpu);
+         line += CHUNK_LINES)
+        sweep_chunk(part, s, line, (int)GP_MIN(end - line, CHUNK_LINES));
 }
 
 void GP_ISA(gp_distance_sweep_whole)(const gp_call *call, gp_cpu *cpu) {

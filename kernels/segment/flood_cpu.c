@@ -11,9 +11,10 @@
 /* In place of the steps of a pixel that the water has not reached. */
 #define UNTOUCHED UINT32_MAX
 
-enum { BAND_SAMPLES = 32768 };
+enum { BAND_SAMPLES = 32768, STEPS_BETWEEN_ASKING = 65536 };
 
 typedef struct {
+    const gp_cpu *cpu;
     uint64_t *costs;
     uint32_t *out;
     const uint32_t *seeds;
@@ -50,7 +51,7 @@ GP_INLINE void prepare_row(const gp_part *part, int row, gp_dtype dtype) {
 static void prepare(const gp_part *part) {
     gp_dtype dtype = part->call->in[GP_FLOOD_HEIGHTS].dtype;
     gp_range rows = gp_part_range(part, gp_item_rows(part->call));
-    for (int row = (int)rows.begin; row < rows.end; row++)
+    for (int row = (int)rows.begin; row < rows.end && !gp_part_stops_at(part, row); row++)
         if (dtype == GP_F32)
             prepare_row(part, row, GP_F32);
         else
@@ -87,12 +88,20 @@ GP_INLINE void enqueue(flood *f, uint32_t pixel) {
     digit_push(near ? f->fine : f->coarse, near ? level & 0xFFFF : level >> 16, f->out, pixel);
 }
 
+/* Counts a step along a list, which may hold most of an item's pixels. */
+GP_INLINE bool is_cancelled(const flood *f, uint32_t *steps) {
+    return __builtin_expect(++*steps % STEPS_BETWEEN_ASKING == 0, 0) && gp_cpu_cancelled(f->cpu);
+}
+
+/* The list of the lowest level; GP_FLOOD_NONE if the queue is empty or the run is cancelled. */
 static uint32_t take_lowest(flood *f) {
     uint32_t list = digit_take(f->fine);
     if (list != GP_FLOOD_NONE || (list = digit_take(f->coarse)) == GP_FLOOD_NONE)
         return list;
     f->prefix = (uint32_t)(f->costs[list] >> 48);
-    while (list != GP_FLOOD_NONE) {
+    for (uint32_t steps = 0; list != GP_FLOOD_NONE;) {
+        if (is_cancelled(f, &steps))
+            return GP_FLOOD_NONE;
         uint32_t next = f->out[list];
         enqueue(f, list);
         list = next;
@@ -133,10 +142,14 @@ GP_INLINE uint32_t spread(flood *f, uint32_t pixel, bool volume) {
 }
 
 GP_INLINE void drain(flood *f, bool volume) {
+    uint32_t steps = 0;
     for (uint32_t pixel; (pixel = take_lowest(f)) != GP_FLOOD_NONE;) {
-        for (f->tail = pixel; f->out[f->tail] != GP_FLOOD_NONE;)
-            f->tail = f->out[f->tail];
+        for (f->tail = pixel; f->out[f->tail] != GP_FLOOD_NONE; f->tail = f->out[f->tail])
+            if (is_cancelled(f, &steps))
+                return;
         while (pixel != GP_FLOOD_NONE) {
+            if (is_cancelled(f, &steps))
+                return;
             uint32_t source = spread(f, pixel, volume), next = f->out[pixel];
             f->out[pixel] = f->seeds[pixel] ? f->seeds[pixel] : f->out[source];
             pixel = next;
@@ -175,9 +188,12 @@ static void flood_band(flood *f, const gp_part *part, gp_range band) {
     gp_range roots = {first[band.begin], first[band.end]};
     int64_t gap = f->depth > 1 ? f->height : 1, end = band.end, rows = gp_item_rows(part->call);
     f->prefix = 0;
-    for (int64_t row = band.begin; row < end; row++)
+    for (int64_t row = band.begin; row < end; row++) {
+        if (gp_part_stops_at(part, row))
+            return;
         if (sow_row(f, part, (int)row, roots))
             end = GP_MIN(GP_MAX(end, row + gap + 1), rows);
+    }
     if (f->depth > 1)
         drain(f, true);
     else
@@ -188,6 +204,7 @@ static void flood_part(const gp_part *part) {
     const gp_call *call = part->call;
     gp_flood_digit *digits = part->scratch;
     flood f = {
+        .cpu = part->cpu,
         .costs = costs_of(part),
         .out = gp_view_row(&call->out, part->item, 0),
         .seeds = gp_view_row(&call->in[GP_FLOOD_SEEDS], part->item, 0),
@@ -201,7 +218,7 @@ static void flood_part(const gp_part *part) {
         memset(&digits[i], 0, offsetof(gp_flood_digit, heads));
     gp_range rows = gp_part_range(part, gp_item_rows(call));
     int64_t band = GP_MAX(BAND_SAMPLES / f.width, f.depth > 1 ? f.height : 16);
-    for (int64_t row = rows.begin; row < rows.end; row += band)
+    for (int64_t row = rows.begin; row < rows.end && !gp_cpu_cancelled(f.cpu); row += band)
         flood_band(&f, part, (gp_range){row, GP_MIN(row + band, rows.end)});
 }
 

@@ -7,12 +7,14 @@
 /* Replaces each parent by a label. A run's parent comes before it, so it has one already. */
 static void number_components(const gp_part *part) {
     gp_forest forest = gp_forest_of(part);
-    uint32_t end = forest.first[gp_item_rows(part->call)], count = 0;
-    for (uint32_t run = 1; run < end; run++) {
-        uint32_t parent = forest.parent[run], inherited = forest.parent[parent];
-        count += parent == run;
-        forest.parent[run] = parent == run ? count : inherited;
-    }
+    gp_range rest = {1, forest.first[gp_item_rows(part->call)]}, chunk;
+    uint32_t count = 0;
+    while (gp_part_next_chunk(part, &rest, &chunk))
+        for (uint32_t run = (uint32_t)chunk.begin, end = (uint32_t)chunk.end; run < end; run++) {
+            uint32_t parent = forest.parent[run], inherited = forest.parent[parent];
+            count += parent == run;
+            forest.parent[run] = parent == run ? count : inherited;
+        }
 }
 
 /* Writes whole vectors, past the run's end, and then a vector of zeros over the excess. That way
@@ -33,7 +35,7 @@ static void paint_labels(const gp_part *part) {
     const gp_call *call = part->call;
     gp_forest forest = gp_forest_of(part);
     gp_range rows = gp_part_range(part, gp_item_rows(call));
-    for (int row = (int)rows.begin; row < rows.end; row++) {
+    for (int row = (int)rows.begin; row < rows.end && !gp_part_stops_at(part, row); row++) {
         uint32_t *out = gp_view_row(&call->out, part->item, row);
         const uint32_t *label = forest.parent + forest.first[row];
         gp_run_cursor run = gp_runs_of_row(call, part->item, row);
@@ -47,7 +49,7 @@ static void paint_filled(const gp_part *part) {
     const gp_call *call = part->call;
     gp_forest forest = gp_forest_of(part);
     gp_range rows = gp_part_range(part, gp_item_rows(call));
-    for (int row = (int)rows.begin; row < rows.end; row++) {
+    for (int row = (int)rows.begin; row < rows.end && !gp_part_stops_at(part, row); row++) {
         uint8_t *out = gp_view_row(&call->out, part->item, row);
         const uint32_t *root = forest.parent + forest.first[row];
         gp_run_cursor run = gp_runs_of_row(call, part->item, row);

@@ -5,20 +5,21 @@ enum { MIN_PART_SAMPLES = 32768, PARTS_PER_THREAD = 4 };
 
 typedef struct {
     const gp_call *call;
+    const gp_cpu *cpu;
     const gp_phase *phase;
     int parts;
 } phase_job;
 
 static void run_item(void *context, int64_t index, void *scratch) {
     const phase_job *work = context;
-    for (const gp_phase *phase = work->phase; phase->run; phase++)
-        phase->run(&(gp_part){work->call, (int)index, 0, 1, scratch});
+    for (const gp_phase *phase = work->phase; phase->run && !gp_cpu_cancelled(work->cpu); phase++)
+        phase->run(&(gp_part){work->call, work->cpu, (int)index, 0, 1, scratch});
 }
 
 static void run_part(void *context, int64_t index, void *scratch) {
     const phase_job *work = context;
-    work->phase->run(&(gp_part){work->call, (int)(index / work->parts), (int)(index % work->parts),
-                                work->parts, scratch});
+    work->phase->run(&(gp_part){work->call, work->cpu, (int)(index / work->parts),
+                                (int)(index % work->parts), work->parts, scratch});
 }
 
 void gp_run_phases(const gp_call *call, gp_cpu *cpu, int depth, const gp_phase *phases) {
@@ -27,11 +28,11 @@ void gp_run_phases(const gp_call *call, gp_cpu *cpu, int depth, const gp_phase *
     int64_t wanted = threads > 1 && items ? PARTS_PER_THREAD * threads / items : 1;
     int parts = (int)GP_MIN(GP_MIN(wanted, most), GP_MAX_PARTS);
     if (parts <= 1) {
-        gp_cpu_for(cpu, items, run_item, &(phase_job){call, phases, 1});
+        gp_cpu_for(cpu, items, run_item, &(phase_job){call, cpu, phases, 1});
         return;
     }
     for (const gp_phase *phase = phases; phase->run; phase++) {
-        phase_job work = {call, phase, phase->serial ? 1 : parts};
+        phase_job work = {call, cpu, phase, phase->serial ? 1 : parts};
         gp_cpu_for(cpu, items * work.parts, run_part, &work);
     }
 }

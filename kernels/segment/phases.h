@@ -8,6 +8,7 @@
 
 typedef struct {
     const gp_call *call;
+    const gp_cpu *cpu;
     int item;
     int index, count; /* which part of the item, and of how many */
     void *scratch;    /* the thread's */
@@ -30,6 +31,20 @@ typedef struct {
 /* The part's share of `total` things. */
 static inline gp_range gp_part_range(const gp_part *part, int64_t total) {
     return (gp_range){total * part->index / part->count, total * (part->index + 1) / part->count};
+}
+
+/* A phase returns early once the run is cancelled, and no later phase is started. In a loop over
+ * rows it asks this for each row; only one row in several costs a call. */
+static inline bool gp_part_stops_at(const gp_part *part, int64_t row) {
+    return row % 16 == 0 && gp_cpu_cancelled(part->cpu);
+}
+
+/* For loops over single samples or runs: moves the next million or so from `rest` to `chunk`.
+ * False when none is left, or the run is cancelled. */
+static inline bool gp_part_next_chunk(const gp_part *part, gp_range *rest, gp_range *chunk) {
+    *chunk = (gp_range){rest->begin, GP_MIN(rest->begin + (1 << 20), rest->end)};
+    rest->begin = chunk->end;
+    return chunk->begin < chunk->end && !gp_cpu_cancelled(part->cpu);
 }
 
 #endif

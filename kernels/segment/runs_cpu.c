@@ -34,7 +34,7 @@ void GP_ISA(gp_runs_count)(const gp_part *part) {
     const gp_view *bits = &part->call->in[0];
     uint32_t *counts = gp_forest_of(part).first;
     gp_range rows = gp_part_range(part, gp_item_rows(part->call));
-    for (int row = (int)rows.begin; row < rows.end; row++) {
+    for (int row = (int)rows.begin; row < rows.end && !gp_part_stops_at(part, row); row++) {
         const uint64_t *words = gp_view_row(bits, part->item, row);
         uint64_t carry = 0;
         uint32_t count = 0;
@@ -56,8 +56,9 @@ void GP_ISA(gp_runs_plant)(const gp_part *part) {
         next += count;
     }
     forest.first[rows] = next;
-    for (uint32_t run = 0; run < next; run++)
-        forest.parent[run] = run;
+    for (gp_range rest = {0, next}, chunk; gp_part_next_chunk(part, &rest, &chunk);)
+        for (uint32_t run = (uint32_t)chunk.begin, end = (uint32_t)chunk.end; run < end; run++)
+            forest.parent[run] = run;
 }
 
 /* Two runs touch if the one that starts later does so beside the other, which finds each pair
@@ -87,7 +88,7 @@ void GP_ISA(gp_runs_link)(const gp_part *part) {
     gp_forest forest = gp_forest_of(part);
     bool diagonal = gp_lattice_of(part->call)->diagonal;
     gp_range rows = gp_part_range(part, gp_item_rows(part->call));
-    for (int row = (int)rows.begin; row < rows.end; row++) {
+    for (int row = (int)rows.begin; row < rows.end && !gp_part_stops_at(part, row); row++) {
         if (forest.first[row] == forest.first[row + 1])
             continue;
         int y = row % bits->height, z = row / bits->height;
@@ -107,7 +108,7 @@ void GP_ISA(gp_runs_link_border)(const gp_part *part) {
     int height = call->out.height, last = call->out.width - 1;
     bool shared = part->count > 1;
     gp_range rows = gp_part_range(part, gp_item_rows(call));
-    for (int row = (int)rows.begin; row < rows.end; row++) {
+    for (int row = (int)rows.begin; row < rows.end && !gp_part_stops_at(part, row); row++) {
         const uint64_t *words = gp_view_row(&call->in[0], part->item, row);
         if (gp_is_border_row(row % height, row / height, height, gp_lattice_of(call)->depth))
             for (uint32_t run = forest.first[row]; run < forest.first[row + 1]; run++)
@@ -121,7 +122,8 @@ void GP_ISA(gp_runs_link_border)(const gp_part *part) {
 
 void GP_ISA(gp_runs_flatten)(const gp_part *part) {
     gp_forest forest = gp_forest_of(part);
-    uint32_t end = forest.first[gp_item_rows(part->call)];
-    for (uint32_t run = 1; run < end; run++)
-        forest.parent[run] = forest.parent[forest.parent[run]];
+    gp_range rest = {1, forest.first[gp_item_rows(part->call)]}, chunk;
+    while (gp_part_next_chunk(part, &rest, &chunk))
+        for (uint32_t run = (uint32_t)chunk.begin, end = (uint32_t)chunk.end; run < end; run++)
+            forest.parent[run] = forest.parent[forest.parent[run]];
 }

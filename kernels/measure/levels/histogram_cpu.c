@@ -6,6 +6,7 @@ enum { FLOAT_CHUNK = 1024, MOST_AT_ONCE = 1 << 24 /* well within a thread's 32-b
 
 typedef struct {
     gp_histogram_kernel_args a;
+    const gp_cpu *cpu;
     int64_t samples, parts;
 } histogram_job;
 
@@ -82,7 +83,8 @@ static void add_part(void *context, int64_t index, void *scratch) {
     while (planes < in->span && gp_view_entry(in, item, (int)planes) >= 0)
         planes++;
     int64_t all = planes * job->samples, end = all * (part + 1) / job->parts;
-    for (int64_t at = all * part / job->parts, count; at < end; at += count) {
+    for (int64_t at = all * part / job->parts, count; at < end && !gp_cpu_cancelled(job->cpu);
+         at += count) {
         int64_t first = at % job->samples;
         count = GP_MIN(GP_MIN(end - at, job->samples - first), MOST_AT_ONCE);
         const char *plane = gp_view_plane(in, gp_view_entry(in, item, (int)(at / job->samples)));
@@ -93,6 +95,7 @@ static void add_part(void *context, int64_t index, void *scratch) {
 void GP_ISA(gp_histogram_whole)(const gp_call *call, gp_cpu *cpu) {
     int count = *call->items.count;
     histogram_job job = {.a = gp_histogram_kernel_args_of(call),
+                         .cpu = cpu,
                          .samples = (int64_t)call->in[0].width * call->in[0].height};
     job.parts = gp_parts_for(cpu, count, job.samples * job.a.in.span);
     for (int item = 0; item < count; item++)

@@ -2,8 +2,11 @@
 #include "kernels/measure/levels/summary.h"
 #include "kernels/measure/moments_cpu.h"
 
+enum { SAMPLES_BETWEEN_ASKING = 1 << 22 };
+
 typedef struct {
     gp_summary_kernel_args a;
+    const gp_cpu *cpu;
     int64_t samples, parts;
     gp_sweep sweep;
 } summary_job;
@@ -18,14 +21,16 @@ static void gather_part(void *context, int64_t index, void *scratch) {
     gp_plane_totals own = {0}, *all = &job->a.totals[item];
     gp_gathering to = {own.sums, own.maxima, gp_summary_limit(job->a.args),
                        job->sweep == GP_SWEEP_SUMS ? gp_moment_scale(all->maxima) : 1};
-    gp_gather((const char *)gp_view_row(in, item, 0) + first * gp_dtype_bytes(in->dtype), in->dtype,
-              job->sweep, end - first, to);
+    for (; first < end && !gp_cpu_cancelled(job->cpu); first += SAMPLES_BETWEEN_ASKING)
+        gp_gather((const char *)gp_view_row(in, item, 0) + first * gp_dtype_bytes(in->dtype),
+                  in->dtype, job->sweep, GP_MIN(end - first, SAMPLES_BETWEEN_ASKING), to);
     gp_totals_merge(all->sums, own.sums, GP_WIDE_SUMS, all->maxima, own.maxima, GP_MOMENT_MAXIMA);
 }
 
 void GP_ISA(gp_summary_whole)(const gp_call *call, gp_cpu *cpu) {
     int count = *call->items.count;
     summary_job job = {.a = gp_summary_kernel_args_of(call),
+                       .cpu = cpu,
                        .samples = (int64_t)call->in[0].width * call->in[0].height};
     job.parts = gp_parts_for(cpu, count, job.samples);
     job.sweep = job.a.args.sums ? gp_first_sweep(job.a.in.dtype) : GP_SWEEP_EXTREMES;

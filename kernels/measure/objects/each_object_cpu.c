@@ -1,6 +1,8 @@
 #include "kernels/measure/objects/each_object.h"
 #include "kernels/measure/objects/runs.h"
 
+enum { BYTES_BETWEEN_ASKING = 32 << 20 };
+
 typedef struct {
     const gp_each_object_kernel_args *a;
     gp_share share;
@@ -13,7 +15,9 @@ static void clear_part(void *context, int64_t part, void *scratch) {
     const gp_view *out = &job->a->out;
     int64_t bytes = out->plane_bytes * job->a->index.depth;
     int64_t first = bytes * part / job->share.parts, end = bytes * (part + 1) / job->share.parts;
-    memset((char *)gp_view_row(out, job->share.item, 0) + first, 0, (size_t)(end - first));
+    for (; first < end && !gp_cpu_cancelled(job->share.cpu); first += BYTES_BETWEEN_ASKING)
+        memset((char *)gp_view_row(out, job->share.item, 0) + first, 0,
+               (size_t)GP_MIN(end - first, BYTES_BETWEEN_ASKING));
 }
 
 GP_INLINE void renumber_run(void *context, gp_label_run run) {
@@ -62,7 +66,7 @@ void GP_ISA(gp_each_object_whole)(const gp_call *call, gp_cpu *cpu) {
     gp_each_object_kernel_args a = gp_each_object_kernel_args_of(call);
     for (int item = 0; item < *call->items.count; item++) {
         item_job job = {.a = &a,
-                        .share = {&a.index, item, 0, GP_ISA(gp_index_parts)(&a.index, cpu)}};
+                        .share = {&a.index, item, 0, GP_ISA(gp_index_parts)(&a.index, cpu), cpu}};
         const gp_label_range *range = &a.index.ranges[item];
         if (a.args.kind != GP_EACH_OBJECT_COUNT)
             gp_cpu_for(cpu, job.share.parts, clear_part, &job);

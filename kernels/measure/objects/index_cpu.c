@@ -3,6 +3,7 @@
 
 typedef struct {
     const gp_call *call;
+    const gp_cpu *cpu;
     int64_t parts;
 } extents_job;
 
@@ -14,6 +15,8 @@ static void find_extents(void *context, int64_t task, void *scratch) {
     int64_t part = task % job->parts, bands = GP_CEIL_DIV(in->height, GP_BAND_ROWS);
     gp_extents *out = gp_view_row(&job->call->out, item, 0);
     for (int64_t band = bands * part / job->parts; band < bands * (part + 1) / job->parts; band++) {
+        if (gp_cpu_cancelled(job->cpu))
+            return;
         int y = (int)band * GP_BAND_ROWS;
         const uint32_t *labels = gp_view_row(in, item, y);
         int64_t count = (int64_t)GP_MIN(GP_BAND_ROWS, in->height - y) * in->width;
@@ -28,7 +31,7 @@ static void find_extents(void *context, int64_t task, void *scratch) {
 
 void GP_ISA(gp_extents_whole)(const gp_call *call, gp_cpu *cpu) {
     int count = *call->items.count;
-    extents_job job = {call,
+    extents_job job = {call, cpu,
                        gp_parts_for(cpu, count, (int64_t)call->in[0].width * call->in[0].height)};
     gp_cpu_for(cpu, count * job.parts, find_extents, &job);
 }
@@ -73,7 +76,7 @@ static gp_extents item_extents(const gp_index *index, int item) {
 void GP_ISA(gp_index_build)(const gp_index *index, int item, uint32_t from, gp_cpu *cpu) {
     gp_label_range *range = &index->ranges[item];
     gp_label_range_open(index, range, item_extents(index, item), from);
-    gp_share share = {index, item, 0, GP_ISA(gp_index_parts)(index, cpu)};
+    gp_share share = {index, item, 0, GP_ISA(gp_index_parts)(index, cpu), cpu};
     for (int level = 0; level < range->levels; level++) {
         level_job job = {share, gp_ranks_of(index, item), gp_index_level(index, item, level),
                          level};

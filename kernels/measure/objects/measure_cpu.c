@@ -147,7 +147,7 @@ void GP_ISA(gp_totals_gather)(const gp_index *index, int item, gp_totals totals,
     if (!places)
         return;
     memset(totals.data, 0, places * gp_totals_words(totals.layout) * sizeof(uint64_t));
-    measure_sweep s = {.share = {index, item, 0, GP_ISA(gp_index_parts)(index, cpu)},
+    measure_sweep s = {.share = {index, item, 0, GP_ISA(gp_index_parts)(index, cpu), cpu},
                        .ranks = gp_ranks_of(index, item),
                        .totals = totals,
                        .args = args,

@@ -19,6 +19,7 @@ typedef struct {
     const gp_index *index;
     int item;
     int64_t part, parts;
+    const gp_cpu *cpu;
 } gp_share;
 
 /* A bit for each lane of the vector at `labels` that is not `label`. */
@@ -50,6 +51,7 @@ GP_INLINE int gp_run_end(const uint32_t *row, int x, int width, uint32_t label) 
     return x;
 }
 
+/* Stops early if the run of the graph is cancelled. */
 GP_INLINE void gp_each_run(gp_share share, void (*visit)(void *context, gp_label_run run),
                            void *context) {
     const gp_index *index = share.index;
@@ -63,6 +65,8 @@ GP_INLINE void gp_each_run(gp_share share, void (*visit)(void *context, gp_label
         if (!gp_label_range_meets(&index->ranges[share.item],
                                   gp_band_extents(index, share.item, run.z, band)))
             continue;
+        if (gp_cpu_cancelled(share.cpu))
+            return;
         for (int end = GP_MIN(run.y + GP_BAND_ROWS, index->labels.height); run.y < end; run.y++) {
             const uint32_t *row = gp_item_row(&index->labels, share.item, 0, run.z, run.y);
             for (run.end = 0; (run.start = gp_run_end(row, run.end, width, 0)) < width;) {
