@@ -154,6 +154,10 @@ static void put_forms(gp_json *json, const gp_param *param) {
     case GP_PARAM_EXPR:
         put_text(json, NULL);
         break;
+    case GP_PARAM_TEXTS:
+        put(out, "{'type':['string','number'],'minLength':1}," LIST_OF
+                 "{'type':['string','number']}}");
+        break;
     case GP_PARAM_EXTENT:
         put_number(json, NULL, param);
         put_map(json, param, NAMES("xy", "x", "y", "z"));

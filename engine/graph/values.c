@@ -107,6 +107,21 @@ static bool read_text(gp_parse *parse, const gp_param *param, const gp_yaml *ite
     return *text;
 }
 
+static bool read_texts(gp_parse *parse, const gp_param *param, const gp_yaml *item,
+                       gp_texts *texts) {
+    bool plain = item->kind == GP_YAML_TEXT;
+    if (!plain && (item->kind != GP_YAML_LIST || !item->count))
+        return gp_yaml_error(parse, item, "'%s' needs a text, or a list such as [a, b]",
+                             param->name);
+    int count = plain ? 1 : item->count;
+    const char **at = GP_LASTING(parse, const char *, count);
+    bool ok = at;
+    for (int i = 0; at && i < count; i++)
+        ok &= read_text(parse, param, plain ? item : &item->entries[i].value, &at[i]);
+    *texts = (gp_texts){at, ok ? count : 0, plain};
+    return ok;
+}
+
 /* These are all legal file names, but a file written under one would astonish its owner. */
 static const char *foreign_path_advice(const char *path) {
     if (isalpha((unsigned char)path[0]) && path[1] == ':' && (path[2] == '\\' || path[2] == '/'))
@@ -202,6 +217,8 @@ bool gp_value_read(gp_parse *parse, const gp_param *param, const gp_yaml *item, 
         return read_choice(parse, param, param->choices, item, field);
     case GP_PARAM_TEXT:
         return read_text(parse, param, item, field);
+    case GP_PARAM_TEXTS:
+        return read_texts(parse, param, item, field);
     case GP_PARAM_PATH:
         return read_path(parse, param, item, field);
     case GP_PARAM_EXTENT:

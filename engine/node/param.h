@@ -14,6 +14,7 @@ typedef enum {
     GP_PARAM_BOOL,    /* bool; false */
     GP_PARAM_CHOICE,  /* int or an enum, the position in `choices`; -1 */
     GP_PARAM_TEXT,    /* const char *; NULL */
+    GP_PARAM_TEXTS,   /* gp_texts, from a list or one text; none */
     GP_PARAM_PATH,    /* const char *, with wildcards and doubled braces still in it; NULL */
     GP_PARAM_EXTENT,  /* gp_extent; nothing given */
     GP_PARAM_NUMBERS, /* gp_numbers of one row; no rows */
@@ -33,6 +34,12 @@ typedef struct {
     gp_port *at;
     int count;
 } gp_ports;
+
+typedef struct {
+    const char *const *at;
+    int count;
+    bool plain; /* written as one text, without brackets */
+} gp_texts;
 
 typedef struct {
     double value;

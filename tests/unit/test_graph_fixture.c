@@ -44,6 +44,7 @@ static const gp_param probe_table[] = {
     {ROW(border, CHOICE), .choices = borders, .fallback = "reflect"},
     {ROW(big, CHOICE), .choices = bigs, .optional = true},
     {ROW(note, TEXT), .optional = true},
+    {ROW(words, TEXTS), .optional = true},
     {ROW(path, PATH), .optional = true},
     {ROW(sigma, EXTENT), .fallback = "{xy: 1, z: 0.5}", .max = 250},
     {ROW(radius, EXTENT), .optional = true, .rule = GP_LENGTH_RADIUS},

@@ -13,6 +13,7 @@ typedef struct {
     bool invert;
     int border, big;
     const char *note, *path;
+    gp_texts words;
     gp_extent sigma, radius, box, size;
     gp_numbers range, kernel;
     gp_indices z;

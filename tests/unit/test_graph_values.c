@@ -21,6 +21,8 @@ static void assert_every_kind(const probe_params *p) {
     ck_assert(p->count == 5000000000 && p->level == -0.001 && p->invert && p->border == 2);
     ck_assert_str_eq(p->note, "a \"b\" $5 $x");
     ck_assert_str_eq(p->path, "{well}/{{x}}_*.tif");
+    ck_assert(p->words.count == 2 && !p->words.plain);
+    ck_assert_str_eq(p->words.at[1], "b, $c");
     ck_assert(p->sigma.x.physical && p->sigma.x.value == 0.2 && !p->sigma.y.given);
     ck_assert(p->sigma.z.given && !p->sigma.z.physical && p->sigma.z.value == 0.1);
     ck_assert(p->box.plain && p->box.x.value == 4 && p->box.y.value == 4 && !p->box.z.given);
@@ -38,7 +40,7 @@ START_TEST(every_kind_is_read_and_survives_resolving) {
                       "note: 'a \"b\" $5 $$x', path: '{well}/{{x}}_*.tif', "
                       "sigma: {x: 200nm, z: .1}, box: 4, range: [0, 1e300], "
                       "kernel: [[1, 2, 3], [4, 5, 6]], z: 1:9:2, over: [xy, t], "
-                      "sizes: {z: 5, c: 2}, expr: raw - raw"),
+                      "sizes: {z: 5, c: 2}, expr: raw - raw, words: [a, 'b, $$c']"),
         "");
     assert_every_kind(fixture_probe(graph));
     ck_assert_int_eq(graph->nodes[1].input_count, 1);
