@@ -116,6 +116,9 @@ static void adopt_description(gp_image *joint, const gp_image *image) {
         to->frame_s = from->frame_s;
     if (image->shape.c == joint->shape.c) {
         joint->rgb |= image->rgb;
+        joint->opaque_rgba |= image->opaque_rgba;
+        if (!joint->channel_colors)
+            joint->channel_colors = image->channel_colors;
         if (!joint->channel_names)
             joint->channel_names = image->channel_names;
     }
@@ -178,7 +181,7 @@ const gp_value *gp_lower_expand(gp_builder *builder, const gp_value *value, gp_s
     if (memcmp(step.out.shape.size, value->image.shape.size, sizeof shape.size) == 0)
         return value;
     if (step.out.shape.c != value->image.shape.c)
-        step.out.channel_names = NULL;
+        gp_image_forget_channels(&step.out);
     return gp_emit(builder, &step);
 }
 

@@ -26,15 +26,20 @@ static void widen(gp_image *joint, const gp_image *image) {
 
 static bool name_channels(gp_builder *builder, gp_ports ports, gp_image *joint) {
     const char **names = GP_NEW(gp_builder_region(builder), const char *, joint->shape.c);
-    joint->channel_names = NULL;
-    for (int i = 0, channel = 0; names && i < ports.count; i++) {
+    gp_color *colors = GP_NEW(gp_builder_region(builder), gp_color, joint->shape.c);
+    gp_image_forget_channels(joint);
+    for (int i = 0, channel = 0; names && colors && i < ports.count; i++) {
         const gp_image *image = &gp_input(builder, ports.at[i])->image;
-        for (int c = 0; c < image->shape.c; c++)
-            names[channel++] = image->channel_names ? image->channel_names[c] : "";
+        for (int c = 0; c < image->shape.c; c++, channel++) {
+            names[channel] = image->channel_names ? image->channel_names[c] : "";
+            colors[channel] = image->channel_colors ? image->channel_colors[c] : GP_NO_COLOR;
+        }
         if (image->channel_names)
             joint->channel_names = names;
+        if (image->channel_colors)
+            joint->channel_colors = colors;
     }
-    return names;
+    return names && colors;
 }
 
 static const gp_value *fitted_input(gp_builder *builder, gp_port port, const gp_image *joint) {
@@ -66,7 +71,7 @@ static const gp_value *join(gp_builder *builder, gp_ports ports, const gp_image 
         step.out.shape.c += value->image.shape.c;
     }
     if (step.out.shape.c != joint->shape.c)
-        step.out.channel_names = NULL;
+        gp_image_forget_channels(&step.out);
     return gp_emit(builder, &step);
 }
 

@@ -31,8 +31,9 @@ static const gp_value *overlay_lower(gp_builder *builder, const void *raw) {
     gp_image joint;
     if (!gp_broadcast(builder, (gp_port[]){p->in, p->outlines}, 2, 1U << GP_C, &joint))
         return NULL;
+    const gp_image *picture = &gp_input(builder, p->in)->image;
     gp_overlay_args args = {
-        .rgb = gp_input(builder, p->in)->image.rgb,
+        .rgb = picture->rgb || (picture->opaque_rgba && picture->kind == GP_KIND_IMAGE),
         .labelled = gp_input(builder, p->outlines)->image.kind == GP_KIND_LABELS,
     };
     const gp_value *image = fill_plane(builder, p->in, joint.shape);
@@ -52,7 +53,7 @@ static const gp_value *overlay_lower(gp_builder *builder, const void *raw) {
     step.in[2].value = fill_plane(builder, p->outlines, joint.shape);
     step.out.shape.c = 3;
     step.out.rgb = true;
-    step.out.channel_names = NULL;
+    gp_image_forget_channels(&step.out);
     return gp_emit(builder, &step);
 }
 
@@ -63,7 +64,8 @@ const gp_node_type gp_node_overlay = {
     .rules =
         "Gives 8-bit RGB. The image is stretched from its 0.5th to its 99.9th percentile and "
         "shown in grey; of several channels, each stretched by itself, the brightest shows. An "
-        "RGB image keeps its colours, under one stretch that covers all three. An outline is an "
+        "RGB or opaque RGBA image keeps its colours, under one stretch that covers all three. An "
+        "outline is an "
         "object's pixels that have a face neighbour of another label, so touching objects each "
         "have their own; none runs along the image's edge. Its colour comes from the label; a "
         "mask's is yellow. Every channel of `outlines` is drawn, a mask's in different colours.",

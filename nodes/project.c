@@ -51,7 +51,7 @@ static void fold_to(projection *so_far, gp_shape shape, gp_step_spec step, int b
     gp_image *image = &so_far->image;
     if (shape.c != image->shape.c) {
         image->rgb = false;
-        image->channel_names = NULL;
+        gp_image_forget_channels(image);
     }
     image->shape = shape;
     image->per = gp_per_of(image, image->per);

@@ -96,9 +96,18 @@ static bool describe(gp_builder *builder, const axis_selection *chosen, gp_image
     calibration->y_um *= even_pixels ? abs(chosen[GP_Y].step) : 0;
     calibration->x_um *= even_pixels ? abs(chosen[GP_X].step) : 0;
     image->rgb = image->rgb && is_everything(&chosen[GP_C], image->shape.c);
+    image->opaque_rgba = image->opaque_rgba && is_everything(&chosen[GP_C], image->shape.c);
     for (int axis = 0; axis < GP_AXES; axis++)
         image->shape.size[axis] = chosen[axis].count;
     image->per = gp_per_of(image, image->per);
+    if (image->channel_colors) {
+        gp_color *colors = GP_NEW(gp_builder_region(builder), gp_color, image->shape.c);
+        if (!colors)
+            return false;
+        for (int c = 0; c < image->shape.c; c++)
+            colors[c] = image->channel_colors[index_at(&chosen[GP_C], c)];
+        image->channel_colors = colors;
+    }
     if (!image->channel_names)
         return true;
     const char **names = GP_NEW(gp_builder_region(builder), const char *, image->shape.c);

@@ -37,7 +37,19 @@ size_t gp_image_plane_bytes(const gp_image *image) {
     return (size_t)image->shape.y * (size_t)image->shape.x * gp_dtype_bytes(image->dtype);
 }
 
+void gp_image_forget_channels(gp_image *image) {
+    image->channel_names = NULL;
+    image->channel_colors = NULL;
+    image->opaque_rgba = false;
+}
+
 bool gp_image_keep(gp_image *image, gp_region *region) {
+    if (image->channel_colors) {
+        image->channel_colors = gp_region_copy(region, image->channel_colors,
+                                               (size_t)image->shape.c * sizeof(gp_color));
+        if (!image->channel_colors)
+            return false;
+    }
     if (!image->channel_names)
         return true;
     const char **names = GP_NEW(region, const char *, image->shape.c);
@@ -54,7 +66,9 @@ void gp_image_signature(const gp_image *image, gp_text *out) {
                    steps->z_um, steps->frame_s);
     for (int c = 0; image->channel_names && c < image->shape.c; c++)
         gp_json_quote(out, image->channel_names[c]);
-    gp_text_puts(out, "\n");
+    for (int c = 0; image->channel_colors && c < image->shape.c; c++)
+        gp_text_printf(out, " %d", image->channel_colors[c]);
+    gp_text_puts(out, image->opaque_rgba ? " RGBA\n" : "\n");
 }
 
 gp_patch gp_patch_of_plane(const gp_image *image, int32_t t, int32_t z, int32_t c, void *data) {
@@ -70,6 +84,15 @@ gp_patch gp_patch_of_plane(const gp_image *image, int32_t t, int32_t z, int32_t 
 bool gp_patch_is_plane(const gp_patch *patch, const gp_image *image) {
     return patch->height == image->shape.y && patch->width == image->shape.x &&
            patch->pitch_bytes == (size_t)image->shape.x * gp_dtype_bytes(image->dtype);
+}
+
+bool gp_patch_is_inside(const gp_patch *patch, gp_shape shape) {
+    const int32_t starts[GP_AXES] = {patch->t, patch->z, patch->c, patch->y, patch->x};
+    const int32_t lengths[GP_AXES] = {1, 1, 1, patch->height, patch->width};
+    for (int axis = 0; axis < GP_AXES; axis++)
+        if (starts[axis] < 0 || lengths[axis] > shape.size[axis] - starts[axis])
+            return false;
+    return true;
 }
 
 static char *sample_at(const gp_patch *patch, int32_t y, int32_t x, size_t sample_bytes) {

@@ -31,14 +31,20 @@ typedef struct {
     double x_um, y_um, z_um, frame_s;
 } gp_calibration;
 
+/* 0xRRGGBB: what a viewer shows a channel's brightest samples as. */
+typedef int32_t gp_color;
+enum { GP_NO_COLOR = -1 };
+
 typedef struct {
     gp_shape shape;
     gp_dtype dtype;
     gp_kind kind;
-    gp_per per; /* what labels are numbered within; never a volume when Z is 1 */
-    bool rgb;   /* exactly three channels, which were loaded or made as colours */
+    gp_per per;       /* what labels are numbered within; never a volume when Z is 1 */
+    bool rgb;         /* exactly three channels, which were loaded or made as colours */
+    bool opaque_rgba; /* exactly four: those three, and an alpha channel that hides nothing */
     gp_calibration calibration;
     const char *const *channel_names; /* NULL, or one for each channel, "" where unknown */
+    const gp_color *channel_colors;   /* NULL, or one for each channel, which may be GP_NO_COLOR */
     const gp_schema *schema;          /* of a table; else NULL */
 } gp_image;
 
@@ -56,6 +62,10 @@ gp_phrase gp_shape_phrase(gp_shape shape);        /* "T1 Z40 C2 Y152 X126" */
 gp_phrase gp_image_phrase(const gp_image *image); /* the shape, the type and the kind */
 size_t gp_image_plane_bytes(const gp_image *image);
 
+/* For an image whose channels are no longer the ones described. Whatever changes the size of C
+ * must call this, or give the image new names and colours. */
+void gp_image_forget_channels(gp_image *image);
+
 /* Moves what the image points to into the region. False if memory runs out. */
 bool gp_image_keep(gp_image *image, gp_region *region);
 
@@ -65,6 +75,7 @@ void gp_image_signature(const gp_image *image, gp_text *out);
 /* A whole plane, with its rows back to back. */
 gp_patch gp_patch_of_plane(const gp_image *image, int32_t t, int32_t z, int32_t c, void *data);
 bool gp_patch_is_plane(const gp_patch *patch, const gp_image *image);
+bool gp_patch_is_inside(const gp_patch *patch, gp_shape shape);
 
 /* Copies the samples that two patches of one plane have in common. */
 void gp_patch_copy(const gp_patch *to, const gp_patch *from, gp_dtype dtype);

@@ -145,6 +145,10 @@ test_image test_read(const char *path) {
     const gp_image *found = &reader->source.image;
     test_image image = test_image_new(found->shape, found->dtype);
     image.image = *found;
+    size_t color_bytes = (size_t)found->shape.c * sizeof(gp_color);
+    if (found->channel_colors)
+        image.image.channel_colors =
+            memcpy(test_alloc(color_bytes), found->channel_colors, color_bytes);
     if (found->channel_names) {
         const char **names = test_alloc((size_t)found->shape.c * sizeof *names);
         for (int c = 0; c < found->shape.c; c++)

@@ -139,7 +139,7 @@ START_TEST(a_file_that_shrinks) {
     gp_file_source *reader = read_open("a.tif", FIRST, &error);
     ck_assert_int_eq(truncate("a.tif", _i ? 10 : 90), 0);
     ck_assert(!read_planes(reader, 2, &image, &error));
-    ASSERT_HAS(error.text, test_printf("a.tif: page %d: the file shrank", _i ? 1 : 2));
+    ASSERT_HAS(error.text, "a.tif: the file shrank");
     gp_file_source_close(reader);
 }
 END_TEST

@@ -134,6 +134,7 @@ bool read_planes(gp_file_source *reader, int threads, test_image *image, gp_erro
     *image = test_image_new(shape, about->dtype);
     image->image = *about;
     image->image.channel_names = NULL;
+    image->image.channel_colors = NULL;
     gp_patch *planes = test_alloc((size_t)gp_shape_planes(shape) * sizeof *planes);
     int count = 0;
     for (int t = 0; t < shape.t; t++)
@@ -148,6 +149,54 @@ bool read_planes(gp_file_source *reader, int threads, test_image *image, gp_erro
     bool ok = reader->source.read(&reader->source, planes, count, pool, error);
     gp_pool_destroy(pool);
     return ok;
+}
+
+/* A random rectangle, in a buffer with spare bytes after each row. */
+static gp_patch random_patch(const gp_image *image) {
+    int32_t at[GP_AXES];
+    for (int axis = 0; axis < GP_AXES; axis++)
+        at[axis] = (int32_t)(test_random() % (uint32_t)image->shape.size[axis]);
+    bool full_width = test_random() % 4 == 0, one_column = test_random() % 8 == 0;
+    gp_patch patch = {at[GP_T], at[GP_Z], at[GP_C], at[GP_Y], full_width ? 0 : at[GP_X]};
+    int32_t room = image->shape.x - patch.x;
+    patch.height = 1 + (int32_t)(test_random() % (uint32_t)(image->shape.y - patch.y));
+    patch.width = one_column   ? 1
+                  : full_width ? room
+                               : 1 + (int32_t)(test_random() % (uint32_t)room);
+    patch.pitch_bytes = (patch.width + test_random() % 3) * gp_dtype_bytes(image->dtype);
+    return patch;
+}
+
+void assert_rectangles(const char *paths, gp_read_options options) {
+    enum { PATCHES = 24, SPARE = 0xA5 };
+    test_image whole = read_image(paths, options);
+    gp_error error;
+    gp_file_source *reader = read_open(paths, options, &error);
+    const gp_image *image = &reader->source.image;
+    gp_patch got[PATCHES], want[PATCHES];
+    for (int i = 0; i < PATCHES; i++) {
+        got[i] = random_patch(image);
+        if (i % 3) { /* beside the one before, so that they may share a decoding */
+            got[i] =
+                (gp_patch){got[i - 1].t,      got[i - 1].z, got[i].c, got[i - 1].y,      got[i].x,
+                           got[i - 1].height, got[i].width, NULL,     got[i].pitch_bytes};
+        }
+        size_t bytes = got[i].height * got[i].pitch_bytes;
+        want[i] = got[i];
+        got[i].data = memset(test_alloc(bytes), SPARE, bytes);
+        want[i].data = memset(test_alloc(bytes), SPARE, bytes);
+        int64_t first = test_index(&whole, got[i].t, got[i].z, got[i].c, 0, 0);
+        gp_patch plane =
+            gp_patch_of_plane(image, got[i].t, got[i].z, got[i].c,
+                              (char *)whole.data + first * gp_dtype_bytes(image->dtype));
+        gp_patch_copy(&want[i], &plane, image->dtype);
+    }
+    ck_assert_msg(reader->source.read(&reader->source, got, PATCHES, NULL, &error), "%s",
+                  error.text);
+    for (int i = 0; i < PATCHES; i++)
+        ck_assert_msg(memcmp(got[i].data, want[i].data, got[i].height * got[i].pitch_bytes) == 0,
+                      "%d x %d at y %d, x %d", got[i].width, got[i].height, got[i].y, got[i].x);
+    gp_file_source_close(reader);
 }
 
 static bool read_all(const char *paths, gp_read_options options, test_image *image,
@@ -188,6 +237,10 @@ const char *read_facts(const char *paths, gp_read_options options) {
         test_printf("%g %g %g %g", steps.x_um, steps.y_um, steps.z_um, steps.frame_s);
     for (int c = 0; image->channel_names && c < image->shape.c; c++)
         text = test_printf("%s [%s]", text, image->channel_names[c]);
+    for (int c = 0; image->channel_colors && c < image->shape.c; c++)
+        text = image->channel_colors[c] == GP_NO_COLOR
+                   ? test_printf("%s -", text)
+                   : test_printf("%s #%06x", text, (unsigned)image->channel_colors[c]);
     gp_file_source_close(reader);
     return text;
 }

@@ -53,9 +53,13 @@ gp_file_source *read_open(const char *paths, gp_read_options options, gp_error *
 bool read_planes(gp_file_source *reader, int threads, test_image *image, gp_error *error);
 test_image read_image(const char *paths, gp_read_options options);
 
+/* Asserts that random rectangles, with gaps between their rows, agree with whole planes. */
+void assert_rectangles(const char *paths, gp_read_options options);
+
 /* "T1 Z2 C2: 0 1 2 3", with the first sample of each plane, or "error 1: " and the message. */
 const char *read_order(const char *paths, gp_read_options options);
-/* "x y z frame" in micrometres and seconds, then each channel's name in brackets. */
+/* "x y z frame" in micrometres and seconds, then each channel's name in brackets, and then
+ * each one's colour as #rrggbb or -. */
 const char *read_facts(const char *paths, gp_read_options options);
 
 #define ASSERT_HAS(text, part)                                                                     \

@@ -1,7 +1,11 @@
 #include "tests/unit/test_read_fixture.h"
 
+#include <fcntl.h>
 #include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <tiffio.h>
+#include <unistd.h>
 
 typedef struct {
     int bits, number, samples, compression, predictor, photometric;
@@ -119,6 +123,7 @@ static void check_storage(storage how) {
                                   "planar %d, tiled %d, mode %s",
                                   how.samples, how.bits, how.number, how.compression, how.predictor,
                                   how.planar, how.tiled, how.mode));
+    assert_rectangles("a.tif", FIRST);
     ASSERT_QUIET();
 }
 
@@ -234,6 +239,74 @@ START_TEST(any_choice_of_planes_in_any_order) {
 }
 END_TEST
 
+START_TEST(parts_of_long_rows) {
+    storage how = usual(_i == 2 ? 12 : 16, SAMPLEFORMAT_UINT, _i == 1 ? 3 : 1, COMPRESSION_NONE);
+    how.mode = "wb";
+    how.width = 5000;
+    how.height = 9;
+    check_storage(how);
+}
+END_TEST
+
+/* What this process has read so far, by the kernel's count. */
+static int64_t bytes_read(void) {
+    char line[64] = "";
+    FILE *counts = fopen("/proc/self/io", "r");
+    ck_assert(counts && fgets(line, sizeof line, counts) && fclose(counts) == 0);
+    return strtoll(line + strlen("rchar:"), NULL, 10);
+}
+
+START_TEST(a_rectangle_reads_only_its_chunks) {
+    static const char *const chunks[] = {"T1 Z1 C1 Y1 X4096", "T1 Z1 C1 Y16 X4096",
+                                         "T1 Z1 C3 Y16 X32"};
+    static const int most_bytes[] = {2 * 20 * 20, 2 * 2 * 16 * 4096, 4 * 3 * 2 * 16 * 32};
+    storage how =
+        usual(16, SAMPLEFORMAT_UINT, _i == 2 ? 3 : 1, _i ? COMPRESSION_PACKBITS : COMPRESSION_NONE);
+    how.tiled = _i == 2;
+    how.width = 4096;
+    how.height = 128;
+    how.pages = 1;
+    write_file(&how);
+    gp_error error;
+    gp_file_source *reader = read_open("a.tif", FIRST, &error);
+    ck_assert_str_eq(gp_shape_phrase(reader->source.chunk).text, chunks[_i]);
+    uint16_t data[20][20];
+    gp_patch patch = {0, 0, 0, 40, 1010, 20, 20, data, sizeof *data};
+    int64_t before = bytes_read();
+    ck_assert(reader->source.read(&reader->source, &patch, 1, NULL, &error));
+    /* The margin is for the tables of offsets, and for what PackBits adds to noise. */
+    ck_assert_int_le(bytes_read() - before, most_bytes[_i] * 51 / 50 + 512);
+    ck_assert(data[19][19] == value_at(&how, 0, 0, 59, 1029));
+    patch.y = how.height - 19;
+    ck_assert(!reader->source.read(&reader->source, &patch, 1, NULL, &error));
+    ASSERT_HAS(error.text, "a.tif: a rectangle outside the image");
+    gp_file_source_close(reader);
+}
+END_TEST
+
+/* The first files of a stack stay open, and later ones are opened again for each read. */
+START_TEST(a_file_that_is_overwritten_is_an_error) {
+    const char *path = _i ? "f" : "a";
+    for (char name[] = "a"; name[0] <= 'f'; name[0]++) {
+        tiff_stack(name, NULL, 0, 2);
+        ck_assert_int_eq(utimensat(AT_FDCWD, name, (struct timespec[]){{9}, {9}}, 0), 0);
+    }
+    gp_error error;
+    test_image image;
+    gp_file_source *reader = read_open("a b c d e f", FIRST, &error);
+    struct stat status;
+    ck_assert(stat("f", &status) == 0 && reader->stamps[5].inode == status.st_ino);
+    ck_assert(reader->stamps[5].size == (uint64_t)status.st_size);
+    ck_assert_int_eq(reader->stamps[5].mtime.tv_sec, 9);
+    ck_assert_int_eq(chmod(path, 0600), 0);
+    ck_assert(read_planes(reader, 2, &image, &error));
+    tiff_stack(path, NULL, 7, 2);
+    ck_assert(!read_planes(reader, 2, &image, &error) && error.status == GP_FAILED);
+    ASSERT_HAS(error.text, test_printf("%s: the file changed while it was being read", path));
+    gp_file_source_close(reader);
+}
+END_TEST
+
 static void write_words(int bits, int number, const uint64_t *words, int count) {
     tiff_file file = tiff_begin(true, false);
     for (int i = 0; i < count; i++) {
@@ -313,6 +386,7 @@ START_TEST(one_large_integer_in_a_long_row) {
     for (int x = 0; x < WIDTH; x++)
         ck_assert(test_get(&got, x) == (x == ODD ? (1 << 24) + _i : x));
     ck_assert_int_eq(test_messages()[0] == '\0', _i);
+    assert_rectangles("a.tif", (gp_read_options){.labels = _i});
 }
 END_TEST
 
@@ -332,6 +406,7 @@ START_TEST(a_missing_tile_is_zeros) {
     test_image got = read_image("a.tif", FIRST);
     for (int i = 0; i < 20 * PAGE_HEIGHT; i++)
         ck_assert(test_get(&got, i) == (i % 20 < 16 ? 0 : 7));
+    assert_rectangles("a.tif", FIRST);
 }
 END_TEST
 
@@ -362,6 +437,7 @@ START_TEST(subsampled_colours_become_rgb) {
     ck_assert(got.image.rgb);
     for (int i = 0; i < 24; i++)
         ck_assert(test_get(&got, i) == 10 * (i % 8 + 1));
+    assert_rectangles("a.tif", FIRST);
 }
 END_TEST
 
@@ -372,6 +448,9 @@ TEST_SUITE(read_pixels, TEST_HOST) {
     tcase_add_test(tests, lowest_bit_first);
     tcase_add_loop_test(tests, pages_shared_among_threads, 0, 4);
     tcase_add_loop_test(tests, any_choice_of_planes_in_any_order, 0, 2);
+    tcase_add_loop_test(tests, parts_of_long_rows, 0, 3);
+    tcase_add_loop_test(tests, a_rectangle_reads_only_its_chunks, 0, 3);
+    tcase_add_loop_test(tests, a_file_that_is_overwritten_is_an_error, 0, 2);
     tcase_add_test(tests, short_floats);
     tcase_add_test(tests, a_changed_value_warns_once);
     tcase_add_test(tests, labels_are_whole_numbers);

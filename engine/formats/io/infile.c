@@ -42,8 +42,7 @@ bool gp_infile_open(gp_infile *file, const char *path, gp_scanner *scanner, gp_e
     if (fd < 0)
         return false;
     file->size = (uint64_t)status.st_size;
-    file->device = status.st_dev;
-    file->inode = status.st_ino;
+    file->stamp = gp_file_stamp_of(&status);
     if (scanner->files_held < MOST_FILES_HELD) {
         scanner->files_held++;
         file->fd = fd;
@@ -82,7 +81,7 @@ int gp_infile_borrow(const gp_infile *file, gp_error *error) {
         return file->fd;
     struct stat status;
     int fd = open_regular(file->path, &status, error);
-    if (fd < 0 || (status.st_dev == file->device && status.st_ino == file->inode))
+    if (fd < 0 || (status.st_dev == file->stamp.device && status.st_ino == file->stamp.inode))
         return fd;
     close(fd);
     gp_fail(error, GP_FAILED, "the file was replaced while it was being read; run again");
@@ -92,6 +91,20 @@ int gp_infile_borrow(const gp_infile *file, gp_error *error) {
 void gp_infile_return(const gp_infile *file, int fd) {
     if (fd >= 0 && fd != file->fd)
         close(fd);
+}
+
+/* The ctime is left out: renaming a file or changing its permissions moves that too. */
+bool gp_infile_is_unchanged(const gp_infile *file, int fd, gp_error *error) {
+    struct stat status;
+    if (fstat(fd, &status) != 0)
+        return gp_fail_errno(error, "cannot be read");
+    gp_file_stamp now = gp_file_stamp_of(&status), then = file->stamp;
+    if (now.size == then.size && now.inode == then.inode && now.mtime.tv_sec == then.mtime.tv_sec &&
+        now.mtime.tv_nsec == then.mtime.tv_nsec)
+        return true;
+    return gp_fail(error, GP_FAILED,
+                   "the file %s while it was being read; run again once nothing writes to it",
+                   now.size < then.size ? "shrank" : "changed");
 }
 
 bool gp_read_scattered(int fd, uint64_t offset, struct iovec *parts, int count, gp_error *error) {

@@ -4,6 +4,7 @@
 
 #include "engine/base/error.h"
 #include "engine/base/region.h"
+#include "engine/formats/io/stamp.h"
 
 #include <stdint.h>
 #include <sys/types.h>
@@ -28,8 +29,7 @@ struct gp_infile {
     const char *path;
     gp_scanner *scanner;
     uint64_t size;
-    dev_t device;
-    ino_t inode;
+    gp_file_stamp stamp; /* as it was when the file was opened */
     int fd; /* -1 in all but a reader's first few files, which bounds its descriptors */
     bool big_endian, bigtiff;
 };
@@ -59,6 +59,9 @@ char *gp_infile_text(const gp_infile *file, uint64_t offset, uint64_t length, co
 /* For any thread: a descriptor, or -1, and reads that fill their buffers or fail. */
 int gp_infile_borrow(const gp_infile *file, gp_error *error);
 void gp_infile_return(const gp_infile *file, int fd);
+/* Fails if the file is no longer as it was when opened. Call it after reading, so that no byte of
+ * a later version passes unseen. */
+bool gp_infile_is_unchanged(const gp_infile *file, int fd, gp_error *error);
 bool gp_read_at(int fd, uint64_t offset, void *data, size_t length, gp_error *error);
 bool gp_read_scattered(int fd, uint64_t offset, struct iovec *parts, int count, gp_error *error);
 

@@ -57,32 +57,79 @@ static uint8_t *reserve(buffer *memory, size_t bytes, gp_error *error) {
     return memory->data;
 }
 
-static uint8_t *plane_at(const gp_decoder *decoder, const gp_want *want, size_t top, size_t left) {
-    size_t sample_bytes = gp_dtype_bytes(decoder->conversion.dtype);
-    return want->data + (top * want->page->format->width + left) * sample_bytes;
+/* Where a pixel of the page goes. It must lie in the want's box. */
+static uint8_t *target_of(const gp_decoder *decoder, const gp_want *want, size_t y, size_t x) {
+    return want->data + (y - want->box.top) * want->pitch_bytes +
+           (x - want->box.left) * gp_dtype_bytes(decoder->conversion.dtype);
 }
 
 static uint32_t layer_of(const gp_want *want) {
     return want->page->format->planar ? want->sample : 0;
 }
 
-static bool deliver(gp_decoder *decoder, const gp_decode_task *piece, const uint8_t *rows,
-                    gp_box place, gp_error *error) {
+/* May have no rows or no columns. */
+static gp_box overlap(gp_box a, gp_box b) {
+    uint32_t top = GP_MAX(a.top, b.top), left = GP_MAX(a.left, b.left);
+    uint32_t bottom = GP_MIN(a.top + a.rows, b.top + b.rows);
+    uint32_t right = GP_MIN(a.left + a.columns, b.left + b.columns);
+    return (gp_box){top, left, GP_MAX(bottom, top) - top, GP_MAX(right, left) - left};
+}
+
+/* Decoded rows, and the part of the page that they hold. */
+typedef struct {
+    const uint8_t *data;
+    size_t row_bytes;
+    gp_box place;
+} decoded_rows;
+
+/* Converts `count` samples, from the pixel at `y` and `x` on, that lie `stride` samples apart. */
+static bool convert(gp_decoder *decoder, const gp_want *want, const decoded_rows *from, uint32_t y,
+                    uint32_t x, size_t interleave, size_t stride, size_t count, gp_error *error) {
+    size_t first = (x - from->place.left) * interleave + (interleave > 1 ? want->sample : 0);
+    decoder->conversion.stride = stride;
+    return gp_samples_convert(&decoder->conversion,
+                              from->data + (y - from->place.top) * from->row_bytes, first, count,
+                              target_of(decoder, want, y, x), error);
+}
+
+/* Whether each want is one column whose samples go side by side, as the rows of a turned page do.
+ */
+static bool wants_columns(const gp_decoder *decoder, const gp_decode_task *piece) {
+    for (const gp_want *want = piece->wants; want < piece->wants + piece->want_count; want++)
+        if (want->pitch_bytes != gp_dtype_bytes(decoder->conversion.dtype))
+            return false;
+    return decoder->conversion.bits % 8 == 0;
+}
+
+/* Gives each want its share of the rows. */
+static bool deliver(gp_decoder *decoder, const gp_decode_task *piece, const decoded_rows *from,
+                    gp_error *error) {
     const gp_page_format *format = piece->wants->page->format;
-    gp_conversion *conversion = &decoder->conversion;
-    bool rgba = gp_libtiff_gives_rgba(format);
-    size_t row_bytes = rgba ? 4 * (size_t)format->chunk_width : gp_chunk_row_bytes(format);
-    conversion->bits = format->bits;
-    conversion->number = format->number;
-    conversion->stride = rgba ? 4 : gp_page_interleave(format);
-    for (uint32_t y = 0; y < place.rows; y++, rows += row_bytes) {
-        for (const gp_want *want = piece->wants; want < piece->wants + piece->want_count; want++)
-            if (!gp_samples_convert(conversion, rows, conversion->stride > 1 ? want->sample : 0,
-                                    place.columns,
-                                    plane_at(decoder, want, place.top + y, place.left), error))
+    decoder->conversion.bits = format->bits;
+    decoder->conversion.number = format->number;
+    decoder->conversion.biased = format->biased;
+    size_t interleave = gp_libtiff_gives_rgba(format) ? 4 : gp_page_interleave(format);
+    gp_box shared = overlap(piece->wants->box, from->place);
+    bool downwards = wants_columns(decoder, piece);
+    size_t stride = downwards ? from->row_bytes * 8 / format->bits : interleave;
+    for (uint32_t y = 0; y < shared.rows; y += downwards ? shared.rows : 1) {
+        for (int i = 0; i < piece->want_count; i++) {
+            gp_box part = overlap(piece->wants[i].box, from->place);
+            if (part.columns &&
+                !convert(decoder, &piece->wants[i], from, part.top + y, part.left, interleave,
+                         stride, downwards ? part.rows : part.columns, error))
                 return false;
+        }
     }
     return true;
+}
+
+/* Whether restored rows of the page can be put straight where they are wanted. */
+static bool wants_rows_as_stored(const gp_decoder *decoder, const gp_decode_task *piece) {
+    const gp_page_format *format = piece->wants->page->format;
+    return piece->want_count == 1 && piece->columns == format->width &&
+           piece->wants->pitch_bytes == gp_chunk_row_bytes(format) &&
+           gp_samples_ready(format, decoder->conversion.dtype);
 }
 
 static uint64_t flat_offset(const gp_decode_task *piece) {
@@ -92,8 +139,7 @@ static uint64_t flat_offset(const gp_decode_task *piece) {
 }
 
 static bool goes_straight(const gp_decoder *decoder, const gp_decode_task *piece) {
-    const gp_stored_page *page = piece->wants->page;
-    return page->flat && gp_samples_ready(page->format, decoder->conversion.dtype);
+    return piece->wants->page->flat && wants_rows_as_stored(decoder, piece);
 }
 
 /* Reads as many pieces as follow one another in the file with one call. Returns that number. */
@@ -108,7 +154,7 @@ static size_t read_straight(gp_decoder *decoder, const gp_decode_task *pieces, s
         if (page->file != decoder->file || !goes_straight(decoder, piece) ||
             flat_offset(piece) != end)
             break;
-        parts[taken] = (struct iovec){plane_at(decoder, piece->wants, piece->first, 0),
+        parts[taken] = (struct iovec){target_of(decoder, piece->wants, piece->first, 0),
                                       piece->count * gp_chunk_row_bytes(page->format)};
         end += parts[taken].iov_len;
     }
@@ -116,19 +162,30 @@ static size_t read_straight(gp_decoder *decoder, const gp_decode_task *pieces, s
         return 0;
     for (const gp_decode_task *piece = pieces; piece < pieces + taken; piece++)
         gp_samples_restore(piece->wants->page->format, decoder->file->big_endian,
-                           plane_at(decoder, piece->wants, piece->first, 0), piece->count, NULL);
+                           target_of(decoder, piece->wants, piece->first, 0), piece->count, NULL);
     return taken;
 }
 
+/* Reads whole rows with one call, or the wanted part of each with a call of its own. */
 static bool read_flat(gp_decoder *decoder, const gp_decode_task *piece, gp_error *error) {
-    const gp_page_format *format = piece->wants->page->format;
-    size_t bytes = piece->count * gp_chunk_row_bytes(format);
-    uint8_t *rows = reserve(&decoder->decoded, bytes, error);
-    if (!rows || !gp_read_at(decoder->fd, flat_offset(piece), rows, bytes, error))
+    gp_page_format held = *piece->wants->page->format; /* describes the rows in the buffer */
+    size_t stored_row_bytes = gp_chunk_row_bytes(&held);
+    size_t pixel_bytes = held.bits % 8 ? 0 : gp_page_interleave(&held) * (size_t)held.bits / 8;
+    bool in_parts = (held.width - piece->columns) * pixel_bytes >= GP_LEAST_SKIPPED_BYTES;
+    gp_box place = {(uint32_t)piece->first, in_parts ? piece->left : 0, piece->count,
+                    in_parts ? piece->columns : held.width};
+    held.chunk_width = place.columns;
+    size_t row_bytes = gp_chunk_row_bytes(&held), rows_per_call = in_parts ? 1 : place.rows;
+    uint8_t *rows = reserve(&decoder->decoded, place.rows * row_bytes, error);
+    if (!rows)
         return false;
-    gp_samples_restore(format, decoder->file->big_endian, rows, piece->count, NULL);
-    gp_box place = {(uint32_t)piece->first, 0, piece->count, format->width};
-    return deliver(decoder, piece, rows, place, error);
+    uint64_t start = flat_offset(piece) + place.left * pixel_bytes;
+    for (size_t y = 0; y < place.rows; y += rows_per_call)
+        if (!gp_read_at(decoder->fd, start + y * stored_row_bytes, rows + y * row_bytes,
+                        rows_per_call * row_bytes, error))
+            return false;
+    gp_samples_restore(&held, decoder->file->big_endian, rows, place.rows, NULL);
+    return deliver(decoder, piece, &(decoded_rows){rows, row_bytes, place}, error);
 }
 
 typedef struct {
@@ -136,8 +193,8 @@ typedef struct {
     const gp_codec *codec;
     uint64_t first; /* in the page's tables */
     uint64_t offsets[GP_IFD_BLOCK], counts[GP_IFD_BLOCK];
-    uint32_t loaded_end; /* the chunks before this one are in `stored`, which begins at */
-    uint64_t loaded_offset;
+    uint32_t loaded_end;    /* the first chunk that is not yet in the decoder's `stored` buffer */
+    uint64_t loaded_offset; /* where in the file that buffer begins */
 } chunk_run;
 
 static bool read_table(const gp_decoder *decoder, const chunk_run *run, uint64_t at, unsigned width,
@@ -216,10 +273,12 @@ static bool decode_bytes(gp_decoder *decoder, chunk_run *run, uint32_t index, ui
 
 /* A sparse file leaves out tiles that hold only zeros. */
 static void clear_box(const gp_decoder *decoder, const gp_decode_task *piece, gp_box place) {
-    size_t bytes = place.columns * gp_dtype_bytes(decoder->conversion.dtype);
-    for (int i = 0; i < piece->want_count; i++)
-        for (uint32_t y = 0; y < place.rows; y++)
-            memset(plane_at(decoder, &piece->wants[i], place.top + y, place.left), 0, bytes);
+    for (int i = 0; i < piece->want_count; i++) {
+        gp_box part = overlap(piece->wants[i].box, place);
+        for (uint32_t y = 0; part.columns && y < part.rows; y++)
+            memset(target_of(decoder, &piece->wants[i], part.top + y, part.left), 0,
+                   part.columns * gp_dtype_bytes(decoder->conversion.dtype));
+    }
 }
 
 static bool read_chunk(gp_decoder *decoder, chunk_run *run, uint32_t index, gp_error *error) {
@@ -235,16 +294,16 @@ static bool read_chunk(gp_decoder *decoder, chunk_run *run, uint32_t index, gp_e
     bool by_libtiff = rgba || run->codec->method == GP_BY_LIBTIFF_PAGE;
     size_t row_bytes = rgba ? 4 * (size_t)format->chunk_width : gp_chunk_row_bytes(format);
     size_t capacity = row_bytes * format->chunk_height;
-    /* The last chunk may be padded to full height, which the plane has no room for. */
-    bool straight = !rgba && place.rows == format->chunk_height &&
-                    gp_samples_ready(format, decoder->conversion.dtype);
-    uint8_t *out = straight ? plane_at(decoder, piece->wants, place.top, 0)
+    /* A codec may fill a chunk's full height, so all of that must be wanted. */
+    bool straight = !rgba && wants_rows_as_stored(decoder, piece) &&
+                    overlap(piece->wants->box, place).rows == format->chunk_height;
+    uint8_t *out = straight ? target_of(decoder, piece->wants, place.top, 0)
                             : reserve(&decoder->decoded, capacity, error);
     if (!out || (by_libtiff ? !gp_libtiff_chunk(&decoder->libtiff, page, decoder->fd,
                                                 run->first + index, out, error)
                             : !decode_bytes(decoder, run, index, place.rows, out, capacity, error)))
         return false;
-    return straight || deliver(decoder, piece, out, place, error);
+    return straight || deliver(decoder, piece, &(decoded_rows){out, row_bytes, place}, error);
 }
 
 static bool read_chunks(gp_decoder *decoder, const gp_decode_task *piece, gp_error *error) {
@@ -263,31 +322,25 @@ static bool read_chunks(gp_decoder *decoder, const gp_decode_task *piece, gp_err
     return true;
 }
 
-static bool turn_to(gp_decoder *decoder, const gp_infile *file, gp_error *error) {
-    if (decoder->file == file)
-        return true;
-    if (decoder->file)
-        gp_infile_return(decoder->file, decoder->fd);
-    decoder->file = file;
-    decoder->fd = file ? gp_infile_borrow(file, error) : -1;
-    return decoder->fd >= 0;
-}
-
 /* Returns how many pieces are done; 0 on failure. */
 static size_t read_some(gp_decoder *decoder, const gp_decode_task *pieces, size_t count,
                         gp_error *error) {
-    const gp_stored_page *page = pieces->wants->page;
-    if (!turn_to(decoder, page->file, error))
-        return 0;
     if (goes_straight(decoder, pieces))
         return read_straight(decoder, pieces, count, error);
-    return page->flat ? read_flat(decoder, pieces, error) : read_chunks(decoder, pieces, error);
+    return pieces->wants->page->flat ? read_flat(decoder, pieces, error)
+                                     : read_chunks(decoder, pieces, error);
 }
 
-bool gp_decoder_run(gp_decoder *decoder, const gp_decode_task *pieces, size_t count,
-                    const gp_stored_page **changed, gp_error *error) {
+/* Reads the leading pieces that lie in one file. Returns how many those are; 0 on failure. */
+static size_t read_from_file(gp_decoder *decoder, const gp_decode_task *pieces, size_t count,
+                             const gp_stored_page **changed, gp_error *error) {
+    const gp_infile *file = decoder->file = pieces->wants->page->file;
+    decoder->fd = gp_infile_borrow(file, error);
+    if (decoder->fd < 0)
+        return gp_page_blame(pieces->wants->page, error);
+    size_t done = 0;
     bool ok = true;
-    for (size_t done = 0; ok && done < count;) {
+    while (ok && done < count && pieces[done].wants->page->file == file) {
         const gp_stored_page *page = pieces[done].wants->page;
         decoder->conversion.changed = false;
         size_t taken = read_some(decoder, pieces + done, count - done, error);
@@ -296,6 +349,19 @@ bool gp_decoder_run(gp_decoder *decoder, const gp_decode_task *pieces, size_t co
             *changed = page;
         done += taken;
     }
-    turn_to(decoder, NULL, error);
-    return ok;
+    /* After a failure too, because a change explains it better than damage does. */
+    if (!gp_infile_is_unchanged(file, decoder->fd, error))
+        ok = gp_error_prefix(error, "%s: ", file->path);
+    gp_infile_return(file, decoder->fd);
+    return ok ? done : 0;
+}
+
+bool gp_decoder_run(gp_decoder *decoder, const gp_decode_task *pieces, size_t count,
+                    const gp_stored_page **changed, gp_error *error) {
+    for (size_t done = 0, taken; done < count; done += taken) {
+        taken = read_from_file(decoder, pieces + done, count - done, changed, error);
+        if (taken == 0)
+            return false;
+    }
+    return true;
 }

@@ -4,8 +4,9 @@
 #include <stdlib.h>
 #include <tiff.h>
 
-/* Decoded bytes in one task: tens of microseconds or more, and still in the L2 cache when their
- * byte order or type is changed. A page counts for at least PAGE_COST, the price of its calls. */
+/* How many decoded bytes make a task. It is enough work to repay handing it to a thread, and little
+ * enough to stay in the L2 cache until it is converted. However small a piece is, its system calls
+ * cost about as much as PAGE_COST bytes. */
 enum { PLAIN_TASK_BYTES = 512 << 10, COMPRESSED_TASK_BYTES = 128 << 10, PAGE_COST = 2048 };
 
 typedef struct idle_decoder {
@@ -27,6 +28,7 @@ typedef struct {
     gp_decode_task *pieces;
     size_t *task_ends;
     size_t piece_count, task_count;
+    uint64_t open_bytes; /* of the pieces that are in no task yet */
 } work_list;
 
 gp_fetcher *gp_fetcher_create(gp_dtype dtype, const gp_log *log) {
@@ -93,62 +95,109 @@ static bool run_task(void *context, int64_t index, gp_error *error) {
     return ok;
 }
 
-/* The order of the file, with the samples of a page together. */
+/* Wants with the same layer can be served by one decoding. */
+static uint32_t layer_of(const gp_want *want) {
+    return gp_decoder_interleaves(want->page->format) ? 0 : want->sample;
+}
+
+/* The order of the file, with the wants that can share a decoding together. */
 static int compare_wants(const void *left, const void *right) {
     const gp_want *a = left, *b = right;
-    if (a->page->file != b->page->file)
-        return (uintptr_t)a->page->file < (uintptr_t)b->page->file ? -1 : 1;
-    if (a->page->number != b->page->number)
-        return a->page->number < b->page->number ? -1 : 1;
-    return (a->sample > b->sample) - (a->sample < b->sample);
+    const uint64_t keys[][2] = {{(uintptr_t)a->page->file, (uintptr_t)b->page->file},
+                                {(uint64_t)a->page->number, (uint64_t)b->page->number},
+                                {layer_of(a), layer_of(b)},
+                                {a->box.top, b->box.top},
+                                {a->box.rows, b->box.rows},
+                                {a->box.left, b->box.left}};
+    for (size_t i = 0; i < sizeof keys / sizeof *keys; i++)
+        if (keys[i][0] != keys[i][1])
+            return keys[i][0] < keys[i][1] ? -1 : 1;
+    return 0;
 }
 
 static void end_task(work_list *list) {
     if (list->task_ends)
         list->task_ends[list->task_count] = list->piece_count;
     list->task_count++;
+    list->open_bytes = 0;
 }
 
-/* `filled` is the size of the task that is still open. */
-static void cut_page(work_list *list, const gp_want *wants, int want_count, uint64_t *filled) {
-    const gp_stored_page *page = wants->page;
+/* Adds pieces like `piece` for the rows or chunks from `first` to before `end`. */
+static void cut_range(work_list *list, gp_decode_task piece, uint64_t first, uint64_t end) {
+    const gp_stored_page *page = piece.wants->page;
     const gp_page_format *format = page->format;
     uint64_t target =
         format->compression == COMPRESSION_NONE ? PLAIN_TASK_BYTES : COMPRESSED_TASK_BYTES;
-    uint64_t units = page->flat ? format->height : gp_chunks_in_layer(format);
-    uint64_t unit_bytes = gp_chunk_row_bytes(format) * (page->flat ? 1 : format->chunk_height);
+    uint64_t row_bytes = gp_chunk_row_bytes(format), unit_bytes = row_bytes * format->chunk_height;
+    if (page->flat && format->bits % 8)
+        unit_bytes = row_bytes;
+    else if (page->flat)
+        unit_bytes =
+            GP_MIN(row_bytes, row_bytes / format->width * piece.columns + GP_LEAST_SKIPPED_BYTES);
     uint64_t step = GP_CEIL_DIV(target, unit_bytes);
     if (!page->flat)
         step = GP_MIN(step, GP_IFD_BLOCK);
-    for (uint64_t first = 0; first < units; first += step) {
-        uint32_t count = (uint32_t)GP_MIN(step, units - first);
+    for (piece.first = first; piece.first < end; piece.first += step) {
+        piece.count = (uint32_t)GP_MIN(step, end - piece.first);
         if (list->pieces)
-            list->pieces[list->piece_count] = (gp_decode_task){wants, want_count, count, first};
+            list->pieces[list->piece_count] = piece;
         list->piece_count++;
-        *filled += GP_MAX(count * unit_bytes, PAGE_COST);
-        if (*filled >= target) {
+        list->open_bytes += GP_MAX(piece.count * unit_bytes, PAGE_COST);
+        if (list->open_bytes >= target)
             end_task(list);
-            *filled = 0;
-        }
     }
 }
 
-static void cut_work(work_list *list, const gp_want *wants, int count) {
-    uint64_t filled = 0;
-    list->piece_count = list->task_count = 0;
-    for (int first = 0, end = 1; first < count; first = end++) {
-        if (gp_decoder_interleaves(wants[first].page->format))
-            while (end < count && wants[end].page == wants[first].page)
-                end++;
-        cut_page(list, wants + first, end - first, &filled);
+/* Adds pieces for just those rows, strips or tiles that the wants touch. */
+static void cut_page(work_list *list, gp_decode_task piece) {
+    const gp_page_format *format = piece.wants->page->format;
+    gp_box box = piece.wants->box;
+    if (piece.wants->page->flat) {
+        cut_range(list, piece, box.top, box.top + box.rows);
+        return;
     }
-    if (filled)
+    uint64_t across = gp_chunks_across(format), top = box.top / format->chunk_height;
+    uint64_t bottom = GP_CEIL_DIV(box.top + box.rows, format->chunk_height);
+    uint64_t left = piece.left / format->chunk_width;
+    uint64_t right = GP_CEIL_DIV(piece.left + piece.columns, format->chunk_width);
+    if (right - left == across)
+        cut_range(list, piece, top * across, bottom * across);
+    else
+        for (uint64_t row = top; row < bottom; row++)
+            cut_range(list, piece, row * across + left, row * across + right);
+}
+
+/* Whether the next want has the piece's rows, and needs no reading that the piece would skip. */
+static bool can_join(const gp_decode_task *piece, const gp_want *next) {
+    const gp_want *first = piece->wants;
+    if (next->page != first->page || layer_of(next) != layer_of(first) ||
+        next->box.top != first->box.top || next->box.rows != first->box.rows)
+        return false;
+    const gp_page_format *format = first->page->format;
+    uint64_t right = piece->left + piece->columns;
+    if (!first->page->flat)
+        return next->box.left / format->chunk_width <= (right - 1) / format->chunk_width;
+    uint64_t pixel_bits = (uint64_t)gp_page_interleave(format) * format->bits;
+    return next->box.left <= right + 8 * (uint64_t)GP_LEAST_SKIPPED_BYTES / pixel_bits;
+}
+
+static void cut_work(work_list *list, const gp_want *wants, size_t count) {
+    list->piece_count = list->task_count = 0;
+    for (const gp_want *next = wants, *end = wants + count; next < end;) {
+        gp_decode_task piece = {.wants = next, .left = next->box.left};
+        do {
+            piece.columns = GP_MAX(piece.columns, next->box.left + next->box.columns - piece.left);
+            piece.want_count++;
+        } while (++next < end && can_join(&piece, next));
+        cut_page(list, piece);
+    }
+    if (list->open_bytes)
         end_task(list);
 }
 
-bool gp_fetcher_run(gp_fetcher *fetcher, gp_want *wants, int count, gp_pool *pool,
+bool gp_fetcher_run(gp_fetcher *fetcher, gp_want *wants, size_t count, gp_pool *pool,
                     gp_error *error) {
-    qsort(wants, (size_t)count, sizeof *wants, compare_wants);
+    qsort(wants, count, sizeof *wants, compare_wants);
     work_list list = {.fetcher = fetcher};
     cut_work(&list, wants, count);
     list.pieces = calloc(list.piece_count + 1, sizeof *list.pieces);

@@ -1,4 +1,4 @@
-/* Shares the reading of some planes out among threads. */
+/* Shares the reading of some rectangles out among threads. */
 #ifndef GP_FORMATS_TIFF_READ_FETCH_H
 #define GP_FORMATS_TIFF_READ_FETCH_H
 
@@ -12,6 +12,7 @@ gp_fetcher *gp_fetcher_create(gp_dtype dtype, const gp_log *log);
 void gp_fetcher_destroy(gp_fetcher *fetcher);
 
 /* Reorders `wants`. Several threads may call this at once. */
-bool gp_fetcher_run(gp_fetcher *fetcher, gp_want *wants, int count, gp_pool *pool, gp_error *error);
+bool gp_fetcher_run(gp_fetcher *fetcher, gp_want *wants, size_t count, gp_pool *pool,
+                    gp_error *error);
 
 #endif

@@ -22,7 +22,9 @@ typedef struct {
     bool subsampled;    /* YCbCr with fewer colour samples than pixels */
     bool mixed;         /* the samples of a pixel differ in type */
     bool lsm;           /* then a compressed chunk's byte count may be its decoded size */
-    bool unused[3];
+    bool biased;        /* signed 16-bit samples are stored unsigned, with 32,768 added */
+    bool turned;        /* the page is a gp_turned_page */
+    bool unused;
 } gp_page_format;
 
 /* The chunk tables stay in the file, so a page costs the same however many chunks it has. */
@@ -36,6 +38,15 @@ typedef struct {
     bool flat;      /* all rows lie uncompressed and back to back from `start` */
     bool wrapped;   /* LSM: the table holds only the low 32 bits of each offset */
 } gp_stored_page;
+
+/* A picture that is no page of the file: each of its rows is one column of another page. tifffile
+ * stores an array in this way if it has an axis after X. */
+typedef struct {
+    gp_stored_page page;               /* only its file, format and number are set */
+    const gp_stored_page *const *rows; /* row y is in rows[y * row_step] */
+    int32_t row_step;
+    uint32_t column;
+} gp_turned_page;
 
 /* Fills in `format`, and all of `page` but its format and number. Checks every chunk against the
  * size of the file. */

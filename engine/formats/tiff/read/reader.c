@@ -2,7 +2,7 @@
 
 #include "engine/formats/tiff/read/codec.h"
 #include "engine/formats/tiff/read/fetch.h"
-#include "engine/formats/tiff/read/layout.h"
+#include "engine/formats/tiff/read/order.h"
 #include "engine/formats/tiff/read/samples.h"
 
 #include <stdlib.h>
@@ -12,7 +12,7 @@ typedef struct {
     gp_file_source info;
     gp_phrase stored_dtype;
     gp_catalog catalog;
-    gp_page_order layout;
+    gp_page_order order;
     gp_fetcher *fetcher;
 } tiff_reader;
 
@@ -98,24 +98,20 @@ static bool describe(tiff_reader *reader, const gp_series *members, int count,
         info->source.image.per = info->source.image.shape.z > 1 ? options->per : GP_PER_PLANE;
         info->source.image.rgb = false;
     }
-    gp_shape shape = info->source.image.shape;
-    info->source.chunk = (gp_shape){.size = {1, 1, 1, shape.y, shape.x}};
+    info->source.chunk = gp_page_order_chunk(&reader->order, info->source.image.shape);
     info->series_count = members->count;
     info->format = members->format;
     reader->stored_dtype = gp_page_type_phrase(format);
     info->stored_dtype = reader->stored_dtype.text;
     describe_compression(members, count, info);
     const char **files = GP_NEW(&catalog->region, const char *, catalog->file_count);
-    if (!files)
-        return gp_fail_memory(error);
-    for (int i = 0; i < catalog->file_count; i++)
-        files[i] = catalog->files[i]->file.path;
     gp_file_stamp *stamps = GP_NEW(&catalog->region, gp_file_stamp, catalog->file_count);
-    if (!stamps)
+    if (!files || !stamps)
         return gp_fail_memory(error);
-    struct stat status;
-    for (int i = 0; i < catalog->file_count && stat(files[i], &status) == 0; i++)
-        stamps[i] = gp_file_stamp_of(&status);
+    for (int i = 0; i < catalog->file_count; i++) {
+        files[i] = catalog->files[i]->file.path;
+        stamps[i] = catalog->files[i]->file.stamp;
+    }
     info->stamps = stamps;
     info->files = files;
     info->file_count = catalog->file_count;
@@ -142,18 +138,24 @@ static void warn_of_lost_channels(const tiff_reader *reader, const gp_series *me
 static bool read_patches(gp_source *source, const gp_patch *patches, int count, gp_pool *pool,
                          gp_error *error) {
     const tiff_reader *reader = (tiff_reader *)source;
-    if (count <= 0)
-        return true;
-    for (int i = 0; i < count; i++)
-        if (!gp_patch_is_plane(&patches[i], &source->image))
-            return gp_fail(error, GP_FAILED, "%s: only whole planes can be read",
+    gp_dtype dtype = source->image.dtype;
+    size_t total = 0;
+    for (int i = 0; i < count; i++) {
+        if (!gp_patch_is_inside(&patches[i], source->image.shape))
+            return gp_fail(error, GP_FAILED,
+                           "%s: a rectangle outside the image was asked for; this is a fault in "
+                           "gpipe",
                            reader->info.files[0]);
-    gp_want *wants = malloc((size_t)count * sizeof *wants);
+        total += gp_page_order_find(&reader->order, &patches[i], dtype, NULL);
+    }
+    if (total == 0)
+        return true;
+    gp_want *wants = malloc(total * sizeof *wants), *next = wants;
     if (!wants)
         return gp_fail_memory(error);
     for (int i = 0; i < count; i++)
-        wants[i] = gp_page_order_find(&reader->layout, &patches[i]);
-    bool ok = gp_fetcher_run(reader->fetcher, wants, count, pool, error);
+        next += gp_page_order_find(&reader->order, &patches[i], dtype, next);
+    bool ok = gp_fetcher_run(reader->fetcher, wants, total, pool, error);
     free(wants);
     return ok;
 }
@@ -172,7 +174,7 @@ static bool open_stack(tiff_reader *reader, const char *const *paths, int path_c
     int count = read_members(catalog, paths, path_count, options, log, members, error);
     gp_scanner_release(&catalog->scanner);
     if (count == 0 ||
-        !gp_page_order_make(members, count, options, &catalog->region, &reader->layout,
+        !gp_page_order_make(members, count, options, &catalog->region, &reader->order,
                             &reader->info.source.image, error) ||
         !describe(reader, members, count, options, error))
         return false;

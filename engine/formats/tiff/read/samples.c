@@ -12,6 +12,8 @@
 /* A loop of a fixed length is one that the compiler vectorises at -O2. */
 enum { BLOCK = 64 };
 
+enum { BIAS = 32768 };
+
 gp_dtype gp_samples_dtype(const gp_page_format *format) {
     if (format->number != SAMPLEFORMAT_UINT || format->bits > 16)
         return GP_F32;
@@ -145,23 +147,24 @@ void gp_samples_restore(const gp_page_format *format, bool big_endian, uint8_t *
 }
 
 /* Conversions that cannot change a value. */
-#define DEFINE_COPY(name, from_type, to_type)                                                      \
+#define DEFINE_COPY(name, from_type, to_type, bias)                                                \
     static void name(const void *restrict row, size_t stride, size_t count, void *restrict out) {  \
         const from_type *from = row;                                                               \
         to_type *to = out; /* NOLINT(bugprone-macro-parentheses): it is a type */                  \
         size_t i = 0;                                                                              \
         for (; stride == 1 && i + BLOCK <= count; i += BLOCK)                                      \
             for (size_t j = 0; j < BLOCK; j++)                                                     \
-                to[i + j] = from[i + j];                                                           \
-        _Pragma("GCC unroll 4") for (; i < count; i++) to[i] = from[i * stride];                   \
+                to[i + j] = from[i + j] - (bias);                                                  \
+        _Pragma("GCC unroll 4") for (; i < count; i++) to[i] = from[i * stride] - (bias);          \
     }
-DEFINE_COPY(copy8, uint8_t, uint8_t)
-DEFINE_COPY(copy16, uint16_t, uint16_t)
-DEFINE_COPY(copy32, uint32_t, uint32_t)
-DEFINE_COPY(widen8, uint8_t, uint32_t)
-DEFINE_COPY(widen16, uint16_t, uint32_t)
-DEFINE_COPY(float_from_int8, int8_t, float)
-DEFINE_COPY(float_from_int16, int16_t, float)
+DEFINE_COPY(copy8, uint8_t, uint8_t, 0)
+DEFINE_COPY(copy16, uint16_t, uint16_t, 0)
+DEFINE_COPY(copy32, uint32_t, uint32_t, 0)
+DEFINE_COPY(widen8, uint8_t, uint32_t, 0)
+DEFINE_COPY(widen16, uint16_t, uint32_t, 0)
+DEFINE_COPY(float_from_int8, int8_t, float, 0)
+DEFINE_COPY(float_from_int16, int16_t, float, 0)
+DEFINE_COPY(float_from_biased, uint16_t, float, BIAS)
 
 typedef void (*copier)(const void *row, size_t stride, size_t count, void *out);
 
@@ -173,9 +176,11 @@ static copier exact_copier(const gp_conversion *conversion) {
         return NULL;
     if (conversion->number == SAMPLEFORMAT_UINT)
         return bits == 8 ? widen8 : widen16;
-    if (conversion->number == SAMPLEFORMAT_INT && conversion->dtype == GP_F32)
-        return bits == 8 ? float_from_int8 : float_from_int16;
-    return NULL;
+    if (conversion->number != SAMPLEFORMAT_INT || conversion->dtype != GP_F32)
+        return NULL;
+    if (conversion->biased)
+        return float_from_biased;
+    return bits == 8 ? float_from_int8 : float_from_int16;
 }
 
 static void load_words(uint32_t bits, const uint8_t *row, size_t first, size_t stride, size_t count,
@@ -303,11 +308,13 @@ bool gp_samples_convert(gp_conversion *conversion, const uint8_t *row, size_t sa
     for (size_t done = 0; done < count; done += BLOCK) {
         size_t block = GP_MIN(count - done, (size_t)BLOCK);
         if (integers32 && block == BLOCK &&
-            convert_small((const uint32_t *)(const void *)row + done, conversion->dtype,
+            convert_small((const uint32_t *)(const void *)row + sample + done, conversion->dtype,
                           (uint32_t *)out + done))
             continue;
         load_words(conversion->bits, row, sample + done * conversion->stride, conversion->stride,
                    block, words);
+        for (size_t i = 0; conversion->biased && i < block; i++)
+            words[i] ^= BIAS;
         if (conversion->dtype == GP_U8)
             for (size_t i = 0; i < block; i++)
                 ((uint8_t *)out)[done + i] = (uint8_t)words[i];

@@ -20,10 +20,11 @@ typedef struct {
     uint32_t bits, number; /* as in gp_page_format */
     size_t stride;         /* samples from one pixel to the next */
     gp_dtype dtype;
+    bool biased;  /* as in gp_page_format */
     bool changed; /* set when a value has no equal in float32 */
 } gp_conversion;
 
-/* Takes sample number `sample` of `count` pixels from a restored row. Fails only for labels. */
+/* Takes `count` samples from restored rows, from number `sample` on. Fails only for labels. */
 bool gp_samples_convert(gp_conversion *conversion, const uint8_t *row, size_t sample, size_t count,
                         void *out, gp_error *error);
 

@@ -1,4 +1,4 @@
-#include "engine/formats/tiff/read/layout.h"
+#include "engine/formats/tiff/read/order.h"
 
 #include "engine/formats/tiff/read/dialect.h"
 
@@ -51,10 +51,10 @@ static gp_shape measure(const gp_series *series, gp_axis along) {
     return shape;
 }
 
-/* Puts a series into the layout, from position `start` along an axis. */
-static void place(gp_page_order *layout, const gp_series *series, gp_axis along, int32_t start) {
-    int64_t steps[PAGE_AXES] = {(int64_t)layout->sizes[GP_Z] * layout->sizes[GP_C],
-                                layout->sizes[GP_C], 1};
+/* Puts a series into the order, from position `start` along an axis. */
+static void place(gp_page_order *order, const gp_series *series, gp_axis along, int32_t start) {
+    int64_t steps[PAGE_AXES] = {(int64_t)order->sizes[GP_Z] * order->sizes[GP_C],
+                                order->sizes[GP_C], 1};
     int64_t at = start * steps[along], strides[GP_MOST_DIMENSIONS];
     int32_t digits[GP_MOST_DIMENSIONS] = {0};
     for (int i = series->dimension_count - 1; i >= 0; i--) {
@@ -63,7 +63,7 @@ static void place(gp_page_order *layout, const gp_series *series, gp_axis along,
         steps[axis] *= series->dimensions[i].size;
     }
     for (int page = 0; page < series->page_count; page++) {
-        layout->pages[at] = series->pages[page];
+        order->pages[at] = series->pages[page];
         for (int i = series->dimension_count - 1; i >= 0; i--) {
             at += strides[i];
             if (++digits[i] < series->dimensions[i].size)
@@ -94,11 +94,11 @@ static bool count_pages(const gp_series *members, int count, int64_t *total, gp_
 }
 
 /* Each member keeps its own axes. */
-static bool join_along(const gp_series *members, int count, gp_axis along, gp_page_order *layout,
+static bool join_along(const gp_series *members, int count, gp_axis along, gp_page_order *order,
                        gp_error *error) {
     gp_shape first = measure(members, along);
-    memcpy(layout->sizes, first.size, sizeof layout->sizes);
-    layout->sample_axis = members->sample_axis;
+    memcpy(order->sizes, first.size, sizeof order->sizes);
+    order->sample_axis = members->sample_axis;
     for (const gp_series *member = members + 1; member < members + count; member++) {
         gp_shape shape = measure(member, along);
         bool fits = member->sample_axis == members->sample_axis;
@@ -111,10 +111,10 @@ static bool join_along(const gp_series *members, int count, gp_axis along, gp_pa
                            "`sizes`",
                            path_of(member), gp_shape_phrase(shape).text, path_of(members),
                            gp_shape_phrase(first).text, GP_AXIS_LETTERS[along]);
-        layout->sizes[along] += shape.size[along];
+        order->sizes[along] += shape.size[along];
     }
     for (int32_t i = 0, start = 0; i < count; start += measure(&members[i++], along).size[along])
-        place(layout, &members[i], along, start);
+        place(order, &members[i], along, start);
     return true;
 }
 
@@ -173,12 +173,12 @@ static bool name_channels(const gp_series *members, int count, gp_axis along, gp
     return true;
 }
 
-static void describe(const gp_series *members, int count, const gp_page_order *layout,
+static void describe(const gp_series *members, int count, const gp_page_order *order,
                      gp_image *image) {
     image->shape = measure(members, GP_Z);
-    memcpy(image->shape.size, layout->sizes, sizeof layout->sizes);
-    image->shape.size[layout->sample_axis] *= layout->samples;
-    image->rgb = layout->sample_axis == GP_C && image->shape.c == 3;
+    memcpy(image->shape.size, order->sizes, sizeof order->sizes);
+    image->shape.size[order->sample_axis] *= order->samples;
+    image->rgb = order->sample_axis == GP_C && image->shape.c == 3;
     for (int i = 0; i < count; i++)
         image->rgb &= members[i].rgb;
     image->calibration = members->calibration;
@@ -191,19 +191,18 @@ static bool keeps_axes(int count, const gp_read_options *options) {
 }
 
 bool gp_page_order_make(const gp_series *members, int count, const gp_read_options *options,
-                        gp_region *region, gp_page_order *layout, gp_image *image,
-                        gp_error *error) {
+                        gp_region *region, gp_page_order *order, gp_image *image, gp_error *error) {
     int64_t total = 0;
     if (!count_pages(members, count, &total, error))
         return false;
-    layout->samples = (int32_t)members->pages[0]->format->samples;
-    layout->pages = gp_region_array(region, (size_t)total, sizeof(void *));
-    if (!layout->pages)
+    order->samples = (int32_t)members->pages[0]->format->samples;
+    order->pages = gp_region_array(region, (size_t)total, sizeof(void *));
+    if (!order->pages)
         return gp_fail_memory(error);
     gp_axis along = GP_Z;
     if (keeps_axes(count, options)) {
         along = options->axes ? axis_of(options->axes[0]) : GP_Z;
-        if (!join_along(members, count, along, layout, error))
+        if (!join_along(members, count, along, order, error))
             return false;
     } else {
         gp_series renamed = {.page_count = (int)total, .sample_axis = GP_C};
@@ -214,18 +213,53 @@ bool gp_page_order_make(const gp_series *members, int count, const gp_read_optio
         if (members->sample_axis != GP_C)
             renamed.sample_axis = axis_of(options->axes[strlen(options->axes) - 1]);
         if (!rename_axes(members, count, options, &renamed, error) ||
-            !join_along(&renamed, 1, along, layout, error))
+            !join_along(&renamed, 1, along, order, error))
             return false;
     }
-    describe(members, count, layout, image);
+    describe(members, count, order, image);
     return name_channels(members, count, along, region, image, error);
 }
 
-gp_want gp_page_order_find(const gp_page_order *layout, const gp_patch *plane) {
-    int32_t at[PAGE_AXES] = {plane->t, plane->z, plane->c};
-    int32_t sample = at[layout->sample_axis] % layout->samples;
-    at[layout->sample_axis] /= layout->samples;
+gp_shape gp_page_order_chunk(const gp_page_order *order, gp_shape shape) {
+    gp_shape chunk = {.size = {1, 1, 1, 1, 1}};
+    int64_t count = (int64_t)order->sizes[GP_T] * order->sizes[GP_Z] * order->sizes[GP_C];
+    for (int64_t i = 0; i < count; i++) {
+        const gp_stored_page *page = order->pages[i];
+        const gp_page_format *format = page->format;
+        if (gp_decoder_interleaves(format))
+            chunk.size[order->sample_axis] = GP_MAX(chunk.size[order->sample_axis], order->samples);
+        if (format->turned)
+            chunk.size[order->column_axis] = shape.size[order->column_axis];
+        chunk.y = GP_MAX(chunk.y, page->flat ? 1 : (int32_t)format->chunk_height);
+        chunk.x = GP_MAX(chunk.x, (int32_t)format->chunk_width);
+    }
+    chunk.y = GP_MIN(chunk.y, shape.y);
+    chunk.x = GP_MIN(chunk.x, shape.x);
+    return chunk;
+}
+
+size_t gp_page_order_find(const gp_page_order *order, const gp_patch *patch, gp_dtype dtype,
+                          gp_want *wants) {
+    if (patch->height <= 0 || patch->width <= 0)
+        return 0;
+    int32_t at[PAGE_AXES] = {patch->t, patch->z, patch->c};
+    uint32_t sample = (uint32_t)(at[order->sample_axis] % order->samples);
+    at[order->sample_axis] /= order->samples;
     int64_t index =
-        ((int64_t)at[GP_T] * layout->sizes[GP_Z] + at[GP_Z]) * layout->sizes[GP_C] + at[GP_C];
-    return (gp_want){layout->pages[index], (uint32_t)sample, plane->data};
+        ((int64_t)at[GP_T] * order->sizes[GP_Z] + at[GP_Z]) * order->sizes[GP_C] + at[GP_C];
+    const gp_stored_page *page = order->pages[index];
+    gp_box box = {(uint32_t)patch->y, (uint32_t)patch->x, (uint32_t)patch->height,
+                  (uint32_t)patch->width};
+    if (!page->format->turned) {
+        if (wants)
+            *wants = (gp_want){page, sample, box, patch->data, patch->pitch_bytes};
+        return 1;
+    }
+    const gp_turned_page *turned = (const gp_turned_page *)page;
+    gp_box column = {.top = box.left, .left = turned->column, .rows = box.columns, .columns = 1};
+    for (size_t y = 0; wants && y < box.rows; y++)
+        wants[y] =
+            (gp_want){turned->rows[(box.top + y) * (size_t)turned->row_step], sample, column,
+                      (uint8_t *)patch->data + y * patch->pitch_bytes, gp_dtype_bytes(dtype)};
+    return box.rows;
 }

@@ -180,7 +180,7 @@ START_TEST(the_report_has_every_fact) {
 }
 END_TEST
 
-TEST_SUITE(read_layout, TEST_HOST) {
+TEST_SUITE(read_order, TEST_HOST) {
     tcase_add_test(tests, axes_name_the_pages);
     tcase_add_test(tests, axes_that_do_not_fit);
     tcase_add_test(tests, joined_files_keep_their_own_axes);

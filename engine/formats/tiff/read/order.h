@@ -1,0 +1,31 @@
+/* Gives the pages of one or more series their places along T, Z and C. */
+#ifndef GP_FORMATS_TIFF_READ_ORDER_H
+#define GP_FORMATS_TIFF_READ_ORDER_H
+
+#include "engine/formats/tiff/read/decoder.h"
+#include "engine/formats/tiff/read/series.h"
+
+typedef struct {
+    const gp_stored_page **pages; /* by T, Z, C */
+    int32_t sizes[3];             /* in pages */
+    int32_t samples;
+    gp_axis sample_axis;
+    gp_axis column_axis; /* what the stored columns run along, if the pages are turned */
+} gp_page_order;
+
+/* What can be said of `axes` and `sizes` without a file. */
+bool gp_page_order_accepts(const gp_read_options *options, gp_error *error);
+
+/* Joins `members`, and fills in all of `image` but its type and kind. */
+bool gp_page_order_make(const gp_series *members, int count, const gp_read_options *options,
+                        gp_region *region, gp_page_order *order, gp_image *image, gp_error *error);
+
+/* The smallest box that can be read without reading more. */
+gp_shape gp_page_order_chunk(const gp_page_order *order, gp_shape shape);
+
+/* Says where a patch is stored, in one want or, on a turned page, in one for each row. Returns how
+ * many there are, and only counts them if `wants` is NULL. */
+size_t gp_page_order_find(const gp_page_order *order, const gp_patch *patch, gp_dtype dtype,
+                          gp_want *wants);
+
+#endif
