@@ -31,6 +31,11 @@ typedef struct {
     double x_um, y_um, z_um, frame_s;
 } gp_calibration;
 
+/* Outside these bounds a step is rubbish, and could overflow what is computed from it. */
+static inline bool gp_step_is_plausible(double step) {
+    return step >= 1e-15 && step <= 1e15;
+}
+
 /* 0xRRGGBB: what a viewer shows a channel's brightest samples as. */
 typedef int32_t gp_color;
 enum { GP_NO_COLOR = -1 };

@@ -212,6 +212,7 @@ static gp_file_source *open_series(const gp_batch *batch, const gp_dataset *data
     gp_read_options options = source->request.options;
     options.series = series;
     options.joined = source->pattern.joins;
+    options.cache = source->series_wildcard >= 0 ? batch->cache : NULL;
     gp_file_source *reader = NULL;
     if (list_paths(dataset, source, &paths, &region, error))
         reader = gp_file_source_open(paths.at, paths.count, &options, log, error);
@@ -283,7 +284,9 @@ gp_status gp_batch_match(gp_batch *batch, const gp_graph *graph, const char *con
                          int dump_count, const gp_log *log) {
     gp_error error;
     batch->graph = graph;
-    if (!read_patterns(batch, dumps, dump_count, &error))
+    batch->cache = gp_read_cache_create();
+    if (!(batch->cache || gp_fail_memory(&error)) ||
+        !read_patterns(batch, dumps, dump_count, &error))
         return gp_log_error(log, &error);
     gp_status status = GP_OK;
     for (int s = 0; s < batch->source_count; s++)
@@ -297,6 +300,7 @@ gp_status gp_batch_match(gp_batch *batch, const gp_graph *graph, const char *con
 }
 
 void gp_batch_free(gp_batch *batch) {
+    gp_read_cache_destroy(batch->cache);
     gp_region_free(&batch->region);
 }
 

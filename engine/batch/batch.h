@@ -52,7 +52,8 @@ typedef struct {
     int dump_count;
     gp_dataset *datasets; /* in natural order */
     int dataset_count;
-    int left_out; /* files that `exclude` has */
+    int left_out;         /* files that `exclude` has */
+    gp_read_cache *cache; /* for the files whose series are data sets */
 } gp_batch;
 
 /* Looks for the files, but opens them only to count series. Zero-initialise `batch`, and free it

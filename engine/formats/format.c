@@ -29,6 +29,30 @@ static const gp_format *recognise(const char *path, gp_error *error) {
     return NULL;
 }
 
+static void replace_step(double *step, double given) {
+    if (given != 0)
+        *step = given;
+    if (!gp_step_is_plausible(*step))
+        *step = 0;
+}
+
+/* Puts what `load` says in place of what the file says. */
+static bool replace_description(gp_image *image, const char *path, const gp_read_options *options,
+                                gp_error *error) {
+    replace_step(&image->calibration.x_um, options->calibration.x_um);
+    replace_step(&image->calibration.y_um, options->calibration.y_um);
+    replace_step(&image->calibration.z_um, options->calibration.z_um);
+    replace_step(&image->calibration.frame_s, options->calibration.frame_s);
+    if (options->replaces_names)
+        image->channel_names = options->channel_names;
+    int names = options->channel_name_count, channels = image->shape.c;
+    return !options->channel_names || names == channels ||
+           gp_fail(error, GP_INVALID,
+                   "%s: it has %d channel%s, but `channels` has %d name%s; give one for each, in "
+                   "brackets, or say with `axes` and `sizes` which pages are channels",
+                   path, channels, channels == 1 ? "" : "s", names, names == 1 ? "" : "s");
+}
+
 gp_file_source *gp_file_source_open(const char *const *paths, int path_count,
                                     const gp_read_options *options, const gp_log *log,
                                     gp_error *error) {
@@ -44,7 +68,10 @@ gp_file_source *gp_file_source_open(const char *const *paths, int path_count,
     gp_scope scope = gp_scope_enter(NULL);
     gp_file_source *file = format->open_source(paths, path_count, options, log, error);
     gp_scope_leave(scope);
-    return file;
+    if (!file || replace_description(&file->source.image, paths[0], options, error))
+        return file;
+    gp_file_source_close(file);
+    return NULL;
 }
 
 /* The length of the format's ending that the path has, or 0. */

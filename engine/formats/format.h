@@ -30,7 +30,7 @@ typedef struct {
 
     /* Whether the file is of this format. `head` is its first GP_PROBE_BYTES, padded with zeros. */
     bool (*probe)(const char *path, const uint8_t *head);
-    /* As gp_file_source_open. */
+    /* As gp_file_source_open, but with the names and calibration that the file has. */
     gp_file_source *(*open_source)(const char *const *paths, int path_count,
                                    const gp_read_options *options, const gp_log *log,
                                    gp_error *error);

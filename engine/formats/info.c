@@ -2,20 +2,8 @@
 
 #include "engine/base/json.h"
 
+#include <math.h>
 #include <string.h>
-
-static void json_text(gp_text *out, const char *key, const char *value) {
-    gp_text_printf(out, ",\n  \"%s\": ", key);
-    gp_json_quote(out, value);
-}
-
-static void json_step(gp_text *out, const char *key, double value) {
-    gp_text_printf(out, ",\n  \"%s\": ", key);
-    if (value > 0)
-        gp_json_digits(out, value);
-    else
-        gp_text_puts(out, "null");
-}
 
 /* Quoted as in JSON, so that a name from a file cannot drive the terminal. */
 static void add_list(gp_text *out, const char *const *items, int count) {
@@ -25,31 +13,60 @@ static void add_list(gp_text *out, const char *const *items, int count) {
     }
 }
 
+static gp_phrase color_phrase(gp_color color) {
+    gp_phrase phrase = {""};
+    gp_phrase_add(&phrase, "#%06x", (unsigned)color);
+    return phrase;
+}
+
+static void json_texts(gp_json *json, const char *key, const char *const *items, int count) {
+    if (!items) {
+        gp_json_string(json, key, NULL);
+        return;
+    }
+    gp_json_array(json, key, GP_JSON_ONE_LINE);
+    for (int i = 0; i < count; i++)
+        gp_json_string(json, NULL, items[i]);
+    gp_json_end(json);
+}
+
+static void json_colors(gp_json *json, const char *key, const gp_color *colors, int count) {
+    if (!colors) {
+        gp_json_string(json, key, NULL);
+        return;
+    }
+    gp_json_array(json, key, GP_JSON_ONE_LINE);
+    for (int i = 0; i < count; i++)
+        gp_json_string(json, NULL, colors[i] == GP_NO_COLOR ? NULL : color_phrase(colors[i]).text);
+    gp_json_end(json);
+}
+
+static void json_step(gp_json *json, const char *key, double step) {
+    gp_json_number(json, key, step > 0 ? step : NAN);
+}
+
 static void report_json(const gp_file_source *info, gp_text *out) {
     static const char *const size_keys[GP_AXES] = {"size_t", "size_z", "size_c", "height", "width"};
     const gp_image *image = &info->source.image;
-    gp_text_puts(out, "{\n  \"format\": ");
-    gp_json_quote(out, info->format);
+    gp_json json = {.out = out};
+    gp_json_object(&json, NULL, GP_JSON_LINES);
+    gp_json_string(&json, "format", info->format);
     for (int axis = 0; axis < GP_AXES; axis++)
-        gp_text_printf(out, ",\n  \"%s\": %d", size_keys[axis], image->shape.size[axis]);
-    json_text(out, "dtype", gp_dtype_names[image->dtype]);
-    json_text(out, "stored_dtype", info->stored_dtype);
-    json_text(out, "compression", info->compression);
-    gp_text_printf(out, ",\n  \"rgb\": %s", image->rgb ? "true" : "false");
-    gp_text_printf(out, ",\n  \"series\": %d", info->series_count);
-    json_step(out, "pixel_size_x_um", image->calibration.x_um);
-    json_step(out, "pixel_size_y_um", image->calibration.y_um);
-    json_step(out, "z_step_um", image->calibration.z_um);
-    json_step(out, "frame_interval_s", image->calibration.frame_s);
-    gp_text_puts(out, ",\n  \"channel_names\": ");
-    if (image->channel_names) {
-        gp_text_puts(out, "[");
-        add_list(out, image->channel_names, image->shape.c);
-    }
-    gp_text_puts(out, image->channel_names ? "]" : "null");
-    gp_text_puts(out, ",\n  \"files\": [");
-    add_list(out, info->files, info->file_count);
-    gp_text_puts(out, "]\n}\n");
+        gp_json_integer(&json, size_keys[axis], image->shape.size[axis]);
+    gp_json_string(&json, "dtype", gp_dtype_names[image->dtype]);
+    gp_json_string(&json, "stored_dtype", info->stored_dtype);
+    gp_json_string(&json, "compression", info->compression);
+    gp_json_bool(&json, "rgb", image->rgb);
+    gp_json_integer(&json, "series", info->series_count);
+    json_step(&json, "pixel_size_x_um", image->calibration.x_um);
+    json_step(&json, "pixel_size_y_um", image->calibration.y_um);
+    json_step(&json, "z_step_um", image->calibration.z_um);
+    json_step(&json, "frame_interval_s", image->calibration.frame_s);
+    json_texts(&json, "channel_names", image->channel_names, image->shape.c);
+    json_colors(&json, "channel_colors", image->channel_colors, image->shape.c);
+    json_texts(&json, "files", info->files, info->file_count);
+    gp_json_end(&json);
+    gp_text_puts(out, "\n");
 }
 
 static void report_calibration(const gp_image *image, gp_text *out) {
@@ -90,6 +107,12 @@ static void report_text(const gp_file_source *info, gp_text *out) {
         gp_text_puts(out, "channels        ");
         add_list(out, image->channel_names, image->shape.c);
         gp_text_puts(out, "\n");
+    }
+    for (int c = 0; image->channel_colors && c < image->shape.c; c++) {
+        gp_color color = image->channel_colors[c];
+        gp_text_printf(out, "%s%s%s", c ? ", " : "colours         ",
+                       color == GP_NO_COLOR ? "unknown" : color_phrase(color).text,
+                       c + 1 == image->shape.c ? "\n" : "");
     }
     if (info->series_count > 1)
         gp_text_printf(out, "series          one of %d\n", info->series_count);

@@ -1,4 +1,5 @@
 #include "engine/formats/options.h"
+#include "engine/graph/words.h"
 #include "nodes/common.h"
 
 #include <ctype.h>
@@ -9,6 +10,9 @@ typedef struct {
     const char *path, *series, *axes;
     int32_t sizes[GP_AXES];
     int kind, per;
+    gp_texts pixel_size, channels;
+    const char *z_step, *frame_interval;
+    bool incomplete;
 } load_params;
 
 enum { KIND_IMAGE, KIND_LABELS };
@@ -47,8 +51,94 @@ static const gp_param params[] = {
      .choices = gp_per_names,
      .fallback = "plane",
      .help = "What labels are numbered within."},
+    {.name = "pixel_size",
+     .kind = GP_PARAM_XY,
+     .offset = offsetof(load_params, pixel_size),
+     .optional = true,
+     .help = "Replaces the file's: a length in `nm`, `um` or `mm`, such as `0.325um`, or `none`."},
+    {.name = "z_step",
+     .kind = GP_PARAM_TEXT,
+     .offset = offsetof(load_params, z_step),
+     .optional = true,
+     .help = "Replaces the file's: such a length, or `none`."},
+    {.name = "frame_interval",
+     .kind = GP_PARAM_TEXT,
+     .offset = offsetof(load_params, frame_interval),
+     .optional = true,
+     .help = "Replaces the file's: a time in `ms`, `s`, `min` or `h`, such as `30s`, or `none`."},
+    {.name = "channels",
+     .kind = GP_PARAM_TEXTS,
+     .offset = offsetof(load_params, channels),
+     .optional = true,
+     .help = "Replaces the file's names: one for each channel, or `none`."},
+    {.name = "incomplete",
+     .kind = GP_PARAM_BOOL,
+     .offset = offsetof(load_params, incomplete),
+     .optional = true,
+     .help = "`true` takes the whole frames of an acquisition that stopped early, with a warning."},
     {0},
 };
+
+/* A value in the unit is `times / over` micrometres or seconds, so that 200nm is exactly 0.2um. */
+typedef struct {
+    const char *name;
+    double times, over;
+} typed_unit;
+
+typedef struct {
+    const char *wanted; /* for messages */
+    typed_unit units[8];
+} quantity;
+
+static const quantity lengths = {"a length over 0 with its unit (nm, um or mm), such as 0.5um",
+                                 {{"um", 1, 1},
+                                  {"\u00B5m", 1, 1},
+                                  {"\u03BCm", 1, 1},
+                                  {"micron", 1, 1},
+                                  {"microns", 1, 1},
+                                  {"nm", 1, 1000},
+                                  {"mm", 1000, 1}}};
+static const quantity times = {
+    "a time over 0 with its unit (ms, s, min or h), such as 30s",
+    {{"ms", 1, 1000}, {"s", 1, 1}, {"sec", 1, 1}, {"min", 60, 1}, {"h", 3600, 1}}};
+
+/* Leaves `step` alone if `text` is NULL. */
+static bool read_step(const char *name, const char *text, const quantity *kind, double *step,
+                      gp_error *error) {
+    if (!text)
+        return true;
+    *step = GP_STEP_REMOVED;
+    if (gp_is_word(text, "none"))
+        return true;
+    double value = 0;
+    const char *rest = gp_number_scan(text, &value);
+    for (const typed_unit *unit = kind->units; rest && unit->name; unit++)
+        if (gp_is_word(rest, unit->name))
+            *step = value * unit->times / unit->over;
+    return gp_step_is_plausible(*step) ||
+           gp_fail(error, GP_INVALID, "'%s' needs %s, or none, not '%s'%s", name, kind->wanted,
+                   gp_shown(text).text,
+                   rest && *rest == ',' ? "; write a decimal with a point, not a comma" : "");
+}
+
+/* Returns the name of the parameter that is wrong, or NULL. */
+static const char *read_steps(const load_params *p, gp_calibration *steps, gp_error *error) {
+    const gp_texts *pixel = &p->pixel_size;
+    const struct {
+        const char *name, *text;
+        const quantity *kind;
+        double *step;
+    } given[] = {
+        {"pixel_size", pixel->count ? pixel->at[0] : NULL, &lengths, &steps->x_um},
+        {"pixel_size", pixel->count ? pixel->at[pixel->count - 1] : NULL, &lengths, &steps->y_um},
+        {"z_step", p->z_step, &lengths, &steps->z_um},
+        {"frame_interval", p->frame_interval, &times, &steps->frame_s},
+    };
+    for (size_t i = 0; i < sizeof given / sizeof *given; i++)
+        if (!read_step(given[i].name, given[i].text, given[i].kind, given[i].step, error))
+            return given[i].name;
+    return NULL;
+}
 
 static bool is_wildcard(const char *text) {
     size_t length = strlen(text);
@@ -100,7 +190,7 @@ static const char *load_check(const void *raw, gp_error *error) {
         gp_fail(error, GP_INVALID, "'per' describes labels; add `kind: labels`, or remove it");
         return "per";
     }
-    return NULL;
+    return read_steps(p, &(gp_calibration){0}, error);
 }
 
 gp_load_request gp_load_request_of(const void *raw) {
@@ -109,7 +199,14 @@ gp_load_request gp_load_request_of(const void *raw) {
                                .options = {.series = -1,
                                            .axes = page_order(p->axes),
                                            .labels = p->kind == KIND_LABELS,
-                                           .per = (gp_per)p->per}};
+                                           .per = (gp_per)p->per,
+                                           .incomplete = p->incomplete,
+                                           .replaces_names = p->channels.count > 0}};
+    read_steps(p, &request.options.calibration, &(gp_error){0}); /* load_check has passed them */
+    if (!p->channels.plain || !gp_is_word(p->channels.at[0], "none")) {
+        request.options.channel_names = p->channels.at;
+        request.options.channel_name_count = p->channels.count;
+    }
     memcpy(request.options.sizes, p->sizes, sizeof p->sizes);
     if (p->series && is_index(p->series))
         request.options.series = (int)strtol(p->series, NULL, 10);

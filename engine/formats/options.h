@@ -3,6 +3,10 @@
 #define GP_FORMATS_OPTIONS_H
 
 #include "engine/base/image.h"
+#include "engine/formats/cache.h"
+
+/* In place of a step: whatever the file says is dropped. */
+#define GP_STEP_REMOVED (-1.0)
 
 typedef struct {
     int series;             /* -1: the first, with a warning if there are more */
@@ -11,6 +15,16 @@ typedef struct {
     bool joined;            /* the paths come from a `*`, even if there is only one */
     bool labels;            /* deliver uint32; a sample that is no such whole number is an error */
     gp_per per;             /* of labels */
+    bool incomplete;        /* take the whole frames of an acquisition that stopped early */
+
+    /* These replace what the file says. gp_file_source_open applies them, so a format looks at them
+     * only to leave out a warning that they have answered. */
+    gp_calibration calibration; /* 0 keeps a step */
+    bool replaces_names;
+    const char *const *channel_names; /* NULL removes them; they must outlive the source */
+    int channel_name_count;
+
+    gp_read_cache *cache; /* may be NULL; for files that are opened once for each series */
 } gp_read_options;
 
 typedef enum {

@@ -61,6 +61,7 @@ static void describe_kind(gp_text *out, const gp_param *param) {
         [GP_PARAM_CHOICE] = {""},
         [GP_PARAM_TEXT] = {"text"},
         [GP_PARAM_TEXTS] = {"a text, or a list of texts"},
+        [GP_PARAM_XY] = {"one value, or a map of `x` and `y`"},
         [GP_PARAM_PATH] = {"a path"},
         [GP_PARAM_EXTENT] = {"an extent; in pixels, ", true},
         [GP_PARAM_NUMBERS] = {"a list of numbers"},

@@ -99,6 +99,14 @@ static void write_texts(gp_text *out, const gp_texts *texts) {
     gp_text_puts(out, texts->plain ? "" : "]");
 }
 
+static void write_xy(gp_text *out, const gp_texts *texts) {
+    for (int i = 0; i < texts->count; i++) {
+        gp_text_puts(out, i ? ", y: " : texts->plain ? "" : "{x: ");
+        write_quoted(out, texts->at[i]);
+    }
+    gp_text_puts(out, texts->plain ? "" : "}");
+}
+
 static void write_axes(gp_text *out, unsigned axes) {
     for (int axis = 0; axis < GP_AXES; axis++)
         gp_text_add(out, &GP_AXIS_LETTERS[axis], axes >> axis & 1);
@@ -142,6 +150,9 @@ static void write_value(gp_text *out, const gp_param *param, const gp_yaml *item
         break;
     case GP_PARAM_TEXTS:
         write_texts(out, field);
+        break;
+    case GP_PARAM_XY:
+        write_xy(out, field);
         break;
     case GP_PARAM_EXTENT:
         write_extent(out, field);

@@ -155,8 +155,12 @@ static void put_forms(gp_json *json, const gp_param *param) {
         put_text(json, NULL);
         break;
     case GP_PARAM_TEXTS:
-        put(out, "{'type':['string','number'],'minLength':1}," LIST_OF
-                 "{'type':['string','number']}}");
+        put(out,
+            "{'type':['string','number'],'minLength':1}," LIST_OF "{'type':['string','number']}}");
+        break;
+    case GP_PARAM_XY:
+        put(out, "{'type':'string'},{'type':'object','required':['x','y'],'maxProperties':2,"
+                 "'additionalProperties':{'type':'string'}}");
         break;
     case GP_PARAM_EXTENT:
         put_number(json, NULL, param);

@@ -122,6 +122,23 @@ static bool read_texts(gp_parse *parse, const gp_param *param, const gp_yaml *it
     return ok;
 }
 
+static bool read_xy(gp_parse *parse, const gp_param *param, const gp_yaml *item, gp_texts *texts) {
+    if (item->kind == GP_YAML_TEXT)
+        return read_texts(parse, param, item, texts);
+    const gp_yaml *values[2] = {NULL, NULL};
+    for (int i = 0; item->kind == GP_YAML_MAP && item->count == 2 && i < 4; i++)
+        if (strcmp(item->entries[i / 2].key.text, i % 2 ? "y" : "x") == 0)
+            values[i % 2] = &item->entries[i / 2].value;
+    if (!values[0] || !values[1])
+        return gp_yaml_error(parse, item, "'%s' needs one value, or a map of just x and y",
+                             param->name);
+    const char **at = GP_LASTING(parse, const char *, 2);
+    bool ok =
+        at && read_text(parse, param, values[0], at) && read_text(parse, param, values[1], at + 1);
+    *texts = (gp_texts){at, ok ? 2 : 0};
+    return ok;
+}
+
 /* These are all legal file names, but a file written under one would astonish its owner. */
 static const char *foreign_path_advice(const char *path) {
     if (isalpha((unsigned char)path[0]) && path[1] == ':' && (path[2] == '\\' || path[2] == '/'))
@@ -219,6 +236,8 @@ bool gp_value_read(gp_parse *parse, const gp_param *param, const gp_yaml *item, 
         return read_text(parse, param, item, field);
     case GP_PARAM_TEXTS:
         return read_texts(parse, param, item, field);
+    case GP_PARAM_XY:
+        return read_xy(parse, param, item, field);
     case GP_PARAM_PATH:
         return read_path(parse, param, item, field);
     case GP_PARAM_EXTENT:

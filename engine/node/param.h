@@ -15,6 +15,7 @@ typedef enum {
     GP_PARAM_CHOICE,  /* int or an enum, the position in `choices`; -1 */
     GP_PARAM_TEXT,    /* const char *; NULL */
     GP_PARAM_TEXTS,   /* gp_texts, from a list or one text; none */
+    GP_PARAM_XY,      /* gp_texts, from one text or a map of x and y, in that order; none */
     GP_PARAM_PATH,    /* const char *, with wildcards and doubled braces still in it; NULL */
     GP_PARAM_EXTENT,  /* gp_extent; nothing given */
     GP_PARAM_NUMBERS, /* gp_numbers of one row; no rows */

@@ -69,8 +69,35 @@ static void read_some(gp_file_source *reader) {
     }
     gp_error error;
     reader->source.read(&reader->source, planes, count, NULL, &error);
-    for (int i = 0; i < count; i++)
-        free(planes[i].data);
+    /* Then the lower right part of each, which ends where its allocation does. */
+    for (int i = 0; i < count; i++) {
+        void *data = planes[i].data;
+        planes[i].y = shape.y / 3;
+        planes[i].x = shape.x / 3;
+        planes[i].height -= planes[i].y;
+        planes[i].width -= planes[i].x;
+        planes[i].data = (char *)data + (size_t)planes[i].y * planes[i].pitch_bytes +
+                         (size_t)planes[i].x * gp_dtype_bytes(image->dtype);
+        reader->source.read(&reader->source, &planes[i], 1, NULL, &error);
+        free(data);
+    }
+}
+
+static void open_and_read(const char *const *opened, int count, const gp_read_options *options,
+                          bool json) {
+    gp_error error = {0};
+    gp_file_source *reader = gp_file_source_open(opened, count, options, NULL, &error);
+    if (!reader) {
+        /* Every refusal names a file. */
+        if (error.status == GP_OK || !strstr(error.text, folder))
+            abort();
+        return;
+    }
+    gp_text report = {0};
+    gp_file_source_describe(reader, json, &report);
+    gp_text_free(&report);
+    read_some(reader);
+    gp_file_source_close(reader);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
@@ -80,20 +107,17 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     const char *const opened[] = {paths[size % 16 == 15 ? FILES - 1 : 0], paths[1]};
     gp_read_options options = {.series = size % 5 == 4 ? 1 : -1,
                                .axes = size % 4 == 3 ? "t" : NULL,
-                               .labels = size % 7 == 6};
-    gp_error error = {0};
-    gp_file_source *reader =
-        gp_file_source_open(opened, size % 3 == 2 ? 2 : 1, &options, NULL, &error);
-    if (!reader) {
-        /* Every refusal names a file. */
-        if (error.status == GP_OK || !strstr(error.text, folder))
-            abort();
-        return 0;
+                               .labels = size % 7 == 6,
+                               .joined = size % 3 == 2,
+                               .incomplete = size % 10 >= 5,
+                               .cache = gp_read_cache_create()};
+    if (size % 12 == 2) {
+        options.axes = "tc";
+        options.sizes[GP_C] = 2;
     }
-    gp_text report = {0};
-    gp_file_source_describe(reader, size % 2, &report);
-    gp_text_free(&report);
-    read_some(reader);
-    gp_file_source_close(reader);
+    open_and_read(opened, 1 + options.joined, &options, size % 2);
+    options.series++; /* from what the cache has kept */
+    open_and_read(opened, 1 + options.joined, &options, size % 2);
+    gp_read_cache_destroy(options.cache);
     return 0;
 }

@@ -82,6 +82,26 @@ def descriptions() -> Iterator[bytes]:
     for truncate in (False, True):
         yield saved(STACK, imagej=True, truncate=truncate, resolution=(2, 2), metadata=metadata)
         yield saved(STACK, truncate=truncate, metadata=metadata)
+    ramps = [np.outer(top, np.arange(256)).astype("u1") for top in ([0, 0, 1], [1, 1, 0])]
+    yield saved(STACK, imagej=True, metadata={"axes": "ZCYX", "LUTs": ramps})
+    yield saved(STACK[0, 0], imagej=True, photometric="palette", colormap=ramps[0] * np.uint16(257))
+    yield saved(STACK.astype("u2"), description="ImageJ=1\ncf=0\nc0=-32768\nc1=1\n", metadata=None)
+    yield saved(STACK, metadata={"axes": "TYXC"})
+    yield saved(STACK, metadata={"axes": "YXZS"}, photometric="rgb", compression="zlib")
+    yield described("ImageJ=\nimages=6\nchannels=2\nframes=3\nunit=?m\nspacing=0,5\n")
+    yield described("SCIFIO=1\naxes=X,Y,Z,Time\nscales=1,1,2,3\nunits=um,um,nm,s\nslices=2\nframes=2\n")
+    yield described(
+        "<PerkinElmer-QPI-ImageDescription><ImageType>FullResolution</ImageType><Name>a</Name>"
+        "<Biomarker>b</Biomarker><Color>0,9,255</Color></PerkinElmer-QPI-ImageDescription>"
+    )
+    yield described(
+        "state.acq.numberOfChannelsSave=2\rstate.acq.numberOfZSlices=2\rstate.acq.numberOfFrames=1\r"
+        "state.acq.numAvgFramesSave=1\rstate.acq.frameRate=8\r"
+    )
+    yield described(
+        "Frame Tag = 1\nscanimage.SI4.channelsSave = 1\nscanimage.SI4.stackNumSlices = 2\n"
+        "scanimage.SI4.fastZEnable = 1\nscanimage.SI4.fastZNumDiscardFrames = 1\n"
+    )
     yield described("shape=(4,3,4)")
     yield described("Aperio Image Library|AppMag = 20|MPP = 0.5")
     properties = {
@@ -110,7 +130,7 @@ def ome_sets() -> Iterator[bytes]:
     )
     image = (
         "<Image><Pixels DimensionOrder='XYCZT' SizeX='4' SizeY='3' SizeC='2' SizeZ='2' SizeT='2'>"
-        f"<Channel Name='a'/><Channel Name='b'/>{runs}</Pixels></Image>"
+        f"<Channel Name='a' Color='-256'/><Channel Name='b'/>{runs}</Pixels></Image>"
     )
     parts = [
         described(f"<OME UUID='u{t}'><BinaryOnly MetadataFile='a.ome' UUID='u'/></OME>")
@@ -137,8 +157,15 @@ def records() -> Iterator[bytes]:
         4,
     )
 
+    dimensions = b"".join(
+        struct.pack("<16si2d64s", name, size, 0, 0.5, b"um")
+        for name, size in ((b"X", 4), (b"Y", 3), (b"Ch", 2), (b"XY", 2))
+    )
+    header = (bytes(284) + dimensions).ljust(1284, b"\0")
+    yield saved(STACK, metadata=None, extratags=[(34361, "B", len(header), header, True)])
+
     summary = words(2355492) + counted(
-        b'{"PixelSize_um": 1, "ChNames": ["a", "b"], "z-step_um": "2"}'
+        b'{"PixelSize_um": 1, "ChNames": ["a", "b"], "ChColors": [-256, 9], "z-step_um": "2"}'
     )
     head = (words(54773648, 208, 0, 0, 0, 0) + summary).ljust(200, b"\0") + words(3453623, 4)
     yield SEPARATOR.join(

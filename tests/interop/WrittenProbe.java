@@ -51,6 +51,8 @@ public class WrittenProbe {
         if (image.isComposite())
             for (LUT table : image.getLuts()) display.add(List.of(table.min, table.max));
         else display.add(List.of(image.getDisplayRangeMin(), image.getDisplayRangeMax()));
+        List<Integer> colors = new ArrayList<>();
+        for (LUT table : image.getLuts()) colors.add(table.getRGB(255) & 0xFFFFFF);
         for (int n = 1; n <= stack.size(); n++) {
             planes.add(checksum(stack.getProcessor(n), steps));
             labels.add(quoted(stack.getSliceLabel(n)));
@@ -62,6 +64,7 @@ public class WrittenProbe {
                 + List.of(steps.pixelWidth, steps.pixelHeight, steps.pixelDepth, steps.frameInterval)
                 + ", \"unit\": " + quoted(steps.getUnit())
                 + ", \"display\": " + display
+                + ", \"colors\": " + colors
                 + ", \"info\": " + quoted(image.getInfoProperty())
                 + ", \"labels\": " + labels + ", \"planes\": " + planes + "}";
     }

@@ -285,3 +285,127 @@ def test_refusals_name_the_cause(array, options, words):
     done = copy("a.tif")
     assert done.returncode == 1
     assert "a.tif: page 1" in done.stderr and words in done.stderr
+
+
+def run(nodes):
+    Path("graph.yaml").write_text(json.dumps({"nodes": nodes}))
+    done = gpipe("run", "graph.yaml", "--quiet", "--backend", "cpu")
+    assert (done.returncode, done.stderr) == (0, "")
+
+
+@pytest.mark.parametrize("options", [{}, {"compression": "zlib"}, {"tile": (16, 16)}])
+@pytest.mark.parametrize("axes", ["YXC", "ZYXC", "TYXZ", "YZXC", "YXZS"])
+def test_an_axis_after_x(axes, options):
+    sizes = {"T": 2, "Z": 6, "C": 5, "S": 3, "Y": 9, "X": 40}
+    array = noise([sizes[axis] for axis in axes])
+    photometric = "rgb" if "S" in axes else "minisblack"
+    tifffile.imwrite("a.tif", array, photometric=photometric, metadata={"axes": axes}, **options)
+    assert_same(load("a.tif"), as_tzcyx(array, axes))
+
+
+@pytest.mark.parametrize(
+    ("parameters", "changed"),
+    [
+        ({"pixel_size": "650 nm"}, {"pixel_size_x_um": 0.65, "pixel_size_y_um": 0.65}),
+        ({"pixel_size": {"y": "1µm", "x": "2mm"}}, {"pixel_size_x_um": 2000, "pixel_size_y_um": 1}),
+        ({"pixel_size": "none"}, {"pixel_size_x_um": None, "pixel_size_y_um": None}),
+        ({"z_step": "none", "frame_interval": "2.5min"}, {"z_step_um": None, "frame_interval_s": 150}),
+        ({"z_step": "3um", "frame_interval": "40ms"}, {"z_step_um": 3, "frame_interval_s": 0.04}),
+        ({"channels": [488, "none"]}, {"channel_names": ["488", "none"]}),
+        ({"channels": "none"}, {"channel_names": None}),
+    ],
+)
+def test_load_replaces_only_what_it_names(parameters, changed):
+    metadata = {"axes": "TZCYX", "unit": "um", "spacing": 2, "finterval": 3, "Labels": ["a", "b"] * 4}
+    tifffile.imwrite("a.tif", noise((2, 2, 2, 3, 5)), imagej=True, resolution=(2, 4), metadata=metadata)
+    load("a.tif", **parameters)
+    assert info("out.tif") == info("a.tif") | changed | {"files": ["out.tif"]}
+
+
+@pytest.mark.parametrize(
+    ("key", "value", "words"),
+    [
+        ("pixel_size", 0.5, "with its unit"),
+        ("pixel_size", "1,5um", "not a comma"),
+        ("pixel_size", {"x": "1um"}, "just x and y"),
+        ("z_step", "0um", "over 0"),
+        ("frame_interval", "5um", "a time"),
+        ("channels", ["a", "b"], "it has 1 channel,"),
+    ],
+)
+def test_load_refuses_what_does_not_fit(key, value, words):
+    tifffile.imwrite("a.tif", noise((3, 5)))
+    done = copy("a.tif", **{key: value})
+    assert done.returncode == 2 and key in done.stderr and words in done.stderr
+
+
+def test_colours_follow_their_channels():
+    ramp = np.arange(256)
+    luts = [np.outer(top, ramp).astype("uint8") for top in ([0, 0, 1], [1, 0, 1], [0, 1, 1])]
+    luts[1] = luts[1][:, ::-1].copy()  # inverted, so no one colour
+    tifffile.imwrite("a.tif", noise((3, 4, 5)), imagej=True, metadata={"axes": "CYX", "LUTs": luts})
+    tifffile.imwrite("b.tif", noise((4, 5)))
+    assert info("a.tif")["channel_colors"] == ["#0000ff", None, "#00ffff"]
+    assert info("b.tif")["channel_colors"] is None
+    run(
+        {
+            "a": {"op": "load", "path": "a.tif"},
+            "b": {"op": "load", "path": "b.tif"},
+            "some": {"op": "select", "in": "a", "c": [2, 0]},
+            "sum": {"op": "math", "expr": "b + some"},
+            "all": {"op": "merge", "in": ["b", "sum"]},
+            "flat": {"op": "project", "in": "all", "over": "c"},
+            "out": {"op": "save", "in": "all", "path": "all.ome.tif"},
+            "also": {"op": "save", "in": "flat", "path": "flat.ome.tif"},
+        }
+    )
+    assert info("all.ome.tif")["channel_colors"] == [None, "#00ffff", "#0000ff"]
+    assert info("flat.ome.tif")["channel_colors"] is None
+
+
+def test_overlay_keeps_the_colours_of_opaque_rgba_only():
+    rgb = noise((16, 16, 3), "uint8")
+    fourth = {"opaque": np.full((16, 16), 255, "uint8"), "data": noise((16, 16), "uint8")}
+    tifffile.imwrite("rgb.tif", rgb)
+    tifffile.imwrite("none.tif", np.zeros((16, 16), "uint8"))
+    for name, plane in fourth.items():
+        tifffile.imwrite(f"{name}.tif", np.dstack([rgb, plane]), photometric="rgb")
+    pictures = {}
+    for name in ("rgb", *fourth):
+        run(
+            {
+                "raw": {"op": "load", "path": f"{name}.tif"},
+                "objects": {"op": "load", "path": "none.tif", "kind": "labels"},
+                "picture": {"op": "overlay", "in": "raw", "outlines": "objects"},
+                "out": {"op": "save", "in": "picture", "path": "out.tif"},
+            }
+        )
+        pictures[name] = tifffile.imread("out.tif")
+    assert_same(pictures["opaque"], pictures["rgb"])
+    assert_same(pictures["data"][..., 0], pictures["data"][..., 1])
+
+
+def bytes_read_by_children():
+    """The kernel adds a child's count to its parent's when the child has ended."""
+    return int(Path("/proc/self/io").read_text().split()[1])
+
+
+@pytest.mark.parametrize("path", ["a.tif", "a.ome.tif"])
+def test_a_batch_over_series_reads_in_step_with_their_number(path):
+    costs = []
+    for count in (100, 400):
+        with tifffile.TiffWriter(path) as tif:
+            for number in range(count):
+                tif.write(np.full((8, 8), number, "uint16"))
+        before = bytes_read_by_children()
+        run(
+            {
+                "raw": {"op": "load", "path": path, "series": "{s}"},
+                "rows": {"op": "stats", "in": "raw"},
+                "out": {"op": "save", "in": "rows", "path": f"{count}.csv"},
+            }
+        )
+        costs.append(bytes_read_by_children() - before)
+        rows = np.genfromtxt(f"{count}.csv", delimiter=",", names=True)
+        assert rows["mean"].tolist() == rows["s"].tolist() == list(range(count))
+    assert costs[1] < 6 * costs[0]

@@ -48,6 +48,8 @@ void tiff_stack(const char *path, const char *description, int first, int count)
 #define AXES(letters, t, z, c)                                                                     \
     ((gp_read_options){.series = -1, .axes = (letters), .sizes = {t, z, c}})
 
+#define INCOMPLETE ((gp_read_options){.series = -1, .incomplete = true})
+
 /* `paths` are separated by spaces. */
 gp_file_source *read_open(const char *paths, gp_read_options options, gp_error *error);
 bool read_planes(gp_file_source *reader, int threads, test_image *image, gp_error *error);

@@ -64,7 +64,7 @@ typedef struct {
 
 static tiff_file begin_lsm(lsm_sizes sizes) {
     tiff_file file = tiff_begin(false, false);
-    size_t names = WORDS(&file, 0, 2, 2, 0, 24, 0);
+    size_t names = WORDS(&file, 0, 2, 2, 24, 32, 0, 0x0080FF, 0xFF0000);
     add_counted(&file, "Ch1", 1);
     add_counted(&file, "Ch\xE4", 1);
     size_t stamps = WORDS(&file, 8 + 8 * sizes.frames, sizes.frames);
@@ -113,7 +113,8 @@ static void write_lsm(lsm_sizes sizes, int pages, bool compressed) {
 START_TEST(lsm_positions_are_series) {
     write_lsm((lsm_sizes){6, 2, 2, 2}, 8, _i);
     ck_assert_str_eq(read_order("a", SERIES(1)), "T2 Z2 C2: 8 9 10 11 12 13 14 15");
-    ck_assert_str_eq(read_facts("a", SERIES(0)), "0.1 0.2 0.3 2.5 [Ch1] [Ch\u00E4]");
+    ck_assert_str_eq(read_facts("a", SERIES(0)),
+                     "0.1 0.2 0.3 2.5 [Ch1] [Ch\u00E4] #ff8000 #0000ff");
     write_lsm((lsm_sizes){1, 1, PAGE_HEIGHT, 0}, 1, _i);
     ck_assert_str_eq(read_order("a", FIRST), "T1 Z1 C2: 0 1");
     ASSERT_HAS(read_facts("a", FIRST), "0.1 0.3 0 0");
@@ -224,7 +225,49 @@ START_TEST(ndtiff_follows_the_index_file) {
 }
 END_TEST
 
+typedef struct {
+    const char *name;
+    uint32_t size;
+    double step;
+    const char *unit;
+} fluoview_dimension;
+
+static void write_fluoview(int pages) {
+    static const fluoview_dimension dimensions[] = {{"X", PAGE_WIDTH, 0.5, "\xB5m"},
+                                                    {"Y", PAGE_HEIGHT, 0.25, "um"},
+                                                    {"Z", 2, -300, "nm"},
+                                                    {"Ch", 2, 1, ""},
+                                                    {"XY", 2, 1, ""},
+                                                    {"Time", 2, 1500, "ms"}};
+    tiff_file file = tiff_begin(false, false);
+    size_t header = tiff_fill(&file, 0, 1454);
+    for (int i = 0; i < TEST_COUNT(dimensions); i++) {
+        size_t record = header + 284 + 100 * (size_t)i;
+        memcpy(file.bytes.data + record, dimensions[i].name, strlen(dimensions[i].name));
+        tiff_patch(&file, record + 16, dimensions[i].size, 4);
+        patch_real(&file, record + 28, dimensions[i].step);
+        memcpy(file.bytes.data + record + 36, dimensions[i].unit, strlen(dimensions[i].unit));
+    }
+    tiff_tag_at(&file, 34361, TIFF_BYTE, 1454, header);
+    tiff_pages(&file, 0, pages);
+    tiff_save(&file, "a");
+}
+
+START_TEST(fluoview_lists_its_dimensions) {
+    write_fluoview(16);
+    ck_assert_str_eq(read_order("a", SERIES(1)), "T2 Z2 C2: 4 6 5 7 12 14 13 15");
+    ck_assert_str_eq(read_facts("a", SERIES(0)), "0.5 0.25 0.3 1.5");
+    ASSERT_HAS(read_order("a", AXES("t", 0, 0, 0)), "T16 Z1 C1: 0 1 2");
+    ASSERT_QUIET();
+    write_fluoview(10);
+    ASSERT_HAS(read_order("a", SERIES(0)), "error 1: a: FluoView's header promises 16 pages");
+    ck_assert_str_eq(read_order("a", (gp_read_options){.incomplete = true}), "T1 Z2 C2: 0 2 1 3");
+    ASSERT_HAS(test_messages(), "taking the first 1 of 2 frames");
+}
+END_TEST
+
 TEST_SUITE(read_records, TEST_HOST) {
+    tcase_add_test(tests, fluoview_lists_its_dimensions);
     tcase_add_test(tests, stk_planes_are_slices_or_frames);
     tcase_add_loop_test(tests, lsm_positions_are_series, 0, 2);
     tcase_add_test(tests, lsm_offsets_wrap_past_4_gib);

@@ -254,6 +254,7 @@ START_TEST(names_stay_text_in_xml) {
     image.image.channel_names = (const char *[]){"\"/><a&\n\t\r😀", "", "\x01\xB5\xEF\xBF\xBF"};
     write_image("a.ome.tif", &image, (gp_write_options){.provenance = "]]></a>&lt;\r\n\x1B"}, 1);
     const char *xml = description_of("a.ome.tif");
+    ck_assert_ptr_nonnull(strstr(xml, "Name=\"&quot;/&gt;&lt;a&amp;"));
     ome_findings found = {0};
     XML_Parser parser = XML_ParserCreate(NULL);
     XML_SetUserData(parser, &found);
@@ -265,6 +266,21 @@ START_TEST(names_stay_text_in_xml) {
     ck_assert_str_eq(gp_text_string(&found.text), "]]></a>&lt;\r\n\uFFFD");
     gp_text_free(&found.names);
     gp_text_free(&found.text);
+}
+END_TEST
+
+START_TEST(colours_and_names_come_back) {
+    const char *path = _i % 2 ? "a.ome.tif" : "a.tif";
+    const gp_color colors[] = {0xFF8010, 0x0000FF, 0xFFFFFF};
+    test_image image = test_image_new(TEST_SHAPE(1, 2, _i < 2 ? 3 : 1, 2, 2), GP_U8);
+    write_image(path, &image, (gp_write_options){0}, 1);
+    ck_assert_ptr_null(test_read(path).image.channel_colors);
+    image.image.channel_colors = colors;
+    image.image.channel_names = (const char *[]){"\xB5😀", "", "H&E"};
+    write_image(path, &image, (gp_write_options){0}, 1);
+    gp_image back = test_read(path).image;
+    ck_assert_mem_eq(back.channel_colors, colors, back.shape.c * sizeof *colors);
+    ck_assert_str_eq(back.channel_names[0], "µ😀");
 }
 END_TEST
 
@@ -423,6 +439,7 @@ TEST_SUITE(write, TEST_HOST) {
     tcase_add_test(tests, imagej_is_told_only_the_steps_that_are_known);
     tcase_add_test(tests, the_display_range_skips_what_is_not_finite);
     tcase_add_test(tests, names_stay_text_in_xml);
+    tcase_add_loop_test(tests, colours_and_names_come_back, 0, 4);
     tcase_add_test(tests, a_missing_or_repeated_plane_is_an_error);
     tcase_add_loop_test(tests, a_parameter_that_the_format_lacks_is_refused, 0, 3);
     tcase_add_test(tests, rows_with_gaps_between_them_are_written);

@@ -35,12 +35,19 @@ static bool is_signed_decimal(const char *text) {
 void gp_csv_text(gp_text *out, const char *text) {
     const char *quote = strpbrk(text, ",\"\r\n") ? "\"" : "";
     gp_text_puts(out, quote);
-    if (*text && strchr("=+-@", *text) && !is_signed_decimal(text))
+    /* A spreadsheet skips a tab or a line end, and runs a formula that follows. */
+    const char *start = text + strspn(text, "\t\r\n");
+    if (*start && strchr("=+-@", *start) && !is_signed_decimal(start))
         gp_text_puts(out, "'");
-    while (*text) {
-        if (*text == '"')
-            gp_text_puts(out, "\"");
-        gp_unicode_add_utf8(out, gp_unicode_next(&text));
+    if (!strchr(text, '"')) {
+        gp_unicode_add(out, text);
+    } else {
+        gp_text doubled = {0};
+        for (; *text; text++)
+            gp_text_add(&doubled, *text == '"' ? "\"\"" : text, *text == '"' ? 2 : 1);
+        gp_unicode_add(out, gp_text_string(&doubled));
+        out->failed |= doubled.failed;
+        gp_text_free(&doubled);
     }
     gp_text_puts(out, quote);
 }

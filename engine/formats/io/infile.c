@@ -1,5 +1,6 @@
 #include "engine/formats/io/infile.h"
 
+#include "engine/formats/metadata/unicode.h"
 #include "kernels/common/types.h"
 
 #include <errno.h>
@@ -197,8 +198,8 @@ const uint8_t *gp_infile_peek(const gp_infile *file, uint64_t offset, size_t len
     return windows->data + (offset - windows->start);
 }
 
-char *gp_infile_text(const gp_infile *file, uint64_t offset, uint64_t length, const char *what,
-                     gp_region *region, gp_error *error) {
+char *gp_infile_bytes(const gp_infile *file, uint64_t offset, uint64_t length, const char *what,
+                      gp_region *region, gp_error *error) {
     if (!gp_infile_holds(file, offset, length)) {
         gp_infile_cut_short(file, what, error);
         return NULL;
@@ -216,6 +217,15 @@ char *gp_infile_text(const gp_infile *file, uint64_t offset, uint64_t length, co
         return scan(file, offset, text, length, error) ? text : NULL;
     const uint8_t *bytes = gp_infile_peek(file, offset, length, what, error);
     return bytes ? memcpy(text, bytes, length) : NULL;
+}
+
+const char *gp_infile_text(const gp_infile *file, uint64_t offset, uint64_t length,
+                           const char *what, gp_region *region, gp_error *error) {
+    const char *bytes = gp_infile_bytes(file, offset, length, what, region, error);
+    const char *text = bytes ? gp_unicode_of(bytes, region) : NULL;
+    if (bytes && !text)
+        gp_fail_memory(error);
+    return text;
 }
 
 double gp_infile_f64(const gp_infile *file, const uint8_t *bytes) {

@@ -52,9 +52,11 @@ bool gp_infile_cut_short(const gp_infile *file, const char *what, gp_error *erro
 const uint8_t *gp_infile_peek(const gp_infile *file, uint64_t offset, size_t length,
                               const char *what, gp_error *error);
 
-/* Up to GP_TEXT_LIMIT bytes and a terminator. */
-char *gp_infile_text(const gp_infile *file, uint64_t offset, uint64_t length, const char *what,
-                     gp_region *region, gp_error *error);
+/* Up to GP_TEXT_LIMIT bytes and a terminator, as they are stored or as UTF-8. */
+char *gp_infile_bytes(const gp_infile *file, uint64_t offset, uint64_t length, const char *what,
+                      gp_region *region, gp_error *error);
+const char *gp_infile_text(const gp_infile *file, uint64_t offset, uint64_t length,
+                           const char *what, gp_region *region, gp_error *error);
 
 /* For any thread: a descriptor, or -1, and reads that fill their buffers or fail. */
 int gp_infile_borrow(const gp_infile *file, gp_error *error);

@@ -1,7 +1,8 @@
 #include "engine/formats/metadata/json.h"
 
+#include "engine/formats/metadata/units.h"
+
 #include <pthread.h>
-#include <stdlib.h>
 
 /* Every parse writes to a global of cJSON's. */
 static pthread_mutex_t parser_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -16,7 +17,7 @@ cJSON *gp_json_parse(const char *text) {
 double gp_member_number(const cJSON *object, const char *key) {
     const cJSON *member = cJSON_GetObjectItemCaseSensitive(object, key);
     if (cJSON_IsString(member))
-        return strtod(member->valuestring, NULL);
+        return gp_decimal(member->valuestring);
     return cJSON_IsNumber(member) ? member->valuedouble : 0;
 }
 

@@ -1,6 +1,9 @@
 #include "engine/formats/metadata/units.h"
 
 #include <ctype.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
@@ -10,22 +13,25 @@ typedef struct {
     const char *symbols, *words;
 } unit;
 
-/* Micro comes as the micro sign, the Greek letter, Latin-1, and UTF-8 taken for Latin-1. */
-#define MICRO(base) "u" base " \u00B5" base " \u03BC" base " \xB5" base " \u00C2\u00B5" base
+/* Micro comes as the micro sign, the Greek letter, and UTF-8 that was once taken for Latin-1. */
+#define MICRO(base) "u" base " \u00B5" base " \u03BC" base " \u00C2\u00B5" base
 
 static const unit lengths[] = {
-    {1, MICRO("m") " \u00B5 \u03BC \xB5", "um micron micrometer micrometre mikrometer"},
+    {1, MICRO("m") " \u00B5 \u03BC", "um micron micrometer micrometre mikrometer"},
     {1e-3, "", "nm nanometer nanometre"},
     {1e3, "mm MM", "millimeter millimetre"},
     {1e4, "", "cm centimeter centimetre"},
     {1e5, "dm", "decimeter decimetre"},
     {1e6, "m", "meter metre"},
     {1e9, "km", "kilometer kilometre"},
-    {1e-4, "A \u00C5 \u212B \xC5", "angstrom \u00C5ngstr\u00F6m \u00E5ngstr\u00F6m"},
+    {1e-4, "A \u00C5 \u212B", "angstrom \u00C5ngstr\u00F6m \u00E5ngstr\u00F6m"},
     {1e-6, "pm", "picometer picometre"},
     {1e-9, "fm", ""},
     {25.4, "thou", ""},
-    {25400, "in", ""}, /* OME's symbol. The word is what ImageJ makes of dots per inch. */
+    {25400.0 / 72, "pt", ""},
+    {25400.0 / 12, "li", ""},
+    {25400, "in", ""}, /* OME's symbol; the word is a placeholder */
+    {304800, "ft", ""},
     {0},
 };
 
@@ -35,11 +41,19 @@ static const unit times[] = {
     {1e-6, MICRO("s"), "usec \u00B5sec microsecond"},
     {1e-9, "ns", "nsec nanosecond"},
     {1e-12, "ps", "psec picosecond"},
+    {1e-15, "fs", "femtosecond"},
+    {1e3, "ks", ""},
     {1e-2, "cs", ""},
     {1e-1, "ds", ""},
     {60, "m", "min minute"},
     {3600, "h", "hr hour"},
     {86400, "d", "day"},
+    {0},
+};
+
+/* "inch" is what ImageJ makes of a picture's dots per inch. */
+static const unit placeholders[] = {
+    {1, "", "pixel px pix voxel frame inch inche none null unknown"},
     {0},
 };
 
@@ -68,10 +82,21 @@ static double look_up(const unit *units, const char *name) {
     return units->factor;
 }
 
-double gp_unit_um(const char *name) {
-    return look_up(lengths, name);
+double gp_unit_size(gp_step_kind kind, const char *name) {
+    return look_up(kind == GP_STEP_FRAME ? times : lengths, name);
 }
 
-double gp_unit_seconds(const char *name) {
-    return look_up(times, name);
+bool gp_unit_is_placeholder(const char *name) {
+    return !name[strspn(name, " \t\r")] || strcmp(name, "reference frame") == 0 ||
+           look_up(placeholders, name) > 0;
+}
+
+double gp_decimal(const char *text) {
+    char number[64], *end;
+    snprintf(number, sizeof number, "%.*s", (int)strnlen(text, sizeof number - 1), text);
+    char *mark = number + strspn(number, " \t+-0123456789");
+    if (*mark == ',')
+        *mark = '.';
+    double value = strtod(number, &end);
+    return (*end == '.' || *end == ',') && isdigit((unsigned char)end[1]) ? NAN : value;
 }

@@ -1,7 +1,5 @@
 #include "engine/formats/metadata/xml.h"
 
-#include "engine/base/text.h"
-
 #include <expat.h>
 #include <string.h>
 
@@ -44,21 +42,12 @@ static void on_text(void *data, const char *text, int length) {
         stop(state, NULL);
 }
 
-/* Entities, which can expand without bound, are declared only in there. */
+/* Only a document type's internal subset can declare entities, which may expand without bound. */
 static void on_doctype(void *data, const char *name, const char *system_id, const char *public_id,
                        int has_subset) {
     (void)name, (void)system_id, (void)public_id;
     if (has_subset)
         stop(data, "it declares a document type");
-}
-
-static bool is_utf8(const char *text) {
-    for (int length = 1; *text; text += length) {
-        length = (unsigned char)*text < 0x80 ? 1 : gp_utf8_length(text);
-        if (length == 0)
-            return false;
-    }
-    return true;
 }
 
 static bool feed(XML_Parser parser, const char *text) {
@@ -73,8 +62,7 @@ static bool feed(XML_Parser parser, const char *text) {
 
 bool gp_xml_parse(const char *text, const gp_xml_handlers *handlers, void *context,
                   gp_error *error) {
-    parse_state state = {XML_ParserCreate(is_utf8(text) ? "UTF-8" : "ISO-8859-1"), handlers,
-                         context};
+    parse_state state = {XML_ParserCreate("UTF-8"), handlers, context};
     if (!state.parser)
         return gp_fail_memory(error);
     XML_SetUserData(state.parser, &state);

@@ -14,7 +14,7 @@ typedef struct {
     bool (*text)(void *context, int depth, const char *text, size_t length);
 } gp_xml_handlers;
 
-/* Text that is not UTF-8 is taken as Latin-1. A fault in the XML is GP_INVALID. */
+/* The text is UTF-8, whatever it declares. A fault in the XML is GP_INVALID. */
 bool gp_xml_parse(const char *text, const gp_xml_handlers *handlers, void *context,
                   gp_error *error);
 

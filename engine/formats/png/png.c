@@ -180,8 +180,8 @@ static bool encode(png_structp png, png_infop info, const sheet *out, char *prov
 static bool png_finish(void *state, gp_error *error) {
     const sheet *out = state;
     gp_text provenance = {0};
-    for (const char *text = out->job->options->provenance; text && *text;)
-        gp_unicode_add_utf8(&provenance, gp_unicode_next(&text));
+    if (out->job->options->provenance)
+        gp_unicode_add(&provenance, out->job->options->provenance);
     sink to = {.job = out->job, .error = error};
     png_structp png = png_create_write_struct(PNG_LIBPNG_VER_STRING, &to, on_error, on_warning);
     png_infop info = png_create_info_struct(png);

@@ -1,15 +1,16 @@
-/* ImageJ: lines of key=value in the description, and slice labels in a private tag. */
-#include "engine/formats/metadata/units.h"
-#include "engine/formats/tiff/read/dialect.h"
+/* ImageJ: lines of key=value in the description. Bio-Formats and SCIFIO write them too, each with
+ * habits of its own. */
+#include "engine/formats/metadata/unicode.h"
+#include "engine/formats/tiff/dialects/imagej_blocks.h"
 
 #include <ctype.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <tiff.h>
 
-enum { LONGEST_LABEL = 1024, LABEL_ROOM = 3 * LONGEST_LABEL + 1, MOST_BLOCK_KINDS = 100 };
-enum { MAGIC = 0x494A494A /* IJIJ */, LABELS = 0x6C61626C /* labl */ };
+enum { LONGEST_UNIT = 64 };
 
 static const char *description_of(const gp_reading *reading) {
     for (int i = 0; i < 2; i++)
@@ -34,7 +35,7 @@ static const char *find(const char *description, const char *key) {
 
 static double real(const char *description, const char *key) {
     const char *value = find(description, key);
-    return value ? strtod(value, NULL) : 0;
+    return value ? gp_decimal(value) : 0;
 }
 
 /* 1 if absent, 0 if it is no count. */
@@ -43,205 +44,186 @@ static int64_t count_of(const char *description, const char *key) {
     return value ? gp_page_product(strtoll(value, NULL, 10), 1) : 1;
 }
 
-static char *put_utf8(char *out, uint32_t code) {
-    int more = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
-    *out++ = (char)(more ? 0xFF80U >> more | code >> 6 * more : code);
-    while (more-- > 0)
-        *out++ = (char)(0x80 | (code >> 6 * more & 0x3F));
-    return out;
-}
-
 static bool is_escape(const char *text) {
-    return text[0] == '\\' && text[1] == 'u' && strspn(text + 2, "0123456789abcdefABCDEF") >= 4;
+    bool valid = text[0] == '\\' && text[1] == 'u';
+    for (int i = 2; valid && i < 6; i++)
+        valid = isxdigit((unsigned char)text[i]);
+    return valid;
 }
 
-/* A unit, in which Java's \uXXXX escapes stand for what is not ASCII. */
-static double unit_of(const char *description, const char *key, double (*factor)(const char *),
-                      double fallback) {
-    const char *value = find(description, key);
+/* The size of the unit that starts `value`, which may be NULL. In it, Java's \uXXXX escapes stand
+ * for what is not ASCII. */
+static double unit_at(gp_reading *reading, const char *value, gp_step_kind kind, double fallback) {
     if (!value)
         return fallback;
-    char name[40], *end = name;
-    while (*value && *value != '\n' && end < name + sizeof name - 4) {
-        if (is_escape(value)) {
-            char digits[5] = {value[2], value[3], value[4], value[5]};
-            end = put_utf8(end, (uint32_t)strtoul(digits, NULL, 16));
-            value += 6;
+    gp_text name = {0};
+    while (!strchr(",\r\n", *value) && name.length < LONGEST_UNIT && !name.failed) {
+        int length = is_escape(value) ? 6 : gp_utf8_length(value);
+        if (length == 6) {
+            unsigned long code =
+                strtoul((char[5]){value[2], value[3], value[4], value[5]}, NULL, 16);
+            gp_unicode_add_from_utf16(&name, (uint8_t[]){code >> 8, code & 0xFF}, 1, true);
         } else {
-            *end++ = *value++;
+            gp_text_add(&name, value, (size_t)length);
         }
+        value += length;
     }
-    *end = '\0';
-    return factor(name);
+    double size = gp_reading_unit(reading, kind, gp_text_string(&name), 0);
+    gp_text_free(&name);
+    return size;
+}
+
+/* The item after this one in a line's list; NULL at its end. */
+static const char *next_item(const char *item) {
+    item = item ? item + strcspn(item, ",\n") : "";
+    return *item == ',' ? item + 1 : NULL;
+}
+
+/* GP_AXES for one of SCIFIO's axes that gpipe lacks. */
+static gp_axis scifio_axis(const char *item) {
+    static const char *const names[GP_AXES] = {"Time", "Z", "Channel", "Y", "X"};
+    size_t length = strcspn(item, ",\r\n");
+    gp_axis axis = GP_T;
+    while (axis < GP_AXES &&
+           (strlen(names[axis]) != length || strncmp(item, names[axis], length) != 0))
+        axis++;
+    return axis;
+}
+
+/* SCIFIO lists its axes, with a scale and a unit for each. Its resolution tags are in pixels per
+ * centimetre, whatever `unit` says. */
+static bool calibrate_scifio(gp_reading *reading, const char *description,
+                             gp_calibration *calibration, gp_error *error) {
+    const char *name = find(description, "axes"), *scale = find(description, "scales");
+    const char *unit = find(description, "units");
+    if (!name || !scale || !unit)
+        return gp_plain_resolution(reading, &reading->first, 0, 0, calibration, error);
+    double *steps[GP_AXES + 1] = {&calibration->frame_s, &calibration->z_um, NULL,
+                                  &calibration->y_um, &calibration->x_um};
+    for (; name && scale && unit;
+         name = next_item(name), scale = next_item(scale), unit = next_item(unit)) {
+        gp_axis axis = scifio_axis(name);
+        gp_step_kind kind = axis == GP_T ? GP_STEP_FRAME : axis == GP_Z ? GP_STEP_Z : GP_STEP_PIXEL;
+        if (steps[axis])
+            *steps[axis] = fabs(strtod(scale, NULL)) * unit_at(reading, unit, kind, 0);
+    }
+    return true;
+}
+
+static bool is_scifio(const char *description) {
+    return description[0] == 'S';
 }
 
 static bool calibrate(gp_reading *reading, const char *description, gp_calibration *calibration,
                       gp_error *error) {
-    double x_um = unit_of(description, "unit", gp_unit_um, 0);
-    double y_um = unit_of(description, "yunit", gp_unit_um, x_um);
-    calibration->z_um =
-        fabs(real(description, "spacing")) * unit_of(description, "zunit", gp_unit_um, x_um);
-    calibration->frame_s =
-        real(description, "finterval") * unit_of(description, "tunit", gp_unit_seconds, 1);
+    double x_um = unit_at(reading, find(description, "unit"), GP_STEP_PIXEL, 0);
+    double y_um = unit_at(reading, find(description, "yunit"), GP_STEP_PIXEL, x_um);
+    double spacing = fabs(real(description, "spacing")), interval = real(description, "finterval");
+    if (spacing > 0)
+        calibration->z_um = spacing * unit_at(reading, find(description, "zunit"), GP_STEP_Z, x_um);
+    if (interval > 0)
+        calibration->frame_s =
+            interval * unit_at(reading, find(description, "tunit"), GP_STEP_FRAME, 1);
+    if (is_scifio(description) && (x_um > 0 || find(description, "scales")))
+        return calibrate_scifio(reading, description, calibration, error);
     if (x_um == 0 && y_um == 0 && find(description, "unit"))
         return true;
-    return gp_plain_resolution(&reading->first, x_um, y_um, calibration, error);
+    return gp_plain_resolution(reading, &reading->first, x_um, y_um, calibration, error);
 }
 
-/* The private tag is a header and then blocks, whose lengths are in a second tag. */
-typedef struct {
-    const gp_ifd *ifd;
-    uint64_t index, at;
-} block_cursor;
-
-static bool next_block(block_cursor *cursor, uint64_t *at, uint64_t *length, gp_error *error) {
-    if (!gp_ifd_numbers(cursor->ifd, GP_FIELD_IMAGEJ_COUNTS, cursor->index++, 1, length, error))
-        return false;
-    *at = cursor->at;
-    cursor->at += *length;
-    return true;
+/* ImageJ has no signed type. It adds 32,768 to such samples, and notes a straight line that takes
+ * that off again. Its other calibrations of values are not applied. */
+static bool is_signed(const char *description) {
+    return find(description, "cf") && real(description, "cf") == 0 &&
+           real(description, "c0") == INT16_MIN && real(description, "c1") == 1;
 }
 
-/* Moves to the first label, and counts them. */
-static bool find_labels(block_cursor *cursor, uint32_t *count, gp_error *error) {
-    const gp_infile *file = cursor->ifd->file;
-    uint64_t at, length, before = 0;
-    if (!next_block(cursor, &at, &length, error))
-        return false;
-    if (length < 4 || length > 4 + 8 * MOST_BLOCK_KINDS)
-        return true;
-    const uint8_t *header = gp_infile_peek(file, at, length, "ImageJ's metadata", error);
-    if (!header)
-        return false;
-    if (gp_infile_u32(file, header) != MAGIC)
-        return true;
-    for (uint64_t kind = 4; kind + 8 <= length && !*count; kind += 8) {
-        if (gp_infile_u32(file, header + kind) == LABELS)
-            *count = gp_infile_u32(file, header + kind + 4);
-        else
-            before += gp_infile_u32(file, header + kind + 4);
-    }
-    for (; *count && before > 0; before--)
-        if (!next_block(cursor, &at, &length, error))
-            return false;
-    return true;
+/* Bio-Formats gives no version, and puts a pyramid's levels after the pages without flagging them.
+ */
+static int count_without_levels(const gp_reading *reading, const char *description) {
+    const gp_page_format *first = reading->full_pages[0]->format;
+    int alike = 1;
+    while (alike < reading->full_count && gp_pages_alike(first, reading->full_pages[alike]->format))
+        alike++;
+    bool pyramid = strncmp(description, "ImageJ=\n", 8) == 0;
+    for (int i = alike; pyramid && i < reading->full_count; i++)
+        pyramid = gp_plain_is_level(first, reading->full_pages[i]->format);
+    return pyramid ? alike : reading->full_count;
 }
 
-/* The first line of a label, from UTF-16. */
-static bool next_label(block_cursor *cursor, char label[LABEL_ROOM], gp_error *error) {
-    const gp_infile *file = cursor->ifd->file;
-    uint64_t at, length;
-    if (!next_block(cursor, &at, &length, error))
-        return false;
-    size_t units = (size_t)GP_MIN(length / 2, LONGEST_LABEL);
-    const uint8_t *bytes = gp_infile_peek(file, at, 2 * units, "ImageJ's metadata", error);
-    if (!bytes)
-        return false;
-    for (size_t i = 0; i < units; i++) {
-        uint32_t code = (uint32_t)gp_unpack(bytes + 2 * i, 2, file->big_endian);
-        uint32_t low =
-            i + 1 < units ? (uint32_t)gp_unpack(bytes + 2 * i + 2, 2, file->big_endian) : 0;
-        if (code == '\n')
-            break;
-        if (code >> 10 == 0x36 && low >> 10 == 0x37) {
-            code = 0x10000 + ((code & 0x3FF) << 10 | (low & 0x3FF));
-            i++;
-        }
-        label = put_utf8(label, code >> 11 == 0x1B ? 0xFFFD : code);
-    }
-    *label = '\0';
-    return true;
-}
-
-/* Labels name the channels if each channel keeps its own from the first slice to the second. */
-static bool read_names(gp_reading *reading, gp_series *series, int64_t channels, gp_error *error) {
-    block_cursor cursor = {&reading->first, 0, reading->first.fields[GP_FIELD_IMAGEJ_DATA].at};
-    uint32_t count = 0;
-    if (!gp_ifd_has(cursor.ifd, GP_FIELD_IMAGEJ_COUNTS) ||
-        !gp_ifd_has(cursor.ifd, GP_FIELD_IMAGEJ_DATA))
-        return true;
-    if (!find_labels(&cursor, &count, error))
-        return false;
-    char label[LABEL_ROOM];
-    for (int64_t i = 0; i < GP_MIN(count, 2 * channels); i++) {
-        if (!next_label(&cursor, label, error))
-            return false;
-        if (i < channels && !gp_series_name(reading, series, label, strlen(label), error))
-            return false;
-        if (i >= channels && label[0] && strcmp(label, series->names[i - channels]) != 0) {
-            series->name_count = 0;
-            break;
+/* Moves an axis behind the other two, as the slowest so far. */
+static void make_slowest(gp_axis fastest_first[3], gp_axis axis) {
+    for (int i = 0; i < 2; i++) {
+        if (fastest_first[i] == axis) {
+            fastest_first[i] = fastest_first[i + 1];
+            fastest_first[i + 1] = axis;
         }
     }
-    return true;
 }
 
-static bool take_pages(gp_reading *reading, gp_series *series, int64_t promised, gp_error *error) {
-    const gp_stored_page *first = reading->full_pages[0];
-    if (promised == reading->full_count) {
-        series->pages = reading->full_pages;
-        series->page_count = reading->full_count;
-        return true;
-    }
-    /* Past 4 GiB, ImageJ writes only the first directory. */
-    if (reading->indexed->page_count == 1 && gp_page_is_followed(first))
-        return gp_series_repeat(reading, series, first, promised, error);
-    return gp_reading_disagrees(reading,
-                                "ImageJ's description promises %" PRId64 " pages, but there are %d",
-                                promised, reading->full_count);
-}
-
-/* `order` is tifffile's addition, and lists the fastest axis first. */
+/* ImageJ's pages go by channel, slice and frame. tifffile may give another `order`, and SCIFIO
+ * other `axes`; both list the fastest first. */
 static void add_dimensions(const char *description, const int64_t sizes[3], gp_series *series) {
+    gp_axis axes[3] = {GP_C, GP_Z, GP_T};
     const char *order = find(description, "order");
-    gp_axis axes[3] = {GP_T, GP_Z, GP_C};
-    unsigned seen = 0;
-    for (int i = 0; order && i < 3 && order[i]; i++) {
-        const char *letter = memchr(GP_AXIS_LETTERS, tolower((unsigned char)order[i]), 3);
-        axes[2 - i] = letter ? (gp_axis)(letter - GP_AXIS_LETTERS) : GP_Y;
-        seen |= 1U << axes[2 - i];
-    }
-    for (int i = 0; i < 3; i++) {
-        gp_axis axis = seen == 7 ? axes[i] : (gp_axis)i;
-        gp_series_add(series, axis, sizes[axis]);
+    for (int i = 0; order && strspn(order, "tzcTZC") >= 3 && i < 3; i++)
+        make_slowest(axes, (gp_axis)(strchr(GP_AXIS_LETTERS, tolower((unsigned char)order[i])) -
+                                     GP_AXIS_LETTERS));
+    for (const char *item = is_scifio(description) ? find(description, "axes") : NULL; item;
+         item = next_item(item))
+        make_slowest(axes, scifio_axis(item));
+    for (int i = 2; i >= 0; i--)
+        gp_series_add(series, axes[i], sizes[axes[i]]);
+}
+
+static void describe_channels(gp_reading *reading, gp_series *series, int64_t channels) {
+    gp_error cause;
+    bool fastest = channels == 1 || series->dimensions[series->dimension_count - 1].axis == GP_C;
+    if (fastest && !gp_imagej_read_names(reading, series, channels, &cause)) {
+        series->name_count = 0;
+        gp_reading_skips(reading, "the channel names", &cause);
+    } else if (!gp_imagej_read_colors(reading, series, channels, &cause)) {
+        series->color_count = 0;
+        gp_reading_skips(reading, "the channel colours", &cause);
     }
 }
 
 static bool read_imagej(gp_reading *reading, gp_series *series, gp_error *error) {
     const char *description = description_of(reading);
-    if (!calibrate(reading, description, &series->calibration, error))
+    if (!calibrate(reading, description, &series->calibration, error) ||
+        (is_signed(description) && !gp_reading_retype(reading, 16, SAMPLEFORMAT_INT, true, error)))
         return false;
-    int64_t samples = reading->full_pages[0]->format->samples;
+    const gp_stored_page *first = reading->full_pages[0];
+    int present = count_without_levels(reading, description);
+    int64_t samples = first->format->samples;
     int64_t sizes[3] = {count_of(description, "frames"), count_of(description, "slices"),
                         count_of(description, "channels")};
     int64_t images = count_of(description, "images");
     int64_t pictures = gp_page_product(sizes[GP_T], sizes[GP_Z]);
+    /* Past 4 GiB, ImageJ writes only the first directory. */
+    bool one_directory = reading->full_count == 1 && gp_page_is_followed(first);
     /* Some writers count the colours of a page as channels. */
-    bool one_directory = reading->full_count == 1 && gp_page_is_followed(reading->full_pages[0]);
-    if (samples > 1 && sizes[GP_C] == samples &&
-        pictures == (one_directory ? images : reading->full_count)) {
+    if (samples > 1 && sizes[GP_C] == samples && pictures == (one_directory ? images : present)) {
         sizes[GP_C] = 1;
         images = pictures;
     }
-    int64_t product = gp_page_product(pictures, sizes[GP_C]);
+    int64_t product = gp_page_product(pictures, sizes[GP_C]), promised = GP_MAX(product, images);
     if (product == 0 || images == 0 || (product > 1 && images > 1 && product != images))
         return gp_reading_disagrees(reading,
                                     "ImageJ's description has %" PRId64 " images, but %" PRId64
                                     " frames of %" PRId64 " slices and %" PRId64 " channels",
                                     images, sizes[GP_T], sizes[GP_Z], sizes[GP_C]);
-    if (product == 1 && images == 1 && reading->full_count > 1)
+    if (promised == 1 && present > 1)
         return true;
     if (product == 1)
         gp_series_add(series, GP_UNLABELLED, images);
     add_dimensions(description, sizes, series);
-    if (!take_pages(reading, series, GP_MAX(product, images), error))
+    if (promised == 1 || !one_directory || reading->indexed->page_count > 1)
+        gp_series_take(reading, series, 0, present, promised, "ImageJ's description");
+    else if (!gp_series_repeat(reading, series, first, promised, error))
         return false;
-    bool channels_fastest =
-        sizes[GP_C] == 1 || series->dimensions[series->dimension_count - 1].axis == GP_C;
-    if (samples == 1 && channels_fastest && !read_names(reading, series, sizes[GP_C], error)) {
-        series->name_count = 0;
-        gp_reading_skips(reading, "the channel names", error);
-    }
+    if (samples == 1)
+        describe_channels(reading, series, sizes[GP_C]);
     return true;
 }
 

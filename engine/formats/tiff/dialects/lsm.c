@@ -1,5 +1,6 @@
 /* Zeiss LSM: a binary record in a private tag, and a thumbnail after each page. The channels are
  * the samples of a page. */
+#include "engine/formats/metadata/unicode.h"
 #include "engine/formats/tiff/read/dialect.h"
 
 #include <inttypes.h>
@@ -111,9 +112,34 @@ static bool read_names(gp_reading *reading, const record *info, gp_series *serie
         if (length > LONGEST_NAME)
             return true;
         bytes = bytes ? gp_infile_peek(file, at + 4, length, "their block", error) : NULL;
-        if (!bytes || !gp_series_name(reading, series, (const char *)bytes, length, error))
+        if (!bytes)
+            return false;
+        const char *stored = gp_region_text(&reading->scratch, (const char *)bytes, length);
+        const char *name = stored ? gp_unicode_of(stored, &reading->scratch) : NULL;
+        if (!name)
+            return gp_fail_memory(error);
+        if (!gp_series_name(reading, series, name, error))
             return false;
         at += 4 + length;
+    }
+    return true;
+}
+
+/* The channels' block gives their count and place. Each is red, green, blue and a spare byte. */
+static bool read_colors(gp_reading *reading, const record *info, gp_series *series,
+                        gp_error *error) {
+    const gp_infile *file = info->file;
+    uint64_t block = word(info, CHANNEL_BLOCK);
+    const uint8_t *bytes = block ? gp_infile_peek(file, block, 20, "their block", error) : NULL;
+    if (!bytes)
+        return !block;
+    uint32_t count = GP_MIN(gp_infile_u32(file, bytes + 4), series->pages[0]->format->samples);
+    uint32_t offset = gp_infile_u32(file, bytes + 12);
+    for (uint64_t i = 0; offset && i < count; i++) {
+        bytes = gp_infile_peek(file, block + offset + 4 * i, 4, "their block", error);
+        if (!bytes ||
+            !gp_series_color(reading, series, bytes[0] << 16 | bytes[1] << 8 | bytes[2], error))
+            return false;
     }
     return true;
 }
@@ -128,8 +154,10 @@ static bool unwrap(gp_reading *reading, const record *info, gp_error *error) {
         int64_t place = volume % info->places, frame = volume / info->places;
         int64_t listed = (place * info->frames + frame) * info->slices + slice;
         gp_stored_page *page = &pages[reading->full_pages[listed]->number - 1];
-        page->start = previous + (uint32_t)(page->start - previous);
-        page->wrapped = true;
+        if (!page->wrapped) {
+            page->start = previous + (uint32_t)(page->start - previous);
+            page->wrapped = true;
+        }
         previous = page->start;
         uint64_t least =
             page->format->compression == COMPRESSION_NONE ? gp_page_bytes(page->format) : 1;
@@ -141,54 +169,39 @@ static bool unwrap(gp_reading *reading, const record *info, gp_error *error) {
     return true;
 }
 
-/* Only the record says that 32-bit samples are floats. */
-static bool mark_floats(gp_reading *reading, gp_error *error) {
-    const gp_page_format *plain = NULL;
-    gp_page_format *marked = NULL;
-    for (int i = 0; i < reading->full_count; i++) {
-        gp_stored_page *page = &reading->indexed->pages[reading->full_pages[i]->number - 1];
-        if (page->format->bits != 32)
-            continue;
-        if (page->format != plain) {
-            plain = page->format;
-            marked = gp_region_copy(&reading->catalog->region, plain, sizeof *plain);
-            if (!marked)
-                return gp_fail_memory(error);
-            marked->number = SAMPLEFORMAT_IEEEFP;
-        }
-        page->format = marked;
-    }
-    return true;
-}
-
 static bool read_lsm(gp_reading *reading, gp_series *series, gp_error *error) {
     record info;
     if (!read_record(reading, &info, error))
         return gp_reading_blame(reading, error);
     series->rgb = false;
     calibrate(reading, &info, &series->calibration);
-    if (word(&info, DATA_TYPE) == FLOAT_DATA && !mark_floats(reading, error))
+    bool mended = reading->survey.pages_mended;
+    reading->survey.pages_mended = true;
+    /* Only the record says that 32-bit samples are floats. */
+    if (!mended && word(&info, DATA_TYPE) == FLOAT_DATA &&
+        !gp_reading_retype(reading, 32, SAMPLEFORMAT_IEEEFP, false, error))
         return false;
     int64_t each = gp_page_product(info.frames, info.slices);
     int64_t promised = gp_page_product(each, info.places);
     bool large = reading->file->size > UINT32_MAX;
-    if (promised != reading->full_count) {
+    bool stopped_early = info.places == 1 && promised > reading->full_count && !large;
+    if (promised != reading->full_count && !stopped_early) {
         gp_reading_disagrees(reading, "the LSM record promises %" PRId64 " pages, but there are %d",
                              promised, reading->full_count);
         /* The wrapped offsets of a large file mean nothing without the order of its pages. */
         return !large || gp_fail(error, GP_FAILED, "%s: %s; export it again", reading->file->path,
-                                 reading->disagreement);
+                                 reading->found.disagreement);
     }
-    if (large && !unwrap(reading, &info, error))
+    if (large && !mended && !unwrap(reading, &info, error))
         return false;
     series->count = (int)info.places;
     if (reading->wanted >= series->count)
         return true;
-    series->pages = reading->full_pages + reading->wanted * each;
-    series->page_count = (int)each;
+    gp_series_take(reading, series, (int)(reading->wanted * each),
+                   (int)GP_MIN(each, reading->full_count), each, "the LSM record");
     gp_series_add(series, GP_T, info.frames);
     gp_series_add(series, GP_Z, info.slices);
-    if (!read_names(reading, &info, series, error))
+    if (!read_colors(reading, &info, series, error) || !read_names(reading, &info, series, error))
         gp_reading_skips(reading, "the channel names", error);
     return true;
 }

@@ -1,19 +1,17 @@
 /* MetaSeries, from MetaMorph and MetaXpress: each page lists its properties in XML. They name no
  * axis, so the pages stay unlabelled and both steps are taken from the first and the last. */
-#include "engine/formats/metadata/units.h"
 #include "engine/formats/metadata/xml.h"
 #include "engine/formats/tiff/read/dialect.h"
 
 #include <math.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <time.h>
 
 typedef struct {
     bool calibrated;
-    double x, y, unit_um, z_position, seconds;
-    char illumination[128];
+    double x, y, z_position, seconds;
+    gp_region *region;
+    const char *unit, *illumination;
 } properties;
 
 static bool recognises(const gp_reading *reading) {
@@ -24,7 +22,7 @@ static bool recognises(const gp_reading *reading) {
 static double seconds_of(const char *text) {
     struct tm time = {0};
     const char *rest = strptime(text, "%Y%m%d %H:%M:", &time);
-    return rest ? (double)timegm(&time) + strtod(rest, NULL) : NAN;
+    return rest ? (double)timegm(&time) + gp_decimal(rest) : NAN;
 }
 
 static bool on_element(void *context, int depth, const char *name, const char **attributes) {
@@ -37,23 +35,28 @@ static bool on_element(void *context, int depth, const char *name, const char **
     if (strcmp(id, "spatial-calibration-state") == 0)
         found->calibrated = strcmp(value, "off") != 0;
     else if (strcmp(id, "spatial-calibration-x") == 0)
-        found->x = strtod(value, NULL);
+        found->x = gp_decimal(value);
     else if (strcmp(id, "spatial-calibration-y") == 0)
-        found->y = strtod(value, NULL);
+        found->y = gp_decimal(value);
     else if (strcmp(id, "spatial-calibration-units") == 0)
-        found->unit_um = gp_unit_um(value);
+        found->unit = gp_region_text(found->region, value, strlen(value));
     else if (strcmp(id, "z-position") == 0)
-        found->z_position = strtod(value, NULL);
+        found->z_position = gp_decimal(value);
     else if (strcmp(id, "acquisition-time-local") == 0)
         found->seconds = seconds_of(value);
     else if (strcmp(id, "_IllumSetting_") == 0)
-        snprintf(found->illumination, sizeof found->illumination, "%s", value);
-    return true;
+        found->illumination = gp_region_text(found->region, value, strlen(value));
+    return found->unit && found->illumination;
 }
 
-static bool parse(const char *text, properties *found, gp_error *error) {
+static bool parse(const char *text, gp_region *region, properties *found, gp_error *error) {
     static const gp_xml_handlers handlers = {on_element};
-    *found = (properties){.calibrated = true, .z_position = NAN, .seconds = NAN};
+    *found = (properties){.calibrated = true,
+                          .z_position = NAN,
+                          .seconds = NAN,
+                          .region = region,
+                          .unit = "",
+                          .illumination = ""};
     return text && gp_xml_parse(text, &handlers, found, error);
 }
 
@@ -63,7 +66,7 @@ static bool parse_page(gp_reading *reading, const gp_stored_page *page, properti
     if (!gp_ifd_read(page->file, page->directory, &ifd, error))
         return false;
     const char *text = gp_ifd_text(&ifd, GP_FIELD_DESCRIPTION, &reading->scratch, error);
-    return parse(text && !text[0] ? "<MetaData/>" : text, found, error);
+    return parse(text && !text[0] ? "<MetaData/>" : text, &reading->scratch, found, error);
 }
 
 static bool read_metaseries(gp_reading *reading, gp_series *series, gp_error *error) {
@@ -81,8 +84,9 @@ static bool read_metaseries(gp_reading *reading, gp_series *series, gp_error *er
     }
     gp_calibration *calibration = &series->calibration;
     if (first.calibrated) {
-        calibration->x_um = first.x * first.unit_um;
-        calibration->y_um = first.y * first.unit_um;
+        double unit_um = gp_reading_unit(reading, GP_STEP_PIXEL, first.unit, 0);
+        calibration->x_um = first.x * unit_um;
+        calibration->y_um = first.y * unit_um;
     }
     if (steps) {
         calibration->z_um = fabs(last.z_position - first.z_position) / steps;
@@ -91,7 +95,7 @@ static bool read_metaseries(gp_reading *reading, gp_series *series, gp_error *er
     }
     return series->pages[0]->format->samples > 1 ||
            strcmp(first.illumination, last.illumination) != 0 ||
-           gp_series_name(reading, series, first.illumination, strlen(first.illumination), error);
+           gp_series_name(reading, series, first.illumination, error);
 }
 
 const gp_dialect gp_dialect_metaseries = {"MetaSeries TIFF", recognises, read_metaseries};

@@ -18,8 +18,8 @@ gp_mm_entry *gp_mm_append(gp_reading *reading, gp_mm_list *list, gp_error *error
                 reading->file->path, GP_MOST_PAGES);
         return NULL;
     }
-    gp_mm_entry *entries =
-        gp_region_grow(&reading->scratch, list->entries, (size_t)list->count, sizeof *entries);
+    gp_mm_entry *entries = gp_region_grow(&reading->survey.region, list->entries,
+                                          (size_t)list->count, sizeof *entries);
     if (!entries) {
         gp_fail_memory(error);
         return NULL;
@@ -28,7 +28,7 @@ gp_mm_entry *gp_mm_append(gp_reading *reading, gp_mm_list *list, gp_error *error
     return &entries[list->count++];
 }
 
-/* Both formats are written from front to back. */
+/* A binary search, since both formats are written from front to back. */
 const gp_stored_page *gp_mm_page_at(const gp_indexed_file *file, uint64_t offset, bool by_pixels) {
     for (int low = 0, high = file->page_count; low < high;) {
         int middle = low + (high - low) / 2;
@@ -63,52 +63,69 @@ static int run_length(const gp_mm_entry *entries, int count, gp_axis axis) {
     return length;
 }
 
-/* Whether the sorted entries hold each combination of their coordinates once. */
-static bool is_grid(const gp_mm_entry *entries, int count, int volume, int channels) {
-    if (count % volume != 0 || volume % channels != 0)
-        return false;
+/* How many of the sorted entries, from the first on, repeat the slices and channels of the first
+ * frame without a gap. */
+static int count_in_grid(const gp_mm_entry *entries, int count, int volume, int channels) {
     for (int i = 1; i < count; i++)
         if (entries[i].at[GP_T] != entries[i - i % volume].at[GP_T] ||
             entries[i].at[GP_Z] != entries[i % volume - i % channels].at[GP_Z] ||
             entries[i].at[GP_C] != entries[i % channels].at[GP_C] ||
             compare_entries(&entries[i - 1], &entries[i]) == 0)
-            return false;
-    return true;
+            return i;
+    return count;
 }
 
-static bool take_position(gp_reading *reading, const gp_mm_entry *entries, int count,
+static bool name_channels(gp_reading *reading, const gp_mm_list *list, int channels,
                           gp_series *series, gp_error *error) {
+    bool ok = true;
+    for (int c = 0; reading->full_pages[0]->format->samples == 1 && c < channels; c++) {
+        if (list->name_count == channels)
+            ok = ok && gp_series_name(reading, series, list->names[c], error);
+        if (list->color_count == channels)
+            ok = ok && gp_series_color(reading, series, list->colors[c], error);
+    }
+    return ok;
+}
+
+bool gp_mm_read(gp_reading *reading, gp_series *series, gp_error *error) {
+    const gp_mm_list *list = reading->survey.micromanager;
+    series->calibration = list->calibration;
+    if (reading->found.disagreement)
+        return true;
+    if (list->count == 0)
+        return name_channels(reading, list, 1, series, error);
+    series->count = list->position_count;
+    if (reading->wanted >= series->count)
+        return true;
+    const gp_mm_entry *entries = list->entries + list->starts[reading->wanted];
+    int count = list->starts[reading->wanted + 1] - list->starts[reading->wanted];
     int volume = run_length(entries, count, GP_T), channels = run_length(entries, count, GP_Z);
-    if (!is_grid(entries, count, volume, channels))
-        return gp_reading_disagrees(
-            reading,
-            "the %d pages in Micro-Manager's index do not fill whole frames "
-            "of %d, as when an acquisition is stopped early",
-            count, volume);
-    gp_series_add(series, GP_T, count / volume);
+    int present = volume % channels ? 0 : count_in_grid(entries, count, volume, channels);
+    if (present < count || count % volume)
+        gp_reading_falls_short(
+            reading, "the %d pages in Micro-Manager's index do not fill whole frames of %d", count,
+            volume);
+    gp_series_add(series, GP_T, GP_CEIL_DIV(count, volume));
     gp_series_add(series, GP_Z, volume / channels);
     gp_series_add(series, GP_C, channels);
-    if (!gp_series_reserve(reading, series, count, error))
+    if (!gp_series_reserve(reading, series, present, error))
         return false;
-    for (int i = 0; i < count; i++)
+    for (int i = 0; i < present; i++)
         series->pages[i] = entries[i].page;
-    return true;
+    return name_channels(reading, list, channels, series, error);
 }
 
-bool gp_mm_arrange(gp_reading *reading, gp_mm_list *list, gp_series *series, gp_error *error) {
-    if (list->count == 0)
-        return true;
-    gp_mm_entry *entries = list->entries;
-    qsort(entries, (size_t)list->count, sizeof *entries, compare_entries);
-    series->count = 0;
-    for (int first = 0, end = 0; first < list->count; first = end) {
-        while (end < list->count &&
-               entries[end].at[GP_MM_POSITION] == entries[first].at[GP_MM_POSITION])
-            end++;
-        if (series->count++ == reading->wanted &&
-            !take_position(reading, entries + first, end - first, series, error))
-            return false;
-    }
+static bool find_positions(gp_reading *reading, gp_mm_list *list, gp_error *error) {
+    const gp_mm_entry *entries = list->entries;
+    list->starts = GP_NEW(&reading->survey.region, int, list->count + 1);
+    if (!list->starts)
+        return gp_fail_memory(error);
+    if (list->count)
+        qsort(list->entries, (size_t)list->count, sizeof *entries, compare_entries);
+    for (int i = 0; i < list->count; i++)
+        if (i == 0 || entries[i].at[GP_MM_POSITION] != entries[i - 1].at[GP_MM_POSITION])
+            list->starts[list->position_count++] = i;
+    list->starts[list->position_count] = list->count;
     return true;
 }
 
@@ -119,30 +136,31 @@ static double pixel_size(const char *json) {
     return um;
 }
 
-static bool take_summary(gp_reading *reading, const cJSON *summary, gp_series *series,
-                         gp_error *error) {
-    gp_calibration *steps = &series->calibration;
-    steps->x_um = gp_member_number(summary, "PixelSize_um");
-    steps->z_um = fabs(gp_member_number(summary, "z-step_um"));
-    steps->frame_s = 1e-3 * fmax(gp_member_number(summary, "Interval_ms"),
-                                 gp_member_number(summary, "WaitInterval"));
-    const cJSON *names = cJSON_GetObjectItemCaseSensitive(summary, "ChNames"), *name;
-    int channels = 1;
-    for (int i = 0; i < series->dimension_count; i++)
-        if (series->dimensions[i].axis == GP_C)
-            channels = series->dimensions[i].size;
-    if (series->name_count || cJSON_GetArraySize(names) != channels ||
-        reading->full_pages[0]->format->samples > 1)
+/* Colours are Java's: signed numbers whose bytes are ARGB. False if memory runs out. */
+static bool take_channels(const cJSON *summary, gp_region *region, gp_mm_list *list) {
+    const cJSON *names = cJSON_GetObjectItemCaseSensitive(summary, "ChNames"), *item;
+    const cJSON *colors = cJSON_GetObjectItemCaseSensitive(summary, "ChColors");
+    list->colors = GP_NEW(region, gp_color, cJSON_GetArraySize(colors));
+    if (!list->colors)
+        return false;
+    cJSON_ArrayForEach(item, colors) {
+        list->colors[list->color_count++] =
+            cJSON_IsNumber(item) ? item->valueint & 0xFFFFFF : GP_NO_COLOR;
+    }
+    if (list->name_count)
         return true;
-    cJSON_ArrayForEach(name, names) {
-        const char *text = cJSON_IsString(name) ? name->valuestring : "";
-        if (!gp_series_name(reading, series, text, strlen(text), error))
+    list->names = GP_NEW(region, const char *, cJSON_GetArraySize(names));
+    cJSON_ArrayForEach(item, names) {
+        const char *name =
+            gp_region_printf(region, "%s", cJSON_IsString(item) ? item->valuestring : "");
+        if (!list->names || !name)
             return false;
+        list->names[list->name_count++] = name;
     }
     return true;
 }
 
-bool gp_mm_summarise(gp_reading *reading, unsigned offset, gp_series *series, gp_error *error) {
+bool gp_mm_finish_survey(gp_reading *reading, gp_mm_list *list, unsigned offset, gp_error *error) {
     const gp_infile *file = reading->file;
     const char *text = "";
     if (gp_infile_u32(file, reading->head + offset) == GP_MM_SUMMARY_MARK)
@@ -153,13 +171,18 @@ bool gp_mm_summarise(gp_reading *reading, unsigned offset, gp_series *series, gp
     if (!of_page)
         return gp_reading_blame(reading, error);
     cJSON *summary = gp_json_parse(text);
-    bool ok = take_summary(reading, summary, series, error);
+    gp_calibration *steps = &list->calibration;
+    steps->x_um = gp_member_number(summary, "PixelSize_um");
+    steps->x_um = steps->y_um = steps->x_um > 0 ? steps->x_um : pixel_size(of_page);
+    steps->z_um = fabs(gp_member_number(summary, "z-step_um"));
+    steps->frame_s = 1e-3 * fmax(gp_member_number(summary, "Interval_ms"),
+                                 gp_member_number(summary, "WaitInterval"));
+    bool ok = take_channels(summary, &reading->survey.region, list);
     cJSON_Delete(summary);
-    gp_calibration *steps = &series->calibration;
-    if (!(steps->x_um > 0))
-        steps->x_um = pixel_size(of_page);
-    steps->y_um = steps->x_um;
-    return ok;
+    reading->survey.micromanager = ok && find_positions(reading, list, error)
+                                       ? gp_region_copy(&reading->survey.region, list, sizeof *list)
+                                       : NULL;
+    return reading->survey.micromanager || gp_fail_memory(error);
 }
 
 static bool recognises(const gp_reading *reading) {
@@ -203,6 +226,10 @@ static bool read_map(gp_reading *reading, const gp_indexed_file *indexed, gp_mm_
         for (int i = 0; i < GP_MM_COORDINATES; i++)
             entry->at[i < 3 ? GP_C - i : i] = (int32_t)gp_infile_u32(file, bytes + 4 * i);
         entry->page = gp_mm_page_at(indexed, directory, false);
+        if (!entry->page && indexed->damage) {
+            list->count--;
+            return true;
+        }
         if (!entry->page)
             return gp_reading_disagrees(reading, "entry %u of the index map of %s is not a page",
                                         listed + 1, file->path);
@@ -227,7 +254,7 @@ static bool read_continuations(gp_reading *reading, gp_mm_list *list, gp_error *
     ending = ending ? ending : strrchr(name, '.');
     if (!ending || !strstr(name, "MMStack"))
         return true;
-    for (int part = 1; !reading->disagreement; part++) {
+    for (int part = 1; !reading->found.disagreement; part++) {
         const char *next = gp_region_printf(&reading->scratch, "%.*s_%d%s", (int)(ending - path),
                                             path, part, ending);
         if (!next)
@@ -235,8 +262,9 @@ static bool read_continuations(gp_reading *reading, gp_mm_list *list, gp_error *
         if (access(next, F_OK) != 0)
             break;
         int known = list->count;
-        const gp_indexed_file *indexed = gp_catalog_tiff(reading->catalog, next, error);
-        if (!indexed || !read_map(reading, indexed, list, error))
+        gp_indexed_file *indexed = gp_catalog_tiff(reading->catalog, next, error);
+        if (!indexed || !gp_survey_uses(reading, indexed, error) ||
+            !read_map(reading, indexed, list, error))
             return false;
         if (repeats_start(list, known)) {
             list->count = known;
@@ -246,12 +274,16 @@ static bool read_continuations(gp_reading *reading, gp_mm_list *list, gp_error *
     return true;
 }
 
-static bool read_stack(gp_reading *reading, gp_series *series, gp_error *error) {
+static bool survey_stack(gp_reading *reading, gp_error *error) {
     gp_mm_list list = {0};
     return read_map(reading, reading->indexed, &list, error) &&
            (reading->alone || read_continuations(reading, &list, error)) &&
-           (reading->disagreement || gp_mm_arrange(reading, &list, series, error)) &&
-           gp_mm_summarise(reading, SUMMARY_AT, series, error);
+           gp_mm_finish_survey(reading, &list, SUMMARY_AT, error);
+}
+
+static bool read_stack(gp_reading *reading, gp_series *series, gp_error *error) {
+    return (reading->survey.micromanager || survey_stack(reading, error)) &&
+           gp_mm_read(reading, series, error);
 }
 
 const gp_dialect gp_dialect_micromanager = {"Micro-Manager stack", recognises, read_stack};

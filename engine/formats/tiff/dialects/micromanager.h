@@ -12,21 +12,30 @@ typedef struct {
     const gp_stored_page *page;
 } gp_mm_entry;
 
-typedef struct {
+/* The survey of both formats. */
+typedef struct gp_mm_list {
     gp_mm_entry *entries;
     int count;
+    int *starts; /* of each position among the sorted entries, and then `count` */
+    int position_count;
+    /* The summary. Its names and colours are for a series that has as many channels. */
+    gp_calibration calibration;
+    const char **names;
+    gp_color *colors;
+    int name_count, color_count;
 } gp_mm_list;
 
-/* Room for one more, in the reading's scratch region; NULL if there is none. */
+/* Room for one more, in the survey's region; NULL if there is none. */
 gp_mm_entry *gp_mm_append(gp_reading *reading, gp_mm_list *list, gp_error *error);
 
 /* The page whose directory, or with `by_pixels` whose first strip, lies at an offset; or NULL. */
 const gp_stored_page *gp_mm_page_at(const gp_indexed_file *file, uint64_t offset, bool by_pixels);
 
-/* Makes a series of each position. */
-bool gp_mm_arrange(gp_reading *reading, gp_mm_list *list, gp_series *series, gp_error *error);
+/* Ends the survey: sorts the list, and reads the summary whose mark is at `offset` in the header.
+ * Names that the list has already are kept. */
+bool gp_mm_finish_survey(gp_reading *reading, gp_mm_list *list, unsigned offset, gp_error *error);
 
-/* Calibration and channel names, from the summary whose mark is at `offset` in the header. */
-bool gp_mm_summarise(gp_reading *reading, unsigned offset, gp_series *series, gp_error *error);
+/* Each position in the surveyed list is a series. */
+bool gp_mm_read(gp_reading *reading, gp_series *series, gp_error *error);
 
 #endif

@@ -1,6 +1,7 @@
 /* NDTiff, from Micro-Manager and Pycro-Manager: the file NDTiff.index names the axes of every page
  * in the folder. Without it the pages are unlabelled. */
 #include "engine/formats/metadata/json.h"
+#include "engine/formats/metadata/unicode.h"
 #include "engine/formats/tiff/dialects/micromanager.h"
 
 #include <stdlib.h>
@@ -34,7 +35,7 @@ static int32_t number_word(gp_reading *reading, vocabulary *known, const char *w
             return i;
     if (known->count == MOST_WORDS)
         return -1;
-    known->words[known->count] = gp_region_text(&reading->scratch, word, strlen(word));
+    known->words[known->count] = gp_region_text(&reading->survey.region, word, strlen(word));
     return known->words[known->count] ? known->count++ : -1;
 }
 
@@ -78,12 +79,14 @@ static bool find_page(index_reader *reader, const char *name, gp_mm_entry *entry
     if (!gp_catalog_find(reading->catalog, path) && access(path, F_OK) != 0)
         return gp_reading_disagrees(reading, "NDTiff.index has pages in %s, which is missing",
                                     gp_quoted(name).text);
-    const gp_indexed_file *indexed = gp_catalog_tiff(reading->catalog, path, error);
-    if (!indexed)
+    gp_indexed_file *indexed = gp_catalog_tiff(reading->catalog, path, error);
+    if (!indexed || !gp_survey_uses(reading, indexed, error))
         return false;
     reader->mentions_source |= indexed == reading->indexed;
     entry->page = gp_mm_page_at(indexed, gp_infile_u32(reading->file, reader->at), true);
-    return entry->page ||
+    if (!entry->page && indexed->damage)
+        reader->list.count--;
+    return entry->page || indexed->damage ||
            gp_reading_disagrees(reading, "entry %d of NDTiff.index is not a page of %s",
                                 reader->list.count, path);
 }
@@ -95,6 +98,7 @@ static bool read_entry(index_reader *reader, gp_error *error) {
         return false;
     gp_region region = {0};
     const char *json = next_string(reader, &region);
+    json = json ? gp_unicode_of(json, &region) : NULL;
     const char *name = json ? next_string(reader, &region) : NULL;
     bool ok = true;
     if (name && reader->end - reader->at >= NUMBERS_BYTES && read_axes(reader, json, entry)) {
@@ -108,49 +112,47 @@ static bool read_entry(index_reader *reader, gp_error *error) {
     return ok;
 }
 
-static bool name_channels(const index_reader *reader, gp_series *series, gp_error *error) {
-    const vocabulary *channels = &reader->axes[GP_C];
-    int size = 1;
-    if (series->dimension_count && series->dimensions[series->dimension_count - 1].axis == GP_C)
-        size = series->dimensions[series->dimension_count - 1].size;
-    if (!series->pages || size != channels->count || series->pages[0]->format->samples > 1)
-        return true;
-    for (int i = 0; i < size; i++)
-        if (!gp_series_name(reader->reading, series, channels->words[i], strlen(channels->words[i]),
-                            error))
-            return false;
-    return true;
-}
-
-static bool read_index(gp_reading *reading, const char *path, gp_series *series, gp_error *error) {
-    index_reader *reader = GP_NEW(&reading->scratch, index_reader, 1);
+static bool read_index(gp_reading *reading, const char *path, gp_mm_list *list, gp_error *error) {
+    gp_indexed_file *index = gp_catalog_other(reading->catalog, path, error);
+    if (!index || !gp_survey_uses(reading, index, error))
+        return false;
+    index_reader *reader = GP_NEW(&reading->survey.region, index_reader, 1);
     if (!reader)
         return gp_fail_memory(error);
     reader->reading = reading;
-    reader->at = (const uint8_t *)gp_catalog_text(reading->catalog, path, &reading->scratch, error);
+    reader->at = (const uint8_t *)gp_infile_bytes(&index->file, 0, index->file.size, "the index",
+                                                  &reading->scratch, error);
     if (!reader->at)
-        return false;
-    reader->end = reader->at + gp_catalog_find(reading->catalog, path)->file.size;
+        return gp_error_prefix(error, "%s: ", path);
+    reader->end = reader->at + index->file.size;
     /* An index that was never closed ends in zeros. */
-    while (!reading->disagreement && reader->end - reader->at >= 4 &&
+    while (!reading->found.disagreement && reader->end - reader->at >= 4 &&
            gp_infile_u32(reading->file, reader->at) != 0)
         if (!read_entry(reader, error))
             return false;
-    if (!reading->disagreement && !reader->mentions_source)
+    if (!reading->found.disagreement && !reader->mentions_source)
         gp_reading_disagrees(reading, "the folder's NDTiff.index does not list this file");
-    return reading->disagreement || (gp_mm_arrange(reading, &reader->list, series, error) &&
-                                     name_channels(reader, series, error));
+    *list = reader->list;
+    list->names = reader->axes[GP_C].words;
+    list->name_count = reader->axes[GP_C].count;
+    return true;
 }
 
-static bool read_ndtiff(gp_reading *reading, gp_series *series, gp_error *error) {
+static bool survey_folder(gp_reading *reading, gp_error *error) {
     const char *index = gp_reading_sibling(reading, "NDTiff.index");
     if (!index)
         return gp_fail_memory(error);
-    if (!reading->alone && access(index, F_OK) == 0 && !read_index(reading, index, series, error))
+    gp_mm_list list = {0};
+    if (!reading->alone && access(index, F_OK) == 0 && !read_index(reading, index, &list, error))
         return false;
     /* Version 3 has a minor version number before the summary. */
     bool early = gp_infile_u32(reading->file, reading->head + 16) == GP_MM_SUMMARY_MARK;
-    return gp_mm_summarise(reading, early ? 16 : 20, series, error);
+    return gp_mm_finish_survey(reading, &list, early ? 16 : 20, error);
+}
+
+static bool read_ndtiff(gp_reading *reading, gp_series *series, gp_error *error) {
+    return (reading->survey.micromanager || survey_folder(reading, error)) &&
+           gp_mm_read(reading, series, error);
 }
 
 const gp_dialect gp_dialect_ndtiff = {"NDTiff", recognises, read_ndtiff};

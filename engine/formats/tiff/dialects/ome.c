@@ -5,7 +5,8 @@
 #include <search.h>
 #include <string.h>
 
-typedef struct {
+/* The survey. */
+typedef struct gp_ome_set {
     gp_reading *reading;
     gp_ome_model model;
     gp_ome_finder finder;
@@ -13,6 +14,10 @@ typedef struct {
     const char *opened_uuid; /* of the file that was opened, which may be another */
     bool one_file; /* all runs name the same file, and the document is in the opened TIFF file */
     void *located; /* a tree of located_file */
+    bool declined; /* the document is in a file that is missing */
+    const gp_ome_image **series; /* the images of which some file is there */
+    int series_count;
+    int own_series; /* the first with a plane in the opened file; else 0 */
 } ome_set;
 
 typedef struct {
@@ -40,7 +45,7 @@ static bool same_file(const gp_ome_run *a, const gp_ome_run *b) {
 }
 
 static bool parse(ome_set *set, const char *document, gp_error *error) {
-    if (gp_ome_parse(document, &set->reading->scratch, &set->model, error))
+    if (gp_ome_parse(document, &set->reading->survey.region, &set->model, error))
         return true;
     if (error->status != GP_INVALID)
         return false;
@@ -49,14 +54,12 @@ static bool parse(ome_set *set, const char *document, gp_error *error) {
 
 static const char *load_document(ome_set *set, const char *path, gp_error *error) {
     gp_reading *reading = set->reading;
-    if (gp_is_companion(path)) {
-        const char *text = gp_catalog_text(reading->catalog, path, &reading->scratch, error);
-        set->host = gp_catalog_find(reading->catalog, path);
-        return text;
-    }
-    set->host = gp_catalog_tiff(reading->catalog, path, error);
-    if (!set->host)
+    bool is_tiff = !gp_is_companion(path);
+    set->host = (is_tiff ? gp_catalog_tiff : gp_catalog_other)(reading->catalog, path, error);
+    if (!set->host || !gp_survey_uses(reading, set->host, error))
         return NULL;
+    if (!is_tiff)
+        return gp_catalog_text(set->host, &reading->scratch, error);
     const char *text = gp_ome_document_of(&set->host->file, set->host->pages->directory, UINT64_MAX,
                                           &reading->scratch, error);
     if (!text)
@@ -70,13 +73,11 @@ static bool follow_pointer(ome_set *set, gp_error *error) {
     const char *name = set->model.metadata_name, *path;
     if (!gp_ome_find(&set->finder, name, set->model.metadata_uuid, &path, error))
         return false;
-    if (!path) {
-        gp_log_say(
-            reading->log, GP_LOG_WARNING,
+    if (!path)
+        return gp_survey_warn(
+            reading, error,
             "%s: its axes and calibration are in %s, which is missing; reading the file by itself",
             reading->file->path, gp_quoted(name).text);
-        return true;
-    }
     const char *document = load_document(set, path, error);
     return document && parse(set, document, error);
 }
@@ -138,36 +139,30 @@ static bool locate(ome_set *set, const gp_ome_run *run, const char **path, gp_er
     return known || gp_fail_memory(error);
 }
 
-/* Images of a plate whose files were not copied along are left out. */
-static bool survey(ome_set *set, const gp_ome_image *image, bool *present, bool *here,
-                   gp_error *error) {
-    for (int i = 0; i < image->run_count && !*here; i++) {
-        const char *path;
-        if (image->runs[i].count == 0)
-            continue;
-        if (!locate(set, &image->runs[i], &path, error))
-            return false;
-        *present |= path != NULL;
-        *here = same(path, set->reading->file->path);
-    }
-    return true;
-}
-
-/* With no choice made, the series is the first that has a plane in the opened file. */
-static bool choose_image(ome_set *set, gp_series *series, const gp_ome_image **chosen,
-                         gp_error *error) {
-    gp_reading *reading = set->reading;
-    bool settled = reading->chosen;
-    series->count = 0;
-    for (int i = 0; i < set->model.image_count; i++) {
-        bool present = false, here = false;
-        if (!survey(set, &set->model.images[i], &present, &here, error))
-            return false;
-        if (here && !settled)
-            reading->wanted = series->count;
-        settled |= here;
-        if (present && series->count++ == reading->wanted)
-            *chosen = &set->model.images[i];
+/* Finds the file of every run. Images of a plate whose files were not copied along are no series.
+ */
+static bool list_series(ome_set *set, gp_error *error) {
+    gp_ome_model *model = &set->model;
+    set->series =
+        gp_region_array(&set->reading->survey.region, (size_t)model->image_count, sizeof(void *));
+    if (!set->series)
+        return gp_fail_memory(error);
+    bool found_own = false;
+    for (int number = 0; number < model->image_count; number++) {
+        const gp_ome_image *image = &model->images[number];
+        bool present = false;
+        for (int i = 0; i < image->run_count; i++) {
+            gp_ome_run *run = &image->runs[i];
+            if (run->count != 0 && !locate(set, run, &run->path, error))
+                return false;
+            present |= run->path != NULL;
+            if (!found_own && same(run->path, set->reading->file->path)) {
+                found_own = true;
+                set->own_series = set->series_count;
+            }
+        }
+        if (present)
+            set->series[set->series_count++] = image;
     }
     return true;
 }
@@ -181,7 +176,7 @@ static bool imply_runs(ome_set *set, gp_error *error) {
     int64_t directory = 0;
     for (int i = 0; i < model->image_count && directory < set->host->page_count; i++) {
         gp_ome_image *image = &model->images[i];
-        image->runs = GP_NEW(&set->reading->scratch, gp_ome_run, 1);
+        image->runs = GP_NEW(&set->reading->survey.region, gp_ome_run, 1);
         if (!image->runs)
             return gp_fail_memory(error);
         int32_t samples = (int32_t)set->host->pages[directory].format->samples;
@@ -267,27 +262,29 @@ static bool place_runs(ome_set *set, const gp_ome_image *image, gp_series *serie
                        gp_error *error) {
     gp_reading *reading = set->reading;
     placement place = {.image = image};
-    for (int i = 0; i < image->run_count && !reading->disagreement; i++) {
+    for (int i = 0; i < image->run_count && !reading->found.disagreement; i++) {
         const gp_ome_run *run = &image->runs[i];
-        const char *path;
+        const char *path = run->path;
         if (run->count == 0)
             continue;
-        if (!locate(set, run, &path, error))
-            return false;
         if (leaves_out(reading, path)) {
             *partial = true;
             continue;
         }
-        if (!path)
-            return gp_reading_disagrees(reading, "the OME-XML has planes in %s, which is missing",
-                                        gp_quoted(run->name ? run->name : run->uuid).text);
+        if (!path) {
+            gp_reading_falls_short(reading, "the OME-XML has planes in %s, which is missing",
+                                   gp_quoted(run->name ? run->name : run->uuid).text);
+            continue;
+        }
         const gp_indexed_file *file = gp_catalog_tiff(reading->catalog, path, error);
         if (!file)
             return false;
-        if (run->directory < 0 || run->directory >= file->page_count)
-            return gp_reading_disagrees(reading,
-                                        "the OME-XML needs page %" PRId64 " of %s, which has %d",
-                                        (int64_t)run->directory + 1, path, file->page_count);
+        if (run->directory < 0 || run->directory >= file->page_count) {
+            gp_reading_falls_short(reading,
+                                   "the OME-XML needs page %" PRId64 " of %s, which has %d",
+                                   (int64_t)run->directory + 1, path, file->page_count);
+            continue;
+        }
         if (!series->pages &&
             !start_series(reading, &place, &file->pages[run->directory], series, error))
             return false;
@@ -317,13 +314,13 @@ static bool close_gaps(gp_reading *reading, gp_series *series, gp_error *error) 
         gp_series_add(series, whole.dimensions[i].axis, taken);
         cells *= taken;
         if (whole.dimensions[i].axis == GP_C && taken < size)
-            series->name_count = 0;
+            series->name_count = series->color_count = 0;
     }
     for (int at = 0; at < whole.page_count; at++)
         if (whole.pages[at])
             series->pages[series->page_count++] = whole.pages[at];
     if (cells != series->page_count) {
-        series->dimension_count = series->name_count = 0;
+        series->dimension_count = series->name_count = series->color_count = 0;
         gp_series_add(series, GP_UNLABELLED, series->page_count);
     }
     return true;
@@ -335,17 +332,18 @@ static void check_count(const ome_set *set, const gp_series *series) {
     for (int i = 0; i < series->page_count; i++)
         found += series->pages[i] != NULL;
     if (found < series->page_count) {
-        gp_reading_disagrees(reading, "the OME-XML promises %d pages, but there are %d",
-                             series->page_count, found);
+        gp_reading_falls_short(reading, "the OME-XML promises %d pages, but there are %d",
+                               series->page_count, found);
         return;
     }
+    reading->found.shortfall = NULL; /* what is missing was listed twice */
     if (set->model.image_count > 1 || !set->one_file)
         return;
     for (int i = 0; i < reading->full_count; i++)
         alike += gp_pages_alike(reading->full_pages[i]->format, series->pages[0]->format);
     if (alike <= found)
         return;
-    if (reading->renamed)
+    if (reading->options->axes)
         gp_reading_disagrees(reading, "the OME-XML describes only %d of the %d pages", found,
                              alike);
     else
@@ -359,14 +357,18 @@ static void check_count(const ome_set *set, const gp_series *series) {
 static bool name_channels(gp_reading *reading, const gp_ome_image *image, gp_series *series,
                           gp_error *error) {
     int at = 0;
-    while (!series->pages[at])
+    while (at < series->page_count && !series->pages[at])
         at++;
-    int samples = (int)series->pages[at]->format->samples;
-    int repeat = (int64_t)image->name_count * samples == image->shape.c ? samples : 1;
-    for (int i = 0; i < image->name_count; i++)
+    int samples = at < series->page_count ? (int)series->pages[at]->format->samples : 1;
+    int repeat = (int64_t)image->channel_count * samples == image->shape.c ? samples : 1;
+    for (int i = 0; i < image->channel_count; i++) {
+        const struct gp_ome_channel *channel = &image->channels[i];
         for (int copy = 0; copy < repeat; copy++)
-            if (!gp_series_name(reading, series, image->names[i], strlen(image->names[i]), error))
+            if (!gp_series_name(reading, series, channel->name, error))
                 return false;
+        if (repeat == 1 && !gp_series_color(reading, series, channel->color, error))
+            return false;
+    }
     return true;
 }
 
@@ -377,11 +379,15 @@ static bool read_image(ome_set *set, const gp_ome_image *image, gp_series *serie
     if (!(image->calibration.frame_s > 0) && image->latest.t > image->earliest.t)
         series->calibration.frame_s = (image->latest.seconds - image->earliest.seconds) /
                                       (image->latest.t - image->earliest.t);
+    for (gp_step_kind kind = 0; kind < GP_STEP_KINDS; kind++)
+        gp_reading_unit(reading, kind, image->unknown_units[kind], 0);
     bool partial = false;
     if (!place_runs(set, image, series, &partial, error))
         return false;
-    if (reading->disagreement)
+    if (reading->found.disagreement)
         return true;
+    if (reading->found.shortfall && (partial || !series->pages))
+        return gp_reading_disagrees(reading, "%s", reading->found.shortfall);
     if (!series->pages)
         return gp_reading_disagrees(reading, "series %d has no planes in this file",
                                     reading->wanted);
@@ -391,27 +397,46 @@ static bool read_image(ome_set *set, const gp_ome_image *image, gp_series *serie
            (!partial || close_gaps(reading, series, error));
 }
 
-static bool read_ome(gp_reading *reading, gp_series *series, gp_error *error) {
-    ome_set set = {.reading = reading, .finder.reading = reading, .host = reading->indexed};
-    if (!parse(&set, document_of(reading), error))
+static bool survey_set(ome_set *set, gp_error *error) {
+    gp_reading *reading = set->reading;
+    if (!parse(set, document_of(reading), error))
         return false;
-    set.opened_uuid = set.model.uuid;
-    bool points_away = !reading->disagreement && set.model.metadata_name && !set.model.image_count;
-    if (points_away && !follow_pointer(&set, error))
+    set->opened_uuid = set->model.uuid;
+    bool points_away =
+        !reading->found.disagreement && set->model.metadata_name && !set->model.image_count;
+    if (points_away && !follow_pointer(set, error))
         return false;
-    reading->declined = points_away && set.host == reading->indexed && reading->full_count;
-    if (reading->disagreement || reading->declined)
+    set->declined = points_away && set->host == reading->indexed && reading->full_count;
+    if (reading->found.disagreement || set->declined)
         return true;
-    if (!imply_runs(&set, error))
+    if (!imply_runs(set, error))
         return false;
-    set.one_file = !points_away && reading->full_count && names_one_file(&set.model);
-    const gp_ome_image *image = NULL;
-    bool ok = choose_image(&set, series, &image, error) &&
-              (!image || read_image(&set, image, series, error));
-    if (ok && series->count == 0)
+    set->one_file = !points_away && reading->full_count && names_one_file(&set->model);
+    bool ok = list_series(set, error);
+    gp_tree_free(set->located);
+    if (ok && set->series_count == 0)
         gp_reading_disagrees(reading, "the OME-XML has no image whose files are there");
-    gp_tree_free(set.located);
     return ok;
+}
+
+static bool read_ome(gp_reading *reading, gp_series *series, gp_error *error) {
+    ome_set *set = reading->survey.ome;
+    if (!set) {
+        set = reading->survey.ome = GP_NEW(&reading->survey.region, ome_set, 1);
+        if (!set)
+            return gp_fail_memory(error);
+        *set = (ome_set){.reading = reading, .finder.reading = reading, .host = reading->indexed};
+        if (!survey_set(set, error))
+            return false;
+    }
+    reading->found.declined = set->declined;
+    if (reading->found.disagreement || set->declined)
+        return true;
+    series->count = set->series_count;
+    if (!reading->chosen)
+        reading->wanted = set->own_series;
+    return reading->wanted >= series->count ||
+           read_image(set, set->series[reading->wanted], series, error);
 }
 
 const gp_dialect gp_dialect_ome = {"OME-TIFF", recognises, read_ome};

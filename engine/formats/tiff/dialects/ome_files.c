@@ -39,7 +39,7 @@ static const char *uuid_of(gp_reading *reading, const char *path) {
                     ? gp_ome_document_of(&file, directory, ROOT_BYTES, &start_region, &ignored)
                     : gp_infile_text(&file, 0, GP_MIN(file.size, ROOT_BYTES), "", &start_region,
                                      &ignored);
-    const char *uuid = start ? gp_ome_root_uuid(start, &reading->scratch) : NULL;
+    const char *uuid = start ? gp_ome_root_uuid(start, &reading->survey.region) : NULL;
     gp_infile_close(&file);
     gp_region_free(&start_region);
     return uuid;
@@ -65,7 +65,7 @@ static bool add_neighbour(gp_ome_finder *finder, const char *name) {
     const char *uuid = path ? uuid_of(reading, path) : NULL;
     if (!uuid)
         return path != NULL;
-    struct gp_ome_neighbour *all = gp_region_grow(&reading->scratch, finder->neighbours,
+    struct gp_ome_neighbour *all = gp_region_grow(&reading->survey.region, finder->neighbours,
                                                   (size_t)finder->neighbour_count, sizeof *all);
     if (!all)
         return false;
@@ -117,10 +117,9 @@ bool gp_ome_find(gp_ome_finder *finder, const char *name, const char *uuid, cons
     const char *owner = owner_of(finder, uuid);
     if (owner)
         *path = owner;
-    else if (*path)
-        gp_log_say(reading->log, GP_LOG_WARNING,
-                   "%s: %s has another UUID than the OME-XML expects; check that both files are "
-                   "of the same acquisition",
-                   reading->file->path, *path);
-    return true;
+    return owner || !*path ||
+           gp_survey_warn(reading, error,
+                          "%s: %s has another UUID than the OME-XML expects; check that both files "
+                          "are of the same acquisition",
+                          reading->file->path, *path);
 }

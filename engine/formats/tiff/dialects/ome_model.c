@@ -1,6 +1,5 @@
 #include "engine/formats/tiff/dialects/ome_model.h"
 
-#include "engine/formats/metadata/units.h"
 #include "engine/formats/metadata/xml.h"
 
 #include <math.h>
@@ -15,7 +14,8 @@ typedef struct {
     int inside; /* how much of OME/Image/Pixels/TiffData/UUID is open */
     char uuid[LONGEST_UUID + 1];
     size_t uuid_length;
-    gp_ome_run last; /* its strings are shared with the next run that has the same */
+    gp_ome_run last; /* thousands of runs may name one file, and then share these strings */
+    bool out_of_memory;
 } model_builder;
 
 /* Past the declaration and comments, at the root's name. */
@@ -54,13 +54,6 @@ static int32_t whole(const char **attributes, const char *name, int32_t fallback
     return (int32_t)GP_MAX(GP_MIN(value, INT32_MAX), -2);
 }
 
-static double quantity(const char **attributes, const char *name, const char *unit_name,
-                       double (*factor)(const char *)) {
-    const char *text = gp_xml_attribute(attributes, name);
-    const char *unit = gp_xml_attribute(attributes, unit_name);
-    return text ? strtod(text, NULL) * (unit ? factor(unit) : 1) : 0;
-}
-
 /* `shared` is a copy made before, which is used again if it is the same. */
 static bool keep(model_builder *builder, const char *text, const char **shared, const char **kept) {
     if (!text)
@@ -74,6 +67,19 @@ static bool keep(model_builder *builder, const char *text, const char **shared, 
     return *kept != NULL;
 }
 
+static double quantity(model_builder *builder, const char **attributes, const char *name,
+                       gp_step_kind kind) {
+    gp_phrase unit_name = {""};
+    gp_phrase_add(&unit_name, "%sUnit", name);
+    const char *text = gp_xml_attribute(attributes, name);
+    const char *unit = text ? gp_xml_attribute(attributes, unit_name.text) : NULL;
+    double unit_size = unit ? gp_unit_size(kind, unit) : 1;
+    gp_ome_image *image = &builder->model->images[builder->model->image_count - 1];
+    if (unit_size == 0 && !image->unknown_units[kind])
+        builder->out_of_memory |= !keep(builder, unit, NULL, &image->unknown_units[kind]);
+    return text ? gp_decimal(text) * unit_size : 0;
+}
+
 static bool add_image(model_builder *builder) {
     gp_ome_model *model = builder->model;
     gp_ome_image *images =
@@ -85,34 +91,54 @@ static bool add_image(model_builder *builder) {
     return true;
 }
 
-static void read_pixels(gp_ome_image *image, const char **attributes) {
+/* Some writers leave out the letter of an axis whose size is 1. */
+static bool read_order(gp_ome_image *image, const char *letters) {
+    if (strlen(letters) < 2)
+        return false;
+    int next = 2;
+    unsigned seen = 0;
+    for (letters += 2; *letters; letters++) {
+        gp_axis axis = *letters == 'T' ? GP_T : *letters == 'Z' ? GP_Z : GP_C;
+        if (*letters != "TZC"[axis] || seen >> axis & 1U)
+            return false;
+        seen |= 1U << axis;
+        image->order[next--] = axis;
+    }
+    int long_but_unnamed = 0;
+    for (gp_axis axis = GP_T; axis <= GP_C; axis++) {
+        if (seen >> axis & 1U)
+            continue;
+        image->order[next--] = axis;
+        long_but_unnamed += image->shape.size[axis] > 1;
+    }
+    return long_but_unnamed <= 1; /* one can only be the slowest */
+}
+
+static void read_pixels(model_builder *builder, gp_ome_image *image, const char **attributes) {
     static const char *const sizes[GP_AXES] = {"SizeT", "SizeZ", "SizeC", "SizeY", "SizeX"};
     for (int axis = 0; axis < GP_AXES; axis++)
         image->shape.size[axis] = GP_MAX(whole(attributes, sizes[axis], axis < GP_Y), 0);
     const char *order = gp_xml_attribute(attributes, "DimensionOrder");
-    order = order ? order : "XYZCT";
-    if (strlen(order) == 5 && strchr(order + 2, 'T') && strchr(order + 2, 'Z') &&
-        strchr(order + 2, 'C')) {
-        for (int i = 0; i < 3; i++)
-            image->order[i] = order[4 - i] == 'T' ? GP_T : order[4 - i] == 'Z' ? GP_Z : GP_C;
-    } else {
+    if (!read_order(image, order ? order : "XYZCT"))
         image->shape.t = 0;
-    }
-    image->calibration = (gp_calibration){
-        quantity(attributes, "PhysicalSizeX", "PhysicalSizeXUnit", gp_unit_um),
-        quantity(attributes, "PhysicalSizeY", "PhysicalSizeYUnit", gp_unit_um),
-        fabs(quantity(attributes, "PhysicalSizeZ", "PhysicalSizeZUnit", gp_unit_um)),
-        quantity(attributes, "TimeIncrement", "TimeIncrementUnit", gp_unit_seconds)};
+    image->calibration.x_um = quantity(builder, attributes, "PhysicalSizeX", GP_STEP_PIXEL);
+    image->calibration.y_um = quantity(builder, attributes, "PhysicalSizeY", GP_STEP_PIXEL);
+    image->calibration.z_um = fabs(quantity(builder, attributes, "PhysicalSizeZ", GP_STEP_Z));
+    image->calibration.frame_s = quantity(builder, attributes, "TimeIncrement", GP_STEP_FRAME);
 }
 
+/* A colour is a number, signed or not, whose bytes are RGBA. */
 static bool add_channel(model_builder *builder, gp_ome_image *image, const char **attributes) {
-    const char **names =
-        gp_region_grow(builder->region, image->names, (size_t)image->name_count, sizeof *names);
-    if (!names)
+    struct gp_ome_channel *channels = gp_region_grow(
+        builder->region, image->channels, (size_t)image->channel_count, sizeof *channels);
+    if (!channels)
         return false;
-    image->names = names;
-    names[image->name_count] = "";
-    return keep(builder, gp_xml_attribute(attributes, "Name"), NULL, &names[image->name_count++]);
+    image->channels = channels;
+    struct gp_ome_channel *added = &channels[image->channel_count++];
+    const char *color = gp_xml_attribute(attributes, "Color");
+    added->color = color ? (gp_color)((uint32_t)strtoll(color, NULL, 10) >> 8) : GP_NO_COLOR;
+    added->name = "";
+    return keep(builder, gp_xml_attribute(attributes, "Name"), NULL, &added->name);
 }
 
 static bool add_run(model_builder *builder, gp_ome_image *image, const char **attributes) {
@@ -131,12 +157,12 @@ static bool add_run(model_builder *builder, gp_ome_image *image, const char **at
     return true;
 }
 
-static void note_plane(gp_ome_image *image, const char **attributes) {
+static void note_plane(model_builder *builder, gp_ome_image *image, const char **attributes) {
     if (whole(attributes, "TheZ", 0) != 0 || whole(attributes, "TheC", 0) != 0 ||
         !gp_xml_attribute(attributes, "DeltaT"))
         return;
     struct gp_ome_moment moment = {whole(attributes, "TheT", 0),
-                                   quantity(attributes, "DeltaT", "DeltaTUnit", gp_unit_seconds)};
+                                   quantity(builder, attributes, "DeltaT", GP_STEP_FRAME)};
     if (moment.t >= 0 && (image->earliest.t < 0 || moment.t < image->earliest.t))
         image->earliest = moment;
     if (moment.t > image->latest.t)
@@ -148,7 +174,7 @@ static gp_ome_run *current_run(const model_builder *builder) {
     return &image->runs[image->run_count - 1];
 }
 
-/* Leaves the elements that are not above one at `depth`. */
+/* Closes the elements that cannot contain a new one at `depth`. */
 static bool leave_to(model_builder *builder, int depth) {
     bool ok = true;
     if (builder->inside == IN_UUID && depth < IN_UUID && builder->uuid_length) {
@@ -181,12 +207,12 @@ static bool in_image(model_builder *builder, const char *name, const char **attr
             return false;
         builder->inside = IN_TIFF_DATA;
     } else if (in_pixels && strcmp(name, "Plane") == 0) {
-        note_plane(image, attributes);
+        note_plane(builder, image, attributes);
     } else if (!in_pixels && strcmp(name, "Pixels") == 0 && !image->shape.x) {
-        read_pixels(image, attributes);
+        read_pixels(builder, image, attributes);
         builder->inside = IN_PIXELS;
     }
-    return true;
+    return !builder->out_of_memory;
 }
 
 static bool on_element(void *context, int depth, const char *name, const char **attributes) {

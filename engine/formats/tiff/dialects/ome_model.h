@@ -10,15 +10,20 @@ typedef struct {
     int32_t directory;
     int32_t count;           /* -1: all that the file has */
     const char *name, *uuid; /* of the file; NULL if not given */
+    const char *path;        /* where that file was found: NULL if it is missing, "" if left out */
 } gp_ome_run;
 
 typedef struct {
     gp_shape shape;   /* C counts samples; 0 where a size is missing or no count */
     gp_axis order[3]; /* slowest first */
     gp_calibration calibration;
-    const char **names; /* one for each Channel element */
+    const char *unknown_units[GP_STEP_KINDS]; /* that a step was given in; else NULL */
+    struct gp_ome_channel {
+        const char *name;
+        gp_color color;
+    } * channels;
     gp_ome_run *runs;
-    int name_count, run_count;
+    int channel_count, run_count;
     struct gp_ome_moment {
         int32_t t;
         double seconds;

@@ -1,13 +1,20 @@
 /* TIFF with no description of a stack. */
 #include "engine/formats/tiff/read/dialect.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <tiff.h>
 
 typedef struct {
     const gp_stored_page **pages;
     int count;
 } group;
+
+struct gp_page_groups {
+    group *at;
+    int count;
+};
 
 static int compare_numbers(uint64_t a, uint64_t b) {
     return (a > b) - (a < b);
@@ -32,14 +39,19 @@ static int compare_first_pages(const void *a, const void *b) {
     return ((const group *)a)->pages[0]->number - ((const group *)b)->pages[0]->number;
 }
 
-/* Pyramids that flag no level are known by a tiled base and the same picture at a half or less.
- * Each side may have been rounded either way. */
-static bool is_level(const group *base, const group *other) {
-    const gp_page_format *large = base->pages[0]->format, *small = other->pages[0]->format;
+/* Each side may have been rounded either way. */
+bool gp_plain_is_level(const gp_page_format *large, const gp_page_format *small) {
     int64_t skew = (int64_t)small->width * large->height - (int64_t)small->height * large->width;
-    return large->tiled && other->count <= base->count && small->samples == large->samples &&
-           small->bits == large->bits && small->width <= (large->width + 1) / 2 &&
+    return small->samples == large->samples && small->bits == large->bits &&
+           small->width <= (large->width + 1) / 2 &&
            llabs(skew) <= (int64_t)large->width + large->height;
+}
+
+/* Some pyramids do not flag their levels. Their base is tiled, which few other pictures are. */
+static bool is_level(const group *base, const group *other) {
+    const gp_page_format *large = base->pages[0]->format;
+    return large->tiled && other->count <= base->count &&
+           gp_plain_is_level(large, other->pages[0]->format);
 }
 
 /* Returns how many groups there are. */
@@ -58,21 +70,39 @@ static int group_pages(const gp_stored_page **pages, int count, group *groups) {
     return kept;
 }
 
-bool gp_plain_pages(gp_reading *reading, gp_series *series, gp_error *error) {
-    group all = {reading->full_pages, reading->full_count}, *groups = &all;
+/* NULL if memory runs out. */
+static struct gp_page_groups *survey_pages(gp_reading *reading) {
+    group all = {reading->full_pages, reading->full_count};
     int alike = 1;
     while (alike < all.count && gp_pages_alike(all.pages[0]->format, all.pages[alike]->format))
         alike++;
-    series->count = 1;
-    if (alike < all.count) {
-        groups = GP_NEW(&reading->scratch, group, all.count);
-        if (!groups)
-            return gp_fail_memory(error);
-        series->count = group_pages(all.pages, all.count, groups);
+    struct gp_page_groups *groups = GP_NEW(&reading->survey.region, struct gp_page_groups, 1);
+    group *at = GP_NEW(&reading->survey.region, group, all.count - alike + 1);
+    if (!groups || !at)
+        return NULL;
+    *groups = (struct gp_page_groups){at, 1};
+    if (alike == all.count) {
+        *at = all;
+        return groups;
     }
+    const gp_stored_page **sorted =
+        gp_region_copy(&reading->catalog->region, all.pages, (size_t)all.count * sizeof(void *));
+    if (!sorted)
+        return NULL;
+    groups->count = group_pages(sorted, all.count, at);
+    return groups;
+}
+
+bool gp_plain_pages(gp_reading *reading, gp_series *series, gp_error *error) {
+    if (!reading->survey.plain)
+        reading->survey.plain = survey_pages(reading);
+    if (!reading->survey.plain)
+        return gp_fail_memory(error);
+    const group *groups = reading->survey.plain->at;
+    series->count = reading->survey.plain->count;
     if (series->count > 1) {
         const gp_stored_page *first = groups[0].pages[0], *odd = groups[1].pages[0];
-        reading->hint = gp_region_printf(
+        reading->found.hint = gp_region_printf(
             &reading->scratch, ", since page %d is %s but page %d is %s", first->number,
             gp_page_label(first->format).text, odd->number, gp_page_label(odd->format).text);
     }
@@ -85,8 +115,24 @@ bool gp_plain_pages(gp_reading *reading, gp_series *series, gp_error *error) {
     return true;
 }
 
-bool gp_plain_resolution(const gp_ifd *ifd, double x_um, double y_um, gp_calibration *calibration,
-                         gp_error *error) {
+enum { FINEST_SCREEN_DPI = 96 };
+
+/* The usual number of dots per inch that a resolution in centimetres comes from, or 0. Programs
+ * convert it exactly or to a whole number, and some only change the unit. */
+static int usual_dots_per_inch(double per_centimetre) {
+    static const int usual[] = {72, 96, 120, 144, 150, 200, 300, 600};
+    for (size_t i = 0; i < sizeof usual / sizeof *usual; i++) {
+        double exact = usual[i] / 2.54;
+        if (fabs(per_centimetre - exact) < 0.002 * exact || per_centimetre == floor(exact) ||
+            per_centimetre == round(exact) ||
+            (usual[i] <= FINEST_SCREEN_DPI && per_centimetre == usual[i]))
+            return usual[i];
+    }
+    return 0;
+}
+
+bool gp_plain_resolution(gp_reading *reading, const gp_ifd *ifd, double x_um, double y_um,
+                         gp_calibration *calibration, gp_error *error) {
     /* Inches are left out, as a printing size. Millimetres and micrometres come from DNG. */
     static const double tag_units_um[] = {[3] = 1e4, [4] = 1e3, [5] = 1};
     uint32_t unit = 0;
@@ -99,6 +145,10 @@ bool gp_plain_resolution(const gp_ifd *ifd, double x_um, double y_um, gp_calibra
         x_um = y_um = tag_units_um[unit];
     if (!gp_ifd_has(ifd, GP_FIELD_Y_RESOLUTION))
         down = across;
+    if (x_um == tag_units_um[RESUNIT_CENTIMETER] && across == down)
+        reading->found.dots_per_inch = usual_dots_per_inch(across);
+    if (reading->found.dots_per_inch && reading->found.dots_per_inch <= FINEST_SCREEN_DPI)
+        across = down = 0;
     calibration->x_um = across > 0 ? x_um / across : 0;
     calibration->y_um = down > 0 ? y_um / down : 0;
     return true;
@@ -117,7 +167,7 @@ static bool read_plain(gp_reading *reading, gp_series *series, gp_error *error) 
         return true;
     if (!gp_ifd_read(reading->file, series->pages[0]->directory, &ifd, error))
         return gp_page_blame(series->pages[0], error);
-    return gp_plain_resolution(&ifd, 0, 0, &series->calibration, error);
+    return gp_plain_resolution(reading, &ifd, 0, 0, &series->calibration, error);
 }
 
 const gp_dialect gp_dialect_plain = {"TIFF", recognises, read_plain};

@@ -1,9 +1,8 @@
 /* MetaMorph STK: one directory for all planes. The tag UIC2 has a record for each plane, and UIC1
  * lists settings as pairs of a number and a value or offset. */
-#include "engine/formats/metadata/units.h"
+#include "engine/formats/metadata/unicode.h"
 #include "engine/formats/tiff/read/dialect.h"
 
-#include <inttypes.h>
 #include <math.h>
 #include <string.h>
 #include <tiff.h>
@@ -44,7 +43,7 @@ static bool read_string(const gp_infile *file, uint32_t at, char text[LONGEST_ST
 }
 
 /* `unit_um` is left alone in a file that is not calibrated. */
-static bool read_settings(const gp_reading *reading, gp_calibration *calibration, double *unit_um,
+static bool read_settings(gp_reading *reading, gp_calibration *calibration, double *unit_um,
                           gp_error *error) {
     const gp_infile *file = reading->file;
     const gp_field *field = &reading->first.fields[GP_FIELD_UIC1];
@@ -67,7 +66,10 @@ static bool read_settings(const gp_reading *reading, gp_calibration *calibration
         !read_step(file, values[Y_STEP], &y, error) ||
         !read_string(file, values[UNIT], unit, error))
         return false;
-    double um = gp_unit_um(unit);
+    const char *name = gp_unicode_of(unit, &reading->scratch);
+    if (!name)
+        return gp_fail_memory(error);
+    double um = gp_reading_unit(reading, GP_STEP_PIXEL, name, 0);
     calibration->x_um = x * um;
     calibration->y_um = y * um;
     *unit_um = um > 0 ? um : *unit_um;
@@ -118,15 +120,10 @@ static bool read_stk(gp_reading *reading, gp_series *series, gp_error *error) {
         return gp_reading_blame(reading, error);
     gp_series_add(series, axis, count);
     const gp_stored_page *first = reading->full_pages[0];
-    if (reading->full_count == count) {
-        series->pages = reading->full_pages;
-        series->page_count = reading->full_count;
+    if (reading->full_count > 1) {
+        gp_series_take(reading, series, 0, reading->full_count, count, "MetaMorph's plane list");
         return true;
     }
-    if (reading->full_count > 1)
-        return gp_reading_disagrees(reading,
-                                    "MetaMorph's tags promise %" PRId64 " pages, but there are %d",
-                                    count, reading->full_count);
     if (!first->flat)
         return gp_fail(error, GP_FAILED,
                        "%s: a compressed STK stack is not supported; save it without compression",

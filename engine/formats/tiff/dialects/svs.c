@@ -3,7 +3,6 @@
 #include "engine/formats/tiff/read/dialect.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 static bool recognises(const gp_reading *reading) {
@@ -19,14 +18,16 @@ static double field(const char *description, const char *key) {
             continue;
         at += length + strspn(at + length, " ");
         if (*at == '=')
-            return strtod(at + 1, NULL);
+            return gp_decimal(at + 1);
     }
     return NAN;
 }
 
 static bool read_svs(gp_reading *reading, gp_series *series, gp_error *error) {
     const gp_page_format *slide = reading->full_pages[0]->format;
-    series->pages = reading->full_pages;
+    if (!gp_series_reserve(reading, series, reading->full_count, error))
+        return false;
+    series->page_count = 0;
     for (int i = 0; i < reading->full_count; i++) {
         const gp_stored_page *page = reading->full_pages[i];
         if (gp_pages_alike(slide, page->format) && page->format->tiled == slide->tiled)
@@ -34,7 +35,6 @@ static bool read_svs(gp_reading *reading, gp_series *series, gp_error *error) {
     }
     gp_series_add(series, GP_Z, series->page_count);
     series->calibration.x_um = series->calibration.y_um = field(reading->descriptions[0], "MPP");
-    (void)error;
     return true;
 }
 

@@ -1,5 +1,7 @@
 #include "engine/formats/tiff/read/catalog.h"
 
+#include "engine/formats/tiff/read/frames.h"
+
 #include <search.h>
 #include <stdlib.h>
 #include <string.h>
@@ -74,16 +76,26 @@ static bool refuse_cycle(const gp_indexed_file *indexed, int period, gp_error *e
                    indexed->file.path, first + period, first + 1);
 }
 
-static bool index_pages(gp_indexed_file *indexed, gp_region *region, gp_error *error) {
-    index_walk walk = {.indexed = indexed, .region = region};
+/* `error` says why the next page cannot be read. */
+static bool stop_at_damage(gp_catalog *catalog, gp_indexed_file *indexed, gp_error *error) {
+    gp_error_prefix(error, "%s: page %d: ", indexed->file.path, indexed->page_count + 1);
+    if (indexed->page_count == 0 || indexed->page_count == GP_MOST_PAGES)
+        return false;
+    if (!catalog->incomplete)
+        return gp_suggest_incomplete(error);
+    indexed->damage = gp_region_printf(&catalog->region, "%s", error->text);
+    return indexed->damage || gp_fail_memory(error);
+}
+
+static bool index_pages(gp_catalog *catalog, gp_indexed_file *indexed, gp_error *error) {
+    index_walk walk = {.indexed = indexed, .region = &catalog->region};
     uint64_t offset;
     if (!gp_ifd_first(&indexed->file, &offset, error))
         return gp_error_prefix(error, "%s: ", indexed->file.path);
     /* Brent's cycle test: compare with a landmark that moves on at each power of two. */
     for (int landmark = 0; offset;) {
         if (!add_page(&walk, &offset, error))
-            return gp_error_prefix(error, "%s: page %d: ", indexed->file.path,
-                                   indexed->page_count + 1);
+            return stop_at_damage(catalog, indexed, error);
         int count = indexed->page_count;
         if ((count & (count - 1)) == 0)
             landmark = count - 1;
@@ -110,11 +122,29 @@ static void release(gp_indexed_file *indexed) {
 static bool enter(gp_catalog *catalog, gp_indexed_file *indexed, gp_error *error) {
     gp_indexed_file **files = gp_region_grow(&catalog->region, catalog->files,
                                              (size_t)catalog->file_count, sizeof(void *));
-    if (!files || !tsearch(indexed, &catalog->by_path, compare_paths))
+    gp_indexed_file **consulted = gp_region_grow(&catalog->region, catalog->consulted,
+                                                 (size_t)catalog->file_count, sizeof(void *));
+    if (!files || !consulted || !tsearch(indexed, &catalog->by_path, compare_paths))
         return gp_fail_memory(error);
     catalog->files = files;
+    catalog->consulted = consulted;
     files[catalog->file_count++] = indexed;
+    gp_catalog_consult(catalog, indexed);
     return true;
+}
+
+void gp_catalog_consult(gp_catalog *catalog, gp_indexed_file *indexed) {
+    if (!indexed->consulted)
+        catalog->consulted[catalog->consulted_count++] = indexed;
+    indexed->consulted = true;
+}
+
+void gp_catalog_end_opening(gp_catalog *catalog) {
+    while (catalog->consulted_count) {
+        gp_indexed_file *indexed = catalog->consulted[--catalog->consulted_count];
+        indexed->consulted = indexed->used = indexed->claimed = false;
+    }
+    gp_scanner_release(&catalog->scanner);
 }
 
 static gp_indexed_file *open_once(gp_catalog *catalog, const char *path, bool as_tiff,
@@ -124,8 +154,10 @@ static gp_indexed_file *open_once(gp_catalog *catalog, const char *path, bool as
         gp_fail(error, GP_FAILED, "%s: not a TIFF file, yet the metadata names it as one", path);
         return NULL;
     }
-    if (indexed)
+    if (indexed) {
+        gp_catalog_consult(catalog, indexed);
         return indexed;
+    }
     indexed = GP_NEW(&catalog->region, gp_indexed_file, 1);
     const char *kept = gp_region_text(&catalog->region, path, strlen(path));
     if (!indexed || !kept) {
@@ -134,8 +166,7 @@ static gp_indexed_file *open_once(gp_catalog *catalog, const char *path, bool as
     }
     if (!gp_infile_open(&indexed->file, kept, &catalog->scanner, error))
         gp_error_prefix(error, "%s: ", path);
-    else if ((!as_tiff || index_pages(indexed, &catalog->region, error)) &&
-             enter(catalog, indexed, error))
+    else if ((!as_tiff || index_pages(catalog, indexed, error)) && enter(catalog, indexed, error))
         return indexed;
     release(indexed);
     return NULL;
@@ -145,16 +176,15 @@ gp_indexed_file *gp_catalog_tiff(gp_catalog *catalog, const char *path, gp_error
     return open_once(catalog, path, true, error);
 }
 
-const char *gp_catalog_text(gp_catalog *catalog, const char *path, gp_region *region,
-                            gp_error *error) {
-    const gp_indexed_file *indexed = open_once(catalog, path, false, error);
-    if (!indexed)
-        return NULL;
+gp_indexed_file *gp_catalog_other(gp_catalog *catalog, const char *path, gp_error *error) {
+    return open_once(catalog, path, false, error);
+}
 
+const char *gp_catalog_text(const gp_indexed_file *indexed, gp_region *region, gp_error *error) {
     const char *text =
         gp_infile_text(&indexed->file, 0, indexed->file.size, "the metadata", region, error);
     if (!text)
-        gp_error_prefix(error, "%s: ", path);
+        gp_error_prefix(error, "%s: ", indexed->file.path);
     return text;
 }
 

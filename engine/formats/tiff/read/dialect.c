@@ -1,19 +1,93 @@
 #include "engine/formats/tiff/read/dialect.h"
 
+#include "engine/formats/tiff/read/frames.h"
+
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 #include <strings.h>
+#include <tiff.h>
+
+/* Never NULL. */
+GP_PRINTF(2, 0)
+static const char *keep_message(gp_region *region, const char *format, va_list arguments) {
+    char text[1024];
+    vsnprintf(text, sizeof text, format, arguments);
+    const char *kept = gp_region_text(region, text, strlen(text));
+    return kept ? kept : "the metadata does not fit the pages";
+}
 
 bool gp_reading_disagrees(gp_reading *reading, const char *format, ...) {
-    char text[1024];
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(text, sizeof text, format, arguments);
+    reading->found.disagreement = keep_message(&reading->scratch, format, arguments);
     va_end(arguments);
-    const char *kept = gp_region_text(&reading->scratch, text, strlen(text));
-    reading->disagreement = kept ? kept : "the metadata does not fit the pages";
+    reading->survey.spoilt = true;
+    return true;
+}
+
+bool gp_reading_falls_short(gp_reading *reading, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    if (!reading->found.shortfall)
+        reading->found.shortfall = keep_message(&reading->scratch, format, arguments);
+    va_end(arguments);
+    return true;
+}
+
+double gp_reading_unit(gp_reading *reading, gp_step_kind kind, const char *name, double fallback) {
+    double size = name ? gp_unit_size(kind, name) : fallback;
+    if (name && size == 0 && !gp_unit_is_placeholder(name))
+        reading->found.unknown_units[kind] = gp_quoted(name);
+    return size;
+}
+
+bool gp_reading_retype(gp_reading *reading, uint32_t bits, uint32_t number, bool biased,
+                       gp_error *error) {
+    const gp_page_format *stored = NULL;
+    gp_page_format *corrected = NULL;
+    for (int i = 0; i < reading->full_count; i++) {
+        gp_stored_page *page = &reading->indexed->pages[reading->full_pages[i]->number - 1];
+        if (page->format->bits != bits || page->format->number != SAMPLEFORMAT_UINT)
+            continue;
+        if (!corrected || page->format != stored) {
+            stored = page->format;
+            corrected = gp_region_copy(&reading->catalog->region, stored, sizeof *stored);
+            if (!corrected)
+                return gp_fail_memory(error);
+            corrected->number = number;
+            corrected->biased = biased;
+        }
+        page->format = corrected;
+    }
+    return true;
+}
+
+bool gp_survey_uses(gp_reading *reading, gp_indexed_file *indexed, gp_error *error) {
+    gp_survey *survey = &reading->survey;
+    if (survey->file_count && survey->files[survey->file_count - 1] == indexed)
+        return true;
+    gp_indexed_file **files =
+        gp_region_grow(&survey->region, survey->files, (size_t)survey->file_count, sizeof(void *));
+    if (!files)
+        return gp_fail_memory(error);
+    survey->files = files;
+    files[survey->file_count++] = indexed;
+    return true;
+}
+
+bool gp_survey_warn(gp_reading *reading, gp_error *error, const char *format, ...) {
+    gp_survey *survey = &reading->survey;
+    const char **warnings = gp_region_grow(&survey->region, survey->warnings,
+                                           (size_t)survey->warning_count, sizeof *warnings);
+    if (!warnings)
+        return gp_fail_memory(error);
+    survey->warnings = warnings;
+    va_list arguments;
+    va_start(arguments, format);
+    warnings[survey->warning_count++] = keep_message(&survey->region, format, arguments);
+    va_end(arguments);
     return true;
 }
 
@@ -34,8 +108,8 @@ const char *gp_reading_sibling(gp_reading *reading, const char *name) {
                 name = at + 1;
     while (strncmp(name, "./", 2) == 0)
         name += 2;
-    return gp_region_printf(&reading->scratch, "%.*s%s", slash ? (int)(slash + 1 - path) : 0, path,
-                            name);
+    return gp_region_printf(&reading->survey.region, "%.*s%s", slash ? (int)(slash + 1 - path) : 0,
+                            path, name);
 }
 
 bool gp_is_companion(const char *path) {
@@ -57,16 +131,26 @@ void gp_series_add(gp_series *series, gp_axis axis, int64_t size) {
         series->dimensions[series->dimension_count++] = (gp_dimension){axis, (int32_t)size};
 }
 
+void gp_series_take(gp_reading *reading, gp_series *series, int first, int present,
+                    int64_t promised, const char *who) {
+    series->pages = reading->full_pages + first;
+    series->page_count = present;
+    if (present != promised)
+        (present < promised ? gp_reading_falls_short : gp_reading_disagrees)(
+            reading, "%s promises %" PRId64 " pages, but there are %d", who, promised, present);
+}
+
 bool gp_series_reserve(gp_reading *reading, gp_series *series, int64_t count, gp_error *error) {
     if (count > GP_MOST_PAGES)
         return gp_fail(error, GP_FAILED, "%s: the stack has more than the limit of %d pages",
                        reading->file->path, GP_MOST_PAGES);
-    series->pages = gp_region_array(&reading->catalog->region, (size_t)count, sizeof(void *));
+    series->pages = gp_region_array(reading->region, (size_t)count, sizeof(void *));
     series->page_count = (int)count;
     return series->pages || gp_fail_memory(error);
 }
 
-/* Where pixels that go on from the page's own must end: at the next metadata, or with the file. */
+/* How far pixels can go on from the start of the page's own: to the next metadata, or to the end of
+ * the file. */
 static uint64_t end_of_room(const gp_stored_page *page) {
     gp_ifd ifd;
     gp_error ignored; /* it was read once already, and with no room the caller fails */
@@ -89,7 +173,12 @@ bool gp_series_repeat(gp_reading *reading, gp_series *series, const gp_stored_pa
                       int64_t count, gp_error *error) {
     uint64_t bytes = gp_page_bytes(first->format), end = end_of_room(first);
     uint64_t present = (end - first->start) / bytes;
-    if (present < (uint64_t)count) {
+    reading->found.one_directory = true;
+    if (present < (uint64_t)count && present > 0 && reading->options->incomplete) {
+        gp_reading_falls_short(reading, "the metadata promises %" PRId64 " pages, but there are %d",
+                               count, (int)present);
+        count = (int64_t)present;
+    } else if (present < (uint64_t)count) {
         if (end == first->file->size)
             gp_infile_cut_short(first->file, "its pixels", error);
         else
@@ -97,12 +186,13 @@ bool gp_series_repeat(gp_reading *reading, gp_series *series, const gp_stored_pa
                     "the metadata promises %" PRId64 " pages, but the pixels end before this one: "
                     "the file is damaged; copy or export it again",
                     count);
-        return gp_error_prefix(error, "%s: page %" PRIu64 ": ", first->file->path,
-                               (uint64_t)first->number + present);
+        gp_error_prefix(error, "%s: page %" PRIu64 ": ", first->file->path,
+                        (uint64_t)first->number + present);
+        return gp_suggest_incomplete(error);
     }
     if (!gp_series_reserve(reading, series, count, error))
         return false;
-    gp_stored_page *pages = GP_NEW(&reading->catalog->region, gp_stored_page, count);
+    gp_stored_page *pages = GP_NEW(reading->region, gp_stored_page, count);
     if (!pages)
         return gp_fail_memory(error);
     for (int i = 0; i < count; i++) {
@@ -114,27 +204,24 @@ bool gp_series_repeat(gp_reading *reading, gp_series *series, const gp_stored_pa
     return true;
 }
 
-bool gp_series_name(gp_reading *reading, gp_series *series, const char *name, size_t length,
-                    gp_error *error) {
-    gp_region *region = &reading->catalog->region;
-    const char *raw = gp_region_text(&reading->scratch, name, length);
-    char *text = GP_NEW(region, char, 2 * length + 1);
+bool gp_series_name(gp_reading *reading, gp_series *series, const char *name, gp_error *error) {
+    const char *kept = gp_region_text(reading->region, name, strlen(name));
     const char **names =
-        gp_region_grow(region, series->names, (size_t)series->name_count, sizeof *names);
-    if (!raw || !text || !names)
+        gp_region_grow(reading->region, series->names, (size_t)series->name_count, sizeof *names);
+    if (!kept || !names)
         return gp_fail_memory(error);
     series->names = names;
-    names[series->name_count++] = text;
-    while (*raw) {
-        int valid = gp_utf8_length(raw);
-        if (valid == 0) {
-            unsigned char byte = (unsigned char)*raw++;
-            *text++ = (char)(0xC0 | byte >> 6);
-            *text++ = (char)(0x80 | (byte & 0x3F));
-        }
-        for (; valid > 0; valid--)
-            *text++ = *raw++;
-    }
+    names[series->name_count++] = kept;
+    return true;
+}
+
+bool gp_series_color(gp_reading *reading, gp_series *series, gp_color color, gp_error *error) {
+    gp_color *colors =
+        gp_region_grow(reading->region, series->colors, (size_t)series->color_count, sizeof color);
+    if (!colors)
+        return gp_fail_memory(error);
+    series->colors = colors;
+    colors[series->color_count++] = color == 0 ? GP_NO_COLOR : color; /* black would hide it */
     return true;
 }
 

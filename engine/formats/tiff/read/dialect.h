@@ -3,29 +3,58 @@
 #ifndef GP_FORMATS_TIFF_READ_DIALECT_H
 #define GP_FORMATS_TIFF_READ_DIALECT_H
 
+#include "engine/formats/metadata/units.h"
 #include "engine/formats/tiff/read/series.h"
 
+/* A dialect with several series goes through the whole file once, and keeps what it finds here.
+ * Nothing in it may depend on the series that is wanted. It is dropped after a disagreement. */
 typedef struct {
+    gp_region region;
+    struct gp_ome_set *ome;
+    struct gp_mm_list *micromanager;
+    struct gp_saved_arrays *tifffile;
+    struct gp_page_groups *plain;
+    bool pages_mended; /* their types or offsets have been corrected */
+    bool spoilt;       /* by a disagreement, which may have cut it short */
+    /* Repeated for each series; see gp_survey_uses and gp_survey_warn. */
+    gp_indexed_file **files;
+    const char **warnings;
+    int file_count, warning_count;
+} gp_survey;
+
+/* What a dialect has noted while it read one series. */
+typedef struct {
+    const char *hint; /* added to the warning that there are more series */
+    bool declined;    /* the dialect has nothing to say, so a later one may */
+    const char *disagreement, *shortfall;
+    bool one_directory; /* the pages come from gp_series_repeat */
+    gp_phrase unknown_units[GP_STEP_KINDS];
+    int dots_per_inch; /* what a resolution in centimetres seems to have been; else 0 */
+} gp_findings;
+
+struct gp_reading {
+    /* The file. */
     gp_catalog *catalog;
-    gp_region scratch; /* freed when the series has been read */
-    const gp_log *log;
     gp_indexed_file *indexed;
     const gp_infile *file;
     gp_ifd first;                /* no tags, in a file of metadata alone */
     const char *descriptions[2]; /* of the first page; "" if absent */
     uint8_t head[40];            /* the file's first bytes, then zeros */
-    /* The pages that are not flagged as thumbnails or pyramid levels. */
+    /* The pages that are not flagged as thumbnails or pyramid levels. Series may point into it. */
     const gp_stored_page **full_pages;
     int full_count;
+    bool renames, alone; /* as in gp_series_request */
+    gp_survey survey;
 
-    int wanted;       /* the series; a dialect may change it unless it was `chosen` */
-    bool chosen;      /* by the user */
-    bool renamed;     /* the user names the axes */
-    bool alone;       /* pages in other files are left out */
-    const char *hint; /* added to the warning that there are more series */
-    bool declined;    /* the dialect has nothing to say, so a later one may */
-    const char *disagreement;
-} gp_reading;
+    /* The series that is being read. */
+    const gp_read_options *options;
+    const gp_log *log;
+    gp_region *region; /* lasts as long as the series */
+    gp_region scratch; /* freed when the series has been read */
+    int wanted;        /* a dialect may change it unless it was `chosen` */
+    bool chosen;       /* by the user */
+    gp_findings found;
+};
 
 typedef struct {
     const char *name;
@@ -37,18 +66,38 @@ typedef struct {
 
 extern const gp_dialect gp_dialect_ome, gp_dialect_micromanager, gp_dialect_ndtiff, gp_dialect_lsm,
     gp_dialect_stk, gp_dialect_imagej, gp_dialect_tifffile, gp_dialect_metaseries, gp_dialect_svs,
-    gp_dialect_scanimage, gp_dialect_plain;
+    gp_dialect_scanimage, gp_dialect_fluoview, gp_dialect_qptiff, gp_dialect_plain;
 
 /* A series for each size and type of page, with unlabelled pages. */
 bool gp_plain_pages(gp_reading *reading, gp_series *series, gp_error *error);
 
-/* From the resolution tags, in units of so many micrometres; both 0 for the tags' own unit. */
-bool gp_plain_resolution(const gp_ifd *ifd, double x_um, double y_um, gp_calibration *calibration,
-                         gp_error *error);
+/* Whether `small` shows the same picture as `large`, at half its size or less. */
+bool gp_plain_is_level(const gp_page_format *large, const gp_page_format *small);
+
+/* The pixel size from a page's resolution tags, in units of so many micrometres. If both are 0,
+ * the tags' own unit is used. */
+bool gp_plain_resolution(gp_reading *reading, const gp_ifd *ifd, double x_um, double y_um,
+                         gp_calibration *calibration, gp_error *error);
 
 /* Records that the metadata does not fit the pages: an error, unless the user names the axes.
  * Returns true, for `return gp_reading_disagrees(...)`. */
 bool gp_reading_disagrees(gp_reading *reading, const char *format, ...) GP_PRINTF(2, 3);
+
+/* The same where pages are only missing, which `incomplete` also allows. The dialect goes on to
+ * describe the series as it was planned, with those pages NULL or beyond its `page_count`. */
+bool gp_reading_falls_short(gp_reading *reading, const char *format, ...) GP_PRINTF(2, 3);
+
+/* As gp_unit_size, and a unit that is not known will be warned of. `fallback` is for a null name.
+ */
+double gp_reading_unit(gp_reading *reading, gp_step_kind kind, const char *name, double fallback);
+
+/* Corrects the type of the file's unsigned pages that have so many bits. */
+bool gp_reading_retype(gp_reading *reading, uint32_t bits, uint32_t number, bool biased,
+                       gp_error *error);
+
+/* Every series of the file depends on this other file, or has this warning. */
+bool gp_survey_uses(gp_reading *reading, gp_indexed_file *indexed, gp_error *error);
+bool gp_survey_warn(gp_reading *reading, gp_error *error, const char *format, ...) GP_PRINTF(3, 4);
 
 /* Puts the file's name in front of the message. Returns false. */
 bool gp_reading_blame(const gp_reading *reading, gp_error *error);
@@ -56,15 +105,17 @@ bool gp_reading_blame(const gp_reading *reading, gp_error *error);
 /* Warns that `what` is left unknown, because of `cause`. */
 void gp_reading_skips(const gp_reading *reading, const char *what, const gp_error *cause);
 
-/* The path of a file that the metadata names, which is never outside the folder; NULL if memory
- * runs out. */
+/* The path of a file that the metadata names, which is never outside the folder. It lies in the
+ * survey's region, and is NULL if memory runs out. */
 const char *gp_reading_sibling(gp_reading *reading, const char *name);
 
 /* Text from a file, fit for a message: in quotes, shortened, and with no control characters. */
 gp_phrase gp_quoted(const char *text);
 
-/* Adds a dimension, faster than those before. */
-void gp_series_add(gp_series *series, gp_axis axis, int64_t size);
+/* Gives the series the file's full pages from number `first` on, of which there are `present`. A
+ * count other than `promised` is a shortfall or a disagreement; `who` is like "the LSM record". */
+void gp_series_take(gp_reading *reading, gp_series *series, int first, int present,
+                    int64_t promised, const char *who);
 
 /* Gives the series room for `count` pages, all NULL. */
 bool gp_series_reserve(gp_reading *reading, gp_series *series, int64_t count, gp_error *error);
@@ -76,12 +127,11 @@ bool gp_series_repeat(gp_reading *reading, gp_series *series, const gp_stored_pa
 /* Whether there is room for at least a second such page. */
 bool gp_page_is_followed(const gp_stored_page *first);
 
-/* Adds the next channel's name. Text that is not UTF-8 is taken as Latin-1. */
-bool gp_series_name(gp_reading *reading, gp_series *series, const char *name, size_t length,
-                    gp_error *error);
+/* Add the next channel's name, which is UTF-8, or its colour. */
+bool gp_series_name(gp_reading *reading, gp_series *series, const char *name, gp_error *error);
+bool gp_series_color(gp_reading *reading, gp_series *series, gp_color color, gp_error *error);
 
-/* A product that stops just above GP_MOST_PAGES, so it cannot overflow. 0 unless both are over 0.
- */
-int64_t gp_page_product(int64_t a, int64_t b);
+/* Replaces the stored pages of a `turned` series by gp_turned_pages. */
+bool gp_series_turn(gp_reading *reading, gp_series *series, gp_error *error);
 
 #endif

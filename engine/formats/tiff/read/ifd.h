@@ -1,5 +1,8 @@
-/* TIFF image file directories. They are walked here because libtiff takes tens of microseconds for
- * each, takes a truncated chain for a short one, and refuses what some microscopes write. */
+/* TIFF image file directories: the lists of tags that describe each page.
+ *
+ * They are parsed here, and libtiff only decodes pixels. It takes tens of microseconds for each
+ * directory, which is seconds for a long movie; it mistakes a truncated chain of directories for a
+ * short one; and it refuses what some microscopes write. */
 #ifndef GP_FORMATS_TIFF_READ_IFD_H
 #define GP_FORMATS_TIFF_READ_IFD_H
 
@@ -26,13 +29,16 @@ typedef enum {
     GP_FIELD_Y_RESOLUTION,
     GP_FIELD_RESOLUTION_UNIT,
     GP_FIELD_PLANAR,
+    GP_FIELD_SOFTWARE,
     GP_FIELD_PREDICTOR,
+    GP_FIELD_COLOR_MAP,
     GP_FIELD_TILE_WIDTH,
     GP_FIELD_TILE_HEIGHT,
     GP_FIELD_SAMPLE_FORMAT,
     GP_FIELD_SUBSAMPLING,
     GP_FIELD_UIC1,
     GP_FIELD_UIC2,
+    GP_FIELD_FLUOVIEW,
     GP_FIELD_LSM,
     GP_FIELD_IMAGEJ_COUNTS,
     GP_FIELD_IMAGEJ_DATA,
@@ -72,7 +78,7 @@ void gp_unpack_all(const uint8_t *bytes, unsigned width, bool big_endian, int co
 bool gp_ifd_number(const gp_ifd *ifd, gp_field_name name, uint32_t *value, gp_error *error);
 bool gp_ifd_real(const gp_ifd *ifd, gp_field_name name, double *value, gp_error *error);
 
-/* "" if the tag is absent. */
+/* As UTF-8; "" if the tag is absent. */
 const char *gp_ifd_text(const gp_ifd *ifd, gp_field_name name, gp_region *region, gp_error *error);
 
 #endif

@@ -1,8 +1,10 @@
 #include "engine/formats/tiff/read/order.h"
 
-#include "engine/formats/tiff/read/dialect.h"
+#include "engine/formats/join.h"
+#include "engine/formats/tiff/read/frames.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum { PAGE_AXES = 3 };
@@ -93,24 +95,38 @@ static bool count_pages(const gp_series *members, int count, int64_t *total, gp_
     return true;
 }
 
+static bool fits_beside(const gp_series *member, const gp_series *first, gp_axis along) {
+    gp_shape shape = measure(member, along), wanted = measure(first, along);
+    shape.size[along] = wanted.size[along];
+    return member->sample_axis == first->sample_axis &&
+           memcmp(shape.size, wanted.size, sizeof shape.size) == 0;
+}
+
+/* As the last file of an acquisition that stopped within a frame does. */
+static bool ends_with_part_of_a_frame(const gp_series *members, int count, gp_axis along) {
+    const gp_series *last = &members[count - 1];
+    return along == GP_T && !fits_beside(last, members, along) &&
+           last->page_count < members->page_count;
+}
+
 /* Each member keeps its own axes. */
 static bool join_along(const gp_series *members, int count, gp_axis along, gp_page_order *order,
                        gp_error *error) {
     gp_shape first = measure(members, along);
     memcpy(order->sizes, first.size, sizeof order->sizes);
     order->sample_axis = members->sample_axis;
-    for (const gp_series *member = members + 1; member < members + count; member++) {
-        gp_shape shape = measure(member, along);
-        bool fits = member->sample_axis == members->sample_axis;
-        for (int axis = 0; axis < PAGE_AXES; axis++)
-            fits &= axis == (int)along || shape.size[axis] == first.size[axis];
-        if (!fits)
-            return gp_fail(error, GP_FAILED,
-                           "%s: it is %s, but %s is %s, so they do not join along %c; narrow the "
-                           "pattern in `path`, or name the order of all pages with `axes` and "
-                           "`sizes`",
-                           path_of(member), gp_shape_phrase(shape).text, path_of(members),
-                           gp_shape_phrase(first).text, GP_AXIS_LETTERS[along]);
+    for (int i = 1; i < count; i++) {
+        gp_shape shape = measure(&members[i], along);
+        if (!fits_beside(&members[i], members, along)) {
+            gp_fail(
+                error, GP_FAILED,
+                "%s: it is %s, but %s is %s, so they do not join along %c; narrow the pattern in "
+                "`path`, or name the order of all pages with `axes` and `sizes`",
+                path_of(&members[i]), gp_shape_phrase(shape).text, path_of(members),
+                gp_shape_phrase(first).text, GP_AXIS_LETTERS[along]);
+            return i + 1 == count && ends_with_part_of_a_frame(members, count, along) &&
+                   gp_suggest_incomplete(error);
+        }
         order->sizes[along] += shape.size[along];
     }
     for (int32_t i = 0, start = 0; i < count; start += measure(&members[i++], along).size[along])
@@ -118,9 +134,34 @@ static bool join_along(const gp_series *members, int count, gp_axis along, gp_pa
     return true;
 }
 
-/* All pages, in the order stored, as one series with the dimensions that the user gave. */
-static bool rename_axes(const gp_series *members, int count, const gp_read_options *options,
+/* `renamed` has fewer pages than its dimensions need, and `error` says so. */
+static bool keep_whole_frames(gp_series *renamed, const gp_series_request *request,
+                              gp_error *error) {
+    const gp_read_options *options = request->options;
+    gp_axis slowest = axis_of(options->axes[0]), axis = slowest;
+    for (const char *at = options->axes + 1; *at; at++) {
+        if (options->sizes[axis_of(*at)] <= 0)
+            return false; /* the pages that are there do not tell how long this axis was to be */
+        if (*at == 't' && options->sizes[slowest] > 0)
+            axis = GP_T;
+    }
+    gp_frame_count frames;
+    if (!gp_frames_count(renamed, axis, &frames, error) || !frames.whole)
+        return false;
+    if (!options->incomplete)
+        return gp_suggest_incomplete(error);
+    gp_log_say(request->log, GP_LOG_WARNING, "%s; taking the first %d of %d along %c", error->text,
+               frames.whole, frames.planned, GP_AXIS_LETTERS[axis]);
+    return gp_frames_keep(renamed, frames, request->region, error);
+}
+
+/* Gives `renamed` all pages, in the order stored, and the dimensions that the user gave. */
+static bool rename_axes(const gp_series *members, int count, const gp_series_request *request,
                         gp_series *renamed, gp_error *error) {
+    const gp_read_options *options = request->options;
+    const gp_stored_page **to = renamed->pages;
+    for (int i = 0; i < count; to += members[i++].page_count)
+        memcpy(to, members[i].pages, (size_t)members[i].page_count * sizeof(void *));
     int64_t given = 1, total = renamed->page_count;
     bool one_open = false;
     for (const char *at = options->axes; *at; at++) {
@@ -128,20 +169,17 @@ static bool rename_axes(const gp_series *members, int count, const gp_read_optio
         one_open |= size <= 0;
         given = gp_page_product(given, GP_MAX(size, 1));
     }
-    if (one_open ? total % given != 0 : total != given)
-        return gp_fail(error, GP_INVALID,
-                       "%s%s: there are %" PRId64 " pages, which is not %s%" PRId64
-                       ", the product of `sizes`",
-                       path_of(members), count > 1 ? " and the files joined to it" : "", total,
-                       one_open ? "a multiple of " : "", given);
     for (const char *at = options->axes; *at; at++) {
         int32_t size = options->sizes[axis_of(*at)];
-        gp_series_add(renamed, axis_of(*at), size > 0 ? size : total / given);
+        gp_series_add(renamed, axis_of(*at), size > 0 ? size : GP_CEIL_DIV(total, given));
     }
-    const gp_stored_page **to = renamed->pages;
-    for (int i = 0; i < count; to += members[i++].page_count)
-        memcpy(to, members[i].pages, (size_t)members[i].page_count * sizeof(void *));
-    return true;
+    if (one_open ? total % given == 0 : total == given)
+        return true;
+    gp_fail(error, GP_INVALID,
+            "%s%s: there are %" PRId64 " pages, which is not %s%" PRId64 ", the product of `sizes`",
+            path_of(members), count > 1 ? " and the files joined to it" : "", total,
+            one_open ? "a multiple of " : "", given);
+    return (one_open || total < given) && keep_whole_frames(renamed, request, error);
 }
 
 static int32_t channels_of(const gp_series *series, gp_axis along) {
@@ -149,75 +187,131 @@ static int32_t channels_of(const gp_series *series, gp_axis along) {
     return measure(series, along).c * (series->sample_axis == GP_C ? samples : 1);
 }
 
-/* Names hold where the members' channels are the image's: the same in each, or one after another.
- */
-static bool name_channels(const gp_series *members, int count, gp_axis along, gp_region *region,
-                          gp_image *image, gp_error *error) {
-    int sources = along == GP_C ? count : 1;
-    int64_t channels = 0;
-    bool named = false;
-    for (int i = 0; i < sources; i++) {
-        channels += channels_of(&members[i], along);
-        for (int name = 0; name < members[i].name_count; name++)
-            named |= members[i].names[name][0] != '\0';
+/* The members' names and colours hold if their channels are the image's: one member's after
+ * another's when they are joined along C, and otherwise the first member's. */
+static bool describe_channels(const gp_series *members, int count, gp_axis along, gp_region *region,
+                              gp_image *image, gp_error *error) {
+    const gp_series *end = members + (along == GP_C ? count : 1);
+    int64_t channels = 0, described = 0;
+    for (const gp_series *member = members; member < end; member++) {
+        channels += channels_of(member, along);
+        described += member->name_count + member->color_count;
     }
-    if (!named || channels != image->shape.c)
+    if (!described || channels != image->shape.c)
         return true;
     const char **names = GP_NEW(region, const char *, channels);
-    if (!names)
+    gp_color *colors = GP_NEW(region, gp_color, channels);
+    if (!names || !colors)
         return gp_fail_memory(error);
-    image->channel_names = names;
-    for (const gp_series *member = members; member < members + sources; member++)
-        for (int32_t c = 0, own = channels_of(member, along); c < own; c++)
-            *names++ = c < member->name_count ? member->names[c] : "";
+    int32_t at = 0;
+    for (const gp_series *member = members; member < end; member++) {
+        for (int32_t c = 0, own = channels_of(member, along); c < own; c++, at++) {
+            names[at] = c < member->name_count ? member->names[c] : "";
+            colors[at] = c < member->color_count ? member->colors[c] : GP_NO_COLOR;
+            if (names[at][0])
+                image->channel_names = names;
+            if (colors[at] != GP_NO_COLOR)
+                image->channel_colors = colors;
+        }
+    }
     return true;
 }
 
-static void describe(const gp_series *members, int count, const gp_page_order *order,
+static void describe(const gp_series *members, int count, gp_axis along, gp_page_order *order,
                      gp_image *image) {
     image->shape = measure(members, GP_Z);
     memcpy(image->shape.size, order->sizes, sizeof order->sizes);
     image->shape.size[order->sample_axis] *= order->samples;
     image->rgb = order->sample_axis == GP_C && image->shape.c == 3;
-    for (int i = 0; i < count; i++)
-        image->rgb &= members[i].rgb;
+    image->opaque_rgba = order->sample_axis == GP_C && image->shape.c == 4;
+    for (const gp_series *member = members; member < members + count; member++) {
+        image->rgb &= member->rgb;
+        image->opaque_rgba &= member->rgba;
+        if (member->turned) {
+            order->column_axis = resolve(member->column_axis, along);
+            order->columns =
+                (int32_t)((const gp_turned_page *)member->pages[0])->rows[0]->format->width;
+        }
+    }
     image->calibration = members->calibration;
 }
 
-static bool keeps_axes(int count, const gp_read_options *options) {
-    const char *axes = options->axes;
-    return !axes ||
-           ((count > 1 || options->joined) && !axes[1] && !options->sizes[axis_of(axes[0])]);
+/* With files of equal length, `sizes` says how many files each step along an axis takes. */
+static bool check_grid(const gp_series *members, const char *const *paths, int count,
+                       const gp_series *renamed, const gp_log *log, gp_error *error) {
+    for (int i = 0; i < count; i++)
+        if (members[i].page_count != members->page_count)
+            return true;
+    int64_t steps[PAGE_AXES], pages = 1;
+    int step_count = 0;
+    for (int i = renamed->dimension_count - 1; i > 0; i--) {
+        pages *= renamed->dimensions[i].size;
+        steps[step_count++] = pages % members->page_count ? 0 : pages / members->page_count;
+    }
+    return gp_join_check_grid(paths, count, steps, step_count, log, error);
 }
 
-bool gp_page_order_make(const gp_series *members, int count, const gp_read_options *options,
-                        gp_region *region, gp_page_order *order, gp_image *image, gp_error *error) {
+/* `renamed` has no dimensions if the members have kept their own. */
+static bool check_join(const gp_series *members, int count, gp_axis along, const gp_series *renamed,
+                       const gp_image *image, const gp_series_request *request, gp_error *error) {
+    gp_join_member *joined = calloc((size_t)count, sizeof *joined);
+    const char **paths = calloc((size_t)count, sizeof *paths);
+    bool ok = (joined && paths) || gp_fail_memory(error);
+    for (int i = 0; ok && i < count; i++) {
+        const gp_series *member = &members[i];
+        bool has_all = channels_of(member, along) == image->shape.c;
+        paths[i] = path_of(member);
+        joined[i] = (gp_join_member){paths[i], member->calibration, has_all ? member->names : NULL,
+                                     member->name_count, member->names_are_titles};
+    }
+    if (ok) {
+        gp_join_check_members(joined, count, request->options, request->log);
+        if (request->options->joined)
+            gp_join_check_order(paths, count, request->log);
+        ok = check_grid(members, paths, count, renamed, request->log, error);
+    }
+    free(joined);
+    free(paths);
+    return ok;
+}
+
+bool gp_page_order_renames(int file_count, const gp_read_options *options) {
+    const char *axes = options->axes;
+    return axes &&
+           ((file_count == 1 && !options->joined) || axes[1] || options->sizes[axis_of(axes[0])]);
+}
+
+bool gp_page_order_make(const gp_series *members, int count, const gp_series_request *request,
+                        gp_page_order *order, gp_image *image, gp_error *error) {
+    const gp_read_options *options = request->options;
+    gp_axis along = options->axes && !request->renames ? axis_of(options->axes[0]) : GP_Z;
+    if (options->incomplete && ends_with_part_of_a_frame(members, count, along))
+        gp_log_say(request->log, GP_LOG_WARNING,
+                   "%s: it holds only part of a frame; leaving it out", path_of(&members[--count]));
     int64_t total = 0;
     if (!count_pages(members, count, &total, error))
         return false;
     order->samples = (int32_t)members->pages[0]->format->samples;
-    order->pages = gp_region_array(region, (size_t)total, sizeof(void *));
+    order->pages = gp_region_array(request->region, (size_t)total, sizeof(void *));
     if (!order->pages)
         return gp_fail_memory(error);
-    gp_axis along = GP_Z;
-    if (keeps_axes(count, options)) {
-        along = options->axes ? axis_of(options->axes[0]) : GP_Z;
-        if (!join_along(members, count, along, order, error))
-            return false;
-    } else {
-        gp_series renamed = {.page_count = (int)total, .sample_axis = GP_C};
-        renamed.pages = gp_region_array(region, (size_t)total, sizeof(void *));
+    gp_series renamed = {.page_count = (int)total, .sample_axis = GP_C};
+    if (request->renames && options->axes) {
+        renamed.pages = gp_region_array(request->region, (size_t)total, sizeof(void *));
         if (!renamed.pages)
             return gp_fail_memory(error);
         /* Samples that the metadata calls slices or frames are renamed along with the pages. */
         if (members->sample_axis != GP_C)
             renamed.sample_axis = axis_of(options->axes[strlen(options->axes) - 1]);
-        if (!rename_axes(members, count, options, &renamed, error) ||
+        if (!rename_axes(members, count, request, &renamed, error) ||
             !join_along(&renamed, 1, along, order, error))
             return false;
+    } else if (!join_along(members, count, along, order, error)) {
+        return false;
     }
-    describe(members, count, order, image);
-    return name_channels(members, count, along, region, image, error);
+    describe(members, count, along, order, image);
+    return describe_channels(members, count, along, request->region, image, error) &&
+           (count == 1 || check_join(members, count, along, &renamed, image, request, error));
 }
 
 gp_shape gp_page_order_chunk(const gp_page_order *order, gp_shape shape) {
@@ -227,14 +321,14 @@ gp_shape gp_page_order_chunk(const gp_page_order *order, gp_shape shape) {
         const gp_stored_page *page = order->pages[i];
         const gp_page_format *format = page->format;
         if (gp_decoder_interleaves(format))
-            chunk.size[order->sample_axis] = GP_MAX(chunk.size[order->sample_axis], order->samples);
-        if (format->turned)
-            chunk.size[order->column_axis] = shape.size[order->column_axis];
+            chunk.size[order->sample_axis] = order->samples;
         chunk.y = GP_MAX(chunk.y, page->flat ? 1 : (int32_t)format->chunk_height);
         chunk.x = GP_MAX(chunk.x, (int32_t)format->chunk_width);
     }
-    chunk.y = GP_MIN(chunk.y, shape.y);
-    chunk.x = GP_MIN(chunk.x, shape.x);
+    if (order->columns)
+        chunk.size[order->column_axis] *= order->columns;
+    for (int axis = 0; axis < GP_AXES; axis++)
+        chunk.size[axis] = GP_MIN(chunk.size[axis], shape.size[axis]);
     return chunk;
 }
 

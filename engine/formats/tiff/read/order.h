@@ -11,14 +11,18 @@ typedef struct {
     int32_t samples;
     gp_axis sample_axis;
     gp_axis column_axis; /* what the stored columns run along, if the pages are turned */
+    int32_t columns;     /* how many there are; else 0 */
 } gp_page_order;
 
 /* What can be said of `axes` and `sizes` without a file. */
 bool gp_page_order_accepts(const gp_read_options *options, gp_error *error);
 
-/* Joins `members`, and fills in all of `image` but its type and kind. */
-bool gp_page_order_make(const gp_series *members, int count, const gp_read_options *options,
-                        gp_region *region, gp_page_order *order, gp_image *image, gp_error *error);
+/* Whether `axes` gives all pages a new order, and does not only say what files are joined along. */
+bool gp_page_order_renames(int file_count, const gp_read_options *options);
+
+/* Joins `members`, and fills in all of `image` but its type and kind. It may leave out the last. */
+bool gp_page_order_make(const gp_series *members, int count, const gp_series_request *request,
+                        gp_page_order *order, gp_image *image, gp_error *error);
 
 /* The smallest box that can be read without reading more. */
 gp_shape gp_page_order_chunk(const gp_page_order *order, gp_shape shape);

@@ -8,10 +8,19 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* What the readers of a stack's series share, through the cache. Its pages never change once a
+ * reader has them; all else is touched only while the entry is locked. */
+typedef struct {
+    gp_catalog catalog;
+    int path_count;
+    gp_reading *readings[]; /* for each path; may be NULL */
+} indexed_stack;
+
 typedef struct {
     gp_file_source info;
     gp_phrase stored_dtype;
-    gp_catalog catalog;
+    gp_cache_entry *entry; /* holds the indexed_stack */
+    gp_region region;
     gp_page_order order;
     gp_fetcher *fetcher;
 } tiff_reader;
@@ -50,24 +59,33 @@ static bool claim(const gp_series *series, const gp_indexed_file *opened) {
 }
 
 /* Returns how many series there are to join; 0 on failure. */
-static int read_members(gp_catalog *catalog, const char *const *paths, int path_count,
-                        const gp_read_options *options, const gp_log *log, gp_series *members,
-                        gp_error *error) {
-    warning_filter filter = {log, 0};
-    gp_log filtered = {pass_first_warnings, &filter};
-    bool alone = (path_count > 1 || options->joined) && options->axes;
+static int read_members(indexed_stack *stack, const char *const *paths, gp_series_request request,
+                        gp_series *members, gp_error *error) {
+    gp_catalog *catalog = &stack->catalog;
+    warning_filter filter = {request.log, 0};
+    request.log = &(gp_log){pass_first_warnings, &filter};
     int count = 0;
-    for (int i = 0; i < path_count; i++) {
+    for (int i = 0; i < stack->path_count; i++) {
         const gp_indexed_file *known = gp_catalog_find(catalog, paths[i]);
         if (known && known->claimed)
             continue;
-        if (!gp_series_read(catalog, paths[i], options, alone, &filtered, &members[count], error))
+        if (!gp_series_read(&request, paths[i], &stack->readings[i], &members[count], error))
             return 0;
         count += claim(&members[count], gp_catalog_find(catalog, paths[i]));
+        if (!request.options->cache) { /* nobody will ask for another series */
+            gp_reading_free(stack->readings[i]);
+            stack->readings[i] = NULL;
+        }
     }
+    for (int i = 0; i < catalog->consulted_count; i++)
+        if (catalog->consulted[i]->damage)
+            gp_log_say(request.log, GP_LOG_WARNING,
+                       "%s. Going on without that page and any after it",
+                       catalog->consulted[i]->damage);
     if (filter.count > MOST_WARNINGS)
-        gp_log_say(log, GP_LOG_WARNING, "%s: %d more warnings about the files that go with it",
-                   paths[0], filter.count - MOST_WARNINGS);
+        gp_log_say(filter.log, GP_LOG_WARNING,
+                   "%s: %d more warnings about the files that go with it", paths[0],
+                   filter.count - MOST_WARNINGS);
     return count;
 }
 
@@ -87,16 +105,17 @@ static void describe_compression(const gp_series *members, int count, gp_file_so
 }
 
 static bool describe(tiff_reader *reader, const gp_series *members, int count,
-                     const gp_read_options *options, gp_error *error) {
+                     const gp_series_request *request, gp_error *error) {
     gp_file_source *info = &reader->info;
-    gp_catalog *catalog = &reader->catalog;
+    const gp_read_options *options = request->options;
+    const gp_catalog *catalog = request->catalog;
     const gp_page_format *format = members->pages[0]->format;
     info->source.image.dtype = gp_samples_dtype(format);
     if (options->labels) {
         info->source.image.dtype = GP_U32;
         info->source.image.kind = GP_KIND_LABELS;
         info->source.image.per = info->source.image.shape.z > 1 ? options->per : GP_PER_PLANE;
-        info->source.image.rgb = false;
+        info->source.image.rgb = info->source.image.opaque_rgba = false;
     }
     info->source.chunk = gp_page_order_chunk(&reader->order, info->source.image.shape);
     info->series_count = members->count;
@@ -104,22 +123,21 @@ static bool describe(tiff_reader *reader, const gp_series *members, int count,
     reader->stored_dtype = gp_page_type_phrase(format);
     info->stored_dtype = reader->stored_dtype.text;
     describe_compression(members, count, info);
-    const char **files = GP_NEW(&catalog->region, const char *, catalog->file_count);
-    gp_file_stamp *stamps = GP_NEW(&catalog->region, gp_file_stamp, catalog->file_count);
+    const char **files = GP_NEW(&reader->region, const char *, catalog->consulted_count);
+    gp_file_stamp *stamps = GP_NEW(&reader->region, gp_file_stamp, catalog->consulted_count);
     if (!files || !stamps)
         return gp_fail_memory(error);
-    for (int i = 0; i < catalog->file_count; i++) {
-        files[i] = catalog->files[i]->file.path;
-        stamps[i] = catalog->files[i]->file.stamp;
+    for (int i = 0; i < catalog->consulted_count; i++) {
+        files[i] = catalog->consulted[i]->file.path;
+        stamps[i] = catalog->consulted[i]->file.stamp;
     }
     info->stamps = stamps;
     info->files = files;
-    info->file_count = catalog->file_count;
+    info->file_count = catalog->consulted_count;
     return true;
 }
 
-/* `axes: t` is the usual cure for unlabelled pages, and is easily left on for a file of channels.
- */
+/* People add `axes: t` for unlabelled pages, and then forget it when a file has channels. */
 static void warn_of_lost_channels(const tiff_reader *reader, const gp_series *member,
                                   const char *path, const gp_read_options *options,
                                   const gp_log *log) {
@@ -160,29 +178,90 @@ static bool read_patches(gp_source *source, const gp_patch *patches, int count, 
     return ok;
 }
 
+/* Four channels of data are often stored as RGBA too, so only the samples can tell. A first row at
+ * the type's maximum is taken for an opaque picture. */
+static bool starts_opaque(tiff_reader *reader) {
+    const gp_image *image = &reader->info.source.image;
+    if (image->dtype != GP_U8 && image->dtype != GP_U16)
+        return false;
+    size_t bytes = (size_t)image->shape.x * gp_dtype_bytes(image->dtype), full = 0;
+    uint8_t *row = calloc(bytes, 1);
+    gp_patch alpha = {
+        .c = 3, .height = 1, .width = image->shape.x, .data = row, .pitch_bytes = bytes};
+    gp_error ignored; /* it comes again when the row is read in earnest */
+    if (row && read_patches(&reader->info.source, &alpha, 1, NULL, &ignored))
+        while (full < bytes && row[full] == UINT8_MAX)
+            full++;
+    free(row);
+    return full == bytes;
+}
+
 static void close_reader(gp_source *source) {
     tiff_reader *reader = (tiff_reader *)source;
     gp_fetcher_destroy(reader->fetcher);
-    gp_catalog_free(&reader->catalog);
+    gp_cache_entry_release(reader->entry);
+    gp_region_free(&reader->region);
     free(reader);
 }
 
+static void destroy_stack(void *value) {
+    indexed_stack *stack = value;
+    for (int i = 0; i < stack->path_count; i++)
+        gp_reading_free(stack->readings[i]);
+    gp_catalog_free(&stack->catalog);
+    free(stack);
+}
+
+/* Returns the entry locked, with an indexed_stack in it; NULL if memory runs out. */
+static gp_cache_entry *acquire_stack(const char *const *paths, int path_count,
+                                     const gp_series_request *request) {
+    const gp_read_options *options = request->options;
+    gp_text key = {0};
+    gp_text_printf(&key, "TIFF %d %d %d", request->renames, request->alone, options->incomplete);
+    for (int i = 0; options->cache && i < path_count; i++)
+        gp_text_printf(&key, " %zu %s", strlen(paths[i]), paths[i]);
+    gp_cache_entry *entry = key.failed ? NULL : gp_cache_entry_acquire(options->cache, key.data);
+    gp_text_free(&key);
+    if (!entry || entry->value)
+        return entry;
+    indexed_stack *stack = calloc(1, sizeof *stack + (size_t)path_count * sizeof(void *));
+    if (!stack) {
+        gp_cache_entry_unlock(entry);
+        gp_cache_entry_release(entry);
+        return NULL;
+    }
+    stack->catalog.incomplete = options->incomplete;
+    stack->path_count = path_count;
+    *entry = (gp_cache_entry){stack, destroy_stack};
+    return entry;
+}
+
 static bool open_stack(tiff_reader *reader, const char *const *paths, int path_count,
-                       const gp_read_options *options, const gp_log *log, gp_series *members,
-                       gp_error *error) {
-    gp_catalog *catalog = &reader->catalog;
-    int count = read_members(catalog, paths, path_count, options, log, members, error);
-    gp_scanner_release(&catalog->scanner);
-    if (count == 0 ||
-        !gp_page_order_make(members, count, options, &catalog->region, &reader->order,
-                            &reader->info.source.image, error) ||
-        !describe(reader, members, count, options, error))
-        return false;
-    warn_of_lost_channels(reader, members, paths[0], options, log);
-    reader->info.source.read = read_patches;
-    reader->info.source.close = close_reader;
-    reader->fetcher = gp_fetcher_create(reader->info.source.image.dtype, log);
-    return reader->fetcher || gp_fail_memory(error);
+                       const gp_read_options *options, const gp_log *log, gp_error *error) {
+    gp_series_request request = {.options = options,
+                                 .renames = gp_page_order_renames(path_count, options),
+                                 .alone = (path_count > 1 || options->joined) && options->axes,
+                                 .region = &reader->region,
+                                 .log = log};
+    gp_series *members = calloc((size_t)path_count, sizeof *members);
+    reader->entry = members ? acquire_stack(paths, path_count, &request) : NULL;
+    if (!reader->entry) {
+        free(members);
+        return gp_fail_memory(error);
+    }
+    indexed_stack *stack = reader->entry->value;
+    request.catalog = &stack->catalog;
+    int count = read_members(stack, paths, request, members, error);
+    bool ok = count > 0 &&
+              gp_page_order_make(members, count, &request, &reader->order,
+                                 &reader->info.source.image, error) &&
+              describe(reader, members, count, &request, error);
+    if (ok)
+        warn_of_lost_channels(reader, members, paths[0], options, log);
+    gp_catalog_end_opening(&stack->catalog);
+    gp_cache_entry_unlock(reader->entry);
+    free(members);
+    return ok;
 }
 
 gp_file_source *gp_tiff_open(const char *const *paths, int path_count,
@@ -192,14 +271,22 @@ gp_file_source *gp_tiff_open(const char *const *paths, int path_count,
         return NULL;
     }
     tiff_reader *reader = calloc(1, sizeof *reader);
-    gp_series *members = calloc((size_t)path_count, sizeof *members);
-    bool ok = reader && members
-                  ? open_stack(reader, paths, path_count, options, log, members, error)
-                  : gp_fail_memory(error);
-    free(members);
-    if (ok)
-        return &reader->info;
-    if (reader)
-        close_reader(&reader->info.source);
-    return NULL;
+    if (!reader) {
+        gp_fail_memory(error);
+        return NULL;
+    }
+    gp_source *source = &reader->info.source;
+    source->read = read_patches;
+    source->close = close_reader;
+    if (open_stack(reader, paths, path_count, options, log, error)) {
+        reader->fetcher = gp_fetcher_create(source->image.dtype, log);
+        if (!reader->fetcher)
+            gp_fail_memory(error);
+    }
+    if (!reader->fetcher) {
+        close_reader(source);
+        return NULL;
+    }
+    source->image.opaque_rgba = source->image.opaque_rgba && starts_opaque(reader);
+    return &reader->info;
 }

@@ -11,7 +11,8 @@ enum { GP_MOST_DIMENSIONS = 32 };
 #define GP_UNLABELLED GP_AXES
 
 typedef struct {
-    gp_axis axis; /* T, Z, C or unlabelled; several dimensions may fold into one axis */
+    gp_axis axis; /* T, Z, C, unlabelled, or Y until turning; several dimensions may fold into one
+                     axis */
     int32_t size;
 } gp_dimension;
 
@@ -23,15 +24,41 @@ typedef struct {
     gp_dimension dimensions[GP_MOST_DIMENSIONS]; /* slowest first; their product is page_count */
     int dimension_count;
     gp_axis sample_axis; /* the samples of a pixel run fastest along it */
-    bool rgb;
+    bool turned;         /* the pages' rows are X, and their columns run along `column_axis` */
+    gp_axis column_axis;
+    bool rgb;  /* a dialect clears it if the samples of a pixel are never colours */
+    bool rgba; /* the pixels are red, green, blue and a fourth sample */
     gp_calibration calibration;
-    const char **names; /* of channels; an entry may be NULL */
-    int name_count;
+    const char **names; /* of the first channels; "" where unknown */
+    gp_color *colors;   /* likewise */
+    int name_count, color_count;
+    bool names_are_titles; /* see gp_join_member */
 } gp_series;
 
-/* Reads the series that `options` asks for. With `alone`, pages in other files are left out. The
- * series lies in the catalog's region. */
-bool gp_series_read(gp_catalog *catalog, const char *path, const gp_read_options *options,
-                    bool alone, const gp_log *log, gp_series *series, gp_error *error);
+/* Adds a dimension, faster than those before. One of size 1 is left out. */
+void gp_series_add(gp_series *series, gp_axis axis, int64_t size);
+
+/* A product that stops just above GP_MOST_PAGES, so that it cannot overflow. It is 0 unless both
+ * factors are over 0. */
+int64_t gp_page_product(int64_t a, int64_t b);
+
+/* What has been learnt of one file, from which any of its series can be read. */
+typedef struct gp_reading gp_reading;
+
+typedef struct {
+    gp_catalog *catalog;
+    const gp_read_options *options;
+    bool renames;      /* `axes` replaces the order of all pages, and does not only join files */
+    bool alone;        /* pages in other files are left out */
+    gp_region *region; /* for the series */
+    const gp_log *log;
+} gp_series_request;
+
+/* Reads the series that the options ask for. `*reading` starts as NULL. If it is then set, passing
+ * it again with the same path, `renames` and `alone` reads another series at the cost of just that
+ * series. */
+bool gp_series_read(const gp_series_request *request, const char *path, gp_reading **reading,
+                    gp_series *series, gp_error *error);
+void gp_reading_free(gp_reading *reading); /* may be NULL */
 
 #endif

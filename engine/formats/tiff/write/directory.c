@@ -135,6 +135,11 @@ static void list_entries(directory *list, const gp_tiff_form *form, bool first,
         add_raw(list, TIFFTAG_SOFTWARE, TIFF_ASCII, software, sizeof software);
     if (form->predictor)
         add(list, (entry){TIFFTAG_PREDICTOR, TIFF_SHORT, 1, PREDICTOR_HORIZONTAL});
+    /* ImageJ takes 8-bit pages with and without a map for different types, and will not stack them.
+     */
+    if (first || image->dtype == GP_U8)
+        add_raw(list, TIFFTAG_COLORMAP, TIFF_SHORT, form->metadata.color_map.data,
+                form->metadata.color_map.length);
     if (sample_format(image->dtype) != SAMPLEFORMAT_UINT)
         add(list,
             (entry){TIFFTAG_SAMPLEFORMAT, TIFF_SHORT, job->samples, sample_format(image->dtype)});

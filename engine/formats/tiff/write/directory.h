@@ -1,5 +1,8 @@
-/* The header and the directories of a TIFF, in the machine's byte order. They are built here
- * because libtiff cannot be told where pixels lie, and ImageJ needs them back to back. */
+/* The header and the directories of a TIFF, in the machine's byte order.
+ *
+ * They are built here, not by libtiff, which decides by itself where pixels go and takes them from
+ * one thread. ImageJ needs all pages back to back, and knowing each one's place beforehand lets
+ * many threads write them in any order. */
 #ifndef GP_FORMATS_TIFF_WRITE_DIRECTORY_H
 #define GP_FORMATS_TIFF_WRITE_DIRECTORY_H
 

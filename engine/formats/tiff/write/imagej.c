@@ -5,11 +5,16 @@
 #include "engine/base/json.h"
 #include "engine/formats/metadata/unicode.h"
 
+#include <stdlib.h>
+#include <string.h>
+
 enum {
     BLOCKS_MAGIC = 0x494A494A, /* "IJIJ" */
     BLOCK_INFO = 0x696E666F,   /* "info" */
     BLOCK_LABEL = 0x6C61626C,  /* "labl" */
     BLOCK_RANGES = 0x72616E67, /* "rang" */
+    BLOCK_LUT = 0x6C757473,    /* "luts" */
+    LUT_ENTRIES = 256,
     MOST_COMPOSITE_CHANNELS = 7,
     MOST_LABEL_CHARACTERS = 255 /* a label is repeated for every page */
 };
@@ -63,7 +68,9 @@ static void describe(const gp_write_job *job, const gp_display_range *ranges, gp
         gp_text_puts(out, "hyperstack=true\n");
     if (channels > 1)
         gp_text_printf(out, "mode=%s\n",
-                       channels <= MOST_COMPOSITE_CHANNELS ? "composite" : "grayscale");
+                       channels <= MOST_COMPOSITE_CHANNELS ? "composite"
+                       : job->image->channel_colors        ? "color"
+                                                           : "grayscale");
     add_calibration(out, job->image->calibration);
     gp_text_puts(out, "loop=false\n");
     if (ranges) {
@@ -77,11 +84,79 @@ static void add_word(gp_text *out, uint32_t word) {
     gp_text_add(out, &word, sizeof word);
 }
 
-static void add_block(gp_tiff_metadata *out, const char *text, size_t most_characters) {
+static void add_info(gp_tiff_metadata *out, const char *text) {
     size_t start = out->imagej_blocks.length;
-    for (size_t i = 0; *text && i < most_characters; i++)
-        gp_unicode_add_utf16(&out->imagej_blocks, gp_unicode_next(&text));
+    gp_unicode_add_as_utf16(&out->imagej_blocks, text);
     add_word(&out->imagej_counts, out->imagej_blocks.length - start);
+}
+
+/* The UTF-16 of a name, cut short between two characters. */
+static void make_label(gp_text *label, const char *name) {
+    gp_unicode_add_as_utf16(label, name);
+    uint16_t unit;
+    for (size_t at = 0, characters = 0; at < label->length; at += sizeof unit) {
+        memcpy(&unit, label->data + at, sizeof unit);
+        bool ends_a_pair = unit >= 0xDC00 && unit <= 0xDFFF;
+        if (!ends_a_pair && characters++ == MOST_LABEL_CHARACTERS)
+            label->length = at;
+    }
+}
+
+static void add_labels(gp_tiff_metadata *out, const gp_write_job *job) {
+    int channels = job->image->shape.c;
+    gp_text *labels = calloc((size_t)channels, sizeof *labels);
+    out->imagej_blocks.failed |= !labels;
+    for (int64_t page = 0; labels && page < job->pages; page++) {
+        gp_text *label = &labels[page % channels];
+        if (page < channels)
+            make_label(label, job->image->channel_names[page]);
+        gp_text_add(&out->imagej_blocks, label->data, label->length);
+        add_word(&out->imagej_counts, label->length);
+        out->imagej_blocks.failed |= label->failed;
+    }
+    for (int c = 0; labels && c < channels; c++)
+        gp_text_free(&labels[c]);
+    free(labels);
+}
+
+/* All reds, then all greens, then all blues, each a ramp from black. */
+static void make_lut(gp_color color, uint8_t lut[3 * LUT_ENTRIES]) {
+    for (int i = 0; i < 3 * LUT_ENTRIES; i++) {
+        int top = color >> (16 - 8 * (i / LUT_ENTRIES)) & 0xFF;
+        lut[i] = (uint8_t)((top * (i % LUT_ENTRIES) + 127) / 255);
+    }
+}
+
+/* Every channel needs one, so one without a colour gets what ImageJ would give it. */
+static void add_luts(gp_tiff_metadata *out, const gp_image *image) {
+    static const gp_color usual[MOST_COMPOSITE_CHANNELS] = {0xFF0000, 0x00FF00, 0x0000FF, 0xFFFFFF,
+                                                            0x00FFFF, 0xFF00FF, 0xFFFF00};
+    uint8_t lut[3 * LUT_ENTRIES];
+    for (int c = 0; c < image->shape.c; c++) {
+        gp_color color = image->channel_colors[c];
+        make_lut(color == GP_NO_COLOR ? usual[c % MOST_COMPOSITE_CHANNELS] : color, lut);
+        gp_text_add(&out->imagej_blocks, lut, sizeof lut);
+        add_word(&out->imagej_counts, sizeof lut);
+    }
+}
+
+/* ImageJ looks for the colour of a single channel in the ColorMap tag, and not among its blocks.
+ * Masks and labels are left grey there. */
+static void add_color_map(gp_tiff_metadata *out, const gp_image *image) {
+    if (image->shape.c > 1 || image->kind != GP_KIND_IMAGE || image->channel_colors[0] == 0xFFFFFF)
+        return;
+    uint8_t lut[3 * LUT_ENTRIES];
+    make_lut(image->channel_colors[0], lut);
+    for (size_t i = 0; i < sizeof lut; i++)
+        gp_text_add(&out->color_map, &(uint16_t){lut[i] * 257}, sizeof(uint16_t));
+}
+
+static bool has_colors(const gp_write_job *job) {
+    const gp_color *colors = job->image->channel_colors;
+    for (int c = 0; colors && job->samples == 1 && c < job->image->shape.c; c++)
+        if (colors[c] != GP_NO_COLOR)
+            return true;
+    return false;
 }
 
 static bool has_labels(const gp_write_job *job) {
@@ -114,19 +189,23 @@ void gp_metadata_imagej(const gp_write_job *job, const gp_display_range *ranges,
     describe(job, ranges, &out->description);
     const char *info = job->options->provenance;
     bool with_info = info && *info, with_labels = has_labels(job);
-    bool with_ranges = ranges && job->image->shape.c > 1;
-    if (!with_info && !with_labels && !with_ranges)
+    bool with_ranges = ranges && job->image->shape.c > 1, with_luts = has_colors(job);
+    if (!with_info && !with_labels && !with_ranges && !with_luts)
         return;
     add_word(&out->imagej_blocks, BLOCKS_MAGIC);
     announce(out, BLOCK_INFO, with_info);
     announce(out, BLOCK_LABEL, with_labels ? job->pages : 0);
     announce(out, BLOCK_RANGES, with_ranges);
+    announce(out, BLOCK_LUT, with_luts ? job->image->shape.c : 0);
     add_word(&out->imagej_counts, out->imagej_blocks.length);
     if (with_info)
-        add_block(out, info, SIZE_MAX);
-    for (int64_t page = 0; with_labels && page < job->pages; page++)
-        add_block(out, job->image->channel_names[page % job->image->shape.c],
-                  MOST_LABEL_CHARACTERS);
+        add_info(out, info);
+    if (with_labels)
+        add_labels(out, job);
     if (with_ranges)
         add_ranges(out, job->image, ranges);
+    if (with_luts) {
+        add_luts(out, job->image);
+        add_color_map(out, job->image);
+    }
 }

@@ -9,6 +9,7 @@
 typedef struct {
     gp_text description;
     gp_text imagej_counts, imagej_blocks; /* ImageJ's two private tags; may be empty */
+    gp_text color_map;                    /* the ColorMap tag; may be empty */
 } gp_tiff_metadata;
 
 /* Running out of memory shows in the texts. `ranges` may be NULL; the values in them do not

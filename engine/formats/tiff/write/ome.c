@@ -8,19 +8,32 @@
 
 #define OME_NAMESPACE "http://www.openmicroscopy.org/Schemas/OME/2016-06"
 
-/* A parser turns white space in an attribute into blanks, and a carriage return anywhere into a
- * line feed, unless they are escaped. Other control characters cannot be written in XML at all. */
-static void add_escaped(gp_text *out, const char *text, bool in_attribute) {
-    while (*text) {
-        uint32_t character = gp_unicode_next(&text);
-        if (character < 0x80 && strchr(in_attribute ? "<>&\r\"\n\t" : "<>&\r", (int)character))
-            gp_text_printf(out, "&#%u;", character);
-        else if ((character < 0x20 && character != '\n' && character != '\t') ||
-                 character == 0xFFFE || character == 0xFFFF)
-            gp_unicode_add_utf8(out, 0xFFFD);
-        else
-            gp_unicode_add_utf8(out, character);
+/* What stands for the ASCII character in XML, or NULL if it stands for itself. Entities have names
+ * where they can, because Bio-Formats garbles numbered ones. A parser turns white space in an
+ * attribute into blanks, and a carriage return anywhere into a line feed, unless they are escaped.
+ * Other control characters cannot be written in XML at all. */
+static const char *escape_of(unsigned char byte, bool in_attribute) {
+    static const char *const anywhere[] = {
+        ['\r'] = "&#13;", ['&'] = "&amp;", ['<'] = "&lt;", ['>'] = "&gt;"};
+    if (byte == '"' || byte == '\n' || byte == '\t')
+        return !in_attribute ? NULL : byte == '"' ? "&quot;" : byte == '\n' ? "&#10;" : "&#9;";
+    if (byte <= '>' && anywhere[byte])
+        return anywhere[byte];
+    return byte < ' ' ? "\uFFFD" : NULL;
+}
+
+static void add_escaped(gp_text *out, const char *bytes, bool in_attribute) {
+    gp_text text = {0};
+    gp_unicode_add(&text, bytes);
+    for (const char *at = gp_text_string(&text); *at; at += gp_utf8_length(at)) {
+        bool forbidden =
+            strncmp(at, "\xEF\xBF", 2) == 0 && (uint8_t)at[2] >= 0xBE; /* U+FFFE, U+FFFF */
+        const char *escape = forbidden ? "\uFFFD" : escape_of((uint8_t)*at, in_attribute);
+        gp_text_add(out, escape ? escape : at,
+                    escape ? strlen(escape) : (size_t)gp_utf8_length(at));
     }
+    out->failed |= text.failed;
+    gp_text_free(&text);
 }
 
 static void add_step(gp_text *out, const char *name, double step, const char *unit) {
@@ -33,6 +46,7 @@ static void add_step(gp_text *out, const char *name, double step, const char *un
 
 static void add_channels(const gp_write_job *job, gp_text *out) {
     const char *const *names = job->samples == 1 ? job->image->channel_names : NULL;
+    const gp_color *colors = job->samples == 1 ? job->image->channel_colors : NULL;
     for (int c = 0; c < job->image->shape.c / job->samples; c++) {
         gp_text_printf(out, "<Channel ID=\"Channel:0:%d\" SamplesPerPixel=\"%d\"", c, job->samples);
         if (names && names[c][0]) {
@@ -40,6 +54,8 @@ static void add_channels(const gp_write_job *job, gp_text *out) {
             add_escaped(out, names[c], true);
             gp_text_puts(out, "\"");
         }
+        if (colors && colors[c] != GP_NO_COLOR) /* as a signed number whose bytes are RGBA */
+            gp_text_printf(out, " Color=\"%d\"", (int32_t)((uint32_t)colors[c] << 8 | 0xFF));
         gp_text_puts(out, "/>\n");
     }
 }

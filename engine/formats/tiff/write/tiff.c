@@ -12,7 +12,7 @@
 #include <stdlib.h>
 
 enum {
-    CACHE_PAGE_BYTES = 4096, /* large stacks start on one, so that writes cover whole ones */
+    CACHE_PAGE_BYTES = 4096, /* large stacks start on a multiple, so writes fill whole pages */
     LARGE_BYTES = 1 << 20,
     DIRECTORY_BUFFER_BYTES = 1 << 20
 };
@@ -103,6 +103,7 @@ static void forget_metadata(gp_tiff_metadata *metadata) {
     gp_text_free(&metadata->description);
     gp_text_free(&metadata->imagej_counts);
     gp_text_free(&metadata->imagej_blocks);
+    gp_text_free(&metadata->color_map);
 }
 
 /* Once for its length, and again when the display ranges are known. */
@@ -114,7 +115,7 @@ static bool describe(tiff_writer *tiff, gp_error *error) {
     else
         gp_metadata_imagej(tiff->form.job, tiff->ranges, metadata);
     if (metadata->description.failed || metadata->imagej_counts.failed ||
-        metadata->imagej_blocks.failed)
+        metadata->imagej_blocks.failed || metadata->color_map.failed)
         return gp_fail_memory(error);
     return true;
 }
