@@ -306,7 +306,7 @@ def test_an_axis_after_x(axes, options):
 @pytest.mark.parametrize(
     ("parameters", "changed"),
     [
-        ({"pixel_size": "650 nm"}, {"pixel_size_x_um": 0.65, "pixel_size_y_um": 0.65}),
+        ({"pixel_size": "250 nm"}, {"pixel_size_x_um": 0.25, "pixel_size_y_um": 0.25}),
         ({"pixel_size": {"y": "1µm", "x": "2mm"}}, {"pixel_size_x_um": 2000, "pixel_size_y_um": 1}),
         ({"pixel_size": "none"}, {"pixel_size_x_um": None, "pixel_size_y_um": None}),
         ({"z_step": "none", "frame_interval": "2.5min"}, {"z_step_um": None, "frame_interval_s": 150}),

@@ -151,7 +151,9 @@ START_TEST(lsm_offsets_wrap_past_4_gib) {
 }
 END_TEST
 
-#define SUMMARY "{\"z-step_um\": \"-2\", \"Interval_ms\": 500, \"ChNames\": [\"DAPI\", \"Cy5\"]}"
+#define SUMMARY                                                                                    \
+    "{\"z-step_um\": \"-2\", \"Interval_ms\": 500, \"ChNames\": [\"DAPI\", \"Cy5\"], "             \
+    "\"ChColors\": [-16776961, -65281]}"
 
 /* Each of `places` is channel, slice, frame and position. */
 static void write_mmstack(const char *path, int first, const uint32_t (*places)[4], int count) {
@@ -178,10 +180,12 @@ START_TEST(micromanager_follows_its_index_map) {
     const char *path = "a_MMStack.ome.tif", *next = "a_MMStack_1.ome.tif";
     write_mmstack(path, 0, places, 6);
     ASSERT_HAS(read_order(path, SERIES(0)), "the 5 pages in Micro-Manager's index do not fill");
+    ck_assert_str_eq(read_order(path, (gp_read_options){.incomplete = true}), "T1 Z2 C2: 0 2 1 3");
+    ASSERT_HAS(test_messages(), "taking the first 1 of 2 frames");
     write_mmstack(next, 6, places + 6, 3);
     ck_assert_str_eq(read_order(path, SERIES(0)), "T2 Z2 C2: 0 2 1 3 5 7 6 8");
     ck_assert_str_eq(read_order(path, SERIES(1)), "T1 Z1 C1: 4");
-    ck_assert_str_eq(read_facts(path, SERIES(0)), "0.16 0.16 2 0.5 [DAPI] [Cy5]");
+    ck_assert_str_eq(read_facts(path, SERIES(0)), "0.16 0.16 2 0.5 [DAPI] [Cy5] #0000ff #ff00ff");
     write_mmstack(path, 0, places, 4);
     write_mmstack(next, 4, places, 4);
     ck_assert_str_eq(read_order(path, FIRST), "T1 Z2 C2: 0 2 1 3");

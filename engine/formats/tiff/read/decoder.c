@@ -8,7 +8,7 @@
 #include <string.h>
 #include <tiffio.h>
 
-enum { MOST_PARTS = 256, LARGEST_GAP = 64 };
+enum { MOST_PARTS = 256, LARGEST_GAP = 64, BAND_ROWS = 8 };
 
 typedef struct {
     uint8_t *data;
@@ -82,23 +82,28 @@ typedef struct {
     gp_box place;
 } decoded_rows;
 
-/* Converts `count` samples, from the pixel at `y` and `x` on, that lie `stride` samples apart. */
-static bool convert(gp_decoder *decoder, const gp_want *want, const decoded_rows *from, uint32_t y,
-                    uint32_t x, size_t interleave, size_t stride, size_t count, gp_error *error) {
-    size_t first = (x - from->place.left) * interleave + (interleave > 1 ? want->sample : 0);
-    decoder->conversion.stride = stride;
-    return gp_samples_convert(&decoder->conversion,
-                              from->data + (y - from->place.top) * from->row_bytes, first, count,
-                              target_of(decoder, want, y, x), error);
-}
-
 /* Whether each want is one column whose samples go side by side, as the rows of a turned page do.
  */
 static bool wants_columns(const gp_decoder *decoder, const gp_decode_task *piece) {
     for (const gp_want *want = piece->wants; want < piece->wants + piece->want_count; want++)
-        if (want->pitch_bytes != gp_dtype_bytes(decoder->conversion.dtype))
+        if (want->box.columns > 1 || want->pitch_bytes != gp_dtype_bytes(decoder->conversion.dtype))
             return false;
     return decoder->conversion.bits % 8 == 0;
+}
+
+/* Converts row by row or, `downwards`, a whole column at once. */
+static bool convert_part(gp_decoder *decoder, const gp_want *want, const decoded_rows *from,
+                         gp_box part, size_t interleave, bool downwards, gp_error *error) {
+    const uint8_t *row = from->data + (part.top - from->place.top) * from->row_bytes;
+    size_t first =
+        (part.left - from->place.left) * interleave + (interleave > 1 ? want->sample : 0);
+    uint8_t *out = target_of(decoder, want, part.top, part.left);
+    if (downwards)
+        return gp_samples_convert(&decoder->conversion, row, first, part.rows, out, error);
+    for (uint32_t y = 0; y < part.rows; y++, row += from->row_bytes, out += want->pitch_bytes)
+        if (!gp_samples_convert(&decoder->conversion, row, first, part.columns, out, error))
+            return false;
+    return true;
 }
 
 /* Gives each want its share of the rows. */
@@ -109,15 +114,18 @@ static bool deliver(gp_decoder *decoder, const gp_decode_task *piece, const deco
     decoder->conversion.number = format->number;
     decoder->conversion.biased = format->biased;
     size_t interleave = gp_libtiff_gives_rgba(format) ? 4 : gp_page_interleave(format);
-    gp_box shared = overlap(piece->wants->box, from->place);
     bool downwards = wants_columns(decoder, piece);
-    size_t stride = downwards ? from->row_bytes * 8 / format->bits : interleave;
-    for (uint32_t y = 0; y < shared.rows; y += downwards ? shared.rows : 1) {
-        for (int i = 0; i < piece->want_count; i++) {
-            gp_box part = overlap(piece->wants[i].box, from->place);
+    decoder->conversion.stride = downwards ? from->row_bytes * 8 / format->bits : interleave;
+    /* Several wants take turns on a few rows, which then stay in the cache. */
+    uint32_t rows = overlap(piece->wants->box, from->place).rows;
+    uint32_t band = downwards || piece->want_count == 1 ? rows : BAND_ROWS;
+    for (uint32_t done = 0; done < rows; done += band) {
+        for (const gp_want *want = piece->wants; want < piece->wants + piece->want_count; want++) {
+            gp_box part = overlap(want->box, from->place);
+            part.top += done;
+            part.rows = GP_MIN(band, rows - done);
             if (part.columns &&
-                !convert(decoder, &piece->wants[i], from, part.top + y, part.left, interleave,
-                         stride, downwards ? part.rows : part.columns, error))
+                !convert_part(decoder, want, from, part, interleave, downwards, error))
                 return false;
         }
     }

@@ -103,9 +103,11 @@ static uint32_t layer_of(const gp_want *want) {
 /* The order of the file, with the wants that can share a decoding together. */
 static int compare_wants(const void *left, const void *right) {
     const gp_want *a = left, *b = right;
-    const uint64_t keys[][2] = {{(uintptr_t)a->page->file, (uintptr_t)b->page->file},
-                                {(uint64_t)a->page->number, (uint64_t)b->page->number},
-                                {layer_of(a), layer_of(b)},
+    if (a->page->file != b->page->file)
+        return (uintptr_t)a->page->file < (uintptr_t)b->page->file ? -1 : 1;
+    if (a->page->number != b->page->number)
+        return a->page->number < b->page->number ? -1 : 1;
+    const uint32_t keys[][2] = {{layer_of(a), layer_of(b)},
                                 {a->box.top, b->box.top},
                                 {a->box.rows, b->box.rows},
                                 {a->box.left, b->box.left}};

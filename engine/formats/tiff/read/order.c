@@ -320,6 +320,9 @@ gp_shape gp_page_order_chunk(const gp_page_order *order, gp_shape shape) {
     for (int64_t i = 0; i < count; i++) {
         const gp_stored_page *page = order->pages[i];
         const gp_page_format *format = page->format;
+        if (i > 0 && format == order->pages[i - 1]->format &&
+            page->flat == order->pages[i - 1]->flat)
+            continue;
         if (gp_decoder_interleaves(format))
             chunk.size[order->sample_axis] = order->samples;
         chunk.y = GP_MAX(chunk.y, page->flat ? 1 : (int32_t)format->chunk_height);
