@@ -47,6 +47,8 @@ typedef struct {
     gp_per per;       /* what labels are numbered within; never a volume when Z is 1 */
     bool rgb;         /* exactly three channels, which were loaded or made as colours */
     bool opaque_rgba; /* exactly four: those three, and an alpha channel that hides nothing */
+    /* Of labels: the id of the node that numbered them. A node that leaves it NULL is that node. */
+    const char *numbering;
     gp_calibration calibration;
     const char *const *channel_names; /* NULL, or one for each channel, "" where unknown */
     const gp_color *channel_colors;   /* NULL, or one for each channel, which may be GP_NO_COLOR */

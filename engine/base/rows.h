@@ -9,6 +9,7 @@ typedef enum { GP_COLUMN_NUMBER, GP_COLUMN_TEXT } gp_column_type;
 typedef struct {
     const char *name;
     gp_column_type type;
+    const char *numbering; /* of a column of labels, as in gp_image; else NULL */
 } gp_column;
 
 typedef struct {

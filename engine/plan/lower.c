@@ -171,6 +171,11 @@ static void lower_node(gp_builder *builder, const gp_image *images) {
     const gp_value *value = node->type->role == GP_NODE_LOADS
                                 ? add_source(builder, &images[builder->node])
                                 : node->type->lower(builder, node->params);
+    if (value && value->image.kind == GP_KIND_LABELS && !value->image.numbering) {
+        gp_image numbered = value->image;
+        numbered.numbering = node->id;
+        value = gp_redescribe(builder, value, &numbered);
+    }
     if (!value) {
         if (builder->status == GP_OK)
             gp_reject(builder, NULL, "the node made no output; this is a fault in gpipe");
