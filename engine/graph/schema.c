@@ -155,12 +155,18 @@ static void put_forms(gp_json *json, const gp_param *param) {
         put_text(json, NULL);
         break;
     case GP_PARAM_TEXTS:
-        put(out,
-            "{'type':['string','number'],'minLength':1}," LIST_OF "{'type':['string','number']}}");
+        put_text(json, NULL);
+        begin_list(json);
+        put_text(json, "items");
+        gp_json_end(json);
         break;
     case GP_PARAM_XY:
-        put(out, "{'type':'string'},{'type':'object','required':['x','y'],'maxProperties':2,"
-                 "'additionalProperties':{'type':'string'}}");
+        put_text(json, NULL);
+        begin_type(json, NULL, "object", GP_JSON_LINES);
+        put_strings(json, "required", NAMES("x", "y"));
+        gp_json_integer(json, "maxProperties", 2);
+        put_text(json, "additionalProperties");
+        gp_json_end(json);
         break;
     case GP_PARAM_EXTENT:
         put_number(json, NULL, param);
