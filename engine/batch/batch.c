@@ -2,6 +2,7 @@
 
 #include "kernels/common/types.h"
 
+#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -121,6 +122,25 @@ uint64_t gp_matches_digest(gp_matches matches) {
     return matches.at[matches.count - 1].hashes_so_far - before;
 }
 
+bool gp_source_excludes(const gp_batch_source *source, const char *path) {
+    const char *slash = strrchr(path, '/');
+    for (int i = 0; i < source->request.exclude_count; i++)
+        if (fnmatch(source->request.exclude[i], slash ? slash + 1 : path, 0) == 0)
+            return true;
+    return false;
+}
+
+static bool drop_excluded(const gp_batch_source *source, gp_paths *paths, gp_error *error) {
+    int kept = 0;
+    for (int i = 0; i < paths->count; i++)
+        if (!gp_source_excludes(source, paths->at[i]))
+            paths->at[kept++] = paths->at[i];
+    paths->count = kept;
+    return kept || gp_fail(error, GP_FAILED,
+                           "`exclude` leaves out every file that matches '%s', such as '%s'",
+                           source->pattern.text, paths->at[0]);
+}
+
 static bool find_matches(gp_batch *batch, gp_batch_source *source, const gp_log *log,
                          gp_error *error) {
     gp_region *region = &batch->region;
@@ -132,6 +152,10 @@ static bool find_matches(gp_batch *batch, gp_batch_source *source, const gp_log 
     } else if (!gp_paths_add(&paths, gp_pattern_fill(pattern, NULL, region), region)) {
         return gp_fail_memory(error);
     }
+    int found = paths.count;
+    if (!drop_excluded(source, &paths, error))
+        return gp_graph_locate(batch->graph, source->node, "exclude", error);
+    batch->left_out += found - paths.count;
     source->matches = GP_NEW(region, gp_match, paths.count);
     const char **values = GP_NEW(region, const char *, paths.count * batch->wildcards.count);
     if (!source->matches || !values)

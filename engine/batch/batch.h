@@ -67,6 +67,8 @@ void gp_batch_free(gp_batch *batch);
 bool gp_batch_check_outputs(const gp_batch *batch, const char *const *others, int other_count,
                             gp_error *error);
 
+bool gp_source_excludes(const gp_batch_source *source, const char *path);
+
 /* The files of one source in one data set; none if it lacks them. */
 gp_matches gp_dataset_matches(const gp_dataset *dataset, const gp_batch_source *source);
 

@@ -232,7 +232,8 @@ static bool check_rerun(ledger *l, const gp_batch_source *source) {
         gp_substring values[GP_MOST_WILDCARDS];
         if (!seen_as)
             return gp_fail_memory(l->error);
-        if (gp_pattern_match(&source->pattern, seen_as, false, values)) {
+        if (gp_pattern_match(&source->pattern, seen_as, false, values) &&
+            !gp_source_excludes(source, seen_as)) {
             gp_fail(l->error, GP_INVALID,
                     "'%s' matches the input '%s', so a second run would read it; write to another "
                     "folder",

@@ -1,6 +1,6 @@
 #include "engine/cli/arguments.h"
 
-#include "engine/graph/words.h"
+#include "engine/base/words.h"
 #include "engine/sample/sample.h"
 
 #include <ctype.h>

@@ -1,5 +1,5 @@
+#include "engine/base/words.h"
 #include "engine/formats/options.h"
-#include "engine/graph/words.h"
 #include "nodes/common.h"
 
 #include <ctype.h>
@@ -10,7 +10,7 @@ typedef struct {
     const char *path, *series, *axes;
     int32_t sizes[GP_AXES];
     int kind, per;
-    gp_texts pixel_size, channels;
+    gp_texts pixel_size, channels, exclude;
     const char *z_step, *frame_interval;
     bool incomplete;
 } load_params;
@@ -24,6 +24,11 @@ static const gp_param params[] = {
      .offset = offsetof(load_params, path),
      .help =
          "The TIFF file. `*` joins files into one stack; `{name}` makes each match a data set."},
+    {.name = "exclude",
+     .kind = GP_PARAM_TEXTS,
+     .offset = offsetof(load_params, exclude),
+     .optional = true,
+     .help = "Shell patterns for whole file names to leave out, such as `\"*_thumb*\"`."},
     {.name = "series",
      .kind = GP_PARAM_TEXT,
      .offset = offsetof(load_params, series),
@@ -173,6 +178,13 @@ static const char *load_check(const void *raw, gp_error *error) {
                 "'series' must be a number from 0, or a wildcard like \"{pos}\"");
         return "series";
     }
+    for (int i = 0; i < p->exclude.count; i++)
+        if (strchr(p->exclude.at[i], '/')) {
+            gp_fail(error, GP_INVALID,
+                    "'exclude' is held against a file's own name, which has no '/'; to choose "
+                    "folders, give their wildcard an expression under 'wildcards'");
+            return "exclude";
+        }
     if (p->axes && !order) {
         gp_fail(error, GP_INVALID,
                 "'axes' must be letters of t, z and c, each at most once and without y or x, as in "
@@ -196,6 +208,8 @@ static const char *load_check(const void *raw, gp_error *error) {
 gp_load_request gp_load_request_of(const void *raw) {
     const load_params *p = raw;
     gp_load_request request = {.path = p->path,
+                               .exclude = p->exclude.at,
+                               .exclude_count = p->exclude.count,
                                .options = {.series = -1,
                                            .axes = page_order(p->axes),
                                            .labels = p->kind == KIND_LABELS,

@@ -45,7 +45,9 @@ typedef struct {
 } gp_write_options;
 
 typedef struct {
-    const char *path;            /* a pattern */
+    const char *path;           /* a pattern */
+    const char *const *exclude; /* shell patterns for the names of files to leave out */
+    int exclude_count;
     const char *series_wildcard; /* NULL, or "{name}" when each series is a data set */
     gp_read_options options;
 } gp_load_request;

@@ -3,8 +3,8 @@
 #ifndef GP_GRAPH_DRAFT_H
 #define GP_GRAPH_DRAFT_H
 
+#include "engine/base/words.h"
 #include "engine/graph/settings.h"
-#include "engine/graph/words.h"
 
 typedef struct {
     gp_node node;    /* with no type if its `op` is faulty */

@@ -1,6 +1,6 @@
 #include "engine/graph/numbers.h"
 
-#include "engine/graph/words.h"
+#include "engine/base/words.h"
 
 #include <math.h>
 #include <stdio.h>

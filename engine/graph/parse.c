@@ -1,6 +1,6 @@
 #include "engine/graph/parse.h"
 
-#include "engine/graph/words.h"
+#include "engine/base/words.h"
 
 #include <stdarg.h>
 #include <stdio.h>

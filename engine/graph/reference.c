@@ -1,9 +1,9 @@
 #include "engine/graph/reference.h"
 
 #include "engine/base/thread.h"
+#include "engine/base/words.h"
 #include "engine/graph/numbers.h"
 #include "engine/graph/types.h"
-#include "engine/graph/words.h"
 
 #include <string.h>
 

@@ -2,7 +2,7 @@
 
 #include "engine/base/json.h"
 
-#include "engine/graph/words.h"
+#include "engine/base/words.h"
 
 #include <stdlib.h>
 #include <string.h>

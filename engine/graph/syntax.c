@@ -1,7 +1,7 @@
 #include "engine/graph/syntax.h"
 
+#include "engine/base/words.h"
 #include "engine/graph/file.h"
-#include "engine/graph/words.h"
 
 #include <string.h>
 

@@ -1,9 +1,9 @@
 #include "engine/graph/tree.h"
 
+#include "engine/base/words.h"
 #include "engine/graph/file.h"
 #include "engine/graph/syntax.h"
 #include "engine/graph/typos.h"
-#include "engine/graph/words.h"
 
 #include <stdarg.h>
 #include <stdio.h>

@@ -1,6 +1,6 @@
 #include "engine/graph/types.h"
 
-#include "engine/graph/words.h"
+#include "engine/base/words.h"
 
 #include <string.h>
 

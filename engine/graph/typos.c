@@ -1,7 +1,7 @@
 #include "engine/graph/typos.h"
 
+#include "engine/base/words.h"
 #include "engine/graph/syntax.h"
-#include "engine/graph/words.h"
 
 #include <stdlib.h>
 #include <string.h>

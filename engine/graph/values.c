@@ -1,8 +1,8 @@
 #include "engine/graph/values.h"
 
+#include "engine/base/words.h"
 #include "engine/graph/numbers.h"
 #include "engine/graph/syntax.h"
-#include "engine/graph/words.h"
 
 #include <ctype.h>
 #include <math.h>

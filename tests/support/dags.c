@@ -1,6 +1,6 @@
 #include "tests/support/dags.h"
 
-#include "engine/graph/words.h"
+#include "engine/base/words.h"
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
 #include "tests/unit/test_graph_fixture.h"
 
-#include "engine/graph/words.h"
+#include "engine/base/words.h"
 
 #include <string.h>
 

@@ -1,5 +1,5 @@
+#include "engine/base/words.h"
 #include "engine/graph/reference.h"
-#include "engine/graph/words.h"
 #include "engine/node/node.h"
 #include "tests/unit/test_graph_fixture.h"
 

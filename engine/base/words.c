@@ -1,4 +1,4 @@
-#include "engine/graph/words.h"
+#include "engine/base/words.h"
 
 #include <math.h>
 #include <stdio.h>

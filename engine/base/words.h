@@ -1,6 +1,6 @@
 /* Characters, names and numbers as people type them, and how messages show them. */
-#ifndef GP_GRAPH_WORDS_H
-#define GP_GRAPH_WORDS_H
+#ifndef GP_BASE_WORDS_H
+#define GP_BASE_WORDS_H
 
 #include "engine/base/text.h"
 
