@@ -89,7 +89,9 @@ def descriptions() -> Iterator[bytes]:
     yield saved(STACK, metadata={"axes": "TYXC"})
     yield saved(STACK, metadata={"axes": "YXZS"}, photometric="rgb", compression="zlib")
     yield described("ImageJ=\nimages=6\nchannels=2\nframes=3\nunit=?m\nspacing=0,5\n")
-    yield described("SCIFIO=1\naxes=X,Y,Z,Time\nscales=1,1,2,3\nunits=um,um,nm,s\nslices=2\nframes=2\n")
+    yield described(
+        "SCIFIO=1\naxes=X,Y,Z,Time\nscales=1,1,2,3\nunits=um,um,nm,s\nslices=2\nframes=2\n"
+    )
     yield described(
         "<PerkinElmer-QPI-ImageDescription><ImageType>FullResolution</ImageType><Name>a</Name>"
         "<Biomarker>b</Biomarker><Color>0,9,255</Color></PerkinElmer-QPI-ImageDescription>"

@@ -309,15 +309,26 @@ def test_an_axis_after_x(axes, options):
         ({"pixel_size": "250 nm"}, {"pixel_size_x_um": 0.25, "pixel_size_y_um": 0.25}),
         ({"pixel_size": {"y": "1µm", "x": "2mm"}}, {"pixel_size_x_um": 2000, "pixel_size_y_um": 1}),
         ({"pixel_size": "none"}, {"pixel_size_x_um": None, "pixel_size_y_um": None}),
-        ({"z_step": "none", "frame_interval": "2.5min"}, {"z_step_um": None, "frame_interval_s": 150}),
+        (
+            {"z_step": "none", "frame_interval": "2.5min"},
+            {"z_step_um": None, "frame_interval_s": 150},
+        ),
         ({"z_step": "3um", "frame_interval": "40ms"}, {"z_step_um": 3, "frame_interval_s": 0.04}),
         ({"channels": [488, "none"]}, {"channel_names": ["488", "none"]}),
         ({"channels": "none"}, {"channel_names": None}),
     ],
 )
 def test_load_replaces_only_what_it_names(parameters, changed):
-    metadata = {"axes": "TZCYX", "unit": "um", "spacing": 2, "finterval": 3, "Labels": ["a", "b"] * 4}
-    tifffile.imwrite("a.tif", noise((2, 2, 2, 3, 5)), imagej=True, resolution=(2, 4), metadata=metadata)
+    metadata = {
+        "axes": "TZCYX",
+        "unit": "um",
+        "spacing": 2,
+        "finterval": 3,
+        "Labels": ["a", "b"] * 4,
+    }
+    tifffile.imwrite(
+        "a.tif", noise((2, 2, 2, 3, 5)), imagej=True, resolution=(2, 4), metadata=metadata
+    )
     load("a.tif", **parameters)
     assert info("out.tif") == info("a.tif") | changed | {"files": ["out.tif"]}
 

@@ -279,7 +279,8 @@ START_TEST(colours_and_names_come_back) {
     image.image.channel_names = (const char *[]){"\xB5😀", "", "H&E"};
     write_image(path, &image, (gp_write_options){0}, 1);
     gp_image back = test_read(path).image;
-    ck_assert_mem_eq(back.channel_colors, colors, back.shape.c * sizeof *colors);
+    for (int c = 0; c < (_i < 2 ? 3 : 1); c++)
+        ck_assert_int_eq(back.channel_colors[c], colors[c]);
     ck_assert_str_eq(back.channel_names[0], "µ😀");
 }
 END_TEST

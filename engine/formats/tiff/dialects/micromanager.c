@@ -87,8 +87,9 @@ static bool name_channels(gp_reading *reading, const gp_mm_list *list, int chann
     return ok;
 }
 
-bool gp_mm_read(gp_reading *reading, gp_series *series, gp_error *error) {
-    const gp_mm_list *list = reading->survey.micromanager;
+bool gp_mm_read(gp_reading *reading, const gp_mm_list *list, gp_series *series, gp_error *error) {
+    if (!list)
+        return false;
     series->calibration = list->calibration;
     if (reading->found.disagreement)
         return true;
@@ -282,8 +283,9 @@ static bool survey_stack(gp_reading *reading, gp_error *error) {
 }
 
 static bool read_stack(gp_reading *reading, gp_series *series, gp_error *error) {
-    return (reading->survey.micromanager || survey_stack(reading, error)) &&
-           gp_mm_read(reading, series, error);
+    if (!reading->survey.micromanager)
+        survey_stack(reading, error);
+    return gp_mm_read(reading, reading->survey.micromanager, series, error);
 }
 
 const gp_dialect gp_dialect_micromanager = {"Micro-Manager stack", recognises, read_stack};

@@ -35,7 +35,8 @@ const gp_stored_page *gp_mm_page_at(const gp_indexed_file *file, uint64_t offset
  * Names that the list has already are kept. */
 bool gp_mm_finish_survey(gp_reading *reading, gp_mm_list *list, unsigned offset, gp_error *error);
 
-/* Each position in the surveyed list is a series. */
-bool gp_mm_read(gp_reading *reading, gp_series *series, gp_error *error);
+/* Each position in the surveyed list is a series. Fails if `list` is NULL, as a failed survey
+ * leaves it. */
+bool gp_mm_read(gp_reading *reading, const gp_mm_list *list, gp_series *series, gp_error *error);
 
 #endif

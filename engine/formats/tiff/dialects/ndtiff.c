@@ -151,8 +151,9 @@ static bool survey_folder(gp_reading *reading, gp_error *error) {
 }
 
 static bool read_ndtiff(gp_reading *reading, gp_series *series, gp_error *error) {
-    return (reading->survey.micromanager || survey_folder(reading, error)) &&
-           gp_mm_read(reading, series, error);
+    if (!reading->survey.micromanager)
+        survey_folder(reading, error);
+    return gp_mm_read(reading, reading->survey.micromanager, series, error);
 }
 
 const gp_dialect gp_dialect_ndtiff = {"NDTiff", recognises, read_ndtiff};

@@ -95,9 +95,8 @@ static int64_t count_channels(const char *text) {
     return count;
 }
 
-static acquisition read_settings(const char *text, int64_t pictures) {
-    acquisition plan = {.channels = count_channels(text),
-                        .averaged = GP_MAX(count_of(text, AVERAGED, 1), 1)};
+static acquisition read_settings(const char *text, int64_t channels, int64_t pictures) {
+    acquisition plan = {.channels = channels, .averaged = GP_MAX(count_of(text, AVERAGED, 1), 1)};
     const char *mode = setting(text, NAMES("hStackManager.stackMode"));
     plan.fast = mode ? strncmp(mode, "'fast'", 6) == 0 : number(text, IS_FAST, 0) > 0;
     /* Until there was a stackMode, a sweep took one frame of each slice whatever was set. */
@@ -210,7 +209,7 @@ static bool read_scanimage(gp_reading *reading, gp_series *series, gp_error *err
     int64_t channels = count_channels(text), pages = reading->full_count;
     if (channels == 0)
         return true;
-    acquisition plan = read_settings(text, pages / channels);
+    acquisition plan = read_settings(text, channels, pages / channels);
     calibrate(text, &plan, pages / channels, &series->calibration);
     /* `axes` counts every page, those of the flyback too. */
     if (reading->renames && pages % channels)

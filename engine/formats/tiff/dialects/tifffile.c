@@ -221,7 +221,7 @@ static bool can_be_ignored(const array_shape *failed, const array_shape *before,
 /* Lists no arrays if the description is to be ignored. */
 static bool survey_arrays(gp_reading *reading, saved_arrays *arrays, gp_error *error) {
     uint64_t description_bytes = 0;
-    array_shape shape, before = {0};
+    array_shape shape = {0}, before = {0};
     arrays->page_by_page = true;
     for (int first = 0, directories; first < reading->full_count; first += directories) {
         const gp_stored_page *page = reading->full_pages[first];
@@ -305,7 +305,7 @@ static bool take_all(gp_reading *reading, const saved_arrays *arrays, gp_series 
         gp_series part = {0};
         if (!take(reading, arrays->at[i], false, &part, error))
             return false;
-        if (reading->found.disagreement)
+        if (!part.pages || !first.pages) /* a disagreement */
             return true;
         if (!gp_pages_alike(part.pages[0]->format, first.pages[0]->format) ||
             part.sample_axis != first.sample_axis || part.turned)

@@ -205,7 +205,7 @@ typedef struct {
     uint64_t loaded_offset; /* where in the file that buffer begins */
 } chunk_run;
 
-static bool read_table(const gp_decoder *decoder, const chunk_run *run, uint64_t at, unsigned width,
+static bool read_table(const gp_decoder *decoder, chunk_run *run, uint64_t at, unsigned width,
                        uint64_t *values, gp_error *error) {
     uint8_t bytes[GP_IFD_BLOCK * sizeof(uint64_t)];
     uint32_t count = run->piece->count;

@@ -152,7 +152,7 @@ static bool check_choice(const gp_reading *reading, const gp_series *series, gp_
 static bool check_pages(gp_series *series, gp_error *error) {
     const gp_page_format *checked = NULL;
     series->rgba = series->rgb;
-    for (int i = 0; i < series->page_count; i++) {
+    for (int i = 0; series->pages && i < series->page_count; i++) {
         const gp_page_format *format = series->pages[i]->format;
         if (format == checked)
             continue;
