@@ -30,7 +30,7 @@ typedef struct {
     bool one_directory; /* the pages come from gp_series_repeat */
     gp_phrase unknown_units[GP_STEP_KINDS];
     int dots_per_inch; /* what a resolution in centimetres seems to have been; else 0 */
-} gp_findings;
+} gp_dialect_notes;
 
 struct gp_reading {
     /* The file. */
@@ -53,7 +53,7 @@ struct gp_reading {
     gp_region scratch; /* freed when the series has been read */
     int wanted;        /* a dialect may change it unless it was `chosen` */
     bool chosen;       /* by the user */
-    gp_findings found;
+    gp_dialect_notes found;
 };
 
 typedef struct {

@@ -195,7 +195,7 @@ static void warn_of_calibration(const gp_reading *reading, const gp_calibration 
 static bool apply(const gp_dialect *dialect, gp_reading *reading, gp_series *series,
                   gp_error *error) {
     *series = (gp_series){.format = dialect->name, .count = 1, .sample_axis = GP_C, .rgb = true};
-    reading->found = (gp_findings){0};
+    reading->found = (gp_dialect_notes){0};
     if (!dialect->read(reading, series, error))
         return false;
     check_likeness(reading, series);
