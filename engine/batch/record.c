@@ -200,12 +200,15 @@ static bool list_is_current(const gp_batch *batch, const char *name, gp_text_set
     gp_region region = {0};
     gp_record_reader list;
     gp_error ignored;
-    bool current = open_reader(path_in_folder(batch, name, &region), &list, &ignored);
+    const char *path = path_in_folder(batch, name, &region);
+    bool current = open_reader(path, &list, &ignored);
     while (current && gp_record_next(&list))
         current = list.kind == GP_ENTRY_FILE && file_is_unchanged(&list);
     current &= list.is_sound;
-    if (current)
+    if (current) {
         gp_text_set_add(current_lists, name);
+        gp_outfile_tidy(path); /* this run may never write it again */
+    }
     gp_record_reader_close(&list);
     gp_region_free(&region);
     return current;
@@ -228,6 +231,9 @@ bool gp_record_is_current(const gp_batch *batch, const gp_dataset *dataset,
 
 void gp_record_tidy_outputs(const gp_batch *batch, const gp_dataset *dataset) {
     gp_region region = {0};
+    const char *record = record_path(batch, dataset, &region);
+    if (record)
+        gp_outfile_tidy(record);
     for (const gp_batch_target *t = batch->targets; t < batch->targets + batch->target_count; t++) {
         const char *path =
             t->collects ? NULL : gp_pattern_fill(&t->pattern, dataset->values, &region);

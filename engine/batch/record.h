@@ -36,7 +36,7 @@ bool gp_record_check_end(const gp_batch *batch, const gp_dataset *dataset,
 bool gp_record_is_current(const gp_batch *batch, const gp_dataset *dataset,
                           gp_text_set *current_lists);
 
-/* For a data set that is skipped: removes what a killed run has left beside its outputs. */
+/* For a data set that is skipped: removes what a killed run left beside its outputs and record. */
 void gp_record_tidy_outputs(const gp_batch *batch, const gp_dataset *dataset);
 
 #endif

@@ -4,8 +4,10 @@ Whatever fails, a run either gives the right outputs or ends with status 1 and a
 hangs, leaks, or leaves a file that is neither the earlier result nor a whole new one.
 """
 
+import itertools
 import os
 import shutil
+import signal
 import subprocess
 from pathlib import Path
 
@@ -99,18 +101,58 @@ class Trial:
         assert refused > 0
 
 
-@pytest.mark.parametrize("kind", ["allocate", "read", "write"])
-@pytest.mark.parametrize("threads", [1, 3])
-def test_host_calls(tmp_path, kind, threads):
+@pytest.fixture
+def preloadable():
     if not FAULTS.exists():
         pytest.skip("needs tests/support/faults.so, which `make check` builds")
     if any(name in GPIPE.read_bytes() for name in (b"__asan_init", b"__tsan_init")):
         pytest.skip("a sanitizer has its own allocator")
+
+
+@pytest.mark.parametrize("kind", ["allocate", "read", "write"])
+@pytest.mark.parametrize("threads", [1, 3])
+def test_host_calls(preloadable, tmp_path, kind, threads):
     environment = {"LD_PRELOAD": str(FAULTS), "GPIPE_FAULT": kind, "GPIPE_FAULT_REPORT": "counts"}
     arguments = ["--backend", "cpu", "--threads", str(threads), *["--sync"] * (kind == "write")]
     trial = Trial(tmp_path, arguments, environment, "GPIPE_FAULT_AT")
     trial.unreleased += threads - 1  # the C library keeps a block for each thread that has run
     trial.sweep(step=7 if kind == "allocate" and threads > 1 else 1)
+
+
+@pytest.mark.parametrize("then", ["as it is", "through a link", "without its results"])
+@pytest.mark.parametrize("earlier_gain", [1, 2], ids=["current", "stale"])
+def test_resuming_clears_what_a_kill_at_any_call_left(preloadable, gpipe, earlier_gain, then):
+    for name in ["a.tiff", *(f"a_dark{k}.tif" for k in range(9))]:  # enough for a list of files
+        tifffile.imwrite(name, np.ones((2, 2), "u2"))
+    Path("g.yaml").write_text("""
+params: {gain: 1}
+nodes:
+  raw:   {op: load, path: "{well}.tiff"}
+  darks: {op: load, path: "{well}_dark*.tif"}
+  net:   {op: math, expr: raw * $gain - darks}
+  rows:  {op: stats, in: net}
+  image: {op: save, in: net, path: "out/{well}.tif"}
+  table: {op: save, in: rows, path: out/all.csv}
+""")
+    if then == "through a link":
+        os.makedirs("out/elsewhere")
+        os.symlink("elsewhere/b.tif", "out/a.tif")
+    run = ["run", "g.yaml", "--backend=cpu", "--threads=1"]
+    gpipe(*run)
+    names, right = set(Path("out").rglob("*")), contents(Path("out"))
+    for call in itertools.count(1):
+        gpipe(*run, f"gain={earlier_gain}")
+        fault = {"LD_PRELOAD": str(FAULTS), "GPIPE_FAULT": "kill", "GPIPE_FAULT_AT": str(call)}
+        status = gpipe(*run, env=os.environ | fault, status=None).returncode
+        if status != -signal.SIGKILL:
+            break
+        if then == "without its results":
+            os.unlink("out/a.tif")
+            os.unlink("out/all.csv")
+        gpipe(*run, "--resume")
+        assert set(Path("out").rglob("*")) == names, f"call {call}"
+        assert contents(Path("out")) == right, f"call {call}"
+    assert status == 0 and call > 10
 
 
 def test_driver_calls_on_the_emulator(tmp_path):

@@ -1,6 +1,7 @@
 /* A library for LD_PRELOAD that makes one call fail.
  *
  *     GPIPE_FAULT=allocate|read|write   the kind of call to count
+ *     GPIPE_FAULT=kill                  SIGKILL comes instead of a call that changes a file
  *     GPIPE_FAULT_AT=N                  the one that fails, from 1
  *     GPIPE_FAULT_REPORT=FILE           gets "calls N" and "unreleased N" (allocations) at exit */
 #undef _FILE_OFFSET_BITS
@@ -9,6 +10,7 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -46,8 +48,15 @@ __attribute__((destructor)) static void report(void) {
 }
 
 static bool fails(const char *own_kind, int reason) {
-    if (!kind || strcmp(kind, own_kind) != 0 || ++calls != failing)
+    if (!kind)
         return false;
+    bool kills = strcmp(kind, "kill") == 0;
+    if (kills && strcmp(own_kind, "write") == 0)
+        own_kind = "kill";
+    if (strcmp(kind, own_kind) != 0 || ++calls != failing)
+        return false;
+    if (kills)
+        raise(SIGKILL);
     errno = reason;
     return true;
 }
@@ -119,3 +128,4 @@ WRAP(int, linkat, (int from, const char *old, int to, const char *new, int flags
      (from, old, to, new, flags), "write", ENOSPC, -1)
 WRAP(int, renameat, (int from, const char *old, int to, const char *new), (from, old, to, new),
      "write", EIO, -1)
+WRAP(int, unlinkat, (int folder, const char *name, int flags), (folder, name, flags), "kill", 0, -1)

@@ -282,12 +282,14 @@ void gp_outfile_allow_retracting(gp_outfile *file) {
 
 void gp_outfile_tidy(const char *path) {
     char folder[PATH_MAX];
-    const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
-    snprintf(folder, sizeof folder, "%.*s.", (int)(name - path), path);
-    int descriptor = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    char *slash = realpath(path, folder) ? strrchr(folder, '/') : NULL;
+    if (!slash)
+        return;
+    *slash = '\0';
+    int descriptor = open(slash == folder ? "/" : folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
     if (descriptor < 0)
         return;
-    gp_unnamed_drop_replaced(descriptor, name);
+    gp_unnamed_tidy(descriptor, slash + 1);
     close(descriptor);
 }
 

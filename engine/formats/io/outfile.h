@@ -47,9 +47,11 @@ bool gp_outfile_finish(gp_outfile *file, gp_error *error);
 /* Finishes the file, if that is still to do, and gives it its name, replacing what had it. */
 bool gp_outfile_publish(gp_outfile *file, gp_error *error);
 
-/* Makes publishing keep what it replaces, under a hidden name, until the file is closed. A process
- * that is killed meanwhile leaves that behind, until the path is published again or tidied. */
+/* Makes publishing keep what it replaces, under a hidden name, until the file is closed. */
 void gp_outfile_allow_retracting(gp_outfile *file);
+
+/* Removes the hidden files that a killed process left beside an existing file. Publishing that
+ * file again does so too. */
 void gp_outfile_tidy(const char *path);
 
 /* Gives the name back to what had it. On a file system without hard links the new file stays. */

@@ -113,17 +113,27 @@ bool gp_unnamed_writes_succeeded(const gp_unnamed *unnamed) {
     return copy >= 0 && (close(copy) == 0 || errno == EINTR);
 }
 
-void gp_unnamed_drop_replaced(int folder, const char *name) {
+static void drop_replaced(int folder, const char *name) {
     char held[NAME_MAX + 1];
     hidden_name(name, REPLACED, held);
     unlinkat(folder, held, 0);
+}
+
+void gp_unnamed_tidy(int folder, const char *name) {
+    char hidden[NAME_MAX + 1];
+    for (int attempt = 0; attempt < MOST_ATTEMPTS; attempt++) {
+        hidden_name(name, attempt, hidden);
+        if (!remove_if_abandoned(folder, hidden))
+            break;
+    }
+    drop_replaced(folder, name);
 }
 
 /* Gives the file that has the name a second, hidden one, from which it can come back. */
 static void hold_replaced(gp_unnamed *unnamed) {
     char held[NAME_MAX + 1];
     hidden_name(unnamed->name, REPLACED, held);
-    gp_unnamed_drop_replaced(unnamed->folder, unnamed->name);
+    drop_replaced(unnamed->folder, unnamed->name);
     unnamed->holds_replaced = linkat(unnamed->folder, unnamed->name, unnamed->folder, held, 0) == 0;
     unnamed->is_new = !unnamed->holds_replaced && errno == ENOENT;
 }
@@ -131,8 +141,10 @@ static void hold_replaced(gp_unnamed *unnamed) {
 bool gp_unnamed_publish(gp_unnamed *unnamed) {
     if (!unnamed->hidden[0]) {
         unnamed->is_new = link_as(unnamed, unnamed->name);
-        if (unnamed->is_new)
+        if (unnamed->is_new) {
+            gp_unnamed_tidy(unnamed->folder, unnamed->name);
             return true;
+        }
         /* Only renaming replaces a file, and that needs a name to start from. */
         if (errno != EEXIST || !try_lock(unnamed->descriptor) ||
             !take_hidden_name(unnamed, link_as))
@@ -169,7 +181,7 @@ void gp_unnamed_close(gp_unnamed *unnamed) {
     if (unnamed->hidden[0] && has_name(unnamed->descriptor, unnamed->folder, unnamed->hidden))
         unlinkat(unnamed->folder, unnamed->hidden, 0);
     if (unnamed->holds_replaced)
-        gp_unnamed_drop_replaced(unnamed->folder, unnamed->name);
+        drop_replaced(unnamed->folder, unnamed->name);
     close(unnamed->descriptor);
     *unnamed = (gp_unnamed){unnamed->folder, unnamed->name, .descriptor = -1};
 }

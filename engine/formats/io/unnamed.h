@@ -32,8 +32,8 @@ bool gp_unnamed_publish(gp_unnamed *unnamed);
 /* Undoes publishing, unless another file has taken the name since. */
 void gp_unnamed_retract(gp_unnamed *unnamed);
 
-/* Removes what publishing under this name has kept, if the process was killed before closing. */
-void gp_unnamed_drop_replaced(int folder, const char *name);
+/* Removes the hidden files that killed processes left on their way to this name. */
+void gp_unnamed_tidy(int folder, const char *name);
 
 /* Removes the file unless it was published. */
 void gp_unnamed_close(gp_unnamed *unnamed);
