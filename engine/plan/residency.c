@@ -12,8 +12,8 @@ enum { MOST_SHARED_BYTES = 256 << 20 };
 enum { MOST_PASSES_REPEATED = 8 };
 
 typedef struct {
-    int step;            /* in the new program */
-    int kept;            /* its resident copy there, or -1 */
+    const gp_step *step; /* in the new program */
+    const gp_step *kept; /* its resident copy there, or NULL */
     int passes_repeated; /* how many earlier passes' work is done again to compute it */
 } translation;
 
@@ -33,7 +33,7 @@ static bool is_shared(const rewriter *r, const gp_step *step) {
     if (step->role == GP_STEP_READ)
         return r->options->shared && r->options->shared[step->node];
     for (int i = 0; i < step->spec.inputs; i++)
-        if (!r->to->steps[r->translations[step->in[i]].step]->shared)
+        if (!r->translations[step->in[i]].step->shared)
             return false;
     return true;
 }
@@ -47,23 +47,22 @@ static bool worth_keeping(const rewriter *r, const gp_step *reader, int input) {
         (!reader->spec.per_volume && is_broadcast(&operand->z, in.z, out.z)) ||
         made->passes_repeated >= MOST_PASSES_REPEATED)
         return true;
-    return r->options->keeps_shared && r->to->steps[made->step]->shared && !is_shared(r, reader) &&
+    return r->options->keeps_shared && made->step->shared && !is_shared(r, reader) &&
            gp_image_plane_bytes(image) <= (size_t)(MOST_SHARED_BYTES / gp_shape_planes(in));
 }
 
-/* The resident copy of a step of `from`; -1 if memory runs out. */
-static int kept_copy(rewriter *r, int step) {
+/* The resident copy of a step of `from`; NULL if memory runs out. */
+static const gp_step *kept_copy(rewriter *r, int step) {
     translation *made = &r->translations[step];
-    if (made->kept < 0) {
-        gp_step copy = gp_step_copying(r->to->steps[made->step], made->step, GP_STEP_KEEP);
-        const gp_step *added = gp_program_add(r->to, r->region, &copy);
-        made->kept = added ? added->value.index : -1;
+    if (!made->kept) {
+        gp_step copy = gp_step_copying(made->step, made->step->value.index, GP_STEP_KEEP);
+        made->kept = gp_program_add(r->to, r->region, &copy);
     }
     return made->kept;
 }
 
-/* The step of the new program that a reader should take an input from; -1 if memory runs out. */
-static int route(rewriter *r, const gp_step *reader, int input) {
+/* The step of the new program that a reader should take an input from; NULL if memory runs out. */
+static const gp_step *route(rewriter *r, const gp_step *reader, int input) {
     const gp_step *source = r->from->steps[reader->in[input]];
     bool keeps = gp_step_has_state(source) || (r->options->keeps && !gp_step_is_resident(source) &&
                                                worth_keeping(r, reader, input));
@@ -72,24 +71,24 @@ static int route(rewriter *r, const gp_step *reader, int input) {
 
 static bool translate(rewriter *r, int index) {
     const gp_step *original = r->from->steps[index];
+    const gp_step *inputs[GP_MAX_INPUTS];
     gp_step step = *original;
     step.shared = is_shared(r, original);
     for (int i = 0; i < step.spec.inputs; i++) {
-        step.in[i] = route(r, original, i);
-        if (step.in[i] < 0)
+        const gp_step *input = inputs[i] = route(r, original, i);
+        if (!input)
             return false;
-        const gp_step *input = r->to->steps[step.in[i]];
+        step.in[i] = input->value.index;
         step.stage = GP_MAX(step.stage, input->stage + gp_step_is_resident(input));
     }
     int repeated = 0;
     for (int i = 0; i < step.spec.inputs; i++) {
-        const gp_step *input = r->to->steps[step.in[i]];
         int before = r->translations[original->in[i]].passes_repeated;
-        if (!gp_step_is_resident(input))
-            repeated = GP_MAX(repeated, before + (step.stage > input->stage));
+        if (!gp_step_is_resident(inputs[i]))
+            repeated = GP_MAX(repeated, before + (step.stage > inputs[i]->stage));
     }
     const gp_step *added = gp_program_add(r->to, r->region, &step);
-    r->translations[index] = (translation){added ? added->value.index : -1, -1, repeated};
+    r->translations[index] = (translation){added, NULL, repeated};
     return added != NULL;
 }
 
@@ -100,10 +99,11 @@ static bool translate_outputs(rewriter *r) {
         gp_region_copy(r->region, r->from->outputs, (size_t)to->output_count * sizeof(gp_output));
     for (int i = 0; to->outputs && i < to->output_count; i++) {
         int step = to->outputs[i].step;
-        to->outputs[i].step = gp_step_has_state(r->from->steps[step]) ? kept_copy(r, step)
-                                                                      : r->translations[step].step;
-        if (to->outputs[i].step < 0)
+        bool has_state = gp_step_has_state(r->from->steps[step]);
+        const gp_step *made = has_state ? kept_copy(r, step) : r->translations[step].step;
+        if (!made)
             return false;
+        to->outputs[i].step = made->value.index;
     }
     return to->outputs != NULL;
 }
