@@ -111,7 +111,13 @@ static bool cuda_attach(gp_queue *queue, gp_error *error) {
 }
 
 static bool cuda_pin(gp_queue *queue, void *host, size_t bytes, gp_error *error) {
-    if (!GP_CU(queue->device, "pin host memory", cuMemHostRegister(host, GP_MAX(bytes, 1), 0)))
+    const gp_driver *driver = &queue->device->driver;
+    CUresult result = driver->cuMemHostRegister(host, GP_MAX(bytes, 1), 0);
+    /* Here the shortage is not of the GPU's memory, so the usual advice would mislead. */
+    if (result == CUDA_ERROR_OUT_OF_MEMORY)
+        return gp_fail(error, GP_FAILED,
+                       "CUDA could not pin host memory: the system allows no more");
+    if (!gp_driver_check(driver, result, "pin host memory", error))
         return false;
     queue->pinned = host;
     return true;
