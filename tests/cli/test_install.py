@@ -2,9 +2,11 @@
 
 import json
 import os
+import shutil
 import subprocess
 from pathlib import Path
 
+import pytest
 import tifffile
 
 
@@ -39,3 +41,12 @@ def test_install_run_and_uninstall(gpipe, source, build_tree, scratch):
 
     make(build_tree, "uninstall", stage)
     assert list(filter(Path.is_file, stage.rglob("*"))) == []
+
+
+def test_the_vector_kernels_compile_for_aarch64(source):
+    """GCC 14 and 15 have crashed on them there."""
+    compiler = shutil.which(os.environ.get("AARCH64_CC", "aarch64-linux-gnu-gcc"))
+    if not compiler:
+        pytest.skip("needs a cross compiler: aarch64-linux-gnu-gcc, or AARCH64_CC")
+    flags = ["-std=c11", "-D_GNU_SOURCE", "-fsyntax-only", f"-I{source}"]
+    subprocess.run([compiler, *flags, *source.glob("kernels/**/*_cpu.c")], check=True)
