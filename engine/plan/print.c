@@ -66,7 +66,7 @@ static void pass_text(const gp_plan *plan, int p, gp_text *out) {
 void gp_plan_text(const gp_plan *plan, gp_text *out) {
     for (int p = 0; p < plan->pass_count; p++)
         pass_text(plan, p, out);
-    gp_text_printf(out, "Back end: %s, %d slot%s; %" PRId64 " pages to read\n",
+    gp_text_printf(out, "Back end: %s, %d slot%s; %" PRId64 " planes to read\n",
                    plan->options.backend->name, plan->slots, plan->slots == 1 ? "" : "s",
                    plan->planes_read);
     gp_text_printf(out, "Arena for each slot: %s (%s live at once; %s with no reuse)\n",

@@ -27,6 +27,11 @@ class Table:
         self.rows.append(list(cells))
         print(line([show(cell) for cell in cells]), flush=True)
 
+    def without_targets(self) -> "Table":
+        kept = [i for i, column in enumerate(self.columns) if not column.startswith("Target")]
+        rows = [[row[i] for i in kept] for row in self.rows]
+        return Table(self.key, self.title, [self.columns[i] for i in kept], rows)
+
     def records(self) -> list[dict[str, Cell]]:
         return [dict(zip(self.columns, row, strict=True)) for row in self.rows]
 
@@ -101,7 +106,7 @@ def markdown(sections: dict[str, Section]) -> str:
     lines = []
     for name, section in sections.items():
         lines += [f"## {name}", "", section.hardware]
-        for table in section.tables:
+        for table in map(Table.without_targets, section.tables):
             if table.rows:
                 lines.append(table.heading())
                 lines += [line([show(cell) for cell in row]) for row in table.rows]
