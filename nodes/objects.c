@@ -24,6 +24,8 @@ const gp_value *gp_lower_each_object(gp_builder *builder, const gp_value *labels
         out = gp_row_for_each(&out, args.per_volume ? GP_PER_VOLUME : GP_PER_PLANE, GP_U64, 1);
     else if (args.kind == GP_EACH_OBJECT_CENTRES)
         out = gp_image_like(&out, GP_U32);
+    else if (!args.keeps_numbers)
+        out.numbering = NULL;
     return gp_emit(builder,
                    &(gp_step_spec){
                        .op = &gp_op_each_object,

@@ -32,9 +32,11 @@ GP_DEVICE void judge_item(const gp_each_object_kernel_args &a, int item) {
     for (uint32_t first = 0; first < range.places; first += GP_INDEX_THREADS) {
         uint32_t place = first + threadIdx.x, added;
         bool stays = place < range.places && gp_object_passes(&a, totals, place);
-        uint32_t label = kept + gp_block_scan<uint32_t>(stays, added) + 1;
-        if (place < range.places)
-            gp_object_maxima(totals, place)[GP_NEW_LABEL] = stays ? label : 0;
+        uint32_t nth = kept + gp_block_scan<uint32_t>(stays, added) + 1;
+        if (place < range.places) {
+            uint32_t *maxima = gp_object_maxima(totals, place);
+            maxima[GP_NEW_LABEL] = stays ? gp_kept_label(&a, maxima, nth) : 0;
+        }
         kept += added;
     }
     __syncthreads();

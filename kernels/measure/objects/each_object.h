@@ -15,6 +15,7 @@ typedef struct {
     gp_each_object_kind kind;
     bool per_volume;
     bool drop_border;
+    bool keeps_numbers; /* the filter leaves the objects that pass their own labels */
     uint64_t least_area, most_area; /* the least is at least 1 */
 } gp_each_object_args;
 
@@ -45,6 +46,12 @@ GP_INLINE bool gp_object_passes(const gp_each_object_kernel_args *a, gp_totals t
                      (a->index.depth > 1 && gp_bounds_touch(maxima + GP_BOUNDS_Z, a->index.depth));
     return area >= a->args.least_area && area <= a->args.most_area &&
            !(a->args.drop_border && on_border);
+}
+
+/* The label of an object that passes the filter as the `nth`, counting from 1. */
+GP_INLINE uint32_t gp_kept_label(const gp_each_object_kernel_args *a, const uint32_t *maxima,
+                                 uint32_t nth) {
+    return a->args.keeps_numbers ? maxima[GP_OWN_LABEL] : nth;
 }
 
 /* Half goes to even. */

@@ -54,9 +54,11 @@ static uint64_t take_range(item_job *job, uint64_t before, gp_cpu *cpu) {
         }
         return 0;
     }
-    for (uint32_t place = 0; place < places; place++)
-        gp_object_maxima(totals, place)[GP_NEW_LABEL] =
-            gp_object_passes(a, totals, place) ? (uint32_t)++before : 0;
+    for (uint32_t place = 0; place < places; place++) {
+        uint32_t *maxima = gp_object_maxima(totals, place);
+        maxima[GP_NEW_LABEL] =
+            gp_object_passes(a, totals, place) ? gp_kept_label(a, maxima, (uint32_t)++before) : 0;
+    }
     job->ranks = gp_ranks_of(&a->index, item);
     gp_cpu_for(cpu, job->share.parts, renumber_part, job);
     return before;
