@@ -36,13 +36,58 @@ const gp_value *gp_lower_summary(gp_builder *builder, const gp_value *in, gp_per
     return gp_emit(builder, &step);
 }
 
+bool gp_input_with_mask(gp_builder *builder, gp_port in_port, gp_port mask_port,
+                        const gp_value **in, const gp_value **mask) {
+    *in = gp_input(builder, in_port);
+    *mask = gp_input(builder, mask_port);
+    if (!*mask)
+        return true;
+    gp_image joint;
+    if (!gp_broadcast(builder, (gp_port[]){in_port, mask_port}, 2, 0, &joint))
+        return false;
+    gp_shape plane = {.size = {1, 1, 1, joint.shape.y, joint.shape.x}};
+    *in = gp_lower_expand(builder, *in, joint.shape);
+    *mask = gp_lower_expand(builder, *mask, plane);
+    if (!*in || !*mask)
+        return false;
+    gp_image described = (*in)->image;
+    described.calibration = joint.calibration;
+    *in = gp_redescribe(builder, *in, &described);
+    return *in != NULL;
+}
+
+static const gp_value *emit_confined(gp_builder *builder, const gp_value *in, const gp_value *mask,
+                                     gp_image out, uint32_t outside) {
+    gp_confine_args args = {.outside = outside};
+    return gp_emit(builder, &(gp_step_spec){
+                                .op = &gp_op_confine,
+                                .out = out,
+                                .in = {{.value = in}, {.value = mask}},
+                                .inputs = 2,
+                                .args = &args,
+                                .args_bytes = sizeof args,
+                                .local = true,
+                            });
+}
+
+const gp_value *gp_lower_zero_outside(gp_builder *builder, const gp_value *in,
+                                      const gp_value *mask) {
+    return in && mask ? emit_confined(builder, in, mask, in->image, 0) : in;
+}
+
+const gp_value *gp_lower_nan_outside(gp_builder *builder, const gp_value *in,
+                                     const gp_value *mask) {
+    if (!in || !mask)
+        return in;
+    return emit_confined(builder, in, mask, gp_image_like(&in->image, GP_F32), gp_float_bits(NAN));
+}
+
 /* A histogram, with bins across `range` if that is given, and what `args` reads off it. */
 static const gp_value *read_histogram(gp_builder *builder, const gp_value *in, gp_per per,
                                       const gp_value *range, gp_level_args args) {
     bool percentiles = args.method == GP_LEVEL_PERCENTILES;
-    args.histogram = (gp_histogram_args){.dtype = in->image.dtype,
-                                         .fine = percentiles || args.method == GP_LEVEL_LI,
-                                         .reduces = pooled_axes(&in->image, per)};
+    args.histogram.fine = percentiles || args.method == GP_LEVEL_LI;
+    args.histogram.reduces = pooled_axes(&in->image, per);
     gp_step_spec step = {
         .op = &gp_op_histogram,
         .out = gp_row_for_each(&in->image, per, GP_U64, gp_histogram_room(args.histogram)),
@@ -64,16 +109,20 @@ static const gp_value *read_histogram(gp_builder *builder, const gp_value *in, g
  * pays for a plane but not for another pass over a stack. */
 static const gp_value *range_and_read(gp_builder *builder, const gp_value *in, gp_per per,
                                       gp_level_args args) {
-    gp_dtype dtype = in->image.dtype;
+    gp_dtype dtype = args.histogram.dtype;
     if (dtype == GP_U8 || (dtype == GP_U16 && pooled_axes(&in->image, per)))
         return read_histogram(builder, in, per, NULL, args);
     const gp_value *range = gp_lower_summary(builder, in, per, (gp_summary_args){.finite = true});
     return range ? read_histogram(builder, in, per, range, args) : NULL;
 }
 
-const gp_value *gp_lower_level(gp_builder *builder, const gp_value *in, gp_per per,
-                               gp_level_method method) {
-    gp_level_args args = {.method = method};
+const gp_value *gp_lower_level(gp_builder *builder, const gp_value *in, const gp_value *mask,
+                               gp_per per, gp_level_method method, gp_level_adjustment adjustment) {
+    gp_level_args args = {
+        .histogram.dtype = in->image.dtype, .method = method, .adjustment = adjustment};
+    in = gp_lower_nan_outside(builder, in, mask);
+    if (!in)
+        return NULL;
     if (method != GP_LEVEL_MEAN)
         return range_and_read(builder, in, per, args);
     const gp_value *summary =
@@ -91,7 +140,10 @@ const gp_value *gp_lower_level(gp_builder *builder, const gp_value *in, gp_per p
 
 const gp_value *gp_lower_percentiles(gp_builder *builder, const gp_value *in, gp_per per,
                                      double below, double above) {
-    gp_level_args args = {.method = GP_LEVEL_PERCENTILES, .below = below, .above = above};
+    gp_level_args args = {.histogram.dtype = in->image.dtype,
+                          .method = GP_LEVEL_PERCENTILES,
+                          .below = below,
+                          .above = above};
     if (in->image.dtype != GP_F32)
         return range_and_read(builder, in, per, args);
     /* One outlier among floats would put all the others into one bin. So find the percentiles'

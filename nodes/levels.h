@@ -4,6 +4,7 @@
 #ifndef GP_NODES_LEVELS_H
 #define GP_NODES_LEVELS_H
 
+#include "kernels/measure/levels/confine.h"
 #include "kernels/measure/levels/level.h"
 #include "kernels/measure/levels/summary.h"
 #include "nodes/common.h"
@@ -16,9 +17,23 @@ gp_image gp_row_for_each(const gp_image *image, gp_per per, gp_dtype dtype, int3
 const gp_value *gp_lower_summary(gp_builder *builder, const gp_value *in, gp_per per,
                                  gp_summary_args args);
 
-/* An automatic threshold, which the run's report lists. `in` is not labels, here or below. */
-const gp_value *gp_lower_level(gp_builder *builder, const gp_value *in, gp_per per,
-                               gp_level_method method);
+/* Broadcasts the inputs at two ports: `in` to their joint shape, and `mask` to its planes. If there
+ * is no mask, `mask` becomes NULL. False after an error. */
+bool gp_input_with_mask(gp_builder *builder, gp_port in_port, gp_port mask_port,
+                        const gp_value **in, const gp_value **mask);
+
+/* `in` where `mask` is not zero, and zero elsewhere. Without a mask, `in` itself, here and below.
+ */
+const gp_value *gp_lower_zero_outside(gp_builder *builder, const gp_value *in,
+                                      const gp_value *mask);
+
+/* `in` as floats where `mask` is not zero, and elsewhere NaN, which every statistic skips. */
+const gp_value *gp_lower_nan_outside(gp_builder *builder, const gp_value *in, const gp_value *mask);
+
+/* An automatic threshold, which the run's report lists, from the samples in `mask` if there is
+ * one. `in` is not labels, here or below. */
+const gp_value *gp_lower_level(gp_builder *builder, const gp_value *in, const gp_value *mask,
+                               gp_per per, gp_level_method method, gp_level_adjustment adjustment);
 
 /* A gp_stats whose extremes leave out these shares of the samples. */
 const gp_value *gp_lower_percentiles(gp_builder *builder, const gp_value *in, gp_per per,

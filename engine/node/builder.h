@@ -7,6 +7,7 @@
 #ifndef GP_NODE_BUILDER_H
 #define GP_NODE_BUILDER_H
 
+#include "engine/base/percentile.h"
 #include "engine/node/node.h"
 #include "kernels/common/op.h"
 

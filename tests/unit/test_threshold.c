@@ -103,7 +103,17 @@ static int group_of(gp_shape shape, int64_t index, gp_per per) {
     return per == GP_PER_STACK ? c : plane / shape.c / shape.z * shape.c + c;
 }
 
-static void check_method(const test_image *in, int method, gp_per per) {
+/* What may be asked of a method. The mask has the image's shape. */
+typedef struct {
+    const test_image *mask;
+    double factor, min, max;
+} request;
+
+static bool is_inside(const request *asked, int64_t index) {
+    return !asked || !asked->mask || test_get(asked->mask, index) != 0;
+}
+
+static void check_request(const test_image *in, int method, gp_per per, const request *asked) {
     static const char *const scopes[] = {"plane", "volume", "stack"};
     gp_shape shape = in->image.shape;
     int64_t samples = test_image_samples(in);
@@ -112,20 +122,73 @@ static void check_method(const test_image *in, int method, gp_per per) {
     for (int group = 0; group <= group_of(shape, samples - 1, per); group++) {
         pool p = {values, 0, INFINITY, -INFINITY, in->image.dtype != GP_F32};
         for (int64_t i = 0; i < samples; i++)
-            if (group_of(shape, i, per) == group && isfinite(test_get(in, i))) {
+            if (group_of(shape, i, per) == group && isfinite(test_get(in, i)) &&
+                is_inside(asked, i)) {
                 p.low = fmin(p.low, values[p.count++] = test_get(in, i));
                 p.high = fmax(p.high, test_get(in, i));
             }
         double level = level_of(&p, method);
+        if (asked)
+            level = fmin(fmax(level * asked->factor, asked->min), asked->max);
         for (int64_t i = 0; i < samples; i++)
             if (group_of(shape, i, per) == group)
-                test_set(&want, i, test_get(in, i) > level ? 255 : 0);
+                test_set(&want, i, test_get(in, i) > level && is_inside(asked, i) ? 255 : 0);
     }
-    const char *node = test_printf("out: {op: threshold, in: a, method: %s, per: %s}",
-                                   methods[method], scopes[per]);
-    test_image got = test_eval(node, in, 1);
+    bool masked = asked && asked->mask;
+    const char *more = asked ? test_printf(", factor: %g, min: %g, max: %g%s", asked->factor,
+                                           asked->min, asked->max, masked ? ", mask: b" : "")
+                             : "";
+    const char *node = test_printf("out: {op: threshold, in: a, method: %s, per: %s%s}",
+                                   methods[method], scopes[per], more);
+    test_image got = test_eval(node, (test_image[]){*in, masked ? *asked->mask : *in}, 1 + masked);
     test_assert_close(&got, &want, 0, node);
 }
+
+static void check_method(const test_image *in, int method, gp_per per) {
+    check_request(in, method, per, NULL);
+}
+
+START_TEST(a_method_sees_only_the_mask) {
+    gp_shape shape = TEST_SHAPE(2, 2, 1, 21, 37);
+    test_image in = test_image_cells(shape, dtypes[_i % 3]);
+    test_image mask = test_image_new(shape, (gp_dtype)(_i % 4));
+    mask.image.kind = _i % 4 == GP_U32 ? GP_KIND_LABELS : GP_KIND_IMAGE;
+    for (int i = 0; i < 3 * 21 * 37; i++) /* the last plane has nothing in its mask */
+        test_set(&mask, i, test_get(&in, i) > 30 && i % 37 > 4 ? 1 + i % 200 : 0);
+    for (gp_per per = GP_PER_PLANE; per <= GP_PER_STACK; per++)
+        check_request(&in, _i / 3, per, &(request){&mask, 1, -1e9, 1e9});
+}
+END_TEST
+
+START_TEST(the_factor_comes_before_the_bounds) {
+    test_image in = test_image_cells(TEST_SHAPE(3, 1, 1, 21, 37), dtypes[_i]);
+    for (int i = 0; i < 21 * 37; i++)
+        test_set(&in, i, floor(test_get(&in, i) / 8));
+    const request requests[] = {{NULL, 0.375, -1e9, 1e9},
+                                {NULL, 0.5, 100, 1e9},
+                                {&in, 2.125, -1e9, 200},
+                                {NULL, 3, 50, 50}};
+    for (int i = 0; i < TEST_COUNT(requests); i++)
+        check_request(&in, i % 2 * 3, GP_PER_PLANE, &requests[i]);
+}
+END_TEST
+
+START_TEST(a_mask_broadcasts_and_bounds_an_inverted_value) {
+    test_image in[] = {test_image_noise(TEST_SHAPE(1, 2, 1, 3, 1100), GP_U8),
+                       test_image_new(TEST_SHAPE(2, 1, 1, 1, 1100), GP_F32)};
+    test_image want = test_image_new(TEST_SHAPE(2, 2, 1, 3, 1100), GP_U8);
+    const double samples[] = {0, -0.0, -0.25, NAN, 1e-40, 0, 0};
+    for (int i = 0; i < 2200; i++)
+        test_set(&in[1], i, samples[i % 7]);
+    for (int i = 0; i < 2 * 6600; i++) {
+        bool inside = test_get(&in[1], i / 6600 * 1100 + i % 1100) != 0;
+        test_set(&want, i, inside && test_get(&in[0], i % 6600) <= 99 ? 255 : 0);
+    }
+    const char *node = "out: {op: threshold, in: a, value: 99, invert: true, mask: b}";
+    test_image got = test_eval(node, in, 2);
+    test_assert_close(&got, &want, 0, node);
+}
+END_TEST
 
 START_TEST(methods_follow_their_definitions) {
     test_image in = test_image_cells(TEST_SHAPE(2, 3, 2, 21, 37), dtypes[_i % 3]);
@@ -187,6 +250,10 @@ START_TEST(unclear_requests_are_refused) {
     test_assert_refused("out: {op: threshold, in: a, method: otsu}", &in, 1, 2, "'per'");
     test_assert_refused("out: {op: threshold, in: a}", &in, 1, 2, "'value' or 'method'");
     test_assert_refused("out: {op: threshold, in: a, value: 1, method: li}", &in, 1, 2, "not both");
+    test_assert_refused("out: {op: threshold, in: a, value: 1, min: 2}", &in, 1, 2, "adjusts");
+    test_assert_refused("out: {op: threshold, in: a, method: li, factor: 0}", &in, 1, 2, "above 0");
+    test_assert_refused("out: {op: threshold, in: a, method: li, min: 2, max: 1}", &in, 1, 2,
+                        "above 'max'");
 }
 END_TEST
 
@@ -199,8 +266,11 @@ END_TEST
 
 TEST_SUITE(threshold, TEST_KERNELS) {
     tcase_add_loop_test(tests, each_type_is_counted, 0, TEST_COUNT(methods));
+    tcase_add_test(tests, a_mask_broadcasts_and_bounds_an_inverted_value);
     if (getenv("GPIPE_BRIEF"))
         return;
+    tcase_add_loop_test(tests, a_method_sees_only_the_mask, 0, 3 * TEST_COUNT(methods));
+    tcase_add_loop_test(tests, the_factor_comes_before_the_bounds, 0, TEST_COUNT(dtypes));
     tcase_add_loop_test(tests, methods_follow_their_definitions, 0, 3 * TEST_COUNT(methods));
     tcase_add_loop_test(tests, large_and_tiny_planes, 0, TEST_COUNT(dtypes));
     tcase_add_loop_test(tests, nan_and_infinities_set_no_level, 0, TEST_COUNT(methods));

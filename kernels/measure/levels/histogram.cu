@@ -50,7 +50,7 @@ GP_DEVICE void count_block(const gp_histogram_kernel_args &a) {
     load_bins<D>(a, item, entry, own);
     if (D == GP_F32)
         end = gp_histogram_room(a.args);
-    if (D == GP_U16) {
+    if (D == GP_U16 || (D == GP_F32 && a.args.dtype == GP_U16)) {
         uint32_t least = NO_BIN;
         int greatest = -1;
 #pragma unroll

@@ -14,7 +14,7 @@
 enum { GP_COARSE_BINS = 256, GP_FINE_BINS = 4096, GP_MOST_BINS = 65536, GP_ORDINAL_BIN_SHIFT = 20 };
 
 typedef struct {
-    gp_dtype dtype; /* of the samples */
+    gp_dtype dtype; /* of the samples; integers may come as floats, so that NaN leaves some out */
     bool fine;
     bool reduces;
 } gp_histogram_args;

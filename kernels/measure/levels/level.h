@@ -14,9 +14,15 @@ typedef enum {
     GP_LEVEL_PERCENTILES
 } gp_level_method;
 
+/* A threshold that has been found is multiplied by `factor`, and then held within the bounds. */
+typedef struct {
+    double factor, least, most;
+} gp_level_adjustment;
+
 typedef struct {
     gp_histogram_args histogram; /* first, so that these serve as a histogram's arguments too */
     gp_level_method method;
+    gp_level_adjustment adjustment;
     double below, above; /* PERCENTILES: the shares of the samples that it may leave out */
 } gp_level_args;
 

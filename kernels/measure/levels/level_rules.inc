@@ -193,6 +193,8 @@ LEVEL_FUNCTION void find_level(const gp_level_kernel_args *a, int item, gp_prefi
         }
         level = level_of(&h, a->args.method);
     }
+    gp_level_adjustment adjustment = a->args.adjustment;
+    level = GP_MIN(GP_MAX(level * adjustment.factor, adjustment.least), adjustment.most);
     if (writes)
         *(double *)out = level;
     if (writes && a->findings)
