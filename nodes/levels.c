@@ -82,6 +82,48 @@ const gp_value *gp_lower_nan_outside(gp_builder *builder, const gp_value *in,
     return emit_confined(builder, in, mask, gp_image_like(&in->image, GP_F32), gp_float_bits(NAN));
 }
 
+static const gp_value *count_digits(gp_builder *builder, const gp_value *in, gp_per per,
+                                    const gp_value *searches, gp_digits_args args) {
+    int32_t histograms = searches ? 2 * args.percentiles.count : 1;
+    args.reduces = pooled_axes(&in->image, per);
+    return gp_emit(builder,
+                   &(gp_step_spec){
+                       .op = &gp_op_count_digits,
+                       .out = gp_row_for_each(&in->image, per, GP_U64, histograms << args.bits),
+                       .in = {{.value = in}, {.value = searches}},
+                       .inputs = searches ? 2 : 1,
+                       .args = &args,
+                       .args_bytes = sizeof args,
+                       .reduce = pooled_axes(&in->image, per),
+                   });
+}
+
+const gp_value *gp_lower_tally(gp_builder *builder, const gp_value *in, gp_per per) {
+    gp_digits_args args = {.dtype = in->image.dtype, .tallies = true, .bits = 1};
+    return count_digits(builder, in, per, NULL, args);
+}
+
+const gp_value *gp_lower_searches(gp_builder *builder, const gp_value *in, gp_dtype dtype,
+                                  gp_per per, const gp_percentiles *percentiles) {
+    gp_digits_args args = {
+        .dtype = dtype, .shift = 8 * (int32_t)gp_dtype_bytes(dtype), .percentiles = *percentiles};
+    const gp_value *searches = NULL;
+    do {
+        args.bits = GP_MIN(args.shift, GP_DIGIT_BITS);
+        args.shift -= args.bits;
+        gp_step_spec step = {
+            .op = &gp_op_pick_digits,
+            .out = gp_row_for_each(&in->image, per, GP_U64, gp_searches_words(percentiles->count)),
+            .in = {{.value = count_digits(builder, in, per, searches, args)}, {.value = searches}},
+            .inputs = searches ? 2 : 1,
+            .args = &args,
+            .args_bytes = sizeof args,
+        };
+        searches = gp_emit(builder, &step);
+    } while (searches && args.shift > 0);
+    return searches;
+}
+
 /* A histogram, with bins across `range` if that is given, and what `args` reads off it. */
 static const gp_value *read_histogram(gp_builder *builder, const gp_value *in, gp_per per,
                                       const gp_value *range, gp_level_args args) {

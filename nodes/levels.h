@@ -5,6 +5,7 @@
 #define GP_NODES_LEVELS_H
 
 #include "kernels/measure/levels/confine.h"
+#include "kernels/measure/levels/digits.h"
 #include "kernels/measure/levels/level.h"
 #include "kernels/measure/levels/summary.h"
 #include "nodes/common.h"
@@ -29,6 +30,14 @@ const gp_value *gp_lower_zero_outside(gp_builder *builder, const gp_value *in,
 
 /* `in` as floats where `mask` is not zero, and elsewhere NaN, which every statistic skips. */
 const gp_value *gp_lower_nan_outside(gp_builder *builder, const gp_value *in, const gp_value *mask);
+
+/* Two GP_U64: how many samples are zero, and how many are neither zero nor NaN. */
+const gp_value *gp_lower_tally(gp_builder *builder, const gp_value *in, gp_per per);
+
+/* The finished gp_searches for these percentiles. The samples are of the type `dtype`, which is
+ * that of an image, though `in` may hold them as floats. */
+const gp_value *gp_lower_searches(gp_builder *builder, const gp_value *in, gp_dtype dtype,
+                                  gp_per per, const gp_percentiles *percentiles);
 
 /* An automatic threshold, which the run's report lists, from the samples in `mask` if there is
  * one. `in` is not labels, here or below. */

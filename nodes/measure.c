@@ -72,10 +72,6 @@ static bool check_size(gp_builder *builder, const measure_params *p, gp_shape sh
     return false;
 }
 
-static double unit_size(gp_calibration calibration, bool per_volume) {
-    return calibration.x_um * calibration.y_um * (per_volume ? calibration.z_um : 1);
-}
-
 static const gp_value *centres_of(gp_builder *builder, const gp_value *labels) {
     gp_each_object_args args = {.kind = GP_EACH_OBJECT_CENTRES,
                                 .per_volume = labels && labels->image.per == GP_PER_VOLUME};
@@ -154,9 +150,11 @@ static const gp_value *measure_lower(gp_builder *builder, const void *raw) {
         .gathered = {.per_volume = step.per_volume,
                      .shape = p->shape,
                      .layout = {p->shape ? GP_SHAPE_SUMS : GP_PLAIN_SUMS, GP_PLAIN_MAXIMA}},
-        .unit_size = unit_size(step.out.calibration, step.per_volume),
+        .unit_size = gp_unit_size(step.out.calibration, step.per_volume),
         .counts = p->count.id != NULL,
     };
+    gp_error error;
+    gp_statistics_parse((gp_texts){0}, GP_MOMENT_STATISTICS, &rows.statistics, &error);
     gp_shape plane = {.size = {1, 1, 1, step.out.shape.y, step.out.shape.x}};
     step.in[0].value = gp_lower_expand(builder, labels, plane);
     step.in[1].value = gp_lower_extents(builder, step.in[0].value);

@@ -1,7 +1,5 @@
 #include "nodes/measure_rows.h"
 
-#include "nodes/statistics.h"
-
 static bool is_count(const gp_measure_rows *rows, int image) {
     return rows->counts && image == rows->gathered.images - 1;
 }
@@ -68,7 +66,8 @@ static bool make_row(const void *args, const gp_item *items, const void *raw_row
             if (is_count(rows, image))
                 cells++->number = summary.sum;
             else
-                cells = gp_stats_cells(&summary, cells);
+                cells =
+                    gp_statistics_cells(&rows->statistics, &(gp_statistic_values){summary}, cells);
         }
     }
     if (gathered->shape)
@@ -76,49 +75,31 @@ static bool make_row(const void *args, const gp_item *items, const void *raw_row
     return true;
 }
 
-typedef struct {
-    gp_region *region;
-    gp_column *at;
-    int count;
-    bool failed;
-} column_list;
-
-/* Adds a column for each of `names`, up to a NULL. */
-static void add_columns(column_list *list, const char *prefix, const char *const *names) {
-    for (; *names && !list->failed; names++) {
-        list->at = gp_region_grow(list->region, list->at, (size_t)list->count, sizeof(gp_column));
-        const char *name = prefix ? gp_region_printf(list->region, "%s%s", prefix, *names) : NULL;
-        list->failed = !list->at || !name;
-        if (!list->failed)
-            list->at[list->count++] = (gp_column){name, GP_COLUMN_NUMBER};
-    }
-}
-
-#define NAMES(...) ((const char *const[]){__VA_ARGS__, NULL})
-
 bool gp_measure_table(const gp_measure_rows *rows, const gp_port *ids, gp_region *region,
                       gp_table_spec *table) {
     const gp_measure_args *gathered = &rows->gathered;
-    column_list list = {.region = region};
-    add_columns(&list, "",
-                gathered->per_volume
-                    ? NAMES("t", "c", "label", "area", "centroid_x", "centroid_y", "centroid_z",
-                            "min_x", "max_x", "min_y", "max_y", "min_z", "max_z")
-                    : NAMES("t", "c", "z", "label", "area", "centroid_x", "centroid_y", "min_x",
-                            "max_x", "min_y", "max_y"));
+    gp_column_list list = {.region = region};
+    gp_columns_add(&list, "",
+                   gathered->per_volume
+                       ? GP_NAMES("t", "c", "label", "area", "centroid_x", "centroid_y",
+                                  "centroid_z", "min_x", "max_x", "min_y", "max_y", "min_z",
+                                  "max_z")
+                       : GP_NAMES("t", "c", "z", "label", "area", "centroid_x", "centroid_y",
+                                  "min_x", "max_x", "min_y", "max_y"));
     if (rows->unit_size > 0)
-        add_columns(&list, "", NAMES(gathered->per_volume ? "volume_um3" : "area_um2"));
+        gp_columns_add(&list, "", GP_NAMES(gathered->per_volume ? "volume_um3" : "area_um2"));
     for (int image = 0; image < gathered->images; image++) {
         int channels = gathered->measured[image].channels;
         for (int channel = 0; channel < channels; channel++)
-            add_columns(&list,
-                        channels > 1 ? gp_region_printf(region, "%s_c%d_", ids[image].id, channel)
-                                     : gp_region_printf(region, "%s_", ids[image].id),
-                        is_count(rows, image) ? NAMES("count")
-                                              : NAMES("mean", "std", "min", "max", "sum"));
+            gp_columns_add(&list,
+                           channels > 1
+                               ? gp_region_printf(region, "%s_c%d_", ids[image].id, channel)
+                               : gp_region_printf(region, "%s_", ids[image].id),
+                           is_count(rows, image) ? GP_NAMES("count") : rows->statistics.names);
     }
     if (gathered->shape)
-        add_columns(&list, "", NAMES("major_axis", "minor_axis", "eccentricity", "perimeter"));
+        gp_columns_add(&list, "",
+                       GP_NAMES("major_axis", "minor_axis", "eccentricity", "perimeter"));
     *table = (gp_table_spec){.schema = {list.at, list.count},
                              .raw_row_bytes = gp_totals_words(gathered->layout) * sizeof(uint64_t),
                              .row = make_row};

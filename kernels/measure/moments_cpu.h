@@ -12,6 +12,25 @@ static inline int64_t gp_parts_for(const gp_cpu *cpu, int64_t items, int64_t sam
     return GP_MAX(1, GP_MIN(wanted, samples >> 15));
 }
 
+/* Visits one of `parts` equal shares of the samples in an item's planes, in spans that are well
+ * within a 32-bit count. Stops early if the run is cancelled. */
+GP_INLINE void gp_each_span(const gp_view *in, int item, int64_t part, int64_t parts,
+                            const gp_cpu *cpu,
+                            void (*visit)(void *context, const void *samples, int64_t count),
+                            void *context) {
+    enum { MOST_AT_ONCE = 1 << 24 };
+    int64_t samples = (int64_t)in->width * in->height, planes = 0;
+    while (planes < in->span && gp_view_entry(in, item, (int)planes) >= 0)
+        planes++;
+    int64_t all = planes * samples, end = all * (part + 1) / parts;
+    for (int64_t at = all * part / parts, count; at < end && !gp_cpu_cancelled(cpu); at += count) {
+        int64_t first = at % samples;
+        count = GP_MIN(GP_MIN(end - at, samples - first), MOST_AT_ONCE);
+        const char *plane = gp_view_reached(in, item, (int)(at / samples));
+        visit(context, plane + first * gp_dtype_bytes(in->dtype), count);
+    }
+}
+
 /* Adds one thread's totals to those that all threads share. */
 static inline void gp_totals_merge(uint64_t *sums, const uint64_t *own_sums, int sum_count,
                                    uint32_t *maxima, const uint32_t *own_maxima, int maxima_count) {

@@ -59,13 +59,6 @@ static void check_intensity(const test_image *labels, const test_image *image, g
         test_assert_moments(&table, row, "b_", image, 0, regions[row]);
 }
 
-static const char *header_of(const test_table *table) {
-    const char *header = table->columns[0];
-    for (int i = 1; i < table->column_count; i++)
-        header = test_printf("%s,%s", header, table->columns[i]);
-    return header;
-}
-
 START_TEST(every_object_has_its_row) {
     test_pattern pattern = (test_pattern)(_i / 2);
     bool dust = pattern == TEST_LABELS_DUST || pattern == TEST_LABELS_WILD_DUST;
@@ -92,7 +85,7 @@ START_TEST(one_pixel_and_no_objects) {
     memset(labels.data, 0, 3 * sizeof(uint32_t));
     test_table table = test_eval_table("out: {op: measure, in: a}", &labels, 1);
     ck_assert_int_eq(table.row_count, 0);
-    ck_assert_str_eq(header_of(&table),
+    ck_assert_str_eq(test_header(&table),
                      "t,c,z,label,area,centroid_x,centroid_y,min_x,max_x,min_y,max_y");
     test_set(&labels, 1, UINT32_MAX);
     check_intensity(&labels, &labels, labels.image.shape);

@@ -118,3 +118,50 @@ void test_assert_moments(const test_table *table, int row, const char *prefix,
     for (int i = 0; i < TEST_COUNT(names); i++)
         test_assert_cell(table, row, test_printf("%s%s", prefix, names[i]), wanted[i]);
 }
+
+const char test_percentile_names[] = "median, p0, p2_5, p75, p99_9, p100";
+
+static int compare_numbers(const void *a, const void *b) {
+    double first = *(const double *)a, second = *(const double *)b;
+    return (first > second) - (first < second);
+}
+
+void test_assert_percentiles(const test_table *table, int row, const char *prefix,
+                             const test_image *image, int channel, test_region region) {
+    static const char *const names[] = {"median", "p0", "p2_5", "p75", "p99_9", "p100"};
+    static const double percents[] = {50, 0, 2.5, 75, 99.9, 100};
+    double *sorted = test_alloc(((size_t)region.area + 1) * sizeof *sorted);
+    int count = 0;
+    for (int i = 0; i < region.area; i++) {
+        test_pixel pixel = region.pixels[i];
+        pixel.c += channel;
+        sorted[count] = test_sample_at(image, pixel);
+        count += !isnan(sorted[count]);
+    }
+    qsort(sorted, (size_t)count, sizeof *sorted, compare_numbers);
+    for (int i = 0; i < TEST_COUNT(names); i++) {
+        double want = NAN;
+        if (count) {
+            double position = (count - 1) * (percents[i] / 100), weight = fmod(position, 1);
+            long double lower = sorted[(int)position], upper = sorted[(int)ceil(position)];
+            want = (double)(weight > 0 ? lower * (1 - weight) + upper * weight : lower);
+        }
+        test_assert_cell(table, row, test_printf("%s%s", prefix, names[i]), want);
+    }
+}
+
+test_region test_region_inside(test_region region, const test_image *mask) {
+    test_pixel *pixels = test_alloc((size_t)region.area * sizeof *pixels);
+    int area = 0;
+    for (int i = 0; i < region.area; i++)
+        if (test_sample_at(mask, region.pixels[i]) != 0)
+            pixels[area++] = region.pixels[i];
+    return (test_region){pixels, area};
+}
+
+const char *test_header(const test_table *table) {
+    const char *header = table->columns[0];
+    for (int i = 1; i < table->column_count; i++)
+        header = test_printf("%s,%s", header, table->columns[i]);
+    return header;
+}

@@ -40,4 +40,17 @@ void test_assert_cell(const test_table *table, int row, const char *column, doub
 void test_assert_moments(const test_table *table, int row, const char *prefix,
                          const test_image *image, int channel, test_region region);
 
+/* Statistics for the function below: `median, p0, p2_5, p75, p99_9, p100`. */
+extern const char test_percentile_names[];
+
+/* Those columns after `prefix`, for the samples at these pixels. */
+void test_assert_percentiles(const test_table *table, int row, const char *prefix,
+                             const test_image *image, int channel, test_region region);
+
+/* The pixels of a region at which `mask` is not zero. */
+test_region test_region_inside(test_region region, const test_image *mask);
+
+/* The names of the columns, parted by commas. */
+const char *test_header(const test_table *table);
+
 #endif

@@ -2,7 +2,7 @@
 #include "kernels/measure/levels/histogram.h"
 #include "kernels/measure/moments_cpu.h"
 
-enum { FLOAT_CHUNK = 1024, MOST_AT_ONCE = 1 << 24 /* well within a thread's 32-bit counts */ };
+enum { FLOAT_CHUNK = 1024 };
 
 typedef struct {
     gp_histogram_kernel_args a;
@@ -57,8 +57,17 @@ GP_INLINE void count_span(const histogram_job *job, const void *samples, int64_t
             __atomic_fetch_add(&out[bin], used[bin], __ATOMIC_RELAXED);
 }
 
-static void add_span(const histogram_job *job, int item, const void *samples, int64_t count,
-                     uint32_t *counts) {
+typedef struct {
+    const histogram_job *job;
+    int item;
+    uint32_t *counts;
+} histogram_part;
+
+static void add_span(void *context, const void *samples, int64_t count) {
+    const histogram_part *part = context;
+    const histogram_job *job = part->job;
+    int item = part->item;
+    uint32_t *counts = part->counts;
     gp_bins bins = gp_bins_of(job->a.args, &job->a.range, item);
     uint64_t *out = gp_view_row(&job->a.out, item, 0);
     if (!job->a.range.data && job->a.in.dtype == GP_U16) {
@@ -77,19 +86,8 @@ static void add_span(const histogram_job *job, int item, const void *samples, in
 
 static void add_part(void *context, int64_t index, void *scratch) {
     const histogram_job *job = context;
-    const gp_view *in = &job->a.in;
-    int item = (int)(index / job->parts);
-    int64_t part = index % job->parts, planes = 0;
-    while (planes < in->span && gp_view_entry(in, item, (int)planes) >= 0)
-        planes++;
-    int64_t all = planes * job->samples, end = all * (part + 1) / job->parts;
-    for (int64_t at = all * part / job->parts, count; at < end && !gp_cpu_cancelled(job->cpu);
-         at += count) {
-        int64_t first = at % job->samples;
-        count = GP_MIN(GP_MIN(end - at, job->samples - first), MOST_AT_ONCE);
-        const char *plane = gp_view_plane(in, gp_view_entry(in, item, (int)(at / job->samples)));
-        add_span(job, item, plane + first * gp_dtype_bytes(in->dtype), count, scratch);
-    }
+    histogram_part part = {job, (int)(index / job->parts), scratch};
+    gp_each_span(&job->a.in, part.item, index % job->parts, job->parts, job->cpu, add_span, &part);
 }
 
 void GP_ISA(gp_histogram_whole)(const gp_call *call, gp_cpu *cpu) {

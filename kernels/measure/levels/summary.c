@@ -1,14 +1,14 @@
 #include "kernels/measure/levels/summary.h"
 
-static void dispatch_for_items(const gp_call *call, gp_gpu *gpu, const char *kernel) {
-    gp_summary_kernel_args args = gp_summary_kernel_args_of(call);
+static void dispatch_for_items(const gp_call *call, gp_gpu *gpu, const char *kernel,
+                               const void *args) {
     gp_dispatch dispatch = {
         .module = "summary",
         .kernel = kernel,
         .grid = {(unsigned)GP_CEIL_DIV(call->items.capacity, GP_SUMMARY_THREADS)},
         .block = {GP_SUMMARY_THREADS},
     };
-    gp_gpu_dispatch(gpu, &dispatch, &args);
+    gp_gpu_dispatch(gpu, &dispatch, args);
 }
 
 static size_t totals_bytes(const gp_call *call, gp_backend_kind backend) {
@@ -38,15 +38,27 @@ static void summary_cuda(const gp_call *call, gp_gpu *gpu) {
         dispatch.kernel = "summary_sums_f32";
         gp_gpu_dispatch(gpu, &dispatch, &args);
     }
-    dispatch_for_items(call, gpu, "summary_finish");
+    dispatch_for_items(call, gpu, "summary_finish", &args);
 }
 
 static void pool_cuda(const gp_call *call, gp_gpu *gpu) {
-    dispatch_for_items(call, gpu, "summary_pool");
+    gp_summary_kernel_args args = gp_summary_kernel_args_of(call);
+    dispatch_for_items(call, gpu, "summary_pool", &args);
+}
+
+gp_tabulate_kernel_args gp_tabulate_kernel_args_of(const gp_call *call) {
+    gp_tabulate_kernel_args args = {
+        .inputs = call->inputs, .row_words = 1, .portion = call->out.data, .items = call->items};
+    for (int i = 0; i < call->inputs; i++) {
+        args.in[i] = call->in[i];
+        args.row_words += call->in[i].width;
+    }
+    return args;
 }
 
 static void tabulate_cuda(const gp_call *call, gp_gpu *gpu) {
-    dispatch_for_items(call, gpu, "summary_tabulate");
+    gp_tabulate_kernel_args args = gp_tabulate_kernel_args_of(call);
+    dispatch_for_items(call, gpu, "summary_tabulate", &args);
 }
 
 const gp_op gp_op_summary = {

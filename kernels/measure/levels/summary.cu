@@ -72,9 +72,9 @@ GP_KERNEL(summary_pool, gp_summary_kernel_args, GP_SUMMARY_THREADS) {
         gp_summary_pool_item(&a, own_item());
 }
 
-GP_KERNEL(summary_tabulate, gp_summary_kernel_args, GP_SUMMARY_THREADS) {
+GP_KERNEL(summary_tabulate, gp_tabulate_kernel_args, GP_SUMMARY_THREADS) {
     if (own_item() == 0)
-        *(gp_portion *)a.out.data = {(uint64_t)*a.items.count, 0};
+        *a.portion = {(uint64_t)*a.items.count, 0};
     if (own_item() < *a.items.count)
         gp_tabulate_item(&a, own_item());
 }

@@ -1,5 +1,5 @@
 /* The gp_stats of each plane, as a GP_F64 plane of one row; a reduction that pools those; and a
- * table with one raw_row for each such row. */
+ * table with one raw row for each item of such rows. */
 #ifndef GP_KERNELS_SUMMARY_H
 #define GP_KERNELS_SUMMARY_H
 
@@ -60,13 +60,24 @@ GP_INLINE void gp_summary_pool_item(const gp_summary_kernel_args *a, int item) {
     *out = pooled;
 }
 
-/* A raw_row is the item's number, then the 64-bit samples of its row. They always fit in one
- * portion. */
-GP_INLINE void gp_tabulate_item(const gp_summary_kernel_args *a, int item) {
-    gp_portion *portion = (gp_portion *)a->out.data;
-    uint64_t *raw_row = (uint64_t *)(portion + 1) + (int64_t)item * (1 + a->in.width);
-    raw_row[0] = (uint64_t)item;
-    memcpy(raw_row + 1, gp_view_row(&a->in, item, 0), (size_t)a->in.width * sizeof *raw_row);
+enum { GP_MOST_TABULATED = 3 };
+
+typedef struct {
+    gp_view in[GP_MOST_TABULATED];
+    int32_t inputs, row_words;
+    gp_portion *portion;
+    gp_items items;
+} gp_tabulate_kernel_args;
+
+gp_tabulate_kernel_args gp_tabulate_kernel_args_of(const gp_call *call);
+
+/* A raw row is the item's number, then the 64-bit samples of its row in each input. The raw rows
+ * always fit in one portion. */
+GP_INLINE void gp_tabulate_item(const gp_tabulate_kernel_args *a, int item) {
+    uint64_t *words = (uint64_t *)(a->portion + 1) + (int64_t)item * a->row_words;
+    *words++ = (uint64_t)item;
+    for (int i = 0; i < a->inputs; words += a->in[i++].width)
+        memcpy(words, gp_view_row(&a->in[i], item, 0), (size_t)a->in[i].width * sizeof *words);
 }
 
 GP_ISA_DECLARE(gp_whole_fn, gp_summary_whole);

@@ -53,8 +53,8 @@ void GP_ISA(gp_summary_pool_whole)(const gp_call *call, gp_cpu *cpu) {
 
 void GP_ISA(gp_tabulate_whole)(const gp_call *call, gp_cpu *cpu) {
     (void)cpu;
-    gp_summary_kernel_args a = gp_summary_kernel_args_of(call);
-    *(gp_portion *)call->out.data = (gp_portion){.rows = (uint64_t)*call->items.count};
+    gp_tabulate_kernel_args a = gp_tabulate_kernel_args_of(call);
+    *a.portion = (gp_portion){.rows = (uint64_t)*call->items.count};
     for (int item = 0; item < *call->items.count; item++)
         gp_tabulate_item(&a, item);
 }
