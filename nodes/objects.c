@@ -37,3 +37,46 @@ const gp_value *gp_lower_each_object(gp_builder *builder, const gp_value *labels
                        .per_volume = args.per_volume,
                    });
 }
+
+int64_t gp_item_samples(gp_shape shape, bool per_volume) {
+    return (int64_t)shape.y * shape.x * (per_volume ? shape.z : 1);
+}
+
+bool gp_check_measurable(gp_builder *builder, const char *param, const char *id, gp_shape shape,
+                         bool per_volume) {
+    double samples = (double)shape.y * shape.x * (per_volume ? shape.z : 1);
+    double side = GP_MAX(GP_MAX(shape.y, shape.x), per_volume ? shape.z : 1);
+    if (samples <= GP_MOST_SAMPLES && samples * side <= 0x1p64)
+        return true;
+    return gp_reject(builder, param, "'%s' (%s) is too large to measure; select a part of it", id,
+                     gp_shape_phrase(shape).text);
+}
+
+gp_step_spec gp_measure_step(gp_builder *builder, const gp_value *labels, const gp_image *joint,
+                             bool per_volume) {
+    gp_step_spec step = {
+        .op = &gp_op_measure, .out = *joint, .inputs = GP_FIRST_MEASURED, .per_volume = per_volume};
+    step.out.rgb = false;
+    step.out.shape.z = per_volume ? 1 : joint->shape.z;
+    step.in[0].value = gp_measure_input(builder, &step, labels);
+    step.in[1].value = gp_lower_extents(builder, step.in[0].value);
+    return step;
+}
+
+const gp_value *gp_measure_input(gp_builder *builder, const gp_step_spec *step,
+                                 const gp_value *value) {
+    gp_shape plane = {.size = {1, 1, 1, step->out.shape.y, step->out.shape.x}};
+    return gp_lower_expand(builder, value, plane);
+}
+
+/* A portion has room for an object in every 256 pixels, which few images exceed, up to a size that
+ * is cheap to pin and to fetch. */
+void gp_measure_portions(gp_shape shape, int64_t most_objects, gp_measure_args *args,
+                         gp_table_spec *table) {
+    enum { PIXELS_PER_OBJECT = 256, MOST_ITEM_BYTES = 16 << 20 };
+    table->raw_row_bytes = gp_totals_words(args->layout) * sizeof(uint64_t);
+    int64_t usual =
+        GP_MIN(gp_item_samples(shape, args->per_volume) / PIXELS_PER_OBJECT, most_objects);
+    int64_t objects = GP_MIN(usual, MOST_ITEM_BYTES / (int64_t)table->raw_row_bytes);
+    table->rows_per_item = args->usual_objects = (int32_t)GP_MAX(objects, GP_LEAST_PLACES);
+}

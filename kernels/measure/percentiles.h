@@ -12,6 +12,10 @@ typedef struct {
     double shares[GP_MOST_PERCENTILES]; /* from 0 to 1 */
 } gp_percentiles;
 
+GP_INLINE bool gp_word_is_nan(uint32_t word, gp_dtype dtype) {
+    return dtype == GP_F32 && (word & 0x7FFFFFFF) > GP_INFINITE_BITS;
+}
+
 /* A sample's rank is the number of samples before it in sorted order. */
 typedef struct {
     uint64_t lower, upper; /* the ranks of the two neighbours, which may be one sample */

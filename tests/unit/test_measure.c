@@ -222,6 +222,157 @@ START_TEST(objects_are_counted_at_their_centroids) {
 }
 END_TEST
 
+static void check_percentiles(const test_image *labels, const test_image *image) {
+    const char *node = test_printf(
+        "out: {op: measure, in: a, intensity: [b], statistics: [sum, %s, std, max, min, mean]}",
+        test_percentile_names);
+    test_table table = test_eval_table(node, (test_image[]){*labels, *image}, 2);
+    const test_region *regions = check_rows(&table, labels, labels->image.shape);
+    int channels = image->image.shape.c;
+    for (int row = 0; row < table.row_count; row++)
+        for (int c = 0; c < channels; c++) {
+            const char *prefix = channels > 1 ? test_printf("b_c%d_", c) : "b_";
+            test_assert_moments(&table, row, prefix, image, c, regions[row]);
+            test_assert_percentiles(&table, row, prefix, image, c, regions[row]);
+        }
+}
+
+START_TEST(percentiles_are_exact) {
+    test_pattern pattern = (test_pattern)(_i / 2);
+    bool dust = pattern == TEST_LABELS_DUST || pattern == TEST_LABELS_WILD_DUST;
+    gp_shape shape = dust ? TEST_SHAPE(2, 2, 1, 18, 13) : TEST_SHAPE(1, 2, 1, 21, 135);
+    test_image labels = test_labels(shape, (gp_per)(_i % 2), pattern);
+    shape.c = 2;
+    test_image image = test_image_noise(shape, dtypes[_i % 3]);
+    check_percentiles(&labels, &image);
+}
+END_TEST
+
+START_TEST(percentiles_of_large_objects_and_odd_floats) {
+    gp_shape shape = TEST_SHAPE(1, 1, 1, 280, 250);
+    test_image labels = test_labels(shape, GP_PER_PLANE, TEST_LABELS_NOISE);
+    test_image image = test_image_noise(shape, GP_F32);
+    for (int i = 0; i < 280 * 250; i++) {
+        double noise = test_get(&image, i);
+        double by_label[] = {0,
+                             i % 3 ? noise : NAN,
+                             NAN,
+                             1e9 + noise,
+                             i % 2 ? noise * 1e-42 : INFINITY,
+                             i % 50 ? floor(noise / 300) : -INFINITY};
+        test_set(&image, i, by_label[(int)test_get(&labels, i)]);
+    }
+    check_percentiles(&labels, &image);
+    image = test_labels(shape, GP_PER_PLANE, TEST_LABELS_NOISE);
+    for (int i = 0; i < 280 * 250; i++)
+        test_set(&image, i, i % 3 ? test_random() : i % 2 * (double)UINT32_MAX);
+    check_percentiles(&labels, &image);
+}
+END_TEST
+
+static double parent_of(const test_image *parents, int channel, test_region region) {
+    test_pixel centre = {region.pixels->t, channel, (int)rint(centroid(region, 2)),
+                         (int)rint(centroid(region, 1)), (int)rint(centroid(region, 0))};
+    return test_sample_at(parents, centre);
+}
+
+START_TEST(parents_lie_at_the_centroids) {
+    gp_shape shape = _i < 4 ? TEST_SHAPE(2, 4, 1, 30, 50) : TEST_SHAPE(2, 2, 1, 17, 15);
+    test_image in[] = {
+        test_labels(shape, (gp_per)(_i % 2), _i < 4 ? TEST_LABELS_SCATTERED : TEST_LABELS_DUST),
+        test_labels(TEST_SHAPE(1, _i / 2 == 1 ? 1 : shape.z, 2, shape.y, shape.x),
+                    _i / 2 == 1 ? GP_PER_PLANE : GP_PER_VOLUME, TEST_LABELS_WILD_DUST)};
+    test_table table = test_eval_table("out: {op: measure, in: a, parent: b}", in, 2);
+    const test_region *regions = check_rows(&table, &in[0], shape);
+    for (int row = 0; row < table.row_count; row++) {
+        test_assert_cell(&table, row, "b_c0_label", parent_of(&in[1], 0, regions[row]));
+        test_assert_cell(&table, row, "b_c1_label", parent_of(&in[1], 1, regions[row]));
+    }
+}
+END_TEST
+
+static bool has_neighbour(const test_image *labels, test_pixel pixel, int dy, int dx) {
+    test_pixel at = {pixel.t, pixel.c, pixel.z, pixel.y + dy, pixel.x + dx};
+    return test_sample_at(labels, at) == pixel.label;
+}
+
+/* Each pair is met from both its pixels. */
+static double length_of(const test_image *labels, test_region region) {
+    double twice = 0;
+    for (const test_pixel *at = region.pixels; at < region.pixels + region.area; at++)
+        for (int k = 0; k < 9; k++) {
+            int dy = k / 3 - 1, dx = k % 3 - 1;
+            bool bridged = dy && dx &&
+                           (has_neighbour(labels, *at, dy, 0) || has_neighbour(labels, *at, 0, dx));
+            twice += has_neighbour(labels, *at, dy, dx) && !bridged ? hypot(dy, dx) : 0;
+        }
+    return twice / 2;
+}
+
+START_TEST(lengths_follow_their_definition) {
+    const gp_shape shapes[] = {TEST_SHAPE(1, 2, 1, 45, 141), TEST_SHAPE(1, 1, 1, 33, 32),
+                               TEST_SHAPE(1, 1, 1, 40, 2), TEST_SHAPE(1, 1, 1, 260, 256)};
+    test_image labels = test_labels(shapes[_i], GP_PER_PLANE, TEST_LABELS_NOISE);
+    test_table table = test_eval_table("out: {op: measure, in: a, length: true}", &labels, 1);
+    const test_region *regions = check_rows(&table, &labels, shapes[_i]);
+    for (int row = 0; row < table.row_count; row++)
+        test_assert_cell(&table, row, "length", length_of(&labels, regions[row]));
+}
+END_TEST
+
+START_TEST(units_follow_the_calibration) {
+    static const struct {
+        gp_per per;
+        gp_calibration calibration;
+        const char *last_columns;
+    } cases[] = {{GP_PER_PLANE,
+                  {0.5, 0.5, 2, 3},
+                  ",length,time_s,centroid_x_um,centroid_y_um,major_axis_um,minor_axis_um,"
+                  "perimeter_um,length_um"},
+                 {GP_PER_PLANE, {0.5, 0.25, 0, 0}, ",length,centroid_x_um,centroid_y_um"},
+                 {GP_PER_PLANE, {0, 0, 0, 0}, ",length"},
+                 {GP_PER_VOLUME,
+                  {0.5, 0.25, 2, 0},
+                  ",volume_um3,centroid_x_um,centroid_y_um,centroid_z_um"}};
+    test_image labels = test_labels(TEST_SHAPE(2, 2, 1, 9, 11), cases[_i].per, TEST_LABELS_NOISE);
+    gp_calibration steps = labels.image.calibration = cases[_i].calibration;
+    test_table table =
+        test_eval_table(test_printf("out: {op: measure, in: a, units: true%s}",
+                                    cases[_i].per ? "" : ", shape: true, length: true"),
+                        &labels, 1);
+    const char *header = test_header(&table);
+    ck_assert_str_eq(header + strlen(header) - strlen(cases[_i].last_columns),
+                     cases[_i].last_columns);
+    int row = table.row_count - 1;
+    for (int i = 0; i < table.column_count; i++) {
+        const char *name = table.columns[i];
+        int stem = (int)strlen(name) - 3;
+        double step = strstr(name, "_y_")   ? steps.y_um
+                      : strstr(name, "_z_") ? steps.z_um
+                                            : steps.x_um;
+        if (stem > 0 && !strcmp(name + stem, "_um"))
+            test_assert_cell(&table, row, name,
+                             step * test_cell(&table, row, test_printf("%.*s", stem, name)));
+    }
+    if (steps.frame_s)
+        test_assert_cell(&table, row, "time_s", 3);
+}
+END_TEST
+
+START_TEST(oblong_pixels_get_a_warning) {
+    test_image image = test_image_noise(TEST_SHAPE(1, 1, 1, 4, 4), GP_U8);
+    image.image.calibration = (gp_calibration){.x_um = 0.5, .y_um = _i ? 0.25 : 0.5};
+    test_write("a.tif", &image);
+    ck_assert_int_eq(
+        test_run(
+            "nodes:\n  a: {op: load, path: a.tif, kind: labels}\n"
+            "  rows: {op: measure, in: a, shape: true}\n  out: {op: save, in: rows, path: a.csv}\n",
+            ""),
+        0);
+    ck_assert_int_eq(strstr(test_messages(), "as if pixels were square") != NULL, _i);
+}
+END_TEST
+
 START_TEST(unfit_inputs_are_refused) {
     gp_shape shape = TEST_SHAPE(1, 2, 1, 4, 4);
     test_image in[] = {test_labels(shape, GP_PER_VOLUME, TEST_LABELS_NOISE),
@@ -231,6 +382,12 @@ START_TEST(unfit_inputs_are_refused) {
         {"out: {op: measure, in: b}", "`label`"},
         {"out: {op: measure, in: a, count: b}", "`label`"},
         {"out: {op: measure, in: a, shape: true}", "per volume"},
+        {"out: {op: measure, in: a, length: true}", "per volume"},
+        {"out: {op: measure, in: a, parent: b}", "`label`"},
+        {"out: {op: measure, in: a, statistics: [median]}", "`intensity: [raw]`"},
+        {"out: {op: measure, in: a, intensity: [b], statistics: [area]}", "'area'"},
+        {"out: {op: measure, in: a, count: a, parent: a, intensity: [b,b,b,b,b,b,b,b,b,b,b,b,b]}",
+         "the most is 12"},
         {"out: {op: measure, in: a, intensity: [c]}", "do not broadcast"},
         {"out: {op: measure, in: a, intensity: [b, b]}", "twice"},
         {"out: {op: measure, in: a, intensity: [b,b,b,b,b,b,b,b,b,b,b,b,b,b]}", "the most is 13"},
@@ -249,12 +406,21 @@ START_TEST(all_columns_go_together) {
                        test_image_noise(shape, GP_U8), test_image_noise(shape, GP_U16),
                        test_image_noise(shape, GP_F32)};
     test_table table = test_eval_table(
-        "out: {op: measure, in: a, intensity: [a, b, c, d], count: a, shape: true}", in, 4);
+        test_printf(
+            "out: {op: measure, in: a, intensity: [a, b, c, d], count: a, parent: a, shape: true, "
+            "length: true, statistics: [mean, std, min, max, sum, %s]}",
+            test_percentile_names),
+        in, 4);
     const test_region *regions = check_rows(&table, &in[0], shape);
     for (int row = 0; row < table.row_count; row++) {
         test_assert_cell(&table, row, "perimeter", perimeter(&in[0], regions[row]));
-        for (int i = 0; i < TEST_COUNT(in); i++)
-            test_assert_moments(&table, row, test_printf("%c_", 'a' + i), &in[i], 0, regions[row]);
+        test_assert_cell(&table, row, "length", length_of(&in[0], regions[row]));
+        test_assert_cell(&table, row, "a_label", parent_of(&in[0], 0, regions[row]));
+        for (int i = 0; i < TEST_COUNT(in); i++) {
+            const char *prefix = test_printf("%c_", 'a' + i);
+            test_assert_moments(&table, row, prefix, &in[i], 0, regions[row]);
+            test_assert_percentiles(&table, row, prefix, &in[i], 0, regions[row]);
+        }
     }
 }
 END_TEST
@@ -271,5 +437,11 @@ TEST_SUITE(measure, TEST_KERNELS) {
     tcase_add_loop_test(tests, channels_become_columns, 0, 2);
     tcase_add_loop_test(tests, shapes_follow_their_definitions, 0, 6);
     tcase_add_loop_test(tests, objects_are_counted_at_their_centroids, 0, 7);
+    tcase_add_loop_test(tests, percentiles_are_exact, 0, 2 * TEST_LABEL_PATTERNS);
+    tcase_add_test(tests, percentiles_of_large_objects_and_odd_floats);
+    tcase_add_loop_test(tests, parents_lie_at_the_centroids, 0, 6);
+    tcase_add_loop_test(tests, lengths_follow_their_definition, 0, 4);
+    tcase_add_loop_test(tests, units_follow_the_calibration, 0, 4);
+    tcase_add_loop_test(tests, oblong_pixels_get_a_warning, 0, 2);
     tcase_add_test(tests, unfit_inputs_are_refused);
 }

@@ -72,7 +72,7 @@ GP_INLINE uint32_t gp_higher_digits(const gp_digits_args *args) {
 
 /* `stored` is the type of in[0], and `whole` says that `args.dtype` is an integer type. */
 GP_INLINE uint32_t gp_counted_ordinal(uint32_t word, gp_dtype stored, bool whole, bool tallies) {
-    uint32_t skipped = 0 - (uint32_t)(stored == GP_F32 && (word & 0x7FFFFFFF) > GP_INFINITE_BITS);
+    uint32_t skipped = 0 - (uint32_t)gp_word_is_nan(word, stored);
     if (tallies)
         return (uint32_t)!gp_word_is_zero(word, stored) | skipped;
     if (stored == GP_F32 && whole)

@@ -15,7 +15,7 @@ typedef struct {
     gp_each_object_kind kind;
     bool per_volume;
     bool drop_border;
-    bool keeps_numbers; /* the filter leaves the objects that pass their own labels */
+    bool keeps_numbers;             /* the filter leaves the objects that pass their own labels */
     uint64_t least_area, most_area; /* the least is at least 1 */
 } gp_each_object_args;
 
@@ -54,22 +54,10 @@ GP_INLINE uint32_t gp_kept_label(const gp_each_object_kernel_args *a, const uint
     return a->args.keeps_numbers ? maxima[GP_OWN_LABEL] : nth;
 }
 
-/* Half goes to even. */
-GP_INLINE int gp_rounded_mean(uint64_t sum, uint64_t count) {
-    uint64_t whole = sum / count;
-    return (int)(whole + (2 * (sum % count) + whole % 2 > count));
-}
-
 /* The output sample at the centroid of an object; NULL for a gap. */
 GP_INLINE uint32_t *gp_object_centre(const gp_each_object_kernel_args *a, int item,
                                      uint32_t place) {
-    const uint64_t *sums = gp_object_sums(gp_item_totals(a, item), place);
-    uint64_t area = sums[GP_AREA];
-    if (!area)
-        return NULL;
-    return (uint32_t *)gp_item_row(&a->out, item, 0, gp_rounded_mean(sums[GP_SUM_Z], area),
-                                   gp_rounded_mean(sums[GP_SUM_Y], area)) +
-           gp_rounded_mean(sums[GP_SUM_X], area);
+    return gp_at_centroid(&a->out, item, 0, gp_object_sums(gp_item_totals(a, item), place));
 }
 
 gp_each_object_kernel_args gp_each_object_kernel_args_of(const gp_call *call);

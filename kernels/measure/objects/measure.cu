@@ -1,5 +1,5 @@
 #include "kernels/measure/objects/index.cuh"
-#include "kernels/measure/objects/measure.h"
+#include "kernels/measure/objects/sweeps.cuh"
 
 GP_KERNEL(measure_extents, gp_extents_kernel_args, GP_INDEX_THREADS) {
     constexpr int AHEAD = 8;
@@ -141,6 +141,38 @@ struct shape_gatherer : gp_totals_writer {
     }
 };
 
+/* Each link is counted at its upper pixel, or within a row at its left one. */
+struct link_gatherer : gp_totals_writer {
+    using gp_totals_writer::gp_totals_writer;
+    const gp_measure_kernel_args *a;
+    uint32_t label = 0, sides = 0, corners = 0;
+
+    __device__ __forceinline__ void begin(uint32_t object) {
+        label = object;
+        sides = corners = 0;
+    }
+
+    __device__ __forceinline__ void add(int row, unsigned columns, samples) {
+        uint64_t same =
+            neighbourhood(a->index.labels, tile.item, tile.x + tile.column, tile.y + row, label);
+        uint32_t own = columns << 2, here = same >> 16 & 0xFF, below = same >> 24 & 0xFF;
+        uint32_t only_below = below & ~here;
+        sides += __popc(own & here >> 1) + __popc(own & below);
+        corners += __popc(own & ~below & only_below >> 1) + __popc(own & ~below & only_below << 1);
+    }
+
+    __device__ __forceinline__ void join(int step, bool joined) {
+        gp_add_lane(sides, step, joined);
+        gp_add_lane(corners, step, joined);
+    }
+
+    __device__ __forceinline__ void commit(uint32_t object) const {
+        uint64_t *links = totals_of(object).data + a->extras.links_at;
+        gp_atomic_add(&links[GP_SIDE_LINKS], sides);
+        gp_atomic_add(&links[GP_CORNER_LINKS], corners);
+    }
+};
+
 template <gp_dtype D, gp_sweep SWEEP>
 struct image_gatherer : gp_totals_writer {
     using gp_totals_writer::gp_totals_writer;
@@ -180,36 +212,28 @@ struct image_gatherer : gp_totals_writer {
 
 static_assert(GP_TILE_WIDTH * GP_BAND_ROWS <= GP_PARTIAL_SAMPLES, "a tile must fit a partial");
 
-/* Sweeps this warp's tile, if its item is in the portion. */
-template <class Gatherer, class SetUp>
-GP_DEVICE void sweep_own_tile(const gp_measure_kernel_args &a, SetUp set_up) {
-    int item = blockIdx.y;
-    uint32_t at = blockIdx.x * (GP_INDEX_THREADS / 32) + threadIdx.x / 32;
-    if (item >= *a.index.items.count || at >= gp_index_tiles(&a.index) ||
-        (a.portion->next && gp_cursor_at(item, 0) >= a.portion->next))
-        return;
-    gp_tile tile(a.index, item, at);
-    if (!tile.meets_range(a.index))
-        return;
-    Gatherer gatherer(a.index, tile, gp_totals_from(a.totals, a.index.ranges[item].start));
-    set_up(gatherer);
-    gp_sweep_tile(a.index, tile, gatherer);
-}
-
 GP_KERNEL(measure_geometry, gp_measure_kernel_args, GP_INDEX_THREADS, 4) {
-    sweep_own_tile<gp_geometry>(a, [](gp_geometry &) {});
+    gp_sweep_own_tile<gp_geometry>(a, [](gp_geometry &) {});
 }
 
 GP_KERNEL(measure_shape, gp_measure_kernel_args, GP_INDEX_THREADS) {
-    sweep_own_tile<shape_gatherer>(a, [&](shape_gatherer &gatherer) {
+    gp_sweep_own_tile<shape_gatherer>(a, [&](shape_gatherer &gatherer) {
         gatherer.labels = &a.index.labels;
         gatherer.label = 0;
     });
 }
 
+GP_KERNEL(measure_links, gp_measure_kernel_args, GP_INDEX_THREADS) {
+    gp_sweep_own_tile<link_gatherer>(a, [&](link_gatherer &gatherer) { gatherer.a = &a; });
+}
+
+GP_KERNEL(measure_parents, gp_measure_kernel_args, GP_INDEX_THREADS) {
+    gp_each_raw_row(a, [&](gp_totals object) { gp_find_parents(&a, object); });
+}
+
 template <gp_dtype D, gp_sweep SWEEP>
 GP_DEVICE void sweep_image(const gp_measure_kernel_args &a) {
-    sweep_own_tile<image_gatherer<D, SWEEP>>(a, [&](image_gatherer<D, SWEEP> &gatherer) {
+    gp_sweep_own_tile<image_gatherer<D, SWEEP>>(a, [&](image_gatherer<D, SWEEP> &gatherer) {
         gatherer.corner = gatherer.tile.template corner<const gp_type_of<D>>(a.image, blockIdx.z);
         gatherer.pitch = a.image.pitch;
         gatherer.at = gp_channel_layout(a.measured, blockIdx.z);

@@ -6,8 +6,15 @@
 #define GP_KERNELS_MEASURE_H
 
 #include "kernels/measure/objects/totals.h"
+#include "kernels/measure/percentiles.h"
 
 enum { GP_FIRST_MEASURED = 2, GP_MOST_MEASURED = GP_MAX_INPUTS - GP_FIRST_MEASURED };
+
+typedef enum {
+    GP_MEASURED_INTENSITY, /* has moments, and then the sums of ranked.h if there are percentiles */
+    GP_MEASURED_COUNT,     /* has moments */
+    GP_MEASURED_PARENT     /* labels, with one sum: the label at the centroid */
+} gp_measured_role;
 
 /* Where the moments of an image's first channel lie in an object's totals. The other channels
  * follow. */
@@ -15,7 +22,16 @@ typedef struct {
     gp_dtype dtype;
     int32_t channels;
     gp_totals_layout at;
+    int32_t channel_sums;
+    gp_measured_role role;
 } gp_measured;
+
+/* What is measured on request. Each `_at` is a place among an object's sums, or 0 if unwanted. */
+typedef struct {
+    int32_t links_at;      /* GP_LINK_SUMS */
+    int32_t list_start_at; /* one sum, for the percentiles of the intensities */
+    gp_percentiles percentiles;
+} gp_measure_extras;
 
 typedef struct {
     bool per_volume, shape;
@@ -23,6 +39,7 @@ typedef struct {
     int32_t usual_objects; /* for an item, and no more than gp_index_capacity() */
     int32_t images;
     gp_measured measured[GP_MOST_MEASURED];
+    gp_measure_extras extras;
 } gp_measure_args;
 
 typedef struct {
@@ -33,12 +50,24 @@ typedef struct {
     int64_t portion_rows;
     gp_view image; /* the one that a kernel measures */
     gp_measured measured;
+    int32_t channel; /* for kernels that take one at a time */
+    gp_measure_extras extras;
+    uint32_t *lists;  /* see ranked.h */
+    uint64_t *listed; /* how much of them the GPU has given out */
 } gp_measure_kernel_args;
 
 GP_INLINE gp_totals_layout gp_channel_layout(gp_measured measured, int channel) {
-    gp_totals_layout at = {measured.at.sums + channel * gp_moment_sums(measured.dtype),
+    gp_totals_layout at = {measured.at.sums + channel * measured.channel_sums,
                            measured.at.maxima + channel * GP_MOMENT_MAXIMA};
     return at;
+}
+
+/* Notes an object's label in each channel of the parent in `a`. */
+GP_INLINE void gp_find_parents(const gp_measure_kernel_args *a, gp_totals object) {
+    int item = (int)gp_object_maxima(object, 0)[GP_OWN_ITEM];
+    for (int channel = 0; channel < a->measured.channels && object.data[GP_AREA]; channel++)
+        object.data[gp_channel_layout(a->measured, channel).sums] =
+            *gp_at_centroid(&a->image, item, channel, object.data);
 }
 
 GP_INLINE uint64_t gp_cursor_at(int item, uint32_t label) {

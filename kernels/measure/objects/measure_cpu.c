@@ -85,10 +85,27 @@ static void add_shape(const measure_sweep *s, gp_label_run run, uint64_t *sums) 
         sums[GP_EDGES + kind] += edges[kind];
 }
 
+/* The links within a run, and down from it. Only its ends can have one across a corner. */
+static void add_links(const measure_sweep *s, gp_label_run run, uint64_t *links) {
+    const gp_view *labels = &s->share.index->labels;
+    links[GP_SIDE_LINKS] += (uint64_t)(run.end - run.start - 1);
+    if (run.y + 1 == labels->height)
+        return;
+    const uint32_t *below = gp_view_row(labels, s->share.item, run.y + 1);
+    uint32_t down = 0;
+    for (int x = run.start; x < run.end; x++)
+        down += below[x] == run.label;
+    links[GP_SIDE_LINKS] += down;
+    links[GP_CORNER_LINKS] +=
+        run.start > 0 && below[run.start - 1] == run.label && below[run.start] != run.label;
+    links[GP_CORNER_LINKS] +=
+        run.end < labels->width && below[run.end] == run.label && below[run.end - 1] != run.label;
+}
+
 GP_INLINE void add_image(const measure_sweep *s, int image, gp_label_run run, uint32_t place,
                          gp_totals own) {
     gp_measured measured = s->args->measured[image];
-    if (s->float_sums && measured.dtype != GP_F32)
+    if ((s->float_sums && measured.dtype != GP_F32) || measured.role == GP_MEASURED_PARENT)
         return;
     for (int channel = 0; channel < measured.channels; channel++) {
         gp_totals_layout at = gp_channel_layout(measured, channel);
@@ -122,6 +139,8 @@ GP_INLINE void add_run(void *context, gp_label_run run) {
         add_geometry(run, own.data, maxima);
     if (!s->float_sums && s->args->shape)
         add_shape(s, run, own.data);
+    if (!s->float_sums && s->args->extras.links_at)
+        add_links(s, run, own.data + s->args->extras.links_at);
     for (int image = 0; image < s->args->images; image++)
         add_image(s, image, run, place, own);
 }
@@ -159,6 +178,22 @@ void GP_ISA(gp_totals_gather)(const gp_index *index, int item, gp_totals totals,
         gp_cpu_for(cpu, s.share.parts, sweep_part, &s);
 }
 
+/* Adds the parents and percentiles, which need the totals of the item's range first. */
+static void follow_totals(const gp_call *call, gp_measure_kernel_args a, int item, gp_totals totals,
+                          gp_cpu *cpu) {
+    const gp_measure_args *args = call->args;
+    a.totals = totals;
+    for (int image = 0; image < args->images; image++) {
+        a.image = call->in[GP_FIRST_MEASURED + image];
+        a.measured = args->measured[image];
+        if (a.measured.role == GP_MEASURED_PARENT)
+            for (uint32_t place = 0; place < a.index.ranges[item].places; place++)
+                gp_find_parents(&a, gp_totals_from(totals, place));
+        else if (a.measured.role == GP_MEASURED_INTENSITY && a.extras.list_start_at)
+            GP_ISA(gp_find_percentiles)(&a, item, cpu);
+    }
+}
+
 void GP_ISA(gp_measure_whole)(const gp_call *call, gp_cpu *cpu) {
     gp_measure_kernel_args a = gp_measure_kernel_args_of(call);
     gp_portion portion = {0};
@@ -174,6 +209,7 @@ void GP_ISA(gp_measure_whole)(const gp_call *call, gp_cpu *cpu) {
         gp_totals totals = gp_totals_from(a.totals, portion.rows);
         const gp_view *images = &call->in[GP_FIRST_MEASURED];
         GP_ISA(gp_totals_gather)(&a.index, item, totals, call->args, images, cpu);
+        follow_totals(call, a, item, totals, cpu);
         portion.rows += range->places;
         if (!gp_label_range_is_last(range))
             portion.next = gp_cursor_at(item, range->last + 1);

@@ -88,4 +88,7 @@ void GP_ISA(gp_index_build)(const gp_index *index, int item, uint32_t from, gp_c
 void GP_ISA(gp_totals_gather)(const gp_index *index, int item, gp_totals totals,
                               const gp_measure_args *args, const gp_view *images, gp_cpu *cpu);
 
+/* Adds the percentiles of the image in `a`, whose totals are those of the item's range. */
+void GP_ISA(gp_find_percentiles)(const gp_measure_kernel_args *a, int item, gp_cpu *cpu);
+
 #endif

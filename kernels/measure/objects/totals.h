@@ -49,6 +49,26 @@ GP_INLINE gp_totals gp_totals_from(gp_totals totals, uint64_t place) {
     return totals;
 }
 
+/* Half goes to even. */
+GP_INLINE int gp_rounded_mean(uint64_t sum, uint64_t count) {
+    uint64_t whole = sum / count;
+    return (int)(whole + (2 * (sum % count) + whole % 2 > count));
+}
+
+/* The sample of a GP_U32 image at the centroid of the object with these sums; NULL for a gap. */
+GP_INLINE uint32_t *gp_at_centroid(const gp_view *view, int item, int entry, const uint64_t *sums) {
+    uint64_t area = sums[GP_AREA];
+    if (!area)
+        return NULL;
+    return (uint32_t *)gp_item_row(view, item, entry, gp_rounded_mean(sums[GP_SUM_Z], area),
+                                   gp_rounded_mean(sums[GP_SUM_Y], area)) +
+           gp_rounded_mean(sums[GP_SUM_X], area);
+}
+
+/* The sums for a length: pairs of pixels that share a side, and pairs that share only a corner and
+ * no side with a third pixel of the object. */
+enum { GP_SIDE_LINKS, GP_CORNER_LINKS, GP_LINK_SUMS };
+
 /* Perimeters follow Benkrid and Crookes, as scikit-image's do. A pixel is on its object's rim if
  * a face neighbour is not in the object. It is then a step of one of three lengths, or none, by how
  * many of its face and corner neighbours are on the rim too. */
