@@ -56,14 +56,14 @@ bool gp_input_with_mask(gp_builder *builder, gp_port in_port, gp_port mask_port,
     return *in != NULL;
 }
 
+/* Without a mask, `in` is the mask. */
 static const gp_value *emit_confined(gp_builder *builder, const gp_value *in, const gp_value *mask,
-                                     gp_image out, uint32_t outside) {
-    gp_confine_args args = {.outside = outside};
+                                     gp_image out, gp_confine_args args) {
     return gp_emit(builder, &(gp_step_spec){
                                 .op = &gp_op_confine,
                                 .out = out,
                                 .in = {{.value = in}, {.value = mask}},
-                                .inputs = 2,
+                                .inputs = mask ? 2 : 1,
                                 .args = &args,
                                 .args_bytes = sizeof args,
                                 .local = true,
@@ -72,14 +72,21 @@ static const gp_value *emit_confined(gp_builder *builder, const gp_value *in, co
 
 const gp_value *gp_lower_zero_outside(gp_builder *builder, const gp_value *in,
                                       const gp_value *mask) {
-    return in && mask ? emit_confined(builder, in, mask, in->image, 0) : in;
+    return in && mask ? emit_confined(builder, in, mask, in->image, (gp_confine_args){0}) : in;
 }
 
 const gp_value *gp_lower_nan_outside(gp_builder *builder, const gp_value *in,
                                      const gp_value *mask) {
     if (!in || !mask)
         return in;
-    return emit_confined(builder, in, mask, gp_image_like(&in->image, GP_F32), gp_float_bits(NAN));
+    return emit_confined(builder, in, mask, gp_image_like(&in->image, GP_F32),
+                         (gp_confine_args){.outside = gp_float_bits(NAN)});
+}
+
+const gp_value *gp_lower_either(gp_builder *builder, const gp_value *mask, gp_dtype dtype,
+                                uint32_t inside, uint32_t outside) {
+    return emit_confined(builder, mask, NULL, gp_image_like(&mask->image, dtype),
+                         (gp_confine_args){inside, outside});
 }
 
 static const gp_value *count_digits(gp_builder *builder, const gp_value *in, gp_per per,

@@ -31,6 +31,10 @@ const gp_value *gp_lower_zero_outside(gp_builder *builder, const gp_value *in,
 /* `in` as floats where `mask` is not zero, and elsewhere NaN, which every statistic skips. */
 const gp_value *gp_lower_nan_outside(gp_builder *builder, const gp_value *in, const gp_value *mask);
 
+/* An image of integers that is `inside` where `mask` is not zero, and `outside` elsewhere. */
+const gp_value *gp_lower_either(gp_builder *builder, const gp_value *mask, gp_dtype dtype,
+                                uint32_t inside, uint32_t outside);
+
 /* Two GP_U64: how many samples are zero, and how many are neither zero nor NaN. */
 const gp_value *gp_lower_tally(gp_builder *builder, const gp_value *in, gp_per per);
 

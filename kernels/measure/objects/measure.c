@@ -92,6 +92,15 @@ static void dispatch_image(gp_gpu *gpu, gp_measure_kernel_args args) {
     }
 }
 
+static void dispatch_pair(const gp_call *call, gp_gpu *gpu, gp_measure_kernel_args args) {
+    for (int i = GP_FIRST_MEASURED; i < call->inputs; i++)
+        args.pair[i - GP_FIRST_MEASURED] = call->in[i];
+    bool floats = args.pair[0].dtype == GP_F32;
+    if (floats)
+        dispatch_sweep(gpu, "pair", "pair_extremes_f32", 1, &args);
+    dispatch_sweep(gpu, "pair", floats ? "pair_sums_f32" : "pair_sums_u16", 1, &args);
+}
+
 static void measure_cuda(const gp_call *call, gp_gpu *gpu) {
     const gp_measure_args *wanted = call->args;
     gp_measure_kernel_args args = gp_measure_kernel_args_of(call);
@@ -109,6 +118,8 @@ static void measure_cuda(const gp_call *call, gp_gpu *gpu) {
         dispatch_sweep(gpu, "measure", "measure_shape", 1, &args);
     if (args.extras.links_at)
         dispatch_sweep(gpu, "measure", "measure_links", 1, &args);
+    if (args.extras.pair_at.sums)
+        dispatch_pair(call, gpu, args);
     if (args.extras.list_start_at) {
         gp_gpu_fill(gpu, args.listed, 0, sizeof *args.listed / sizeof(uint32_t));
         dispatch_for_rows(gpu, "ranked", "ranked_place_lists", &args);

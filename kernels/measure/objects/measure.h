@@ -31,7 +31,11 @@ typedef struct {
     int32_t links_at;      /* GP_LINK_SUMS */
     int32_t list_start_at; /* one sum, for the percentiles of the intensities */
     gp_percentiles percentiles;
+    gp_totals_layout pair_at; /* see pair.h; the pair takes the place of the images to measure */
+    bool pair_has_masks;
 } gp_measure_extras;
+
+enum { GP_PAIR_VIEWS = 4 }; /* two images, and then their masks */
 
 typedef struct {
     bool per_volume, shape;
@@ -52,6 +56,7 @@ typedef struct {
     gp_measured measured;
     int32_t channel; /* for kernels that take one at a time */
     gp_measure_extras extras;
+    gp_view pair[GP_PAIR_VIEWS];
     uint32_t *lists;  /* see ranked.h */
     uint64_t *listed; /* how much of them the GPU has given out */
 } gp_measure_kernel_args;

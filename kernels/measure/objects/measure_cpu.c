@@ -141,6 +141,10 @@ GP_INLINE void add_run(void *context, gp_label_run run) {
         add_shape(s, run, own.data);
     if (!s->float_sums && s->args->extras.links_at)
         add_links(s, run, own.data + s->args->extras.links_at);
+    if (s->args->extras.pair_at.sums) {
+        const uint32_t *found = s->float_sums ? gp_object_maxima(s->totals, place) : NULL;
+        GP_ISA(gp_pair_add_run)(&s->args->extras, s->images, s->share.item, run, found, own);
+    }
     for (int image = 0; image < s->args->images; image++)
         add_image(s, image, run, place, own);
 }
@@ -172,6 +176,7 @@ void GP_ISA(gp_totals_gather)(const gp_index *index, int item, gp_totals totals,
                        .args = args,
                        .images = images};
     gp_cpu_for(cpu, s.share.parts, sweep_part, &s);
+    s.float_sums = args->extras.pair_at.sums && images[0].dtype == GP_F32;
     for (int image = 0; image < args->images; image++)
         s.float_sums |= args->measured[image].dtype == GP_F32;
     if (s.float_sums)

@@ -88,6 +88,11 @@ void GP_ISA(gp_index_build)(const gp_index *index, int item, uint32_t from, gp_c
 void GP_ISA(gp_totals_gather)(const gp_index *index, int item, gp_totals totals,
                               const gp_measure_args *args, const gp_view *images, gp_cpu *cpu);
 
+/* Adds a run of the pair in `views` to the totals `own`. For floats it adds only the extremes,
+ * unless it is given the maxima that a first sweep has found for the object. */
+void GP_ISA(gp_pair_add_run)(const gp_measure_extras *extras, const gp_view *views, int item,
+                             gp_label_run run, const uint32_t *found_maxima, gp_totals own);
+
 /* Adds the percentiles of the image in `a`, whose totals are those of the item's range. */
 void GP_ISA(gp_find_percentiles)(const gp_measure_kernel_args *a, int item, gp_cpu *cpu);
 
