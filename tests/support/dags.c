@@ -31,6 +31,10 @@ static const char *const across_planes[] = {
     "{op: distance, in: mask, per: volume}",
     "{op: measure, in: objects, intensity: [raw]}",
     "{op: stats, in: raw, per: volume}",
+    "{op: stats, in: raw, per: volume, mask: mask, statistics: [median, p99, fraction, mean]}",
+    "{op: threshold, in: raw, method: otsu, per: stack, mask: mask, factor: 0.9}",
+    "{op: measure, in: objects, intensity: [raw], statistics: [median, p95], parent: objects}",
+    "{op: colocalize, in: [raw, raw], masks: [mask, mask], per: volume}",
 };
 
 gp_plan *test_plan(const char *text, const test_image *inputs, const gp_plan_options *options) {
