@@ -47,7 +47,13 @@ static const struct {
     {"split", "{op: split, in: mask}"},
     {"filter_objects", "{op: filter_objects, in: objects, min_area: 300}"},
     {"measure", "{op: measure, in: objects, intensity: [raw]}"},
+    {"measure median", "{op: measure, in: objects, intensity: [raw], statistics: [median]}"},
+    {"measure length", "{op: measure, in: objects, length: true}"},
     {"stats", "{op: stats, in: raw}"},
+    {"stats median", "{op: stats, in: raw, statistics: [median]}"},
+    {"stats mask", "{op: stats, in: raw, mask: mask}"},
+    {"threshold mask", "{op: threshold, in: raw, method: otsu, per: plane, mask: mask}"},
+    {"colocalize", "{op: colocalize, in: [raw, bytes], masks: [mask, mask]}"},
     {"overlay", "{op: overlay, in: raw, outlines: objects}"},
 };
 
@@ -90,7 +96,8 @@ static gp_graph *parse_case(const bench *b, const char *node) {
     const gp_node_type *types[MOST_TYPES] = {&copy_node};
     for (int i = 0; gp_node_types[i] && i < MOST_TYPES - 2; i++)
         types[i + 1] = gp_node_types[i];
-    bool table = strstr(node, "op: measure") || strstr(node, "op: stats");
+    bool table =
+        strstr(node, "op: measure") || strstr(node, "op: stats") || strstr(node, "op: colocalize");
     char text[4096];
     snprintf(text, sizeof text,
              "nodes:\n  raw: {op: load, path: %s}\n  bytes: {op: load, path: uint8}\n"
