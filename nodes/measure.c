@@ -230,7 +230,7 @@ static const gp_value *measure_lower(gp_builder *builder, const void *raw) {
     gp_image joint;
     if (!gp_broadcast(builder, ports.at, ports.count, one_channel ? 1U << GP_C : 0, &joint))
         return NULL;
-    gp_measure_rows rows = {.unit_size = gp_unit_size(joint.calibration, per_volume)};
+    gp_measure_rows rows = {.unit_size = gp_sample_size(joint.calibration, per_volume)};
     gp_error error;
     gp_statistics_parse(p->statistics, GP_INTENSITY_STATISTICS, &rows.statistics,
                         &error); /* checked before */

@@ -84,7 +84,7 @@ void gp_columns_add_in_units(gp_column_list *list, gp_unit_columns *units, const
 void gp_unit_cells(const gp_unit_columns *units, const gp_cell *row, gp_cell *cells);
 
 /* Of a pixel in um^2, or a voxel in um^3; 0 if unknown. */
-static inline double gp_unit_size(gp_calibration calibration, bool per_volume) {
+static inline double gp_sample_size(gp_calibration calibration, bool per_volume) {
     return calibration.x_um * calibration.y_um * (per_volume ? calibration.z_um : 1);
 }
 

@@ -172,7 +172,7 @@ static const gp_value *stats_lower(gp_builder *builder, const void *raw) {
         gp_calibration calibration = in->image.calibration;
         gp_columns_add_in_units(&columns, &rows.units, "time_s", "t", calibration.frame_s);
         gp_columns_add_in_units(&columns, &rows.units, per_volume ? "volume_um3" : "area_um2",
-                                "area", gp_unit_size(calibration, per_volume));
+                                "area", gp_sample_size(calibration, per_volume));
     }
     if (columns.failed)
         return gp_out_of_memory(builder);

@@ -44,7 +44,7 @@ struct pair_gatherer : gp_totals_writer {
                 gp_word_at(row.images[0].at, D, i), gp_word_at(row.images[1].at, D, i),
                 (row.masks[0] >> 8 * i & 0xFF) != 0, (row.masks[1] >> 8 * i & 0xFF) != 0};
             if (columns >> i & 1 && SWEEP == GP_SWEEP_SUMS)
-                gp_pair_add(words, D, pixel, scales);
+                gp_pair_add_sums(words, D, pixel, scales);
             else if (columns >> i & 1)
                 gp_pair_add_extremes(maxima, pixel);
         }

@@ -83,8 +83,8 @@ GP_INLINE void gp_pair_add_product(uint64_t *words, gp_dtype dtype, uint64_t x, 
     words[2] += (uint64_t)x_high * y_high;
 }
 
-GP_INLINE void gp_pair_add(uint64_t *words, gp_dtype dtype, gp_pair_pixel pixel,
-                           gp_pair_scales scales) {
+GP_INLINE void gp_pair_add_sums(uint64_t *words, gp_dtype dtype, gp_pair_pixel pixel,
+                                gp_pair_scales scales) {
     uint64_t counts = gp_pair_counts(pixel, dtype), zero = dtype == GP_F32 ? GP_PAIR_ZERO : 0;
     uint64_t x = gp_pair_steps(pixel.first, dtype, scales.first) & counts;
     uint64_t y = gp_pair_steps(pixel.second, dtype, scales.second) & counts;

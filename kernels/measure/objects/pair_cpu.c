@@ -25,7 +25,7 @@ GP_INLINE void add_sums(pair_rows rows, gp_dtype dtype, bool masked, gp_label_ru
         uint64_t words[GP_PAIR_WORDS] = {0};
         int64_t end = GP_MIN(first + GP_PARTIAL_SAMPLES, run.end);
         for (int64_t x = first; x < end; x++)
-            gp_pair_add(words, dtype, pixel_at(rows, dtype, masked, x), scales);
+            gp_pair_add_sums(words, dtype, pixel_at(rows, dtype, masked, x), scales);
         GP_UNROLL(32)
         for (int i = 0; i < GP_PAIR_TOTAL_SUMS; i++)
             sums[i] += gp_pair_limb(words, i);
