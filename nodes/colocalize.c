@@ -158,9 +158,7 @@ static gp_dtype add_pair(gp_builder *builder, const colocalize_params *p, gp_ste
         step->in[step->inputs++].value =
             gp_measure_input(builder, step, gp_lower_convert(builder, images[i], dtype));
     for (int i = 0; i < p->masks.count; i++) {
-        const gp_value *mask = gp_input(builder, p->masks.at[i]);
-        if (mask->image.dtype != GP_U8)
-            mask = gp_lower_either(builder, mask, GP_U8, 1, 0);
+        const gp_value *mask = gp_lower_byte_mask(builder, gp_input(builder, p->masks.at[i]));
         step->in[step->inputs++].value = gp_measure_input(builder, step, mask);
     }
     return dtype;

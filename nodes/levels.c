@@ -16,13 +16,13 @@ gp_image gp_row_for_each(const gp_image *image, gp_per per, gp_dtype dtype, int3
     return row;
 }
 
-const gp_value *gp_lower_summary(gp_builder *builder, const gp_value *in, gp_per per,
-                                 gp_summary_args args) {
+static const gp_value *summarise(gp_builder *builder, const gp_value *in, const gp_value *mask,
+                                 gp_per per, gp_summary_args args) {
     gp_step_spec step = {
         .op = &gp_op_summary,
         .out = gp_row_for_each(&in->image, GP_PER_PLANE, GP_F64, GP_STATS_FIELDS),
-        .in = {{.value = in}},
-        .inputs = 1,
+        .in = {{.value = in}, {.value = mask}},
+        .inputs = mask ? 2 : 1,
         .args = &args,
         .args_bytes = sizeof args,
     };
@@ -33,7 +33,23 @@ const gp_value *gp_lower_summary(gp_builder *builder, const gp_value *in, gp_per
     step.op = &gp_op_summary_pool;
     step.out = gp_row_for_each(&in->image, per, GP_F64, GP_STATS_FIELDS);
     step.in[0].value = planes;
+    step.inputs = 1;
     return gp_emit(builder, &step);
+}
+
+const gp_value *gp_lower_summary(gp_builder *builder, const gp_value *in, gp_per per,
+                                 gp_summary_args args) {
+    return summarise(builder, in, NULL, per, args);
+}
+
+const gp_value *gp_lower_byte_mask(gp_builder *builder, const gp_value *mask) {
+    return mask->image.dtype == GP_U8 ? mask : gp_lower_either(builder, mask, GP_U8, 1, 0);
+}
+
+const gp_value *gp_lower_masked_summary(gp_builder *builder, const gp_value *in,
+                                        const gp_value *mask, gp_per per) {
+    mask = gp_lower_byte_mask(builder, mask);
+    return mask ? summarise(builder, in, mask, per, (gp_summary_args){.sums = true}) : NULL;
 }
 
 bool gp_input_with_mask(gp_builder *builder, gp_port in_port, gp_port mask_port,

@@ -35,6 +35,14 @@ const gp_value *gp_lower_nan_outside(gp_builder *builder, const gp_value *in, co
 const gp_value *gp_lower_either(gp_builder *builder, const gp_value *mask, gp_dtype dtype,
                                 uint32_t inside, uint32_t outside);
 
+/* A GP_U8 image that is zero where `mask` is. */
+const gp_value *gp_lower_byte_mask(gp_builder *builder, const gp_value *mask);
+
+/* A summary with sums of the GP_U8 or GP_U16 samples in `mask`: faster than going through floats.
+ */
+const gp_value *gp_lower_masked_summary(gp_builder *builder, const gp_value *in,
+                                        const gp_value *mask, gp_per per);
+
 /* Two GP_U64: how many samples are zero, and how many are neither zero nor NaN. */
 const gp_value *gp_lower_tally(gp_builder *builder, const gp_value *in, gp_per per);
 

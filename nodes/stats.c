@@ -124,14 +124,19 @@ static int add_part(gp_step_spec *step, stats_rows *rows, const gp_value *part) 
 /* Emits the steps that the statistics need, as the inputs of `step`. */
 static bool add_parts(gp_builder *builder, const gp_value *in, const gp_value *mask, gp_per per,
                       gp_step_spec *step, stats_rows *rows) {
-    unsigned set = rows->statistics.set;
+    unsigned set = rows->statistics.set; /* those that have no part yet */
     if (set >> GP_STATISTIC_COUNT & 1U) {
         gp_each_object_args count = {.kind = GP_EACH_OBJECT_COUNT,
                                      .per_volume = per == GP_PER_VOLUME};
         const gp_value *labels = gp_lower_zero_outside(builder, in, mask);
         rows->count_at = add_part(step, rows, gp_lower_each_object(builder, labels, count));
+        set &= ~(1U << GP_STATISTIC_COUNT);
     }
-    if (set == 1U << GP_STATISTIC_COUNT)
+    if (set & GP_MOMENT_STATISTICS && mask && !gp_is_wide(rows->dtype)) {
+        rows->summary_at = add_part(step, rows, gp_lower_masked_summary(builder, in, mask, per));
+        set &= ~(unsigned)GP_MOMENT_STATISTICS;
+    }
+    if (!set)
         return true;
     const gp_value *samples = gp_lower_nan_outside(builder, in, mask);
     if (!samples)

@@ -162,7 +162,7 @@ GP_INLINE void gp_moments_spread(const uint64_t *sums, bool wide, uint64_t count
 GP_INLINE gp_stats gp_moments_stats(const uint64_t *sums, const uint32_t *maxima, gp_dtype dtype,
                                     uint64_t samples) {
     gp_stats summary = {0, NAN, NAN, NAN, NAN};
-    if (dtype == GP_F32 && !maxima[GP_GREATEST])
+    if (!samples || (dtype == GP_F32 && !maxima[GP_GREATEST]))
         return summary;
     summary.count = (double)samples;
     summary.min = gp_word_value(gp_ordinal_word(~maxima[GP_LEAST], dtype), dtype);

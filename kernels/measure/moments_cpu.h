@@ -67,6 +67,16 @@ typedef struct {
     double scale;
 } gp_gathering;
 
+GP_INLINE void gp_gather_partial(const gp_partial *partial, gp_dtype dtype, gp_sweep sweep,
+                                 gp_gathering to) {
+    uint64_t limbs[GP_WIDE_SUMS] = {0};
+    gp_partial_limbs(partial, dtype, limbs);
+    for (int i = 0; sweep & GP_SWEEP_SUMS && i < gp_moment_sums(dtype); i++)
+        to.sums[i] += limbs[i];
+    to.maxima[GP_LEAST] = GP_MAX(to.maxima[GP_LEAST], partial->least);
+    to.maxima[GP_GREATEST] = GP_MAX(to.maxima[GP_GREATEST], partial->greatest);
+}
+
 GP_INLINE void gp_gather_typed(const void *samples, gp_dtype dtype, gp_sweep sweep, int64_t count,
                                gp_gathering to) {
     for (int64_t first = 0; first < count; first += GP_PARTIAL_SAMPLES) {
@@ -75,12 +85,7 @@ GP_INLINE void gp_gather_typed(const void *samples, gp_dtype dtype, gp_sweep swe
         for (int64_t i = first; i < end; i++)
             gp_partial_add(&partial, dtype, sweep, gp_word_at(samples, dtype, i), to.limit,
                            to.scale);
-        uint64_t limbs[GP_WIDE_SUMS];
-        gp_partial_limbs(&partial, dtype, limbs);
-        for (int i = 0; sweep & GP_SWEEP_SUMS && i < gp_moment_sums(dtype); i++)
-            to.sums[i] += limbs[i];
-        to.maxima[GP_LEAST] = GP_MAX(to.maxima[GP_LEAST], partial.least);
-        to.maxima[GP_GREATEST] = GP_MAX(to.maxima[GP_GREATEST], partial.greatest);
+        gp_gather_partial(&partial, dtype, sweep, to);
     }
 }
 

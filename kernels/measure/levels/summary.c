@@ -32,6 +32,8 @@ static void summary_cuda(const gp_call *call, gp_gpu *gpu) {
                  (unsigned)call->items.capacity},
         .block = {GP_SUMMARY_THREADS},
     };
+    if (args.mask.data)
+        dispatch.kernel = args.in.dtype == GP_U8 ? "summary_masked_u8" : "summary_masked_u16";
     gp_gpu_fill(gpu, args.totals, 0, totals_bytes(call, GP_BACKEND_CUDA) / sizeof(uint32_t));
     gp_gpu_dispatch(gpu, &dispatch, &args);
     if (args.args.sums && args.in.dtype == GP_F32) {

@@ -26,7 +26,27 @@ GP_DEVICE gp_partial gather_thread(const gp_summary_kernel_args &a, int item) {
     return partial;
 }
 
-template <gp_dtype D, gp_sweep SWEEP>
+template <gp_dtype D>
+GP_DEVICE gp_partial gather_thread_in_mask(const gp_summary_kernel_args &a, int item) {
+    constexpr int N = 16 / sizeof(gp_type_of<D>), PACKS = GP_SUMMARY_SAMPLES / N;
+    gp_packed_plane<D, N> plane = {a.in, (const gp_type_of<D> *)gp_view_row(&a.in, item, 0)};
+    gp_packed_plane<GP_U8, N> mask = {a.mask, (const uint8_t *)gp_view_row(&a.mask, item, 0)};
+    gp_partial partial = {};
+#pragma unroll
+    for (int p = 0; p < PACKS; p++) {
+        gp_pack<gp_type_of<D>, N> samples;
+        gp_pack<uint8_t, N> flags;
+        uint32_t index = (blockIdx.x * PACKS + p) * GP_SUMMARY_THREADS + threadIdx.x;
+        int inside = plane.load(index, samples);
+        mask.load(index, flags);
+#pragma unroll
+        for (int i = 0; i < N; i++)
+            gp_partial_add_masked(&partial, samples.at[i], i < inside ? flags.at[i] : 0);
+    }
+    return partial;
+}
+
+template <gp_dtype D, gp_sweep SWEEP, bool MASKED = false>
 GP_DEVICE void gather_block(const gp_summary_kernel_args &a) {
     __shared__ gp_plane_totals own;
     int item = blockIdx.y;
@@ -35,7 +55,15 @@ GP_DEVICE void gather_block(const gp_summary_kernel_args &a) {
     if (threadIdx.x == 0)
         own = {};
     __syncthreads();
-    gp_partial partial = gather_thread<D, SWEEP>(a, item);
+    gp_partial partial;
+    if constexpr (MASKED) {
+        partial = gather_thread_in_mask<D>(a, item);
+        uint32_t counted = gp_lanes_scan(partial.count);
+        if (threadIdx.x % 32 == 31)
+            gp_atomic_add(&own.sums[GP_COUNTED], counted);
+    } else {
+        partial = gather_thread<D, SWEEP>(a, item);
+    }
     for (int step = 16; step; step /= 2)
         gp_partial_join<D, SWEEP>(partial, step, true);
     if (threadIdx.x % 32 == 0)
@@ -57,6 +85,14 @@ SWEEP_KERNEL(summary_both_u16, GP_U16, GP_SWEEP_BOTH)
 SWEEP_KERNEL(summary_both_u32, GP_U32, GP_SWEEP_BOTH)
 SWEEP_KERNEL(summary_extremes_f32, GP_F32, GP_SWEEP_EXTREMES)
 SWEEP_KERNEL(summary_sums_f32, GP_F32, GP_SWEEP_SUMS)
+
+GP_KERNEL(summary_masked_u8, gp_summary_kernel_args, GP_SUMMARY_THREADS) {
+    gather_block<GP_U8, GP_SWEEP_BOTH, true>(a);
+}
+
+GP_KERNEL(summary_masked_u16, gp_summary_kernel_args, GP_SUMMARY_THREADS) {
+    gather_block<GP_U16, GP_SWEEP_BOTH, true>(a);
+}
 
 GP_DEVICE int own_item() {
     return blockIdx.x * GP_SUMMARY_THREADS + threadIdx.x;

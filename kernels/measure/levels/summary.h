@@ -1,5 +1,6 @@
 /* The gp_stats of each plane, as a GP_F64 plane of one row; a reduction that pools those; and a
- * table with one raw row for each item of such rows. */
+ * table with one raw row for each item of such rows. A summary with sums of GP_U8 or GP_U16 samples
+ * may have a GP_U8 mask as in[1], and then leaves out the samples where that is zero. */
 #ifndef GP_KERNELS_SUMMARY_H
 #define GP_KERNELS_SUMMARY_H
 
@@ -22,6 +23,7 @@ typedef struct {
     gp_items items;
     gp_plane_totals *totals;
     gp_summary_args args;
+    gp_view mask; /* has no data if there is none */
 } gp_summary_kernel_args;
 
 enum {
@@ -31,8 +33,11 @@ enum {
 };
 
 GP_INLINE gp_summary_kernel_args gp_summary_kernel_args_of(const gp_call *call) {
-    gp_summary_kernel_args kernel_args = {
-        call->in[0], call->out, call->items, (gp_plane_totals *)call->scratch, {false, false}};
+    gp_summary_kernel_args kernel_args = {call->in[0],    call->out,
+                                          call->items,    (gp_plane_totals *)call->scratch,
+                                          {false, false}, call->in[call->inputs - 1]};
+    if (call->inputs == 1)
+        kernel_args.mask.data = NULL;
     if (call->args)
         kernel_args.args = *(const gp_summary_args *)call->args;
     return kernel_args;
@@ -42,11 +47,22 @@ GP_INLINE uint32_t gp_summary_limit(gp_summary_args args) {
     return args.finite ? GP_FINITE_BITS : GP_INFINITE_BITS;
 }
 
+/* As gp_partial_add for narrow samples, but it also counts those in the mask. */
+GP_INLINE void gp_partial_add_masked(gp_partial *partial, uint32_t word, uint8_t mask) {
+    uint32_t inside = 0 - (uint32_t)(mask != 0), kept = word & inside, inverted = ~word & inside;
+    partial->least = GP_MAX(partial->least, inverted);
+    partial->greatest = GP_MAX(partial->greatest, kept);
+    partial->sum += kept;
+    partial->low += (uint64_t)(kept * kept);
+    partial->count -= inside;
+}
+
 GP_INLINE void gp_summary_finish(const gp_summary_kernel_args *a, int item) {
     const gp_plane_totals *totals = &a->totals[item];
+    uint64_t samples =
+        a->mask.data ? totals->sums[GP_COUNTED] : (uint64_t)a->in.width * (uint64_t)a->in.height;
     *(gp_stats *)gp_view_row(&a->out, item, 0) =
-        gp_moments_stats(a->args.sums ? totals->sums : NULL, totals->maxima, a->in.dtype,
-                         (uint64_t)a->in.width * (uint64_t)a->in.height);
+        gp_moments_stats(a->args.sums ? totals->sums : NULL, totals->maxima, a->in.dtype, samples);
 }
 
 GP_INLINE void gp_summary_pool_item(const gp_summary_kernel_args *a, int item) {

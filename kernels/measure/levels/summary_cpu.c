@@ -11,6 +11,20 @@ typedef struct {
     gp_sweep sweep;
 } summary_job;
 
+GP_INLINE void gather_in_mask(const summary_job *job, gp_dtype dtype, int item, int64_t first,
+                              int64_t end, gp_plane_totals *own) {
+    const void *samples = gp_view_row(&job->a.in, item, 0);
+    const uint8_t *mask = gp_view_row(&job->a.mask, item, 0);
+    for (; first < end; first += GP_PARTIAL_SAMPLES) {
+        gp_partial partial = {0};
+        int64_t stop = GP_MIN(first + GP_PARTIAL_SAMPLES, end);
+        for (int64_t i = first; i < stop; i++)
+            gp_partial_add_masked(&partial, gp_word_at(samples, dtype, i), mask[i]);
+        gp_gather_partial(&partial, dtype, GP_SWEEP_BOTH, (gp_gathering){own->sums, own->maxima});
+        own->sums[GP_COUNTED] += partial.count;
+    }
+}
+
 static void gather_part(void *context, int64_t index, void *scratch) {
     (void)scratch;
     const summary_job *job = context;
@@ -21,9 +35,16 @@ static void gather_part(void *context, int64_t index, void *scratch) {
     gp_plane_totals own = {0}, *all = &job->a.totals[item];
     gp_gathering to = {own.sums, own.maxima, gp_summary_limit(job->a.args),
                        job->sweep == GP_SWEEP_SUMS ? gp_moment_scale(all->maxima) : 1};
-    for (; first < end && !gp_cpu_cancelled(job->cpu); first += SAMPLES_BETWEEN_ASKING)
-        gp_gather((const char *)gp_view_row(in, item, 0) + first * gp_dtype_bytes(in->dtype),
-                  in->dtype, job->sweep, GP_MIN(end - first, SAMPLES_BETWEEN_ASKING), to);
+    for (; first < end && !gp_cpu_cancelled(job->cpu); first += SAMPLES_BETWEEN_ASKING) {
+        int64_t count = GP_MIN(end - first, SAMPLES_BETWEEN_ASKING);
+        if (!job->a.mask.data)
+            gp_gather((const char *)gp_view_row(in, item, 0) + first * gp_dtype_bytes(in->dtype),
+                      in->dtype, job->sweep, count, to);
+        else if (in->dtype == GP_U8)
+            gather_in_mask(job, GP_U8, item, first, first + count, &own);
+        else
+            gather_in_mask(job, GP_U16, item, first, first + count, &own);
+    }
     gp_totals_merge(all->sums, own.sums, GP_WIDE_SUMS, all->maxima, own.maxima, GP_MOMENT_MAXIMA);
 }
 
