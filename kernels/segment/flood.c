@@ -1,4 +1,5 @@
 #include "kernels/segment/flood.h"
+#include "kernels/segment/buckets.h"
 #include "kernels/segment/runs.h"
 
 static gp_flood_kernel_args describe(const gp_call *call) {
@@ -36,7 +37,7 @@ static size_t flood_scratch_bytes(const gp_call *call, gp_backend_kind backend) 
 static size_t flood_thread_bytes(const gp_call *call, int rows) {
     (void)call;
     (void)rows;
-    return 2 * sizeof(gp_flood_digit);
+    return 2 * sizeof(gp_buckets);
 }
 
 static void flood_cuda(const gp_call *call, gp_gpu *gpu) {

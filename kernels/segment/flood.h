@@ -71,16 +71,7 @@ typedef struct {
     uint32_t *lists;      /* for even rounds, then for odd ones */
 } gp_flood_kernel_args;
 
-/* --- The CPU floods in order of cost, from a radix queue of two digits in each thread's scratch.
- */
-
-enum { GP_FLOOD_BUCKETS = 1 << 16 };
-
-typedef struct {
-    uint64_t summary[GP_FLOOD_BUCKETS / 64 / 64], used[GP_FLOOD_BUCKETS / 64];
-    uint32_t heads[GP_FLOOD_BUCKETS];
-} gp_flood_digit;
-
+/* The CPU floods in order of cost, from a radix queue of two digits in each thread's scratch. */
 GP_ISA_DECLARE(gp_whole_fn, gp_flood_whole);
 extern const gp_op gp_op_flood;
 

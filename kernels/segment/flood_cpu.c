@@ -3,6 +3,7 @@
  * list. No water passes between components of the mask, so they are flooded a few at a time, in
  * cache and on separate threads. */
 #include "kernels/common/vector.h"
+#include "kernels/segment/buckets.h"
 #include "kernels/segment/flood.h"
 #include "kernels/segment/runs.h"
 
@@ -19,9 +20,9 @@ typedef struct {
     uint32_t *out;
     const uint32_t *seeds;
     uint32_t width, height, depth;
-    gp_flood_digit *coarse, *fine; /* by the high half of the level; by the low half */
-    uint32_t prefix;               /* the high half that the pixels in `fine` share */
-    uint32_t tail;                 /* of the list at the current level */
+    gp_buckets *coarse, *fine; /* by the high half of the level; by the low half */
+    uint32_t prefix;           /* the high half that the pixels in `fine` share */
+    uint32_t tail;             /* of the list at the current level */
 } flood;
 
 static uint64_t *costs_of(const gp_part *part) {
@@ -58,34 +59,12 @@ static void prepare(const gp_part *part) {
             prepare_row(part, row, dtype);
 }
 
-GP_INLINE void digit_push(gp_flood_digit *digit, uint32_t bucket, uint32_t *links, uint32_t pixel) {
-    uint64_t bit = UINT64_C(1) << bucket % 64;
-    links[pixel] = digit->used[bucket / 64] & bit ? digit->heads[bucket] : GP_FLOOD_NONE;
-    digit->heads[bucket] = pixel;
-    digit->used[bucket / 64] |= bit;
-    digit->summary[bucket / 4096] |= UINT64_C(1) << bucket / 64 % 64;
-}
-
-/* Removes the list of the lowest bucket; GP_FLOOD_NONE if there is none. */
-GP_INLINE uint32_t digit_take(gp_flood_digit *digit) {
-    for (int i = 0; i < GP_FLOOD_BUCKETS / 4096; i++) {
-        if (!digit->summary[i])
-            continue;
-        int word = i * 64 + __builtin_ctzll(digit->summary[i]);
-        int bucket = word * 64 + __builtin_ctzll(digit->used[word]);
-        digit->used[word] &= digit->used[word] - 1;
-        digit->summary[i] &= digit->summary[i] - (digit->used[word] == 0);
-        return digit->heads[bucket];
-    }
-    return GP_FLOOD_NONE;
-}
-
 /* Queues a pixel at its own level, above the current one. */
 GP_INLINE void enqueue(flood *f, uint32_t pixel) {
     uint32_t level = (uint32_t)(f->costs[pixel] >> 32);
     bool near = level >> 16 == f->prefix;
     f->costs[pixel] = (uint64_t)level << 32;
-    digit_push(near ? f->fine : f->coarse, near ? level & 0xFFFF : level >> 16, f->out, pixel);
+    gp_buckets_push(near ? f->fine : f->coarse, near ? level & 0xFFFF : level >> 16, f->out, pixel);
 }
 
 /* Counts a step along a list, which may hold most of an item's pixels. */
@@ -95,10 +74,9 @@ GP_INLINE bool is_cancelled(const flood *f, uint32_t *steps) {
 
 /* The list of the lowest level; GP_FLOOD_NONE if the queue is empty or the run is cancelled. */
 static uint32_t take_lowest(flood *f) {
-    uint32_t list = digit_take(f->fine);
-    if (list != GP_FLOOD_NONE || (list = digit_take(f->coarse)) == GP_FLOOD_NONE)
+    uint32_t bucket, list = gp_buckets_take(f->fine, &bucket);
+    if (list != GP_FLOOD_NONE || (list = gp_buckets_take(f->coarse, &f->prefix)) == GP_FLOOD_NONE)
         return list;
-    f->prefix = (uint32_t)(f->costs[list] >> 48);
     for (uint32_t steps = 0; list != GP_FLOOD_NONE;) {
         if (is_cancelled(f, &steps))
             return GP_FLOOD_NONE;
@@ -106,7 +84,7 @@ static uint32_t take_lowest(flood *f) {
         enqueue(f, list);
         list = next;
     }
-    return digit_take(f->fine);
+    return gp_buckets_take(f->fine, &bucket);
 }
 
 /* Gives a cost to each neighbour that has none. Those no higher than the pixel join the current
@@ -202,7 +180,7 @@ static void flood_band(flood *f, const gp_part *part, gp_range band) {
 
 static void flood_part(const gp_part *part) {
     const gp_call *call = part->call;
-    gp_flood_digit *digits = part->scratch;
+    gp_buckets *digits = part->scratch;
     flood f = {
         .cpu = part->cpu,
         .costs = costs_of(part),
@@ -215,7 +193,7 @@ static void flood_part(const gp_part *part) {
         .fine = &digits[1],
     };
     for (int i = 0; i < 2; i++)
-        memset(&digits[i], 0, offsetof(gp_flood_digit, heads));
+        gp_buckets_clear(&digits[i]);
     gp_range rows = gp_part_range(part, gp_item_rows(call));
     int64_t band = GP_MAX(BAND_SAMPLES / f.width, f.depth > 1 ? f.height : 16);
     for (int64_t row = rows.begin; row < rows.end && !gp_cpu_cancelled(f.cpu); row += band)

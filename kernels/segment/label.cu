@@ -2,8 +2,8 @@
  * the same pair of pixels, so that pair's number names the segment, and the names are in raster
  * order. Parents only ever decrease, which makes each root its component's first segment whatever
  * the order of events; a label is then the count of roots up to there. */
-#include "kernels/common/block.cuh"
 #include "kernels/segment/label.h"
+#include "kernels/segment/totals.cuh"
 #include "kernels/segment/words.cuh"
 
 /* For labels, a segment's parent is kept in the output, at its pair of pixels. For holes it lies in
@@ -169,16 +169,8 @@ GP_KERNEL(label_rank, gp_label_kernel_args, GP_LABEL_THREADS) {
 
 /* Turns each block's count of roots into that of the blocks before it. */
 GP_KERNEL(label_sum, gp_label_kernel_args, GP_LABEL_THREADS) {
-    if (a.out.map[blockIdx.y] < 0)
-        return;
-    uint32_t *totals = a.totals + (size_t)blockIdx.y * a.blocks, so_far = 0;
-    for (uint32_t first = 0; first < a.blocks; first += GP_LABEL_THREADS) {
-        uint32_t block = first + threadIdx.x, total;
-        uint32_t earlier = gp_block_scan(block < a.blocks ? totals[block] : 0, total);
-        if (block < a.blocks)
-            totals[block] = so_far + earlier;
-        so_far += total;
-    }
+    if (a.out.map[blockIdx.y] >= 0)
+        gp_sum_earlier_blocks(a.totals + (size_t)blockIdx.y * a.blocks, a.blocks);
 }
 
 GP_DEVICE uint32_t label_of_root(const gp_label_kernel_args &a, uint32_t root) {

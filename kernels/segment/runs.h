@@ -33,9 +33,12 @@ typedef struct {
     int begin, end; /* of the current run */
 } gp_run_cursor;
 
+GP_INLINE gp_run_cursor gp_runs_of_bits(const uint64_t *words, int width) {
+    return (gp_run_cursor){words, width, 0, words[0] ^ words[0] << 1, 0, 0};
+}
+
 GP_INLINE gp_run_cursor gp_runs_of_row(const gp_call *call, int item, int row) {
-    const uint64_t *words = gp_view_row(&call->in[0], item, row);
-    return (gp_run_cursor){words, call->out.width, 0, words[0] ^ words[0] << 1, 0, 0};
+    return gp_runs_of_bits(gp_view_row(&call->in[0], item, row), call->out.width);
 }
 
 GP_INLINE int gp_run_edge(gp_run_cursor *run) {
