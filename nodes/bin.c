@@ -63,6 +63,7 @@ static const gp_value *bin_lower(gp_builder *builder, const void *raw) {
         return gp_reject(builder, "size",
                          "no whole block of Z%d Y%d X%d fits in '%s' (%s); make 'size' smaller",
                          args.z, args.y, args.x, p->in.id, gp_shape_phrase(in->image.shape).text);
+    gp_warn_if_planes_mix(builder, "size", p->in, args.z > 1 ? 1U << GP_Z : 0);
     if (args.kind != GP_BIN_MAX)
         in = gp_lower_float_check(builder, in);
     return gp_emit(builder, &(gp_step_spec){

@@ -70,6 +70,7 @@ const gp_value *gp_lower_blur(gp_builder *builder, const gp_value *in, gp_pixels
 
 static const gp_value *blur_lower(gp_builder *builder, const void *raw) {
     const blur_params *p = raw;
+    gp_warn_if_labels(builder, p->in);
     const gp_value *in = gp_input(builder, p->in);
     gp_pixels sigma, size;
     if (!gp_extent_pixels(builder, &params[PARAM_SIGMA], &p->sigma, &in->image, 0, &sigma) ||

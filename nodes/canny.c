@@ -111,6 +111,7 @@ static bool read_slopes(gp_builder *builder, const canny_params *p, gp_step_spec
 
 static const gp_value *canny_lower(gp_builder *builder, const void *raw) {
     const canny_params *p = raw;
+    gp_warn_if_labels(builder, p->in);
     bool squared = p->norm == NORM_L2;
     gp_ridges_args args = {squared, squared ? p->low * p->low : p->low,
                            squared ? p->high * p->high : p->high};

@@ -64,6 +64,7 @@ bool gp_extent_pixels(gp_builder *builder, const gp_param *param, const gp_exten
                   param->name, gp_shape_phrase(image->shape).text);
         return false;
     }
+    bool warned = false;
     for (int i = 2; i >= 0; i--) {
         const gp_length *length = axes[i].length;
         *axes[i].pixels = length->given ? length->value : absent;
@@ -71,6 +72,13 @@ bool gp_extent_pixels(gp_builder *builder, const gp_param *param, const gp_exten
             !physical_pixels(builder, param, length->value, axes[i].step_um, "zyx"[i],
                              axes[i].pixels))
             return false;
+        if (!warned && length->physical && length->value > 0 && *axes[i].pixels < 1e-3) {
+            gp_warn(builder, param->name,
+                    "'%s' of %g um is only %.3g pixels of %g um along %c; check its unit, and the "
+                    "image's calibration (`gpipe info` shows it, and `load` can replace it)",
+                    param->name, length->value, *axes[i].pixels, axes[i].step_um, "zyx"[i]);
+            warned = true;
+        }
     }
     return true;
 }
@@ -162,10 +170,35 @@ const gp_value *gp_input_labels(gp_builder *builder, const char *param, gp_port 
     const gp_value *value = gp_input(builder, port);
     if (value->image.kind == GP_KIND_LABELS)
         return value;
-    return gp_reject(builder, param,
-                     "'%s' needs labels, but '%s' is %s; add a `label` node after it, or load "
-                     "stored labels with `kind: labels`",
-                     param, port.id, value->image.kind == GP_KIND_MASK ? "a mask" : "an image");
+    bool mask = value->image.kind == GP_KIND_MASK;
+    return gp_reject(
+        builder, param,
+        "'%s' needs labels, but '%s' is %s. If it was computed from labels, use "
+        "`mask`, `expand` or `shrink` on those instead, which keep each object's "
+        "number. To number new objects, add %s; load stored labels with `kind: labels`",
+        param, port.id, mask ? "a mask" : "an image",
+        mask ? "a `label` node after it" : "`threshold` and `label` nodes after it");
+}
+
+void gp_warn_if_labels(gp_builder *builder, gp_port port) {
+    if (port.id && gp_input(builder, port)->image.kind == GP_KIND_LABELS)
+        gp_warn(builder, "in",
+                "'%s' is labels, and this node takes their numbers for grey values, so the result "
+                "depends on which object has the higher number; to grow or peel objects, use "
+                "`expand` or `shrink`",
+                port.id);
+}
+
+void gp_warn_if_planes_mix(gp_builder *builder, const char *param, gp_port port, unsigned axes) {
+    const gp_image *image = &gp_input(builder, port)->image;
+    for (int axis = GP_T; axis <= GP_C; axis++)
+        axes &= image->shape.size[axis] > 1 ? ~0U : ~(1U << axis);
+    axes &= (1U << GP_Y) - 1;
+    if (axes && image->kind == GP_KIND_LABELS && image->per == GP_PER_PLANE)
+        gp_warn(builder, param,
+                "the labels of '%s' are numbered per plane, so this puts different objects under "
+                "one number; %sbring the mask's planes together first and label the result",
+                port.id, axes == 1U << GP_Z ? "make or load them with `per: volume`, or " : "");
 }
 
 const gp_value *gp_lower_expand(gp_builder *builder, const gp_value *value, gp_shape shape) {

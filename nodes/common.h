@@ -42,8 +42,15 @@ gp_per gp_per_of(const gp_image *image, gp_per per);
 bool gp_broadcast(gp_builder *builder, const gp_port *ports, int count, unsigned ignored,
                   gp_image *joint);
 
-/* The labels at a port; anything else is rejected with advice to add a `label` node. */
+/* The labels at a port; anything else is rejected with advice on how to get labels. */
 const gp_value *gp_input_labels(gp_builder *builder, const char *param, gp_port port);
+
+/* For a filter: warns if the image at `port` is labels, whose numbers it would take for grey. */
+void gp_warn_if_labels(gp_builder *builder, gp_port port);
+
+/* For a node that pools the planes along `axes` (1 << gp_axis): warns if the image at `port` is
+ * labels that were numbered in each of those planes by itself. */
+void gp_warn_if_planes_mix(gp_builder *builder, const char *param, gp_port port, unsigned axes);
 
 /* `value` repeated along its axes of size 1 up to `shape`; itself if nothing is to repeat. Steps
  * broadcast T, Z and C at no cost, so this is for Y and X, and for Z in steps per volume. */

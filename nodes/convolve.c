@@ -40,6 +40,7 @@ static const char *convolve_check(const void *raw, gp_error *error) {
 
 static const gp_value *convolve_lower(gp_builder *builder, const void *raw) {
     const convolve_params *p = raw;
+    gp_warn_if_labels(builder, p->in);
     gp_convolve_args args = {p->kernel.rows, p->kernel.columns, p->border};
     int stride = gp_convolve_stride(&args), count = args.rows * args.columns;
     float *weights = GP_NEW(gp_builder_region(builder), float, stride *args.columns);

@@ -16,6 +16,20 @@ static double step_in_x_pixels(double step_um, double x_um) {
     return step_um > 0 && x_um > 0 ? step_um / x_um : 1;
 }
 
+gp_pixels gp_steps_in_x_pixels(const gp_image *image) {
+    const gp_calibration *steps = &image->calibration;
+    return (gp_pixels){step_in_x_pixels(steps->z_um, steps->x_um),
+                       step_in_x_pixels(steps->y_um, steps->x_um), 1};
+}
+
+void gp_warn_if_no_z_step(gp_builder *builder, const gp_image *image, gp_per per) {
+    if (per == GP_PER_VOLUME && image->calibration.x_um > 0 && !(image->calibration.z_um > 0))
+        gp_warn(builder, "in",
+                "the image has a pixel size but no Z step, so its slices count as one pixel (%g "
+                "um) apart; give `z_step` where it is loaded",
+                image->calibration.x_um);
+}
+
 /* A step's square as a multiple of `quantum`; 0 if that would move distances by over 1e-5. */
 static float weight_of(double step, int32_t size, double quantum) {
     if (size == 1)
@@ -42,10 +56,11 @@ const gp_value *gp_lower_distance(gp_builder *builder, const gp_value *bits, con
                                   gp_per per) {
     if (!bits || !gp_check_item_size(builder, image, per, GP_MAX_RUN_SAMPLES))
         return NULL;
+    gp_warn_if_no_z_step(builder, image, per);
     bool volume = per == GP_PER_VOLUME;
     gp_shape shape = image->shape;
-    double y_step = step_in_x_pixels(image->calibration.y_um, image->calibration.x_um);
-    double z_step = step_in_x_pixels(image->calibration.z_um, image->calibration.x_um);
+    double y_step = gp_steps_in_x_pixels(image).y;
+    double z_step = gp_steps_in_x_pixels(image).z;
     double diagonal = hypot(hypot(shape.x, shape.y * y_step), volume ? shape.z * z_step : 0);
     double quantum = exp2(ceil(2 * log2(diagonal)) - GP_DISTANCE_EXACT_BITS);
     gp_sweep_args along_y = {{1}, weight_of(y_step, shape.y, quantum), !volume, (float)diagonal};

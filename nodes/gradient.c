@@ -28,6 +28,7 @@ static const gp_param params[] = {
 
 static const gp_value *gradient_lower(gp_builder *builder, const void *raw) {
     const gradient_params *p = raw;
+    gp_warn_if_labels(builder, p->in);
     return gp_emit_filter(builder, gp_input(builder, p->in),
                           (gp_step_spec){
                               .op = &gp_op_gradient,

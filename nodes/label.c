@@ -24,6 +24,7 @@ static const gp_param params[] = {
 static const gp_value *label_lower(gp_builder *builder, const void *raw) {
     const label_params *p = raw;
     const gp_value *in = gp_input(builder, p->in);
+    gp_warn_if_unthresholded(builder, p->in);
     gp_per per = gp_per_of(&in->image, p->per);
     return gp_lower_components(
         builder, &gp_op_label, gp_lower_bits(builder, in, GP_BITS_NONZERO, NULL),

@@ -54,6 +54,7 @@ static const gp_value *lower_large_box(gp_builder *builder, const gp_value *in, 
 
 static const gp_value *mean_lower(gp_builder *builder, const void *raw) {
     const mean_params *p = raw;
+    gp_warn_if_labels(builder, p->in);
     const gp_value *in = gp_input(builder, p->in);
     gp_pixels size;
     if (!gp_extent_pixels(builder, &params[PARAM_SIZE], &p->size, &in->image, 1, &size))

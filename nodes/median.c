@@ -20,6 +20,7 @@ static const gp_param params[] = {
 
 static const gp_value *median_lower(gp_builder *builder, const void *raw) {
     const median_params *p = raw;
+    gp_warn_if_labels(builder, p->in);
     const gp_value *in = gp_input(builder, p->in);
     gp_pixels pixels;
     if (!gp_extent_pixels(builder, &params[1], &p->size, &in->image, 1, &pixels))

@@ -13,7 +13,8 @@ static const gp_param params[] = {
     {0},
 };
 
-/* Makes `joint` able to hold `image` too. It stays a mask, or labels, only if both are. */
+/* Makes `joint` able to hold `image` too. It stays a mask, or labels, only if both are, and
+ * keeps a numbering only if they share it. */
 static void widen(gp_image *joint, const gp_image *image) {
     if (image->dtype != joint->dtype)
         joint->dtype =
@@ -22,6 +23,8 @@ static void widen(gp_image *joint, const gp_image *image) {
         joint->kind = GP_KIND_IMAGE;
     if (image->per != joint->per || joint->kind != GP_KIND_LABELS)
         joint->per = GP_PER_PLANE;
+    if (image->numbering != joint->numbering)
+        joint->numbering = NULL;
 }
 
 static bool name_channels(gp_builder *builder, gp_ports ports, gp_image *joint) {
@@ -82,6 +85,7 @@ static const gp_value *merge_lower(gp_builder *builder, const void *raw) {
     gp_image joint;
     if (!gp_broadcast(builder, ports.at, ports.count, 1U << GP_C, &joint))
         return NULL;
+    joint.numbering = gp_input(builder, ports.at[0])->image.numbering;
     int64_t channels = 0;
     for (int i = 0; i < ports.count; i++) {
         const gp_image *image = &gp_input(builder, ports.at[i])->image;

@@ -205,6 +205,7 @@ typedef enum { ONCE, THERE_AND_BACK, DIFFERENCE } recipe;
 static const gp_value *lower(gp_builder *builder, const morphology_params *p, bool erode_first,
                              recipe how) {
     const gp_value *in = gp_input(builder, p->in);
+    gp_warn_if_labels(builder, p->in);
     morph_window w = {.round = p->radius.given};
     if (!gp_extent_pixels(builder, &params[w.round ? PARAM_RADIUS : PARAM_SIZE],
                           w.round ? &p->radius : &p->size, &in->image, w.round ? 0 : 1, &w.extent))

@@ -107,6 +107,7 @@ static const gp_value *project_lower(gp_builder *builder, const void *raw) {
                 "it is loaded, as in `axes: %c`",
                 p->in.id, gp_shape_phrase(shape).text, shape.t > 1 ? 't' : 'z',
                 shape.t > 1 ? 'z' : 't');
+    gp_warn_if_planes_mix(builder, "over", p->in, p->over);
     if (!gp_fold_is_extreme(so_far.kind))
         so_far.value = gp_lower_float_check(builder, in);
     fold_axes(&so_far, p->over);

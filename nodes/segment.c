@@ -62,3 +62,29 @@ const gp_value *gp_lower_fitted(gp_builder *builder, const gp_value *value, gp_s
     own.x = shape.x;
     return gp_lower_expand(builder, value, own);
 }
+
+bool gp_window_pixels(gp_builder *builder, const gp_param *param, gp_extent extent,
+                      const gp_image *image, gp_per asked, double none, gp_pixels *pixels) {
+    if (asked == GP_PER_VOLUME && image->shape.z == 1)
+        extent.z = (gp_length){0};
+    else if (asked == GP_PER_VOLUME && extent.plain)
+        extent.z = extent.x;
+    if (!gp_extent_pixels(builder, param, &extent, image, none, pixels))
+        return false;
+    if (asked == GP_PER_VOLUME || pixels->z == none)
+        return true;
+    gp_reject(
+        builder, param->name,
+        "'%s' reaches along z, but the node works in each plane by itself; give it 'per: volume'",
+        param->name);
+    return false;
+}
+
+void gp_warn_if_unthresholded(gp_builder *builder, gp_port port) {
+    if (gp_input(builder, port)->image.dtype == GP_F32)
+        gp_warn(builder, "in",
+                "'%s' is a float32 image, in which all that is not zero counts as an object; "
+                "`threshold` it first. If it was computed from labels, their numbers are lost "
+                "here; `mask`, `expand` and `shrink` keep them",
+                port.id);
+}

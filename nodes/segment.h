@@ -22,6 +22,20 @@ enum { GP_MAX_PEAK_WINDOW = 10001 };
  * that a graph is valid on every back end or on none. */
 bool gp_check_item_size(gp_builder *builder, const gp_image *image, gp_per per, int64_t limit);
 
+/* gp_extent_pixels for a node that was `asked` to work per plane or volume. Per volume a plain
+ * length covers z too, and a volume of one slice has no z to cover. */
+bool gp_window_pixels(gp_builder *builder, const gp_param *param, gp_extent extent,
+                      const gp_image *image, gp_per asked, double none, gp_pixels *pixels);
+
+/* The length of a step along each axis; 1 where the calibration does not say. */
+gp_pixels gp_steps_in_x_pixels(const gp_image *image);
+
+/* For a node that measures distances. */
+void gp_warn_if_no_z_step(gp_builder *builder, const gp_image *image, gp_per per);
+
+/* For a node that numbers what is not zero: warns if the image at `port` is float32. */
+void gp_warn_if_unthresholded(gp_builder *builder, gp_port port);
+
 /* What the bits of `image` look like. */
 gp_image gp_bits_like(const gp_image *image);
 

@@ -32,23 +32,6 @@ static const gp_param params[] = {
     {0},
 };
 
-/* Per volume a plain length covers z too, and a volume of one slice has no z to cover. */
-static bool window_pixels(gp_builder *builder, const gp_param *param, gp_extent extent,
-                          const gp_image *image, gp_per asked, double none, gp_pixels *pixels) {
-    if (asked == GP_PER_VOLUME && image->shape.z == 1)
-        extent.z = (gp_length){0};
-    else if (asked == GP_PER_VOLUME && extent.plain)
-        extent.z = extent.x;
-    if (!gp_extent_pixels(builder, param, &extent, image, none, pixels))
-        return false;
-    if (asked == GP_PER_VOLUME || pixels->z == none)
-        return true;
-    gp_reject(builder, param->name,
-              "'%s' reaches along z, but each plane is split by itself; add 'per: volume'",
-              param->name);
-    return false;
-}
-
 /* `flooded`, followed by the objects of `mask_bits` that it leaves out. */
 static const gp_value *label_the_rest(gp_builder *builder, const gp_value *flooded,
                                       const gp_value *mask_bits) {
@@ -73,9 +56,10 @@ static const gp_value *split_lower(gp_builder *builder, const void *raw) {
     const split_params *p = raw;
     const gp_value *in = gp_input(builder, p->in);
     gp_pixels sigma, size;
-    if (!window_pixels(builder, &params[PARAM_SIGMA], p->sigma, &in->image, p->per, 0, &sigma) ||
-        !window_pixels(builder, &params[PARAM_SIZE], p->size, &in->image, p->per, 1, &size))
+    if (!gp_window_pixels(builder, &params[PARAM_SIGMA], p->sigma, &in->image, p->per, 0, &sigma) ||
+        !gp_window_pixels(builder, &params[PARAM_SIZE], p->size, &in->image, p->per, 1, &size))
         return NULL;
+    gp_warn_if_unthresholded(builder, p->in);
     gp_per per = gp_per_of(&in->image, p->per);
     gp_image out = gp_labels_like(&in->image, per);
     const gp_value *bits = gp_lower_bits(builder, in, GP_BITS_NONZERO, NULL);

@@ -50,9 +50,10 @@ static const gp_value *watershed_lower(gp_builder *builder, const void *raw) {
     const gp_value *mask = gp_lower_fitted(builder, gp_input(builder, p->mask), joint.shape, per);
     const gp_value *bits = p->mask.id ? gp_lower_bits(builder, mask, GP_BITS_NONZERO, NULL)
                                       : gp_lower_bits(builder, heights, GP_BITS_ALL, NULL);
+    gp_image out = gp_labels_like(&joint, per);
+    out.numbering = seeds->image.numbering;
     return gp_lower_flood(builder, heights, false,
-                          gp_lower_fitted(builder, seeds, joint.shape, per), bits,
-                          gp_labels_like(&joint, per));
+                          gp_lower_fitted(builder, seeds, joint.shape, per), bits, out);
 }
 
 const gp_node_type gp_node_watershed = {

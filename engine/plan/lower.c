@@ -5,6 +5,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { CONSTANT_ALIGNMENT = 256 };
 
@@ -164,10 +165,24 @@ static bool inputs_usable(gp_builder *builder, const gp_node *node) {
     return true;
 }
 
+/* A parameter that the graph leaves out has the mark of its node. */
+static void warn_of_unstated_per(gp_builder *builder, const gp_node *node, const gp_image *image) {
+    for (int i = 0; image->kind == GP_KIND_LABELS && node->type->params[i].name; i++)
+        if (image->shape.z > 1 && image->per == GP_PER_PLANE &&
+            strcmp(node->type->params[i].name, "per") == 0 &&
+            memcmp(&node->param_marks[i], &node->mark, sizeof node->mark) == 0)
+            gp_warn(builder, NULL,
+                    "these labels have %d slices, and each slice's objects count separately; add "
+                    "`per: volume` if they are 3-D objects, or `per: plane` if that is right",
+                    image->shape.z);
+}
+
 static void lower_node(gp_builder *builder, const gp_image *images) {
     const gp_node *node = &builder->program->graph->nodes[builder->node];
     if (!node->used || !inputs_usable(builder, node))
         return;
+    if (node->type->role == GP_NODE_LOADS)
+        warn_of_unstated_per(builder, node, &images[builder->node]);
     const gp_value *value = node->type->role == GP_NODE_LOADS
                                 ? add_source(builder, &images[builder->node])
                                 : node->type->lower(builder, node->params);

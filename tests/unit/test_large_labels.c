@@ -33,12 +33,12 @@ START_TEST(there_is_a_warning_only_if_a_label_changes) {
     test_image inputs[] = {labels_with(EXACT - 1, EXACT + 2),
                            test_image_noise(TEST_SHAPE(1, 1, 1, 4, 20), GP_U8)};
     test_eval(into_floats[_i], inputs, count);
-    ck_assert_str_eq(test_messages(), "");
+    ck_assert_ptr_null(strstr(test_messages(), "rounds"));
     inputs[0] = labels_with(EXACT, EXACT + 1);
     test_eval(into_floats[_i], inputs, count);
     const char *messages = test_messages();
     ck_assert_msg(strstr(messages, "out: float32 rounds the labels of 1 sample,"), "%s", messages);
-    ck_assert_str_eq(strchr(messages, '\n'), "\n");
+    ck_assert_ptr_null(strstr(strstr(messages, "rounds") + 1, "rounds"));
 }
 END_TEST
 
@@ -53,7 +53,7 @@ START_TEST(nodes_that_keep_the_type_keep_the_labels) {
     test_image labels = labels_with(EXACT, EXACT + 1);
     test_image out = test_eval(keeping_labels[_i], &labels, 1);
     ck_assert_double_eq(test_get(&out, test_image_samples(&out) - 1), EXACT + 1);
-    ck_assert_str_eq(test_messages(), "");
+    ck_assert_ptr_null(strstr(test_messages(), "rounds"));
 }
 END_TEST
 
