@@ -13,14 +13,15 @@ typedef struct {
 #define AXIS_PARAM(letter, axis, text)                                                             \
     {                                                                                              \
         .name = (letter), .kind = GP_PARAM_INDICES,                                                \
-        .offset = offsetof(select_params, along[axis]), .optional = true, .help = (text)           \
+        .offset = offsetof(select_params, along[axis]), .optional = true, .named = (axis) == GP_C, \
+        .help = (text)                                                                             \
     }
 
 static const gp_param params[] = {
     GP_PARAM_IN(select_params, "The image."),
     AXIS_PARAM("t", GP_T, "The frames to keep."),
     AXIS_PARAM("z", GP_Z, "The slices to keep."),
-    AXIS_PARAM("c", GP_C, "The channels to keep."),
+    AXIS_PARAM("c", GP_C, "The channels to keep, by index or by name."),
     AXIS_PARAM("y", GP_Y, "The rows to keep."),
     AXIS_PARAM("x", GP_X, "The columns to keep."),
     {0},
@@ -63,6 +64,50 @@ static void reject_index(gp_builder *builder, const char *id, gp_shape shape, in
         snprintf(cure, sizeof cure, "its only %s is number 0", nouns[axis]);
     gp_reject(builder, name, "'%s' asks for index %d, which is outside '%s' (%s); %s", name, index,
               id, gp_shape_phrase(shape).text, cure);
+}
+
+static void reject_name(gp_builder *builder, const char *id, const gp_image *image,
+                        const char *name, int matches) {
+    gp_text known = {0};
+    for (int c = 0; image->channel_names && c < image->shape.c; c++)
+        if (*image->channel_names[c])
+            gp_text_printf(&known, "%s'%s' (%d)", *gp_text_string(&known) ? ", " : "",
+                           image->channel_names[c], c);
+    if (*gp_text_string(&known))
+        gp_reject(builder, "c", "'%s' has %s named '%s'; give %s of %s", id,
+                  matches ? "several channels" : "no channel", name,
+                  matches ? "the index of one" : "the name or the index of one",
+                  gp_text_string(&known));
+    else
+        gp_reject(builder, "c",
+                  "'%s' (%s) has no channel named '%s', nor any other name; give an index from 0, "
+                  "or name the channels where it is loaded, as in `channels: [DAPI, GFP]`",
+                  id, gp_shape_phrase(image->shape).text, name);
+    gp_text_free(&known);
+}
+
+/* Puts the index of each channel that `wanted` gives by name into its list. */
+static bool look_up_names(gp_builder *builder, gp_port port, gp_indices *wanted) {
+    const gp_image *image = &gp_input(builder, port)->image;
+    if (!wanted->list)
+        return true;
+    int32_t *list = gp_region_copy(gp_builder_region(builder), wanted->list,
+                                   sizeof *list * (size_t)wanted->count);
+    if (!list)
+        return gp_out_of_memory(builder);
+    wanted->list = list;
+    for (int i = 0; i < wanted->count; i++) {
+        const char *name = wanted->names[i];
+        int matches = 0;
+        for (int c = 0; name && image->channel_names && c < image->shape.c; c++)
+            if (strcmp(image->channel_names[c], name) == 0 && !matches++)
+                list[i] = c;
+        if (name && matches != 1) {
+            reject_name(builder, port.id, image, name, matches);
+            return false;
+        }
+    }
+    return true;
 }
 
 static bool resolve(gp_builder *builder, const select_params *p, int axis, gp_shape shape,
@@ -138,7 +183,9 @@ static gp_gather_axis gather_axis(const axis_selection *chosen, int32_t *lists, 
 }
 
 static const gp_value *select_lower(gp_builder *builder, const void *raw) {
-    const select_params *p = raw;
+    select_params by_index = *(const select_params *)raw, *p = &by_index;
+    if (!look_up_names(builder, p->in, &p->along[GP_C]))
+        return NULL;
     const gp_value *in = gp_input(builder, p->in);
     axis_selection chosen[GP_AXES];
     bool everything = true;
@@ -178,7 +225,9 @@ const gp_node_type gp_node_select = {
     .summary = "Keep some frames, slices, channels, rows or columns.",
     .rules =
         "Each axis takes an index, a list of them, or a range `start:stop[:step]`, counted "
-        "from 0 with `stop` excluded; an axis that is left out is kept whole. An index that is "
+        "from 0 with `stop` excluded; an axis that is left out is kept whole. `c` also takes a "
+        "channel's name, or a list with names, matched exactly in each data set; what reads as an "
+        "index or a range is one, whatever the channels are called. An index that is "
         "negative or outside the image is an error. Evenly spaced indices multiply the "
         "calibration by their step, and uneven ones drop it. Masks and labels stay such, and "
         "labels keep their numbers. Pages that nothing needs are never read.",

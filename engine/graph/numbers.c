@@ -262,22 +262,41 @@ static bool read_range(gp_parse *parse, const gp_param *param, const gp_yaml *it
     return true;
 }
 
+/* Numbers, colons and commas alone are indices, and get the advice for those if they are wrong. */
+static bool is_name(const gp_param *param, const gp_yaml *item) {
+    const char *at = item->text;
+    for (double value = 0; param->named && *(at += strspn(at, ":, "));) {
+        at = gp_number_scan(at, &value);
+        if (!at || (*at && !strchr(":, ", *at)))
+            return true;
+    }
+    return false;
+}
+
 bool gp_read_indices(gp_parse *parse, const gp_param *param, const gp_yaml *item,
                      gp_indices *indices) {
     *indices = (gp_indices){.given = true};
-    if (strchr(item->text, ':'))
+    bool named = is_name(param, item);
+    if (!named && strchr(item->text, ':'))
         return read_range(parse, param, item, indices);
     bool list = item->kind == GP_YAML_LIST && item->count;
-    if (!list && (item->kind != GP_YAML_TEXT || strchr(item->text, ',')))
+    if (!list && !named && (item->kind != GP_YAML_TEXT || strchr(item->text, ',')))
         return refuse(parse, param, item,
                       "an index, a list in brackets such as [0, 2], or a range such as \"0:10\"",
                       "");
     indices->count = list ? item->count : 1;
     int32_t *values = GP_LASTING(parse, int32_t, indices->count);
-    bool ok = values;
-    for (int i = 0; values && i < indices->count; i++)
-        ok &= read_int32(parse, param, list ? &item->entries[i].value : item, &values[i]);
+    const char **names = GP_LASTING(parse, const char *, indices->count);
+    bool ok = values && names;
+    for (int i = 0; values && names && i < indices->count; i++) {
+        const gp_yaml *one = list ? &item->entries[i].value : item;
+        if (is_name(param, one))
+            ok &= (names[i] = gp_parse_keep(parse, one->text)) != NULL;
+        else
+            ok &= read_int32(parse, param, one, &values[i]);
+    }
     indices->list = values;
+    indices->names = names;
     return ok;
 }
 

@@ -74,7 +74,11 @@ static void describe_kind(gp_text *out, const gp_param *param) {
     gp_text_puts(out, kinds[param->kind].text);
     if (kinds[param->kind].with_limits)
         gp_text_puts(out, gp_limits_phrase(gp_limits_of(param)).text);
-    if (param->kind == GP_PARAM_CHOICE)
+    if (param->named)
+        gp_text_puts(out, "; or a name, or a list of names");
+    if (param->choices && param->kind == GP_PARAM_MATRIX)
+        gp_text_puts(out, ", or ");
+    if (param->choices)
         describe_choices(out, param->choices);
 }
 

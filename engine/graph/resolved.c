@@ -75,8 +75,13 @@ static void write_rows(gp_text *out, const gp_numbers *numbers) {
 
 static void write_indices(gp_text *out, const gp_indices *indices) {
     if (indices->list) {
-        for (int i = 0; i < indices->count; i++)
-            gp_text_printf(out, "%s%d", i ? ", " : "[", indices->list[i]);
+        for (int i = 0; i < indices->count; i++) {
+            gp_text_puts(out, i ? ", " : "[");
+            if (indices->names[i])
+                write_quoted(out, indices->names[i]);
+            else
+                gp_text_printf(out, "%d", indices->list[i]);
+        }
         gp_text_puts(out, "]");
     } else if (indices->stop < 0) {
         gp_text_printf(out, "\"%d::%d\"", indices->start, indices->step);
@@ -161,6 +166,10 @@ static void write_value(gp_text *out, const gp_param *param, const gp_yaml *item
         write_rows(out, field);
         break;
     case GP_PARAM_MATRIX:
+        if (item->kind == GP_YAML_TEXT) {
+            gp_text_puts(out, param->choices[((const gp_numbers *)field)->choice]);
+            break;
+        }
         gp_text_puts(out, "[");
         write_rows(out, field);
         gp_text_puts(out, "]");

@@ -175,11 +175,15 @@ static void put_forms(gp_json *json, const gp_param *param) {
     case GP_PARAM_NUMBERS:
     case GP_PARAM_MATRIX:
         put_numbers(json, NULL, param, param->kind == GP_PARAM_MATRIX ? 2 : 1);
+        if (param->choices)
+            put_choices(json, param->choices);
         break;
     case GP_PARAM_INDICES:
         put_number(json, NULL, param);
         put_reference(json, NULL, "range");
         put_numbers(json, NULL, param, 1);
+        if (param->named)
+            put_forms(json, &(gp_param){.kind = GP_PARAM_TEXTS});
         break;
     case GP_PARAM_AXES:
         put_reference(json, NULL, "axes");

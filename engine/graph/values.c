@@ -244,6 +244,8 @@ bool gp_value_read(gp_parse *parse, const gp_param *param, const gp_yaml *item, 
         return gp_read_extent(parse, param, item, field);
     case GP_PARAM_NUMBERS:
     case GP_PARAM_MATRIX:
+        if (param->choices && item->kind == GP_YAML_TEXT)
+            return read_choice(parse, param, param->choices, item, &((gp_numbers *)field)->choice);
         return gp_read_numbers(parse, param, item, field);
     case GP_PARAM_INDICES:
         return gp_read_indices(parse, param, item, field);

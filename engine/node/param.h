@@ -57,12 +57,14 @@ typedef struct {
 typedef struct {
     const double *at; /* row by row */
     int rows, columns;
+    int choice; /* where a matrix has no rows: which of its `choices` was given in their place */
 } gp_numbers;
 
 /* A list of `count` indices, or, if `list` is NULL, a range. None is negative. */
 typedef struct {
     bool given;
     const int32_t *list;
+    const char *const *names; /* with a list: the name given in place of each index, or NULL */
     int count;
     int32_t start, stop, step; /* `stop` is -1 for the end of the axis */
 } gp_indices;
@@ -82,8 +84,9 @@ typedef struct {
     size_t offset;
     const char *fallback; /* the default, as YAML text, parsed and checked like a user's value */
     bool optional;        /* with neither this nor a default, the parameter is required */
+    bool named;           /* indices may be given by name */
     double min, max;      /* inclusive, for numbers and lengths in pixels; both 0 for no limit */
-    const char *const *choices; /* then NULL */
+    const char *const *choices; /* then NULL; a matrix may have some too */
     /* Fills in `field`, with the id of each node that the text names; the graph finds the nodes. A
      * failure's message gives the column within `text`. */
     bool (*parse)(const char *text, gp_region *region, void *field, gp_error *error);

@@ -85,6 +85,32 @@ START_TEST(indices_outside_the_image_are_refused) {
 }
 END_TEST
 
+START_TEST(channels_go_by_name_unless_that_is_an_index) {
+    static const char *const names[] = {"2", "488 nm", "Cy5, far: red"};
+    static const char *const cases[][2] = {{"488 nm", "1"},
+                                           {"'Cy5, far: red'", "2"},
+                                           {"'2'", "2"},
+                                           {"['Cy5, far: red', 0, 488 nm]", "[2, 0, 1]"}};
+    test_image in = test_described_stack();
+    in.image.channel_names = names;
+    for (int i = 0; i < TEST_COUNT(cases); i++) {
+        test_image got =
+            test_eval(test_printf("out: {op: select, in: a, c: %s}", cases[i][0]), &in, 1);
+        test_image want =
+            test_eval(test_printf("out: {op: select, in: a, c: %s}", cases[i][1]), &in, 1);
+        test_assert_close(&got, &want, 0, cases[i][0]);
+    }
+    const char *node = "out: {op: select, in: a, c: GFP}";
+    test_assert_refused(node, &in, 1, 2, "'2' (0), '488 nm' (1), 'Cy5, far: red' (2)");
+    test_assert_refused("out: {op: select, in: a, c: '0,2'}", &in, 1, 2, "a list in brackets");
+    test_assert_refused("out: {op: select, in: a, t: GFP}", &in, 1, 2, "a whole number");
+    in.image.channel_names = (const char *const[]){"GFP", "", "GFP"};
+    test_assert_refused(node, &in, 1, 2, "several channels named 'GFP'");
+    in.image.channel_names = NULL;
+    test_assert_refused(node, &in, 1, 2, "`channels: ");
+}
+END_TEST
+
 /* `order` has a letter for each input of the merge. */
 static void check_merge(const test_image *inputs, int count, const char *order, gp_shape shape,
                         gp_dtype dtype) {
@@ -138,6 +164,7 @@ TEST_SUITE(select, TEST_KERNELS) {
     tcase_add_loop_test(tests, indices_lists_and_ranges, 0, TEST_TYPES);
     tcase_add_test(tests, descriptions_follow_the_indices);
     tcase_add_test(tests, colours_stay_only_in_their_places);
+    tcase_add_test(tests, channels_go_by_name_unless_that_is_an_index);
     tcase_add_test(tests, indices_outside_the_image_are_refused);
 }
 
