@@ -21,6 +21,7 @@ static const char *const across_planes[] = {
     "{op: project, in: raw, over: xy, method: mean}",
     "{op: select, in: raw, z: [4, 0, 4], t: 1}",
     "{op: select, in: raw, c: 1}",
+    "{op: select, in: raw, c: [0, 1, 0]}", /* three channels, for separate_stains */
     "{op: select, in: raw, t: '0:3:2'}",
     "{op: merge, in: [raw, raw]}",
     "{op: bin, in: raw, size: {z: 2}}",
@@ -29,6 +30,11 @@ static const char *const across_planes[] = {
     "{op: threshold, in: raw, method: triangle, per: plane}",
     "{op: label, in: mask, per: volume}",
     "{op: distance, in: mask, per: volume}",
+    "{op: expand, in: objects, distance: 40}",
+    "{op: shrink, in: objects, distance: 1.5}",
+    "{op: mask, in: objects, outside: mask}",
+    "{op: maxima, in: raw, prominence: 20}",
+    "{op: maxima, in: raw, prominence: 5, mask: mask, per: volume}",
     "{op: measure, in: objects, intensity: [raw]}",
     "{op: stats, in: raw, per: volume}",
     "{op: stats, in: raw, per: volume, mask: mask, statistics: [median, p99, fraction, mean]}",
@@ -85,7 +91,8 @@ static const char *wire(const char *form, int count, uint64_t *read) {
     for (int length; *form; form += length) {
         length = GP_MAX((int)gp_name_length(form), 1);
         const char *word = test_printf("%.*s", length, form);
-        if (form[length] != ':' &&
+        bool is_op = strcmp(text, "{op: ") == 0;
+        if (form[length] != ':' && !is_op &&
             (!strcmp(word, "raw") || !strcmp(word, "mask") || !strcmp(word, "objects"))) {
             int node = count - 1 - (int)(test_random() % (uint32_t)GP_MIN(count, 6));
             *read |= 1ULL << node;
