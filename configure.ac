@@ -17,6 +17,7 @@ PKG_PROG_PKG_CONFIG
 PKG_CHECK_MODULES([DEPS], [libtiff-4 >= 4.5 yaml-0.1 expat libpng libdeflate libzstd libcjson], [],
     [AC_MSG_ERROR([$DEPS_PKG_ERRORS
 On Debian or Ubuntu, ./quickstart build installs what is missing.])])
+AC_SEARCH_LIBS([csv_parse], [csv], [], [AC_MSG_ERROR([libcsv is missing: install libcsv-dev])])
 PKG_CHECK_MODULES([CHECK], [check >= 0.15], [have_check=yes], [have_check=no])
 AM_CONDITIONAL([HAVE_CHECK], [test "$have_check" = yes])
 AC_SEARCH_LIBS([dlopen], [dl])

@@ -6,9 +6,6 @@
 #include "engine/node/param.h"
 #include "kernels/stacks/arithmetic.h"
 
-#define GP_EXPRESSION_MAX_LENGTH 10000 /* characters */
-#define GP_EXPRESSION_MAX_NESTING 64
-
 typedef struct {
     gp_ports images; /* each once, in the order of their first mention; the step's inputs */
     const gp_instruction *instructions;

@@ -1,5 +1,7 @@
 #include "nodes/objects.h"
 
+#include "kernels/measure/objects/lookup.h"
+
 #include "nodes/levels.h"
 
 const gp_value *gp_lower_extents(gp_builder *builder, const gp_value *labels) {
@@ -79,4 +81,16 @@ void gp_measure_portions(gp_shape shape, int64_t most_objects, gp_measure_args *
         GP_MIN(gp_item_samples(shape, args->per_volume) / PIXELS_PER_OBJECT, most_objects);
     int64_t objects = GP_MIN(usual, MOST_ITEM_BYTES / (int64_t)table->raw_row_bytes);
     table->rows_per_item = args->usual_objects = (int32_t)GP_MAX(objects, GP_LEAST_PLACES);
+}
+
+const gp_value *gp_lower_lookup(gp_builder *builder, const gp_value *labels, gp_port table,
+                                const gp_formula *value) {
+    const gp_value *entries = gp_emit_entries(builder, labels, table, value);
+    return gp_emit(builder, &(gp_step_spec){.op = &gp_op_lookup,
+                                            .out = value ? gp_image_like(&labels->image, GP_F32)
+                                                         : labels->image,
+                                            .in = {{.value = labels}, {.value = entries}},
+                                            .inputs = 2,
+                                            .local = true,
+                                            .in_place = true});
 }

@@ -33,4 +33,8 @@ const gp_value *gp_measure_input(gp_builder *builder, const gp_step_spec *step,
 void gp_measure_portions(gp_shape shape, int64_t most_objects, gp_measure_args *args,
                          gp_table_spec *table);
 
+/* With `value`, each object painted with that of its row. Without, the objects that have a row. */
+const gp_value *gp_lower_lookup(gp_builder *builder, const gp_value *labels, gp_port table,
+                                const gp_formula *value);
+
 #endif

@@ -43,7 +43,18 @@ void gp_image_forget_channels(gp_image *image) {
     image->opaque_rgba = false;
 }
 
+static const gp_schema *keep_schema(const gp_schema *schema, gp_region *region) {
+    gp_column *columns =
+        gp_region_copy(region, schema->columns, (size_t)schema->count * sizeof *columns);
+    for (int i = 0; i < schema->count; i++)
+        if (!columns || !(columns[i].name = gp_region_printf(region, "%s", columns[i].name)))
+            return NULL;
+    return gp_region_copy(region, &(gp_schema){columns, schema->count}, sizeof *schema);
+}
+
 bool gp_image_keep(gp_image *image, gp_region *region) {
+    if (image->schema && !(image->schema = keep_schema(image->schema, region)))
+        return false;
     if (image->channel_colors) {
         image->channel_colors = gp_region_copy(region, image->channel_colors,
                                                (size_t)image->shape.c * sizeof(gp_color));
@@ -68,6 +79,10 @@ void gp_image_signature(const gp_image *image, gp_text *out) {
         gp_json_quote(out, image->channel_names[c]);
     for (int c = 0; image->channel_colors && c < image->shape.c; c++)
         gp_text_printf(out, " %d", image->channel_colors[c]);
+    for (int i = 0; image->schema && i < image->schema->count; i++) {
+        gp_text_printf(out, " %d", image->schema->columns[i].type);
+        gp_json_quote(out, image->schema->columns[i].name);
+    }
     gp_text_puts(out, image->opaque_rgba ? " RGBA\n" : "\n");
 }
 

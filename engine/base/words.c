@@ -53,6 +53,28 @@ const char *gp_number_scan(const char *text, double *value) {
     return end > text && decimal && isfinite(*value) ? gp_skip_blanks(end) : NULL;
 }
 
+int gp_natural_compare(const char *a, const char *b) {
+    const char *x = a, *y = b;
+    while (*x && *y) {
+        if (!gp_char_is_digit(*x) || !gp_char_is_digit(*y)) {
+            if (*x != *y)
+                break;
+            x++;
+            y++;
+            continue;
+        }
+        x += strspn(x, "0");
+        y += strspn(y, "0");
+        size_t left = strspn(x, "0123456789"), right = strspn(y, "0123456789");
+        int order = left != right ? (left > right) - (left < right) : memcmp(x, y, left);
+        if (order)
+            return order;
+        x += left;
+        y += right;
+    }
+    return *x != *y ? (unsigned char)*x - (unsigned char)*y : strcmp(a, b);
+}
+
 gp_phrase gp_shown(const char *text) {
     gp_phrase phrase = {""};
     size_t used = 0;

@@ -18,6 +18,9 @@ bool gp_is_word(const char *text, const char *word); /* but for case and blanks 
 /* Reads a finite decimal number, and the blanks around it. Returns what follows, or NULL. */
 const char *gp_number_scan(const char *text, double *value);
 
+/* Like strcmp, but runs of digits compare as numbers: f2 comes before f10. */
+int gp_natural_compare(const char *a, const char *b);
+
 /* The start of `text`, with characters that cannot be seen spelled out, as <U+200B>. */
 gp_phrase gp_shown(const char *text);
 

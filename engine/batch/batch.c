@@ -1,5 +1,7 @@
 #include "engine/batch/batch.h"
 
+#include "engine/base/words.h"
+#include "engine/batch/scopes.h"
 #include "kernels/common/types.h"
 
 #include <fnmatch.h>
@@ -32,15 +34,15 @@ static bool add_source(gp_batch *batch, int node, gp_error *error) {
     const gp_node *at = &batch->graph->nodes[node];
     gp_batch_source *source = &batch->sources[batch->source_count++];
     *source = (gp_batch_source){node, gp_load_request_of(at->params), .series_wildcard = -1};
-    if (!gp_pattern_parse(&source->pattern, source->request.path, &batch->wildcards, &batch->region,
-                          error))
+    if (!gp_pattern_parse(&source->pattern, source->request.path, &batch->scopes.wildcards,
+                          &batch->region, error))
         return gp_graph_locate(batch->graph, node, "path", error);
     const char *series = source->request.series_wildcard;
-    batch->shared[node] = !source->pattern.wildcards && !series;
+    source->pattern.constraints = batch->constraints;
     if (series)
         source->series_wildcard =
-            gp_wildcards_add(&batch->wildcards, (gp_substring){series + 1, strlen(series) - 2},
-                             &batch->region, error);
+            gp_wildcards_add(&batch->scopes.wildcards,
+                             (gp_substring){series + 1, strlen(series) - 2}, &batch->region, error);
     return !series || source->series_wildcard >= 0 ||
            gp_graph_locate(batch->graph, node, "series", error);
 }
@@ -49,21 +51,19 @@ static bool add_target(gp_batch *batch, int node, bool dump, gp_save_request req
                        gp_error *error) {
     gp_batch_target *target = &batch->targets[batch->target_count++];
     *target = (gp_batch_target){.node = node, .dump = dump, .options = request.options};
-    gp_wildcards names = batch->wildcards;
+    gp_wildcards names = batch->scopes.wildcards;
     if (!request.path)
         return gp_fail_memory(error);
     if (!gp_pattern_parse(&target->pattern, request.path, &names, &batch->region, error))
         return gp_graph_locate(batch->graph, node, "path", error);
-    target->collects = batch->wildcards.count && !target->pattern.wildcards &&
-                       gp_format_for_saving(request.path, error)->holds_tables;
     if (target->pattern.joins)
         gp_fail(error, GP_INVALID,
                 "an output's path cannot have a `*`; use a wildcard like {name}");
-    else if (names.count > batch->wildcards.count)
+    else if (names.count > batch->scopes.wildcards.count)
         gp_fail(error, GP_INVALID,
                 "no input has the wildcard {%s}; put it in an input's path, or write the braces "
                 "twice to keep them",
-                names.names[batch->wildcards.count]);
+                names.names[batch->scopes.wildcards.count]);
     else
         return true;
     return gp_graph_locate(batch->graph, node, "path", error);
@@ -72,15 +72,41 @@ static bool add_target(gp_batch *batch, int node, bool dump, gp_save_request req
 static bool add_dump(gp_batch *batch, int node, gp_error *error) {
     gp_text path = {0};
     gp_text_puts(&path, "dump/");
-    for (int i = 0; i < batch->wildcards.count; i++)
-        gp_text_printf(&path, "{%s}/", batch->wildcards.names[i]);
+    bool is_pooled = batch->scopes.nodes[node].is_pooled;
+    for (int i = 0; !is_pooled && i < batch->scopes.wildcards.count; i++)
+        gp_text_printf(&path, "{%s}/", batch->scopes.wildcards.names[i]);
     gp_save_request request = {0};
     if (!path.failed)
-        request.path =
-            gp_region_printf(&batch->region, "%s%s.tif", path.data, batch->graph->nodes[node].id);
+        request.path = gp_region_printf(&batch->region, "%s%s.%s", path.data,
+                                        batch->graph->nodes[node].id, is_pooled ? "csv" : "tif");
     gp_text_free(&path);
     batch->dumps[batch->dump_count++] = node;
     return add_target(batch, node, true, request, error);
+}
+
+static bool add_constraint(gp_batch *batch, const gp_constraint *constraint, gp_error *error) {
+    const gp_wildcards *wildcards = &batch->scopes.wildcards;
+    gp_guess guess = {.word = constraint->wildcard};
+    unsigned in_paths = 0;
+    int found = -1;
+    for (int s = 0; s < batch->source_count; s++)
+        in_paths |= batch->sources[s].pattern.wildcards;
+    for (int w = 0; w < wildcards->count; w++)
+        if (in_paths >> w & 1U) {
+            gp_guess_offer(&guess, wildcards->names[w]);
+            found = strcmp(wildcards->names[w], constraint->wildcard) ? found : w;
+        }
+    regex_t *compiled = GP_NEW(&batch->region, regex_t, 1);
+    if (!compiled)
+        return gp_fail_memory(error);
+    if (found >= 0 && gp_constraint_compile(compiled, constraint->expression, error))
+        return (batch->constraints[found] = compiled);
+    if (found < 0)
+        gp_fail(error, GP_INVALID, "no input's path has it%s",
+                guess.best ? gp_guess_phrase(&guess).text : "; put it in one, or remove it here");
+    return gp_error_prefix(error, "%s:%d:%d: wildcard '%s': ", batch->graph->path,
+                           constraint->mark.line, constraint->mark.column,
+                           gp_shown(constraint->wildcard).text);
 }
 
 static bool read_patterns(gp_batch *batch, const char *const *dumps, int dump_count,
@@ -89,13 +115,17 @@ static bool read_patterns(gp_batch *batch, const char *const *dumps, int dump_co
     batch->sources = GP_NEW(&batch->region, gp_batch_source, graph->node_count);
     batch->targets = GP_NEW(&batch->region, gp_batch_target, graph->node_count + dump_count);
     batch->dumps = GP_NEW(&batch->region, int, dump_count);
-    batch->shared = GP_NEW(&batch->region, bool, graph->node_count);
-    if (!batch->sources || !batch->shared || !batch->targets || !batch->dumps)
+    if (!batch->sources || !batch->targets || !batch->dumps)
         return gp_fail_memory(error);
     for (int n = 0; n < graph->node_count; n++)
         if (graph->nodes[n].used && graph->nodes[n].type->role == GP_NODE_LOADS &&
             !add_source(batch, n, error))
             return false;
+    for (int i = 0; i < graph->constraint_count; i++)
+        if (!add_constraint(batch, &graph->constraints[i], error))
+            return false;
+    if (!gp_batch_find_scopes(batch, error))
+        return false;
     for (int n = 0; n < graph->node_count; n++) {
         const gp_node *node = &graph->nodes[n];
         if (node->type->role == GP_NODE_SAVES &&
@@ -147,7 +177,7 @@ static bool find_matches(gp_batch *batch, gp_batch_source *source, const gp_log 
     gp_pattern *pattern = &source->pattern;
     gp_paths paths = {0};
     if (pattern->wildcards || pattern->joins) {
-        if (!gp_files_find(pattern, log, &paths, region, error))
+        if (!gp_files_find(pattern, log, &paths, &batch->unmatched, region, error))
             return gp_graph_locate(batch->graph, source->node, "path", error);
     } else if (!gp_paths_add(&paths, gp_pattern_fill(pattern, NULL, region), region)) {
         return gp_fail_memory(error);
@@ -155,15 +185,15 @@ static bool find_matches(gp_batch *batch, gp_batch_source *source, const gp_log 
     int found = paths.count;
     if (!drop_excluded(source, &paths, error))
         return gp_graph_locate(batch->graph, source->node, "exclude", error);
-    batch->left_out += found - paths.count;
+    batch->excluded += found - paths.count;
     source->matches = GP_NEW(region, gp_match, paths.count);
-    const char **values = GP_NEW(region, const char *, paths.count * batch->wildcards.count);
+    const char **values = GP_NEW(region, const char *, paths.count * batch->scopes.wildcards.count);
     if (!source->matches || !values)
         return gp_fail_memory(error);
-    for (int i = 0; i < paths.count; i++, values += batch->wildcards.count) {
+    for (int i = 0; i < paths.count; i++, values += batch->scopes.wildcards.count) {
         gp_substring spans[GP_MOST_WILDCARDS];
         gp_pattern_match(pattern, paths.at[i], false, spans);
-        for (int w = 0; w < batch->wildcards.count; w++)
+        for (int w = 0; w < batch->scopes.wildcards.count; w++)
             if (spans[w].text &&
                 !(values[w] = gp_region_text(region, spans[w].text, spans[w].length)))
                 return gp_fail_memory(error);
@@ -269,8 +299,9 @@ static bool split_by_series(gp_batch *batch, int wildcard, gp_error *error) {
     batch->dataset_count = 0;
     for (int d = 0; d < count; d++)
         for (int series = count_series(batch, &whole[d], wildcard) - 1; series >= 0; series--) {
-            const char **values = gp_region_copy(&batch->region, whole[d].values,
-                                                 (size_t)batch->wildcards.count * sizeof *values);
+            const char **values =
+                gp_region_copy(&batch->region, whole[d].values,
+                               (size_t)batch->scopes.wildcards.count * sizeof *values);
             if (!values || !(values[wildcard] = gp_region_printf(&batch->region, "%d", series)))
                 return gp_fail_memory(error);
             if (!add_dataset(batch, values, error))
@@ -297,10 +328,10 @@ static bool form_datasets(gp_batch *batch, gp_error *error) {
         in_paths |= batch->sources[s].pattern.wildcards;
     if (!pair_files(batch, in_paths, error))
         return false;
-    for (int w = 0; w < batch->wildcards.count; w++)
+    for (int w = 0; w < batch->scopes.wildcards.count; w++)
         if (!(in_paths >> w & 1U) && !split_by_series(batch, w, error))
             return false;
-    sort_datasets(batch, (1U << batch->wildcards.count) - 1);
+    sort_datasets(batch, (1U << batch->scopes.wildcards.count) - 1);
     return true;
 }
 
@@ -318,12 +349,15 @@ gp_status gp_batch_match(gp_batch *batch, const gp_graph *graph, const char *con
             status = gp_status_worse(status, gp_log_error(log, &error));
     if (status)
         name_missing_files(batch, log);
-    else if (!form_datasets(batch, &error))
+    else if (!form_datasets(batch, &error) || !gp_batch_find_timing(batch, &error))
         status = gp_log_error(log, &error);
     return status;
 }
 
 void gp_batch_free(gp_batch *batch) {
+    for (int w = 0; w < GP_MOST_WILDCARDS; w++)
+        if (batch->constraints[w])
+            regfree(batch->constraints[w]);
     gp_read_cache_destroy(batch->cache);
     gp_region_free(&batch->region);
 }
@@ -360,8 +394,54 @@ gp_file_source *gp_dataset_open(const gp_batch *batch, const gp_dataset *dataset
     return NULL;
 }
 
-void gp_dataset_name(const gp_batch *batch, const gp_dataset *dataset, gp_text *out) {
-    for (int w = 0; w < batch->wildcards.count; w++)
-        gp_text_printf(out, "%s%s=%s", w ? ", " : "", batch->wildcards.names[w],
-                       dataset->values[w]);
+void gp_dataset_name(const gp_batch *batch, const gp_dataset *dataset, unsigned wildcards,
+                     gp_text *out) {
+    for (int w = 0; w < batch->scopes.wildcards.count; w++)
+        if (wildcards >> w & 1U)
+            gp_text_printf(out, "%s%s=%s", wildcards & ((1U << w) - 1) ? ", " : "",
+                           batch->scopes.wildcards.names[w], dataset->values[w]);
+}
+
+typedef struct gp_grouping {
+    struct gp_grouping *next;
+    const gp_dataset *datasets;
+    unsigned wildcards;
+    int *firsts;
+} grouping;
+
+static int by_values_then_place(const void *left, const void *right, void *context) {
+    const grouping *g = context;
+    int a = *(const int *)left, b = *(const int *)right;
+    int order = compare_values(g->datasets[a].values, g->datasets[b].values, g->wildcards);
+    return order ? order : a - b;
+}
+
+const int *gp_batch_firsts(gp_batch *batch, unsigned wildcards, gp_error *error) {
+    for (const grouping *known = batch->groupings; known; known = known->next)
+        if (known->wildcards == wildcards)
+            return known->firsts;
+    int count = batch->dataset_count, *order = GP_NEW(&batch->region, int, count);
+    grouping made = {batch->groupings, batch->datasets, wildcards,
+                     GP_NEW(&batch->region, int, count)};
+    grouping *kept = gp_region_copy(&batch->region, &made, sizeof made);
+    if (!order || !made.firsts || !kept) {
+        gp_fail_memory(error);
+        return NULL;
+    }
+    for (int d = 0; d < count; d++)
+        order[d] = d;
+    qsort_r(order, (size_t)count, sizeof *order, by_values_then_place, kept);
+    for (int i = 0, first = order[0]; i < count; made.firsts[order[i++]] = first)
+        if (by_dataset(&batch->datasets[first], &batch->datasets[order[i]], &wildcards))
+            first = order[i];
+    batch->groupings = kept;
+    return made.firsts;
+}
+
+char *gp_target_path(const gp_batch_target *target, const gp_dataset *dataset, bool partial,
+                     gp_region *region) {
+    char *path = gp_pattern_fill(&target->pattern, dataset->values, region);
+    const char *ending = path && partial ? strrchr(path, '.') : NULL;
+    return ending ? gp_region_printf(region, "%.*s.partial%s", (int)(ending - path), path, ending)
+                  : path;
 }

@@ -2,6 +2,7 @@
 #ifndef GP_BATCH_BATCH_H
 #define GP_BATCH_BATCH_H
 
+#include "engine/batch/constraints.h"
 #include "engine/batch/files.h"
 #include "engine/formats/format.h"
 #include "engine/graph/graph.h"
@@ -27,10 +28,17 @@ typedef struct {
     int match_count;
 } gp_batch_source;
 
+typedef enum {
+    GP_WITH_DATA_SET, /* by the first of those that have its path */
+    GP_AS_IT_IS,      /* a step's table, whose lines are collected from the records */
+    GP_AT_END         /* any other table that takes several data sets, or none */
+} gp_timing;
+
 typedef struct {
     int node;
     bool dump;
-    bool collects; /* a table that takes the rows of every data set */
+    gp_timing timing;
+    const int *firsts; /* gp_batch_firsts for the wildcards of its path */
     gp_write_options options;
     gp_pattern pattern;
 } gp_batch_target;
@@ -42,18 +50,21 @@ typedef struct {
 typedef struct {
     gp_region region;
     const gp_graph *graph;
-    gp_wildcards wildcards;
+    gp_scopes scopes;
+    regex_t *constraints[GP_MOST_WILDCARDS]; /* NULL for a wildcard that has none */
     gp_batch_source *sources;
     int source_count;
-    bool *shared;             /* by node: a source that is the same for every data set */
     gp_batch_target *targets; /* in the order of a program's outputs */
     int target_count;
     int *dumps; /* nodes */
     int dump_count;
     gp_dataset *datasets; /* in natural order */
     int dataset_count;
-    int left_out;         /* files that `exclude` has */
-    gp_read_cache *cache; /* for the files whose series are data sets */
+    bool is_partial;         /* so its collected tables have other names */
+    int excluded, unmatched; /* files that `exclude` has left out; names that `wildcards` has */
+    gp_paths named_at_end;   /* the columns that the table nodes which run then speak of */
+    struct gp_grouping *groupings; /* see gp_batch_firsts */
+    gp_read_cache *cache;          /* for the files whose series are data sets */
 } gp_batch;
 
 /* Looks for the files, but opens them only to count series. Zero-initialise `batch`, and free it
@@ -62,9 +73,25 @@ gp_status gp_batch_match(gp_batch *batch, const gp_graph *graph, const char *con
                          int dump_count, const gp_log *log);
 void gp_batch_free(gp_batch *batch);
 
+/* Keeps the data sets that match: each choice is NAME=VALUE,VALUE... */
+bool gp_batch_keep_only(gp_batch *batch, const char *const *choices, int count, gp_error *error);
+
+/* By data set: the first that has the same values of these wildcards. For one thread at a time. */
+const int *gp_batch_firsts(gp_batch *batch, unsigned wildcards, gp_error *error);
+
+static inline bool gp_dataset_writes(const gp_batch *batch, const gp_dataset *dataset,
+                                     const gp_batch_target *target) {
+    ptrdiff_t d = dataset - batch->datasets;
+    return target->timing == GP_WITH_DATA_SET && target->firsts[d] == d;
+}
+
+/* With `partial`, NAME.partial.csv for NAME.csv. NULL if memory runs out. */
+char *gp_target_path(const gp_batch_target *target, const gp_dataset *dataset, bool partial,
+                     gp_region *region);
+
 /* Refuses an output that is an input or another output, or that an input's pattern would match on
  * a second run. `others` are further outputs, such as the report; null ones are skipped. */
-bool gp_batch_check_outputs(const gp_batch *batch, const char *const *others, int other_count,
+bool gp_batch_check_outputs(gp_batch *batch, const char *const *others, int other_count,
                             gp_error *error);
 
 bool gp_source_excludes(const gp_batch_source *source, const char *path);
@@ -78,7 +105,10 @@ uint64_t gp_matches_digest(gp_matches matches);
 gp_file_source *gp_dataset_open(const gp_batch *batch, const gp_dataset *dataset,
                                 const gp_batch_source *source, const gp_log *log, gp_error *error);
 
+#define GP_EVERY_WILDCARD (~0U)
+
 /* "well=A1, site=2" */
-void gp_dataset_name(const gp_batch *batch, const gp_dataset *dataset, gp_text *out);
+void gp_dataset_name(const gp_batch *batch, const gp_dataset *dataset, unsigned wildcards,
+                     gp_text *out);
 
 #endif

@@ -9,6 +9,9 @@ enum { BUFFER_BYTES = 1 << 20 };
 typedef struct {
     const gp_batch *batch;
     const char *id;
+    unsigned in_path; /* wildcards */
+    int first;
+    const int *next;
     gp_outfile *file;
     gp_error *error;
     gp_region region;
@@ -125,19 +128,18 @@ static bool read_header(collector *c, const gp_dataset *dataset, gp_record_reade
 static bool read_rows(collector *c, const gp_dataset *dataset, gp_record_reader *record) {
     c->prefix.length = 0;
     c->place_count = 0;
-    add_cells(&c->prefix, dataset->values, c->batch->wildcards.count);
+    for (int w = 0; w < c->batch->scopes.wildcards.count; w++)
+        add_cells(&c->prefix, &dataset->values[w], !(c->in_path >> w & 1U));
     while (gp_record_next(record))
         if (is_own(c, record) && !copy_rows(c, record))
             return false;
     return gp_record_check_end(c->batch, dataset, record, c->error);
 }
 
-static bool each_record(collector *c, const bool *included,
+static bool each_record(collector *c,
                         bool (*read)(collector *, const gp_dataset *, gp_record_reader *)) {
     bool ok = true;
-    for (int d = 0; ok && d < c->batch->dataset_count; d++) {
-        if (!included[d])
-            continue;
+    for (int d = c->first; ok && d >= 0; d = c->next[d]) {
         const gp_dataset *dataset = &c->batch->datasets[d];
         gp_record_reader record;
         ok = gp_record_open(c->batch, dataset, &record, c->error) && read(c, dataset, &record);
@@ -148,10 +150,11 @@ static bool each_record(collector *c, const bool *included,
 
 /* A wildcard named like a column, such as {t}, gets its braces back so that the two stay apart. */
 static bool write_header(collector *c) {
-    for (int w = 0; w < c->batch->wildcards.count; w++) {
-        const char *name = c->batch->wildcards.names[w];
+    for (int w = 0; w < c->batch->scopes.wildcards.count; w++) {
+        const char *name = c->batch->scopes.wildcards.names[w];
         bool taken = find_column(c, (gp_substring){name, strlen(name)}, 0) < c->columns.count;
-        gp_text_printf(&c->out, taken ? "{%s}," : "%s,", name);
+        if (!(c->in_path >> w & 1U))
+            gp_text_printf(&c->out, taken ? "{%s}," : "%s,", name);
     }
     add_cells(&c->out, c->columns.at, c->columns.count);
     c->out.length -= c->out.length > 0; /* the last comma */
@@ -161,12 +164,17 @@ static bool write_header(collector *c) {
     return (c->places && c->cells) || gp_fail_memory(c->error);
 }
 
-bool gp_collect_table(const gp_batch *batch, const gp_batch_target *target, const bool *included,
-                      gp_outfile *file, gp_error *error) {
-    collector c = {
-        .batch = batch, .id = batch->graph->nodes[target->node].id, .file = file, .error = error};
-    bool ok = each_record(&c, included, read_header) && write_header(&c) &&
-              each_record(&c, included, read_rows) && flush(&c);
+bool gp_collect_table(const gp_batch *batch, const gp_batch_target *target, int first,
+                      const int *next, gp_outfile *file, gp_error *error) {
+    collector c = {.batch = batch,
+                   .id = batch->graph->nodes[target->node].id,
+                   .in_path = target->pattern.wildcards,
+                   .first = first,
+                   .next = next,
+                   .file = file,
+                   .error = error};
+    bool ok =
+        each_record(&c, read_header) && write_header(&c) && each_record(&c, read_rows) && flush(&c);
     gp_text_free(&c.out);
     gp_text_free(&c.prefix);
     gp_region_free(&c.region);

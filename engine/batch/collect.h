@@ -5,10 +5,11 @@
 #include "engine/batch/batch.h"
 #include "engine/formats/io/outfile.h"
 
-/* Writes the rows of the data sets marked in `included` into `file`, with a leading column for each
- * wildcard. A column that only some of them have, such as a calibrated area, is empty for the rest.
+/* Writes the rows of data set `first`, and those that `next` leads to until -1, into `file`. Each
+ * wildcard that the path lacks is a leading column. A column that only some of them have, such as a
+ * calibrated area, is empty for the rest.
  */
-bool gp_collect_table(const gp_batch *batch, const gp_batch_target *target, const bool *included,
-                      gp_outfile *file, gp_error *error);
+bool gp_collect_table(const gp_batch *batch, const gp_batch_target *target, int first,
+                      const int *next, gp_outfile *file, gp_error *error);
 
 #endif

@@ -15,6 +15,9 @@ typedef enum {
     GP_ENTRY_LIST = 'L',     /* key: the name of a file beside the record, with more F entries */
     GP_ENTRY_COLUMNS = 'C',  /* key: the id of a node that saves a table; data: its header line */
     GP_ENTRY_ROWS = 'R',     /* the same key; data: whole rows */
+    GP_ENTRY_TABLE = 'T',    /* key: the id of a gathered node; data: its columns */
+    GP_ENTRY_CHUNK = 'B',    /* the same key; data: the cells of some rows */
+    GP_ENTRY_MATCHES = 'M',  /* key: the id of a join; data: how many rows had no match */
     GP_ENTRY_END = 'E'       /* data: the CRC-32 of all before this entry */
 } gp_entry_kind;
 

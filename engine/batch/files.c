@@ -1,8 +1,8 @@
 #include "engine/batch/files.h"
 
+#include "engine/base/words.h"
 #include "kernels/common/types.h"
 
-#include <ctype.h>
 #include <dirent.h>
 #include <errno.h>
 #include <limits.h>
@@ -24,28 +24,6 @@ bool gp_paths_add(gp_paths *paths, const char *path, gp_region *region) {
     return true;
 }
 
-int gp_natural_compare(const char *a, const char *b) {
-    const char *x = a, *y = b;
-    while (*x && *y) {
-        if (!isdigit((unsigned char)*x) || !isdigit((unsigned char)*y)) {
-            if (*x != *y)
-                break;
-            x++;
-            y++;
-            continue;
-        }
-        x += strspn(x, "0");
-        y += strspn(y, "0");
-        size_t left = strspn(x, "0123456789"), right = strspn(y, "0123456789");
-        int order = left != right ? (left > right) - (left < right) : memcmp(x, y, left);
-        if (order)
-            return order;
-        x += left;
-        y += right;
-    }
-    return *x != *y ? (unsigned char)*x - (unsigned char)*y : strcmp(a, b);
-}
-
 static int by_name(const void *left, const void *right) {
     return gp_natural_compare(*(const char *const *)left, *(const char *const *)right);
 }
@@ -53,7 +31,8 @@ static int by_name(const void *left, const void *right) {
 typedef struct {
     const gp_pattern *pattern;
     gp_region *region;
-    gp_pattern in_any_case;
+    gp_pattern in_any_case, unconstrained;
+    int unmatched;
     gp_paths *found, other_case;
     gp_error *error;
     struct {
@@ -105,6 +84,7 @@ static bool walk(finder *f, char *path, size_t length) {
         memcpy(path + length, entry->d_name, end - length + 1);
         bool deeper = is_folder(entry, path);
         if (!gp_pattern_match(&f->in_any_case, path, deeper, values)) {
+            f->unmatched += gp_pattern_match(&f->unconstrained, path, deeper, values);
             if (entry->d_name[0] != '.')
                 note_miss(f, path);
         } else if (deeper) {
@@ -132,9 +112,10 @@ static bool fail_no_match(const finder *f) {
     for (int i = 0; i < NEAREST_NAMES; i++)
         if (f->nearest[i].likeness)
             gp_text_printf(&names, "%s'%s'", names.length ? ", " : "", f->nearest[i].path);
-    gp_fail(f->error, GP_FAILED, "no file matches '%s'; %s%s", f->pattern->text,
-            names.length ? "the nearest names are " : "the folder is empty",
-            gp_text_string(&names));
+    gp_fail(
+        f->error, GP_FAILED, "no file matches '%s'%s; %s%s", f->pattern->text,
+        f->unmatched ? " with the expressions of 'wildcards', which a whole value must match" : "",
+        names.length ? "the nearest names are " : "the folder is empty", gp_text_string(&names));
     gp_text_free(&names);
     return false;
 }
@@ -155,10 +136,11 @@ static void warn_of_other_case(finder *f, const gp_log *log) {
     gp_text_free(&names);
 }
 
-bool gp_files_find(const gp_pattern *pattern, const gp_log *log, gp_paths *found, gp_region *region,
-                   gp_error *error) {
+bool gp_files_find(const gp_pattern *pattern, const gp_log *log, gp_paths *found, int *unmatched,
+                   gp_region *region, gp_error *error) {
     finder f = {.pattern = pattern, .region = region, .found = found, .error = error};
-    f.in_any_case = *pattern;
+    f.in_any_case = f.unconstrained = *pattern;
+    f.unconstrained.constraints = NULL;
     f.in_any_case.ignores_case = true;
     const char *start = gp_pattern_folder(pattern, region);
     if (!start)
@@ -167,6 +149,7 @@ bool gp_files_find(const gp_pattern *pattern, const gp_log *log, gp_paths *found
     snprintf(path, sizeof path, "%s", start);
     if (!walk(&f, path, strlen(path)))
         return false;
+    *unmatched += f.unmatched;
     if (!found->count)
         return fail_no_match(&f);
     warn_of_other_case(&f, log);

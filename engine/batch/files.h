@@ -12,13 +12,11 @@ typedef struct {
 
 bool gp_paths_add(gp_paths *paths, const char *path, gp_region *region); /* keeps the pointer */
 
-/* Like strcmp, but runs of digits compare as numbers: f2 comes before f10. */
-int gp_natural_compare(const char *a, const char *b);
-
 /* The files that match, in natural order. None is an error that shows the nearest names. Those that
- * miss only by letter case get a warning. */
-bool gp_files_find(const gp_pattern *pattern, const gp_log *log, gp_paths *found, gp_region *region,
-                   gp_error *error);
+ * miss only by letter case get a warning. `unmatched` grows by the files and folders that miss only
+ * by a constraint. */
+bool gp_files_find(const gp_pattern *pattern, const gp_log *log, gp_paths *found, int *unmatched,
+                   gp_region *region, gp_error *error);
 
 /* Absolute, with links resolved as far as the path exists; NULL on failure. */
 char *gp_path_canonical(const char *path, gp_region *region, gp_error *error);

@@ -15,7 +15,7 @@ typedef struct {
 } claim;
 
 typedef struct {
-    const gp_batch *batch;
+    gp_batch *batch;
     gp_region region;
     claim *claims;
     int count;
@@ -37,7 +37,7 @@ static bool add_claim(ledger *l, const char *path, const gp_batch_target *target
 /* A file's name can spell `..`, as x_...tif does for {a}_{b}.tif. */
 static bool stays_in_its_folder(ledger *l, const gp_batch_target *target,
                                 const gp_dataset *dataset) {
-    for (int w = 0; w < l->batch->wildcards.count; w++) {
+    for (int w = 0; w < l->batch->scopes.wildcards.count; w++) {
         const char *value = dataset->values[w];
         if (!(target->pattern.wildcards >> w & 1U) ||
             (strcmp(value, "..") != 0 && strcmp(value, ".") != 0))
@@ -46,7 +46,8 @@ static bool stays_in_its_folder(ledger *l, const gp_batch_target *target,
         gp_fail(l->error, GP_INVALID,
                 "{%s} is '%s' for '%s', which would lead out of the output's folder; rename or "
                 "`exclude` that file",
-                l->batch->wildcards.names[w], value, files.count ? files.at[0].path : "an input");
+                l->batch->scopes.wildcards.names[w], value,
+                files.count ? files.at[0].path : "an input");
         return gp_graph_locate(l->batch->graph, target->node, "path", l->error);
     }
     return true;
@@ -58,11 +59,20 @@ static bool add_output(ledger *l, const gp_batch_target *target, const gp_datase
     const char *path = gp_pattern_fill(&target->pattern, dataset->values, &l->region);
     if (!add_claim(l, path, target, false))
         return false;
-    if (!target->dump)
+    if (target->timing != GP_WITH_DATA_SET && l->batch->is_partial)
+        return add_claim(l, gp_target_path(target, dataset, true, &l->region), target, false);
+    if (!target->dump || target->timing != GP_WITH_DATA_SET)
         return true;
     /* Whether the node makes a table, and so a .csv, is known only once it is lowered. */
     int stem = (int)(strlen(path) - strlen(".tif"));
     return add_claim(l, gp_region_printf(&l->region, "%.*s.csv", stem, path), target, false);
+}
+
+/* Data sets that agree in these have the same to write. */
+static unsigned told_apart(const gp_batch *batch, const gp_batch_target *target) {
+    bool is_collected = target->timing != GP_WITH_DATA_SET;
+    return target->pattern.wildcards |
+           (is_collected ? 0 : batch->scopes.nodes[target->node].depends);
 }
 
 static bool add_claims(ledger *l, const char *const *others, int other_count) {
@@ -73,10 +83,12 @@ static bool add_claims(ledger *l, const char *const *others, int other_count) {
             ok = add_claim(l, batch->sources[s].matches[i].path, NULL, true);
     for (int i = 0; ok && i < other_count; i++)
         ok = !others[i] || add_claim(l, others[i], NULL, false);
-    for (int t = 0; t < batch->target_count; t++) {
+    for (int t = 0; ok && t < batch->target_count; t++) {
         const gp_batch_target *target = &batch->targets[t];
-        for (int d = 0; ok && d < (target->collects ? 1 : batch->dataset_count); d++)
-            ok = add_output(l, target, &batch->datasets[d]);
+        const int *firsts = gp_batch_firsts(l->batch, told_apart(batch, target), l->error);
+        ok = ok && firsts;
+        for (int d = 0; ok && d < batch->dataset_count; d++)
+            ok = firsts[d] != d || add_output(l, target, &batch->datasets[d]);
     }
     return ok;
 }
@@ -125,8 +137,14 @@ static bool claim_members(ledger *l, gp_file_source *file) {
  * where an output would replace a file there. A lone data set is checked when it is opened. */
 static bool add_members(ledger *l, const gp_batch_source *source) {
     const gp_batch *batch = l->batch;
-    int count = batch->shared[source->node] ? 1 : batch->dataset_count;
-    for (int d = 0; batch->wildcards.count && l->busy_folders.tree && d < count; d++) {
+    const int *firsts =
+        gp_batch_firsts(l->batch, batch->scopes.nodes[source->node].depends, l->error);
+    if (!firsts)
+        return false;
+    for (int d = 0;
+         batch->scopes.wildcards.count && l->busy_folders.tree && d < batch->dataset_count; d++) {
+        if (firsts[d] != d)
+            continue;
         gp_matches matches = gp_dataset_matches(&batch->datasets[d], source);
         bool at_risk = false;
         for (int i = 0; i < matches.count && !at_risk; i++)
@@ -149,7 +167,7 @@ static bool add_unused_load(ledger *l, const gp_node *node) {
     if (!gp_pattern_parse(&pattern, request.path, &names, &l->region, &ignored))
         return true;
     if (pattern.wildcards || pattern.joins)
-        gp_files_find(&pattern, NULL, &paths, &l->region, &ignored);
+        gp_files_find(&pattern, NULL, &paths, &(int){0}, &l->region, &ignored);
     else if (!gp_paths_add(&paths, gp_pattern_fill(&pattern, NULL, &l->region), &l->region))
         return gp_fail_memory(l->error);
     for (int i = 0; i < paths.count; i++) {
@@ -191,7 +209,7 @@ static bool locate(const ledger *l, const claim *output) {
 }
 
 static bool refuse_clash(const ledger *l, const claim *first, const claim *second) {
-    const gp_wildcards *wildcards = &l->batch->wildcards;
+    const gp_wildcards *wildcards = &l->batch->scopes.wildcards;
     if (first->input) {
         gp_fail(l->error, GP_INVALID,
                 "'%s' is also an input, and would be lost; write somewhere else", second->path);
@@ -200,13 +218,12 @@ static bool refuse_clash(const ledger *l, const claim *first, const claim *secon
                 second->path,
                 first->target ? l->batch->graph->nodes[first->target->node].id : "an option");
     } else {
-        int lacking = 0;
-        while (lacking < wildcards->count && second->target->pattern.wildcards >> lacking & 1U)
-            lacking++;
-        if (lacking < wildcards->count)
+        unsigned lacking =
+            told_apart(l->batch, second->target) & ~second->target->pattern.wildcards;
+        if (lacking)
             gp_fail(l->error, GP_INVALID,
                     "several data sets would write '%s'; put {%s} in the path", second->path,
-                    wildcards->names[lacking]);
+                    wildcards->names[__builtin_ctz(lacking)]);
         else
             gp_fail(l->error, GP_INVALID,
                     "several data sets would write '%s'; put a `/` between the wildcards",
@@ -244,7 +261,7 @@ static bool check_rerun(ledger *l, const gp_batch_source *source) {
     return true;
 }
 
-bool gp_batch_check_outputs(const gp_batch *batch, const char *const *others, int other_count,
+bool gp_batch_check_outputs(gp_batch *batch, const char *const *others, int other_count,
                             gp_error *error) {
     ledger l = {.batch = batch, .busy_folders = GP_EMPTY_TEXT_SET, .error = error};
     bool ok = add_claims(&l, others, other_count) && add_hidden_inputs(&l);

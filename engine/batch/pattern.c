@@ -3,6 +3,7 @@
 #include "kernels/common/types.h"
 
 #include <ctype.h>
+#include <limits.h>
 #include <string.h>
 
 /* Only a repeated wildcard makes matching slower than linear, since what follows depends on its
@@ -86,22 +87,38 @@ typedef struct {
     int guesses;
     /* By gap (a wildcard or a star): where it failed from, as it would from any later place. */
     const char *hopeless[MOST_GAPS];
+    /* For one with a constraint, that says nothing of later places, so each has a bit. */
+    uint64_t failed_from[MOST_GAPS][(NAME_MAX + 1) / 64];
 } matcher;
 
 static bool match_from(matcher *m, int index, int gap, const char *at);
 
+static bool satisfies(const regex_t *constraint, gp_substring value) {
+    char text[NAME_MAX + 1] = "";
+    memcpy(text, value.text, GP_MIN(value.length, NAME_MAX));
+    return value.length <= NAME_MAX && regexec(constraint, text, 0, NULL, 0) == 0;
+}
+
 static bool match_gap(matcher *m, int index, int gap, const char *at, gp_substring *value) {
     bool repeats = value && m->pattern->repeated >> (value - m->values) & 1U;
-    if ((*at == '.' && (at == m->path || at[-1] == '/')) ||
+    const regex_t *constraint =
+        value && m->pattern->constraints ? m->pattern->constraints[value - m->values] : NULL;
+    size_t place = (size_t)(at - m->path) % (NAME_MAX + 1);
+    uint64_t *failed = &m->failed_from[gap][place / 64], bit = 1ULL << place % 64;
+    if ((*at == '.' && (at == m->path || at[-1] == '/')) || *failed & bit ||
         (m->hopeless[gap] && at >= m->hopeless[gap]))
         return false;
     for (size_t length = value ? 1 : 0, most = strcspn(at, "/"); length <= most; length++) {
         if (((unsigned char)at[length] & 0xC0) == 0x80 && length < most)
             continue; /* within a character */
+        if (constraint && !satisfies(constraint, (gp_substring){at, length}))
+            continue;
         if (repeats && ++m->guesses > MOST_GUESSES)
             break;
-        if (repeats)
+        if (repeats) {
             memset(&m->hopeless[gap], 0, (size_t)(MOST_GAPS - gap) * sizeof *m->hopeless);
+            memset(&m->failed_from[gap], 0, (size_t)(MOST_GAPS - gap) * sizeof *m->failed_from);
+        }
         if (value)
             *value = (gp_substring){at, length};
         if (match_from(m, index + 1, gap + 1, at + length))
@@ -109,7 +126,8 @@ static bool match_gap(matcher *m, int index, int gap, const char *at, gp_substri
     }
     if (value)
         *value = (gp_substring){0};
-    m->hopeless[gap] = repeats ? NULL : at;
+    m->hopeless[gap] = repeats || constraint ? NULL : at;
+    *failed |= constraint && !repeats ? bit : 0;
     return false;
 }
 

@@ -3,18 +3,10 @@
 #ifndef GP_BATCH_PATTERN_H
 #define GP_BATCH_PATTERN_H
 
-#include "engine/base/region.h"
-#include "engine/base/text.h"
+#include "engine/table/scope.h"
 
+#include <regex.h>
 #include <string.h>
-
-enum { GP_MOST_WILDCARDS = 16 };
-
-/* The wildcards of a graph, in the order of their first use. */
-typedef struct {
-    const char *names[GP_MOST_WILDCARDS];
-    int count;
-} gp_wildcards;
 
 typedef struct {
     const char *text;
@@ -35,10 +27,11 @@ typedef struct {
     const char *text;
     gp_token *tokens;
     int count;
-    unsigned wildcards; /* a bit for each that it uses */
-    unsigned repeated;  /* and for each that it uses more than once */
-    bool joins;         /* it has a `*` */
-    bool ignores_case;  /* of ASCII letters, in matching; false once parsed */
+    unsigned wildcards;          /* a bit for each that it uses */
+    unsigned repeated;           /* and for each that it uses more than once */
+    bool joins;                  /* it has a `*` */
+    bool ignores_case;           /* of ASCII letters, in matching; false once parsed */
+    regex_t *const *constraints; /* NULL, or by wildcard: NULL, or what its value must match */
 } gp_pattern;
 
 /* New names are added to `wildcards`. `text` must outlive the pattern. */

@@ -9,13 +9,17 @@
 /* More files than this are named by a digest, or through a list. */
 enum { MOST_FILES_INLINE = 8 };
 
+static bool is_collected(const gp_batch_target *target) {
+    return target->timing != GP_WITH_DATA_SET;
+}
+
 /* Of the graph's outputs, those of one data set first, the one that sorts first. */
 static const gp_pattern *leading_output(const gp_batch *batch) {
     const gp_batch_target *first = NULL;
     for (const gp_batch_target *t = batch->targets; t < batch->targets + batch->target_count; t++)
-        if (!t->dump &&
-            (!first || t->collects < first->collects ||
-             (t->collects == first->collects && strcmp(t->pattern.text, first->pattern.text) < 0)))
+        if (!t->dump && (!first || is_collected(t) < is_collected(first) ||
+                         (is_collected(t) == is_collected(first) &&
+                          strcmp(t->pattern.text, first->pattern.text) < 0)))
             first = t;
     return first ? &first->pattern : NULL;
 }
@@ -30,7 +34,7 @@ static char *path_in_folder(const gp_batch *batch, const char *name, gp_region *
 static char *record_path(const gp_batch *batch, const gp_dataset *dataset, gp_region *region) {
     const gp_pattern *first = leading_output(batch);
     uint64_t hash = gp_hash_text(GP_HASH_START, first ? first->text : "");
-    for (int w = 0; w < batch->wildcards.count; w++)
+    for (int w = 0; w < batch->scopes.wildcards.count; w++)
         hash = gp_hash_text(hash, dataset->values[w]);
     gp_phrase name = {""};
     gp_phrase_add(&name, "%016" PRIx64 ".record", hash);
@@ -49,11 +53,16 @@ static void describe_matches(gp_matches matches, int version, gp_text *out) {
 static void describe_identity(const gp_batch *batch, const gp_dataset *dataset, int version,
                               gp_text *out) {
     gp_text_puts(out, batch->graph->resolved);
-    gp_dataset_name(batch, dataset, out);
+    gp_dataset_name(batch, dataset, GP_EVERY_WILDCARD, out);
     for (int s = 0; s < batch->source_count; s++)
         describe_matches(gp_dataset_matches(dataset, &batch->sources[s]), version, out);
     for (int i = 0; i < batch->dump_count; i++)
         gp_text_printf(out, "\ndump %s", batch->graph->nodes[batch->dumps[i]].id);
+    /* Whether it writes these depends on the other data sets. */
+    for (const gp_batch_target *t = batch->targets; t < batch->targets + batch->target_count; t++)
+        if (version > 1 && t->pattern.wildcards != gp_all_wildcards(&batch->scopes.wildcards) &&
+            gp_dataset_writes(batch, dataset, t))
+            gp_text_printf(out, "\nwrites %s", batch->graph->nodes[t->node].id);
 }
 
 /* Size and modification time survive renaming and copying, so two inputs from one archive could
@@ -235,8 +244,9 @@ void gp_record_tidy_outputs(const gp_batch *batch, const gp_dataset *dataset) {
     if (record)
         gp_outfile_tidy(record);
     for (const gp_batch_target *t = batch->targets; t < batch->targets + batch->target_count; t++) {
-        const char *path =
-            t->collects ? NULL : gp_pattern_fill(&t->pattern, dataset->values, &region);
+        const char *path = !gp_dataset_writes(batch, dataset, t)
+                               ? NULL
+                               : gp_pattern_fill(&t->pattern, dataset->values, &region);
         if (path)
             gp_outfile_tidy(path);
     }

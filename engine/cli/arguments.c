@@ -23,7 +23,7 @@ static const struct {
     {"sample", "FILE", "Write a synthetic stack of nuclei."},
 };
 
-typedef enum { FLAG, COUNT, BYTES, FILE_NAME, BACKEND, ID_LIST, SHARD } option_kind;
+typedef enum { FLAG, COUNT, BYTES, FILE_NAME, BACKEND, ID_LIST, SHARD, ONLY } option_kind;
 
 typedef struct {
     const char *name, *value;
@@ -55,6 +55,8 @@ static const option options[] = {
     {"--sync", NULL, FOR(RUN), FLAG, AT(run.sync), "Flush outputs to disk before naming them."},
     {"--keep-going", NULL, FOR(RUN), FLAG, AT(run.keep_going), "Go on after a data set fails."},
     {"--resume", NULL, FOR(RUN), FLAG, AT(run.resume), "Skip the data sets that are up to date."},
+    {"--only", "NAME=A,B", PLANNING | FOR(CHECK), ONLY, 0,
+     "Take the data sets with these wildcard values."},
     {"--shard", "I/N", FOR(RUN), SHARD, 0, "Take every Nth data set, starting at I."},
     {"--quiet", NULL, PLANNING | FOR(CHECK) | FOR(SAMPLE), FLAG, AT(quiet),
      "Print only warnings and errors."},
@@ -145,6 +147,8 @@ static bool set_value(gp_arguments *a, const option *o, const char *text, gp_err
         return (rest && !*rest && a->run.shard < a->run.shards) ||
                gp_fail(error, GP_INVALID, "%s takes I/N with I from 0 to N - 1, like 0/4, not '%s'",
                        o->name, text);
+    case ONLY:
+        return append(&a->region, &a->run.only, &a->run.only_count, text, error);
     case ID_LIST:
         return add_ids(a, text, error);
     default:

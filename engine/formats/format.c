@@ -25,8 +25,17 @@ static const gp_format *recognise(const char *path, gp_error *error) {
         if ((*format)->probe && (*format)->probe(path, head))
             return *format;
     gp_fail(error, GP_FAILED,
-            "not a TIFF file; export it as TIFF or OME-TIFF, with Fiji for example");
+            "not a TIFF file; export it as TIFF or OME-TIFF, with Fiji for example, or a table as "
+            ".csv");
     return NULL;
+}
+
+bool gp_path_names_a_table(const char *path) {
+    const uint8_t head[GP_PROBE_BYTES] = {0};
+    for (const gp_format *const *format = gp_formats; *format; format++)
+        if ((*format)->holds_tables && (*format)->probe && (*format)->probe(path, head))
+            return true;
+    return false;
 }
 
 static void replace_step(double *step, double given) {

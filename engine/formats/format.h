@@ -61,6 +61,9 @@ static inline void gp_file_source_close(gp_file_source *file) {
     gp_source_close(file ? &file->source : NULL);
 }
 
+/* Whether a file of this name is read as a table. Touches no file. */
+bool gp_path_names_a_table(const char *path);
+
 /* What `gpipe info` prints. */
 void gp_file_source_describe(const gp_file_source *file, bool json, gp_text *out);
 

@@ -118,6 +118,30 @@ static void report_text(const gp_file_source *info, gp_text *out) {
         gp_text_printf(out, "series          one of %d\n", info->series_count);
 }
 
+static void report_table(const gp_file_source *info, bool as_json, gp_text *out) {
+    const gp_schema *schema = info->source.image.schema;
+    if (!as_json) {
+        gp_text_printf(out, "format          %s\ncolumns         ", info->format);
+        for (int i = 0; i < schema->count; i++) {
+            gp_text_puts(out, i ? ", " : "");
+            gp_json_quote(out, schema->columns[i].name);
+        }
+    } else {
+        gp_json json = {.out = out};
+        gp_json_object(&json, NULL, GP_JSON_LINES);
+        gp_json_string(&json, "format", info->format);
+        gp_json_array(&json, "columns", GP_JSON_ONE_LINE);
+        for (int i = 0; i < schema->count; i++)
+            gp_json_string(&json, NULL, schema->columns[i].name);
+        gp_json_end(&json);
+        gp_json_end(&json);
+    }
+    gp_text_puts(out, "\n");
+}
+
 void gp_file_source_describe(const gp_file_source *file, bool json, gp_text *out) {
-    (json ? report_json : report_text)(file, out);
+    if (file->source.image.kind == GP_KIND_TABLE)
+        report_table(file, json, out);
+    else
+        (json ? report_json : report_text)(file, out);
 }

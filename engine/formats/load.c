@@ -22,8 +22,7 @@ static const gp_param params[] = {
     {.name = "path",
      .kind = GP_PARAM_PATH,
      .offset = offsetof(load_params, path),
-     .help =
-         "The TIFF file. `*` joins files into one stack; `{name}` makes each match a data set."},
+     .help = "The file. `*` joins files into one stack; `{name}` makes each match a data set."},
     {.name = "exclude",
      .kind = GP_PARAM_TEXTS,
      .offset = offsetof(load_params, exclude),
@@ -232,13 +231,15 @@ gp_load_request gp_load_request_of(const void *raw) {
 const gp_node_type gp_node_load = {
     .name = "load",
     .group = GP_GROUP_FILES,
-    .summary = "Read a TIFF file.",
+    .summary = "Read an image or a table.",
     .rules = "Gives the stored values, with no palette, inversion or rescaling. RGB is three "
              "channels. Unsigned samples of 1 to 8 bits give `uint8` and of 9 to 16 bits `uint16`; "
              "all others give `float32`, with a warning if a value changes. Pages are ordered as "
              "the metadata says, and are Z where it says nothing. Files joined by `*` come in "
              "natural order (`f2` before `f10`), along Z or as `axes` says. With no `series`, a "
-             "file that holds several gives the first and a warning.",
+             "file that holds several gives the first and a warning. A path that ends in `.csv` or "
+             "`.tsv` "
+             "gives a [table of text](tables.md#loading).",
     .example = "{op: load, path: sample.tif, axes: t}",
     .params = params,
     .params_size = sizeof(load_params),

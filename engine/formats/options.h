@@ -55,6 +55,7 @@ typedef struct {
 typedef struct {
     const char *path; /* a pattern */
     gp_write_options options;
+    bool picks_columns;
 } gp_save_request;
 
 /* From the parameters of a node whose role is GP_NODE_LOADS, or GP_NODE_SAVES. */

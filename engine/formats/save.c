@@ -1,10 +1,14 @@
 #include "engine/formats/format.h"
+#include "engine/table/op.h"
 #include "nodes/common.h"
+
+#include <string.h>
 
 typedef struct {
     gp_port in;
     const char *path;
     int dtype, compression, bigtiff;
+    gp_names columns;
 } save_params;
 
 static const char *const dtype_names[] = {"uint8", "uint16", "int16", "uint32", "float32", NULL};
@@ -36,6 +40,12 @@ static const gp_param params[] = {
      .choices = bigtiffs,
      .fallback = "auto",
      .help = "Past 4 GiB `auto` gives BigTIFF, and `false` ImageJ's form with one directory."},
+    {.name = "columns",
+     .kind = GP_PARAM_NAMES,
+     .offset = offsetof(save_params, columns),
+     .optional = true,
+     .help =
+         "For a table: writes only these, in this order, after the wildcards of a collected one."},
     {0},
 };
 
@@ -49,21 +59,50 @@ static const char *save_check(const void *raw, gp_error *error) {
         bool is_set;
     } settings[] = {{"compression", p->compression != GP_COMPRESSION_NONE},
                     {"bigtiff", p->bigtiff != GP_BIGTIFF_AUTO},
-                    {"dtype", p->dtype >= 0}};
+                    {"dtype", p->dtype >= 0},
+                    {"columns", p->columns.given}};
     for (size_t i = 0; i < sizeof settings / sizeof *settings; i++)
         if (settings[i].is_set && !gp_format_takes(format, settings[i].name)) {
             gp_fail(error, GP_INVALID, "'%s' does not apply to '%s'; remove it", settings[i].name,
                     p->path);
             return settings[i].name;
         }
-    return NULL;
+    if (!p->columns.given || p->columns.count)
+        return NULL;
+    gp_fail(error, GP_INVALID, "'columns' is empty; list some, or remove it to write all");
+    return "columns";
 }
 
 gp_save_request gp_save_request_of(const void *raw) {
     const save_params *p = raw;
     return (gp_save_request){.path = p->path,
                              .options = {.compression = (gp_compression)p->compression,
-                                         .bigtiff = (gp_bigtiff)p->bigtiff}};
+                                         .bigtiff = (gp_bigtiff)p->bigtiff},
+                             .picks_columns = p->columns.given};
+}
+
+static bool lists(const gp_names *names, const char *name) {
+    for (int i = 0; i < names->count; i++)
+        if (strcmp(names->at[i], name) == 0)
+            return true;
+    return false;
+}
+
+static const gp_table *pick_columns(gp_table_call *call) {
+    const gp_names *names = &((const save_params *)call->params)->columns;
+    const gp_table *in = call->in[0];
+    gp_keys picked = gp_table_keys(call, "columns", names);
+    gp_table *out = picked.at ? gp_table_new(call->store, in, in->schema.count, call->error) : NULL;
+    for (int c = 0; out && c < in->schema.count; c++) {
+        const gp_column *column = &in->schema.columns[c];
+        if (column->wildcard ? !(call->scope.unsaved >> (column->wildcard - 1) & 1U) &&
+                                   !lists(names, column->name)
+                             : !names->given)
+            gp_table_add(out, *column, in->data[c]);
+    }
+    for (int i = 0; out && i < picked.count; i++)
+        gp_table_add(out, in->schema.columns[picked.at[i]], in->data[picked.at[i]]);
+    return out;
 }
 
 static const gp_value *save_lower(gp_builder *builder, const void *raw) {
@@ -76,7 +115,8 @@ static const gp_value *save_lower(gp_builder *builder, const void *raw) {
     const gp_format *format = gp_format_for_saving(p->path, &error);
     if (value && !gp_format_accepts(format, p->in.id, &value->image, &options, &error))
         return gp_reject(builder, "path", "%s", error.text);
-    return value;
+    bool is_as_it_is = !value || (value->index >= 0 && !p->columns.given);
+    return is_as_it_is ? value : gp_emit_table(builder);
 }
 
 const gp_node_type gp_node_save = {
@@ -94,5 +134,6 @@ const gp_node_type gp_node_save = {
     .params_size = sizeof(save_params),
     .check = save_check,
     .lower = save_lower,
+    .table = &(const struct gp_table_op){.run = pick_columns},
     .role = GP_NODE_SAVES,
 };

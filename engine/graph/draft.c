@@ -82,12 +82,17 @@ static int report_unknown_param(gp_parse *parse, const gp_node_type *type, const
     return gp_type_param_index(type, guess.best);
 }
 
+static bool holds_expressions(const gp_param *param) {
+    return param->kind == GP_PARAM_EXPR || param->kind == GP_PARAM_FORMULA ||
+           param->kind == GP_PARAM_FORMULAS;
+}
+
 /* `entry` is NULL where the file leaves the parameter out. */
 static bool read_param(drafter *d, gp_draft *draft, int index, const gp_entry *entry) {
     const gp_param *param = &draft->node.type->params[index];
     gp_yaml *value = &draft->values[index];
     if (entry)
-        *value = gp_settings_fill(d->settings, &entry->value, param->kind == GP_PARAM_EXPR);
+        *value = gp_settings_fill(d->settings, &entry->value, holds_expressions(param));
     else if (param->fallback && !gp_tree_read(d->parse, param->fallback, strlen(param->fallback),
                                               &draft->node.mark, value))
         return false;
@@ -188,10 +193,10 @@ static void connect_inputs(drafter *d, int reader) {
     const gp_param *params = draft->node.type->params;
     int port_count = 0;
     for (const gp_param *p = params; p->name; p++)
-        port_count += gp_value_ports(p, (char *)draft->params + p->offset).count;
+        port_count += gp_param_ports(p, draft->params).count;
     draft->node.inputs = draft->inputs = GP_LASTING(d->parse, int, port_count);
     for (const gp_param *p = params; draft->inputs && p->name; p++) {
-        gp_ports ports = gp_value_ports(p, (char *)draft->params + p->offset);
+        gp_ports ports = gp_param_ports(p, draft->params);
         for (int i = 0; i < ports.count; i++)
             connect_port(d, reader, &draft->values[p - params], &ports.at[i]);
     }

@@ -29,7 +29,8 @@ gp_guess gp_drafts_guess(const gp_parse *parse, const gp_drafts *drafts, const c
  * the used ones marked and first; otherwise NULL. */
 const int *gp_drafts_order(gp_parse *parse, gp_drafts *drafts, const gp_graph_options *options);
 
-/* The used nodes as a graph file in the graph's region, or NULL. */
-const char *gp_drafts_resolved(gp_parse *parse, const gp_drafts *drafts, const int *order);
+/* The used nodes and the graph's constraints, as a graph file in the graph's region, or NULL. */
+const char *gp_drafts_resolved(gp_parse *parse, const gp_drafts *drafts, const int *order,
+                               const gp_graph *graph);
 
 #endif

@@ -10,17 +10,20 @@
 #include <stdlib.h>
 #include <string.h>
 
-typedef enum { NODES, PARAMS, DESCRIPTION, FORMAT_VERSION, SECTIONS } section;
-static const char *const section_names[] = {"nodes", "params", "description", "version", NULL};
+typedef enum { NODES, PARAMS, WILDCARDS, DESCRIPTION, FORMAT_VERSION, SECTIONS } section;
+static const char *const section_names[] = {"nodes",       "params",  "wildcards",
+                                            "description", "version", NULL};
 
 /* A misspelt key stands in for the section that it resembles, whose errors are then listed too. */
 static void adopt_unknown_key(gp_parse *parse, const gp_entry *entry, const gp_yaml **sections) {
     gp_guess guess = gp_guess_among(entry->key.text, section_names);
     bool node = entry->value.kind == GP_YAML_MAP && gp_yaml_find(&entry->value, "op");
-    gp_yaml_error(parse, &entry->key, "unknown key '%s'%s", gp_shown(entry->key.text).text,
-                  node         ? "; if it is a node, indent it under 'nodes:'"
-                  : guess.best ? gp_guess_phrase(&guess).text
-                               : "; the top-level keys are nodes, params, description and version");
+    gp_yaml_error(
+        parse, &entry->key, "unknown key '%s'%s", gp_shown(entry->key.text).text,
+        node ? "; if it is a node, indent it under 'nodes:'"
+        : guess.best
+            ? gp_guess_phrase(&guess).text
+            : "; the top-level keys are nodes, params, wildcards, description and version");
     for (int i = 0; i < SECTIONS && !node; i++)
         if (guess.best == section_names[i] && !sections[i])
             sections[i] = &entry->value;
@@ -66,6 +69,31 @@ static const char *read_description(gp_parse *parse, gp_settings *settings, cons
     return gp_parse_keep(parse, filled.text);
 }
 
+static void read_constraints(gp_parse *parse, gp_settings *settings, const gp_yaml *item,
+                             gp_graph *graph) {
+    if (!item || gp_yaml_is_null(item))
+        return;
+    gp_yaml map = gp_settings_fill(settings, item, false);
+    if (map.kind != GP_YAML_MAP) {
+        gp_yaml_error(parse, &map,
+                      "'wildcards' must be a map from names to regular expressions, such as "
+                      "{well: \"[A-P][0-9]+\"}");
+        return;
+    }
+    gp_constraint *constraints = GP_LASTING(parse, gp_constraint, map.count);
+    graph->constraints = constraints;
+    for (const gp_entry *e = map.entries; constraints && e < map.entries + map.count; e++)
+        if (e->value.kind != GP_YAML_TEXT || !*e->value.text)
+            gp_yaml_error(parse, &e->value,
+                          "the wildcard '%s' needs a regular expression in single quotes, such as "
+                          "'[A-P][0-9]+'",
+                          gp_shown(e->key.text).text);
+        else
+            constraints[graph->constraint_count++] =
+                (gp_constraint){gp_parse_keep(parse, e->key.text),
+                                gp_parse_keep(parse, e->value.text), e->key.mark};
+}
+
 static const char *writer_name(const gp_node_type *const *types) {
     while (*types && (*types)->role != GP_NODE_SAVES)
         types++;
@@ -95,7 +123,7 @@ static void renumber(gp_draft *draft, const int *positions) {
     for (int i = 0; i < draft->node.input_count; i++)
         draft->inputs[i] = positions[draft->inputs[i]];
     for (const gp_param *param = draft->node.type->params; param->name; param++) {
-        gp_ports ports = gp_value_ports(param, (char *)draft->params + param->offset);
+        gp_ports ports = gp_param_ports(param, draft->params);
         for (int i = 0; i < ports.count; i++)
             ports.at[i].node = positions[ports.at[i].node];
     }
@@ -127,6 +155,7 @@ static void build(gp_parse *parse, const char *bytes, size_t length,
     if (!settings)
         return;
     graph->description = read_description(parse, settings, sections[DESCRIPTION]);
+    read_constraints(parse, settings, sections[WILDCARDS], graph);
     gp_drafts drafts;
     if (!gp_drafts_read(parse, settings, types, sections[NODES], &drafts))
         return;
@@ -136,7 +165,7 @@ static void build(gp_parse *parse, const char *bytes, size_t length,
         return;
     warn_of_unused(parse, &drafts, writer_name(types));
     gp_settings_publish(settings, graph);
-    graph->resolved = gp_drafts_resolved(parse, &drafts, order);
+    graph->resolved = gp_drafts_resolved(parse, &drafts, order, graph);
     publish_nodes(parse, &drafts, order, graph);
 }
 

@@ -21,9 +21,20 @@ typedef struct {
     bool used; /* it writes a file or leads to one; or the caller named it in `keep` */
 } gp_node;
 
+/* The ports of the node's first parameter, which are what a table operation reads. */
+static inline gp_ports gp_table_ports(const gp_node *node) {
+    return gp_param_ports(node->type->params, node->params);
+}
+
 typedef struct {
     const char *name, *value;
 } gp_setting;
+
+/* An entry of `wildcards`. */
+typedef struct {
+    const char *wildcard, *expression;
+    gp_mark mark;
+} gp_constraint;
 
 typedef struct {
     gp_region region;
@@ -33,6 +44,8 @@ typedef struct {
     int node_count;
     const gp_setting *settings; /* every parameter of the graph, with its final value */
     int setting_count;
+    const gp_constraint *constraints;
+    int constraint_count;
     const char *resolved; /* the used nodes as a graph file, with every parameter filled in */
 } gp_graph;
 

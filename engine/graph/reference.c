@@ -10,7 +10,8 @@
 enum { TERMINAL_COLUMNS = 80, NAME_COLUMNS = 18 };
 
 /* Groups go in the order of a pipeline; any other comes after these. */
-static const char *const group_order[] = {"Files", "Filters", "Stacks and arithmetic", "Objects"};
+static const char *const group_order[] = {"Files", "Filters", "Stacks and arithmetic", "Objects",
+                                          "Tables"};
 enum { KNOWN_GROUPS = sizeof group_order / sizeof *group_order };
 
 static int compare_types(const gp_node_type *a, const gp_node_type *b) {
@@ -70,6 +71,10 @@ static void describe_kind(gp_text *out, const gp_param *param) {
         [GP_PARAM_AXES] = {"axes, such as `z`, `xy` or `[t, z]`"},
         [GP_PARAM_SIZES] = {"a map of `t`, `z` and `c`"},
         [GP_PARAM_EXPR] = {"an expression"},
+        [GP_PARAM_FORMULA] = {"a table expression"},
+        [GP_PARAM_FORMULAS] = {"a map of names and table expressions"},
+        [GP_PARAM_NAMES] = {"a list of names"},
+        [GP_PARAM_PAIRS] = {"a list of names, or a map of them"},
     };
     gp_text_puts(out, kinds[param->kind].text);
     if (kinds[param->kind].with_limits)

@@ -21,18 +21,20 @@ static bool is_in_word(char c) {
     return isalnum((unsigned char)c) || c == '_' || c == '.';
 }
 
-/* Keeps only the spaces that part two words. */
+/* Keeps only the spaces that part two words, and those in quotes. */
 static void write_expression(gp_text *out, const char *text) {
     gp_text tight = {0};
     bool spaced = false;
-    for (char before = ' '; *text;) {
+    for (char before = ' ', quote = 0; *text;) {
         const char *start = text;
         uint32_t code = gp_utf8_next(&text);
-        if (gp_char_is_blank(code) || gp_char_is_control(code)) {
+        if (!quote && (gp_char_is_blank(code) || gp_char_is_control(code))) {
             spaced = true;
             continue;
         }
-        if (is_in_word(*start) && (before == ')' || (spaced && is_in_word(before))))
+        if (quote ? *start == quote : code == '\'' || code == '`')
+            quote ^= *start;
+        if (!quote && is_in_word(*start) && (before == ')' || (spaced && is_in_word(before))))
             gp_text_puts(&tight, " ");
         gp_text_add(&tight, start, text - start);
         before = *start;
@@ -112,6 +114,33 @@ static void write_xy(gp_text *out, const gp_texts *texts) {
     gp_text_puts(out, texts->plain ? "" : "}");
 }
 
+static void write_key(gp_text *out, int index, const char *key) {
+    gp_text_puts(out, index ? ", " : "{");
+    gp_json_quote(out, key);
+    gp_text_puts(out, ": ");
+}
+
+static void write_formulas(gp_text *out, const gp_formulas *formulas) {
+    for (int i = 0; i < formulas->count; i++) {
+        write_key(out, i, formulas->at[i].name);
+        write_expression(out, formulas->at[i].text);
+    }
+    gp_text_puts(out, "}");
+}
+
+static void write_names(gp_text *out, const gp_names *names) {
+    if (names->partners == names->at) {
+        gp_text_puts(out, names->count ? "" : "[");
+        write_texts(out, &(gp_texts){names->at, names->count});
+        return;
+    }
+    for (int i = 0; i < names->count; i++) {
+        write_key(out, i, names->at[i]);
+        write_quoted(out, names->partners[i]);
+    }
+    gp_text_puts(out, "}");
+}
+
 static void write_axes(gp_text *out, unsigned axes) {
     for (int axis = 0; axis < GP_AXES; axis++)
         gp_text_add(out, &GP_AXIS_LETTERS[axis], axes >> axis & 1);
@@ -184,7 +213,15 @@ static void write_value(gp_text *out, const gp_param *param, const gp_yaml *item
         write_sizes(out, field);
         break;
     case GP_PARAM_EXPR:
+    case GP_PARAM_FORMULA:
         write_expression(out, item->text);
+        break;
+    case GP_PARAM_FORMULAS:
+        write_formulas(out, field);
+        break;
+    case GP_PARAM_NAMES:
+    case GP_PARAM_PAIRS:
+        write_names(out, field);
         break;
     }
 }
@@ -202,10 +239,17 @@ static void write_node(gp_text *out, const gp_draft *draft) {
     gp_text_puts(out, "}\n");
 }
 
-const char *gp_drafts_resolved(gp_parse *parse, const gp_drafts *drafts, const int *order) {
+const char *gp_drafts_resolved(gp_parse *parse, const gp_drafts *drafts, const int *order,
+                               const gp_graph *graph) {
     gp_text out = {0};
     gp_text_puts(&out, "version: 1\nnodes:\n");
     for (int i = 0; i < drafts->count && drafts->at[order[i]].node.used; i++)
         write_node(&out, &drafts->at[order[i]]);
+    gp_text_puts(&out, graph->constraint_count ? "wildcards: " : "");
+    for (int i = 0; i < graph->constraint_count; i++) {
+        write_key(&out, i, graph->constraints[i].wildcard);
+        write_quoted(&out, graph->constraints[i].expression);
+    }
+    gp_text_puts(&out, graph->constraint_count ? "}\n" : "");
     return gp_parse_take(parse, parse->lasting, &out);
 }

@@ -129,6 +129,13 @@ static void put_text(gp_json *json, const char *key) {
     gp_json_end(json);
 }
 
+static void put_map_of_texts(gp_json *json) {
+    begin_type(json, NULL, "object", GP_JSON_LINES);
+    gp_json_integer(json, "minProperties", 1);
+    put_text(json, "additionalProperties");
+    gp_json_end(json);
+}
+
 static void put_forms(gp_json *json, const gp_param *param) {
     switch (param->kind) {
     case GP_PARAM_INPUT:
@@ -152,6 +159,7 @@ static void put_forms(gp_json *json, const gp_param *param) {
     case GP_PARAM_TEXT:
     case GP_PARAM_PATH:
     case GP_PARAM_EXPR:
+    case GP_PARAM_FORMULA:
         put_text(json, NULL);
         break;
     case GP_PARAM_TEXTS:
@@ -159,6 +167,18 @@ static void put_forms(gp_json *json, const gp_param *param) {
         begin_list(json);
         put_text(json, "items");
         gp_json_end(json);
+        break;
+    case GP_PARAM_FORMULAS:
+        put_map_of_texts(json);
+        break;
+    case GP_PARAM_NAMES:
+    case GP_PARAM_PAIRS:
+        put_text(json, NULL);
+        begin_type(json, NULL, "array", GP_JSON_LINES);
+        put_text(json, "items");
+        gp_json_end(json);
+        if (param->kind == GP_PARAM_PAIRS)
+            put_map_of_texts(json);
         break;
     case GP_PARAM_XY:
         put_text(json, NULL);
@@ -300,6 +320,12 @@ static void put_sections(gp_json *json) {
                   "with no default is required.");
     put_strings(json, "type", NAMES("object", "null"));
     put_reference(json, "propertyNames", "name");
+    gp_json_end(json);
+
+    begin_section(json, "wildcards", "Regular expressions that wildcards' values must match.");
+    put_strings(json, "type", NAMES("object", "null"));
+    put_reference(json, "propertyNames", "name");
+    put_text(json, "additionalProperties");
     gp_json_end(json);
 
     begin_section(json, "nodes", "The nodes by id, in any order.");

@@ -136,24 +136,28 @@ static const char *scan_mention(const char *at, span *name) {
     return name->length && (!braced || *end == '}') ? end + braced : NULL;
 }
 
+/* `quote` is that which is open in an expression, or 0. */
 static bool add_value(gp_settings *s, const gp_yaml *item, const setting *p, bool expression,
-                      gp_text *out) {
+                      char quote, gp_text *out) {
     if (p->value.kind != GP_YAML_TEXT)
         return gp_yaml_error(s->parse, item,
                              "$%s is a list or a map, so it cannot be part of a text",
                              gp_shown(p->key.text).text);
     if (!spend(s, item, strlen(p->value.text)))
         return false;
-    if (!expression) {
-        gp_text_puts(out, p->value.text);
+    if (!expression || quote) {
+        for (const char *at = p->value.text; *at; at++)
+            gp_text_add(out, (char[]){*at, *at}, *at == quote ? 2 : 1);
         return true;
     }
     double number = 0;
     const char *rest = gp_number_scan(p->value.text, &number);
     if (!rest || *rest)
-        return gp_yaml_error(s->parse, item,
-                             "in an expression $%s must be a number, such as 1.5, not '%s'",
-                             gp_shown(p->key.text).text, gp_shown(p->value.text).text);
+        return gp_yaml_error(
+            s->parse, item,
+            "in an expression $%s must be a number, such as 1.5, not '%s'; over a "
+            "table, put it in single quotes for text, or in backticks for a column",
+            gp_shown(p->key.text).text, gp_shown(p->value.text).text);
     gp_text_puts(out, "(");
     gp_json_digits(out, number);
     gp_text_puts(out, ")");
@@ -170,11 +174,12 @@ static gp_yaml fill_text(gp_settings *s, const gp_yaml *item, bool expression) {
     gp_yaml filled = *item;
     gp_text out = {0};
     bool ok = true;
+    char quote = 0;
     for (const char *at = item->text; *at; at = end) {
         end = scan_mention(at, &name);
         if (end) {
             const setting *p = look_up(s, item, name);
-            ok &= p && add_value(s, item, p, expression, &out);
+            ok &= p && add_value(s, item, p, expression, quote, &out);
             if (p && at == item->text && *end == '/' && !*p->value.text && !expression)
                 ok = gp_yaml_error(s->parse, item,
                                    "$%s is empty, so '%s' would start at the root folder; write . "
@@ -187,6 +192,8 @@ static gp_yaml fill_text(gp_settings *s, const gp_yaml *item, bool expression) {
             ok = gp_yaml_error(
                 s->parse, item,
                 "'${' must be followed by a name and '}'; write $$ for a dollar sign");
+        if (expression && (quote ? *at == quote : *at == '\'' || *at == '`'))
+            quote ^= *at;
         gp_text_add(&out, at, 1);
         end = at + 1 + (at[0] == '$' && at[1] == '$');
     }

@@ -87,12 +87,27 @@ static cause reserved_start(const failure *f) {
     if (says(f->context, "alias"))
         return (cause){f->opened.mark, "a * at the start of a value means an alias in YAML; put "
                                        "the value in quotes, as in \"*.tif\""};
+    if (*f->failed.at == '`')
+        return (cause){f->failed.mark, "YAML reserves a backtick at the start of a value; put the "
+                                       "whole expression in double quotes"};
     if (says(f->context, "anchor") || says(f->context, "tag") || says(f->context, "directive") ||
         says(f->context, "block scalar") || says(f->problem, "cannot start any token"))
         return (cause){f->opened.mark,
                        "YAML reserves the character that starts this value; put the value in "
                        "quotes (a comment starts with #)"};
     return (cause){0};
+}
+
+/* 'pos' == kind: YAML ends the value at the second quote. */
+static cause leading_quote(const failure *f) {
+    const char *end = f->failed.at;
+    while (end > f->failed.line && end[-1] == ' ')
+        end--;
+    if (end == f->failed.line || !is_one_of(end[-1], "'\"") ||
+        !is_one_of(*f->failed.at, "=!<>+-*/"))
+        return (cause){0};
+    return (cause){f->failed.mark, "a value that starts with a quote ends at the next one; put a "
+                                   "whole expression in double quotes, as in \"'pos' == kind\""};
 }
 
 static cause bare_braces(const failure *f) {
@@ -170,7 +185,7 @@ static cause bad_layout(const failure *f) {
 bool gp_syntax_explain(gp_parse *parse, const yaml_parser_t *parser, const char *outline,
                        const gp_mark *place) {
     static cause (*const rules[])(const failure *) = {
-        tab_indent,  bad_quoting,   curly_quotes, markdown_fence,   reserved_start,
+        tab_indent,  bad_quoting,   curly_quotes, markdown_fence,   leading_quote, reserved_start,
         bare_braces, missing_space, stray_colon,  unclosed_bracket, bad_layout,
     };
     if (parser->error == YAML_MEMORY_ERROR || !parser->problem)

@@ -8,7 +8,7 @@
 
 #define GP_SYNTAX_BACKSLASH                                                                        \
     "in double quotes a backslash starts an escape, such as \\t for a tab; write paths with "      \
-    "forward slashes"
+    "forward slashes, and a regular expression in single quotes"
 #define GP_SYNTAX_CURLY                                                                            \
     "curly quotes, as word processors make them, do not quote; use straight ones (\" or ')"
 #define GP_SYNTAX_BAD_UTF16 "cannot read this file as UTF-16; save it as UTF-8"

@@ -64,6 +64,7 @@ static bool read_scalar(reader *r, gp_yaml *item) {
     const yaml_event_t *event = &r->event;
     item->kind = GP_YAML_TEXT;
     item->plain = event->data.scalar.style == YAML_PLAIN_SCALAR_STYLE;
+    item->single_quoted = event->data.scalar.style == YAML_SINGLE_QUOTED_SCALAR_STYLE;
     item->tight = event->start_mark.line == r->scalar_end.line &&
                   event->start_mark.column == r->scalar_end.column + 1;
     r->scalar_end = event->end_mark;
@@ -135,6 +136,7 @@ static bool read_collection(reader *r, int depth, gp_yaml *item) {
         if (!item->entries ||
             !(map ? read_map_entry : read_list_entry)(r, depth, &item->entries[item->count++]))
             return false;
+        item->entries[item->count - 1].position = item->count - 1;
     }
     return false;
 }

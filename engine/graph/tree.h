@@ -20,7 +20,8 @@ typedef struct {
     const char *text;  /* "" unless it is text */
     gp_entry *entries; /* of a list, or of a map, sorted by its distinct keys */
     int count;
-    bool plain;         /* text without quotes */
+    bool plain; /* text without quotes */
+    bool single_quoted;
     bool tight;         /* only one character, such as a comma, follows the previous scalar */
     const char *origin; /* the graph parameter that it came from, or NULL */
 } gp_yaml;
@@ -28,6 +29,7 @@ typedef struct {
 struct gp_entry {
     gp_yaml key; /* unused in a list */
     gp_yaml value;
+    int position; /* as written */
 };
 
 /* `place` is NULL for the graph file. For other text, such as a default, it is the mark that

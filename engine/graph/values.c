@@ -1,6 +1,7 @@
 #include "engine/graph/values.h"
 
 #include "engine/base/words.h"
+#include "engine/graph/columns.h"
 #include "engine/graph/numbers.h"
 #include "engine/graph/syntax.h"
 
@@ -20,15 +21,7 @@ void gp_value_set_absent(const gp_param *param, void *field) {
         *(gp_port *)field = (gp_port){NULL, -1};
 }
 
-gp_ports gp_value_ports(const gp_param *param, void *field) {
-    if (param->kind == GP_PARAM_INPUT)
-        return (gp_ports){field, ((gp_port *)field)->id != NULL};
-    if (param->kind == GP_PARAM_INPUTS || param->kind == GP_PARAM_EXPR)
-        return *(gp_ports *)field;
-    return (gp_ports){0};
-}
-
-static bool need_text(gp_parse *parse, const gp_param *param, const gp_yaml *item) {
+bool gp_need_text(gp_parse *parse, const gp_param *param, const gp_yaml *item) {
     if (item->kind == GP_YAML_TEXT)
         return true;
     return gp_yaml_error(
@@ -39,7 +32,7 @@ static bool need_text(gp_parse *parse, const gp_param *param, const gp_yaml *ite
 
 static bool read_port(gp_parse *parse, const gp_param *param, const gp_yaml *item, gp_port *port) {
     *port = (gp_port){NULL, -1};
-    if (!need_text(parse, param, item))
+    if (!gp_need_text(parse, param, item))
         return false;
     port->id = gp_parse_keep(parse, item->text);
     return port->id;
@@ -68,7 +61,7 @@ static const char *plain_truth(const char *text) {
 
 static bool read_choice(gp_parse *parse, const gp_param *param, const char *const *choices,
                         const gp_yaml *item, int *choice) {
-    if (!need_text(parse, param, item))
+    if (!gp_need_text(parse, param, item))
         return false;
     int count = 0;
     for (; choices[count]; count++) {
@@ -95,9 +88,8 @@ static bool read_bool(gp_parse *parse, const gp_param *param, const gp_yaml *ite
     return ok;
 }
 
-static bool read_text(gp_parse *parse, const gp_param *param, const gp_yaml *item,
-                      const char **text) {
-    if (!need_text(parse, param, item))
+bool gp_read_text(gp_parse *parse, const gp_param *param, const gp_yaml *item, const char **text) {
+    if (!gp_need_text(parse, param, item))
         return false;
     for (const char *at = item->text; *at;)
         if (gp_char_is_control(gp_utf8_next(&at)))
@@ -117,7 +109,7 @@ static bool read_texts(gp_parse *parse, const gp_param *param, const gp_yaml *it
     const char **at = GP_LASTING(parse, const char *, count);
     bool ok = at;
     for (int i = 0; at && i < count; i++)
-        ok &= read_text(parse, param, plain ? item : &item->entries[i].value, &at[i]);
+        ok &= gp_read_text(parse, param, plain ? item : &item->entries[i].value, &at[i]);
     *texts = (gp_texts){at, ok ? count : 0, plain};
     return ok;
 }
@@ -133,8 +125,8 @@ static bool read_xy(gp_parse *parse, const gp_param *param, const gp_yaml *item,
         return gp_yaml_error(parse, item, "'%s' needs one value, or a map of just x and y",
                              param->name);
     const char **at = GP_LASTING(parse, const char *, 2);
-    bool ok =
-        at && read_text(parse, param, values[0], at) && read_text(parse, param, values[1], at + 1);
+    bool ok = at && gp_read_text(parse, param, values[0], at) &&
+              gp_read_text(parse, param, values[1], at + 1);
     *texts = (gp_texts){at, ok ? 2 : 0};
     return ok;
 }
@@ -153,7 +145,7 @@ static const char *foreign_path_advice(const char *path) {
 
 static bool read_path(gp_parse *parse, const gp_param *param, const gp_yaml *item,
                       const char **path) {
-    if (!read_text(parse, param, item, path))
+    if (!gp_read_text(parse, param, item, path))
         return false;
     const char *advice = foreign_path_advice(*path);
     return !advice || access(*path, F_OK) == 0 ||
@@ -185,13 +177,14 @@ static bool read_axes(gp_parse *parse, const gp_param *param, const gp_yaml *ite
     return ok;
 }
 
-/* One space for each blank or line end, so that columns stay as they are. */
-static const char *with_plain_spaces(gp_parse *parse, const char *text) {
+const char *gp_with_plain_spaces(gp_parse *parse, const char *text) {
     gp_text out = {0};
-    while (*text) {
+    for (char quote = 0; *text;) {
         const char *start = text;
         uint32_t code = gp_utf8_next(&text);
-        if (gp_char_is_blank(code) || code == '\n')
+        if (quote ? *start == quote : code == '\'' || code == '`')
+            quote ^= *start;
+        if (!quote && (gp_char_is_blank(code) || code == '\n'))
             gp_text_puts(&out, " ");
         else
             gp_text_add(&out, start, text - start);
@@ -201,9 +194,9 @@ static const char *with_plain_spaces(gp_parse *parse, const char *text) {
 
 static bool read_expression(gp_parse *parse, const gp_param *param, const gp_yaml *item,
                             void *field) {
-    if (!need_text(parse, param, item))
+    if (!gp_need_text(parse, param, item))
         return false;
-    const char *text = with_plain_spaces(parse, item->text);
+    const char *text = gp_with_plain_spaces(parse, item->text);
     gp_error error = {0};
     if (text && param->parse(text, parse->lasting, field, &error))
         return true;
@@ -233,7 +226,7 @@ bool gp_value_read(gp_parse *parse, const gp_param *param, const gp_yaml *item, 
     case GP_PARAM_CHOICE:
         return read_choice(parse, param, param->choices, item, field);
     case GP_PARAM_TEXT:
-        return read_text(parse, param, item, field);
+        return gp_read_text(parse, param, item, field);
     case GP_PARAM_TEXTS:
         return read_texts(parse, param, item, field);
     case GP_PARAM_XY:
@@ -255,6 +248,13 @@ bool gp_value_read(gp_parse *parse, const gp_param *param, const gp_yaml *item, 
         return gp_read_sizes(parse, param, item, field);
     case GP_PARAM_EXPR:
         return read_expression(parse, param, item, field);
+    case GP_PARAM_FORMULA:
+        return gp_read_formula(parse, param, item, field);
+    case GP_PARAM_FORMULAS:
+        return gp_read_formulas(parse, param, item, field);
+    case GP_PARAM_NAMES:
+    case GP_PARAM_PAIRS:
+        return gp_read_names(parse, param, item, field);
     }
     return false;
 }

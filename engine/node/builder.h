@@ -13,7 +13,7 @@
 
 struct gp_value {
     gp_image image;
-    int index; /* of its step */
+    int index; /* of its step; -1 for a table that no step makes */
 };
 
 /* Which indices of an input one output index needs, along T, Z or C. All zero means the same
@@ -105,6 +105,15 @@ const gp_value *gp_emit(gp_builder *builder, const gp_step_spec *step);
 
 /* The image at a port; NULL if the port is absent. It is never a table, unless the node saves. */
 const gp_value *gp_input(gp_builder *builder, gp_port port);
+
+/* Checks the node's table operation against its inputs, and gives the table that it makes. */
+const gp_value *gp_emit_table(gp_builder *builder);
+
+/* What kernels/measure/objects/lookup.h takes as its second input: for each plane or volume of the
+ * labels, the rows of the table at the port, with their `value` if that is not NULL. A node may
+ * have one. The engine runs what reads it only when the table is whole. */
+const gp_value *gp_emit_entries(gp_builder *builder, const gp_value *labels, gp_port table,
+                                const gp_formula *value);
 
 /* The same samples under another description: kind, scope, colours, calibration or names. */
 const gp_value *gp_redescribe(gp_builder *builder, const gp_value *value, const gp_image *image);

@@ -13,12 +13,12 @@ typedef enum { GP_NODE_COMPUTES, GP_NODE_LOADS, GP_NODE_SAVES } gp_node_role;
 
 typedef struct {
     const char *name;
-    const char *group;      /* "Files", "Filters", "Stacks and arithmetic" or "Objects" */
+    const char *group;      /* "Files", "Filters", "Stacks and arithmetic", "Objects" or "Tables" */
     const char *summary;    /* one short sentence */
     const char *rules;      /* the exact meaning, in a Markdown paragraph */
     const char *equivalent; /* the SciPy, scikit-image or OpenCV function; optional */
-    const char *example;    /* the node in flow style, reading an image `raw`, a mask `mask` or
-                               labels `objects`; the tests run it */
+    const char *example;    /* the node in flow style, reading an image `raw`, a mask `mask`,
+ labels `objects` or their table `rows`; the tests run it */
     const gp_param *params; /* ends with a null name */
     size_t params_size;
 
@@ -29,6 +29,10 @@ typedef struct {
     /* Works out the output from the inputs and emits the steps that make it; see builder.h. A node
      * that saves returns what is to be saved. One that loads has none. */
     const gp_value *(*lower)(gp_builder *builder, const void *params);
+
+    /* In place of `lower`, for a node that makes a table of tables; see engine/table/op.h. A node
+     * that saves may have both. */
+    const struct gp_table_op *table;
 
     gp_node_role role;
 } gp_node_type;

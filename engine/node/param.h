@@ -4,26 +4,31 @@
 
 #include "engine/base/image.h"
 #include "engine/base/region.h"
+#include "engine/node/formula.h"
 
 /* Each kind, the type of its field, and what that holds when an optional parameter is absent. */
 typedef enum {
-    GP_PARAM_INPUT,   /* gp_port; a null id */
-    GP_PARAM_INPUTS,  /* gp_ports, from a list or one id; none */
-    GP_PARAM_INT,     /* int64_t; -1 */
-    GP_PARAM_NUMBER,  /* double, finite; NaN */
-    GP_PARAM_BOOL,    /* bool; false */
-    GP_PARAM_CHOICE,  /* int or an enum, the position in `choices`; -1 */
-    GP_PARAM_TEXT,    /* const char *; NULL */
-    GP_PARAM_TEXTS,   /* gp_texts, from a list or one text; none */
-    GP_PARAM_XY,      /* gp_texts, from one text or a map of x and y, in that order; none */
-    GP_PARAM_PATH,    /* const char *, with wildcards and doubled braces still in it; NULL */
-    GP_PARAM_EXTENT,  /* gp_extent; nothing given */
-    GP_PARAM_NUMBERS, /* gp_numbers of one row; no rows */
-    GP_PARAM_MATRIX,  /* gp_numbers; no rows */
-    GP_PARAM_INDICES, /* gp_indices; not given */
-    GP_PARAM_AXES,    /* unsigned, with 1 << gp_axis set for each, from "z", "xy" or a list; 0 */
-    GP_PARAM_SIZES,   /* int32_t[GP_AXES], from a map of t, z and c; zeros */
-    GP_PARAM_EXPR     /* a struct that starts with gp_ports, filled in by `parse` */
+    GP_PARAM_INPUT,    /* gp_port; a null id */
+    GP_PARAM_INPUTS,   /* gp_ports, from a list or one id; none */
+    GP_PARAM_INT,      /* int64_t; -1 */
+    GP_PARAM_NUMBER,   /* double, finite; NaN */
+    GP_PARAM_BOOL,     /* bool; false */
+    GP_PARAM_CHOICE,   /* int or an enum, the position in `choices`; -1 */
+    GP_PARAM_TEXT,     /* const char *; NULL */
+    GP_PARAM_TEXTS,    /* gp_texts, from a list or one text; none */
+    GP_PARAM_XY,       /* gp_texts, from one text or a map of x and y, in that order; none */
+    GP_PARAM_PATH,     /* const char *, with wildcards and doubled braces still in it; NULL */
+    GP_PARAM_EXTENT,   /* gp_extent; nothing given */
+    GP_PARAM_NUMBERS,  /* gp_numbers of one row; no rows */
+    GP_PARAM_MATRIX,   /* gp_numbers; no rows */
+    GP_PARAM_INDICES,  /* gp_indices; not given */
+    GP_PARAM_AXES,     /* unsigned, with 1 << gp_axis set for each, from "z", "xy" or a list; 0 */
+    GP_PARAM_SIZES,    /* int32_t[GP_AXES], from a map of t, z and c; zeros */
+    GP_PARAM_EXPR,     /* a struct that starts with gp_ports, filled in by `parse` */
+    GP_PARAM_FORMULA,  /* gp_formula, over a table's columns; no forms */
+    GP_PARAM_FORMULAS, /* gp_formulas, from a map of names and formulas; none */
+    GP_PARAM_NAMES,    /* gp_names, from a list, which may be empty, or one name; not given */
+    GP_PARAM_PAIRS     /* gp_names, the same or from a map of names; not given */
 } gp_param_kind;
 
 typedef struct {
@@ -41,6 +46,14 @@ typedef struct {
     int count;
     bool plain; /* written as one text, without brackets */
 } gp_texts;
+
+/* Names of columns. */
+typedef struct {
+    const char *const *at;
+    const char *const *partners; /* the values of a map; otherwise the same as `at` */
+    int count;
+    bool given;
+} gp_names;
 
 typedef struct {
     double value;
@@ -85,6 +98,7 @@ typedef struct {
     const char *fallback; /* the default, as YAML text, parsed and checked like a user's value */
     bool optional;        /* with neither this nor a default, the parameter is required */
     bool named;           /* indices may be given by name */
+    bool takes_table;     /* a port that a node with `lower` reads a table from */
     double min, max;      /* inclusive, for numbers and lengths in pixels; both 0 for no limit */
     const char *const *choices; /* then NULL; a matrix may have some too */
     /* Fills in `field`, with the id of each node that the text names; the graph finds the nodes. A
@@ -92,5 +106,15 @@ typedef struct {
     bool (*parse)(const char *text, gp_region *region, void *field, gp_error *error);
     const char *help;
 } gp_param;
+
+/* The ports that a parameter has in a node's `params`; none unless it is of a kind that has any. */
+static inline gp_ports gp_param_ports(const gp_param *param, const void *params) {
+    void *field = (char *)params + param->offset;
+    if (param->kind == GP_PARAM_INPUT)
+        return (gp_ports){field, ((gp_port *)field)->id != NULL};
+    if (param->kind == GP_PARAM_INPUTS || param->kind == GP_PARAM_EXPR)
+        return *(gp_ports *)field;
+    return (gp_ports){0};
+}
 
 #endif

@@ -5,10 +5,23 @@
 /* A share of the budget may cost this much more work than all of it would. */
 #define MOST_EXTRA_WORK 1.1
 
-gp_budget gp_budget_of(gp_context *context, const gp_pipeline_options *options) {
+/* A graph with no table node may have shares too, but its plans keep the whole budget. */
+gp_budget gp_budget_of(gp_context *context, const gp_graph *graph,
+                       const gp_pipeline_options *options) {
     /* The rest is for the page cache, the threads' scratch and the driver. */
     size_t host = options->memory ? options->memory : gp_free_memory() / 5 * 4;
-    return (gp_budget){context, options, host};
+    bool has_tables = false, has_steps = false;
+    for (const gp_node *node = graph->nodes; node < graph->nodes + graph->node_count; node++) {
+        bool computes = node->used && node->type->role == GP_NODE_COMPUTES;
+        has_tables |= computes && node->type->table;
+        has_steps |= computes && !node->type->table;
+    }
+    gp_budget budget = {context, options, host, host / 8, host / 4 * 3};
+    if (has_tables) {
+        budget.allowance_bytes = has_steps ? host / 4 : budget.only_tables_bytes;
+        budget.host_bytes -= budget.allowance_bytes;
+    }
+    return budget;
 }
 
 /* A device that is not there sets no limit, so that a plan for it can still be shown. */
@@ -31,7 +44,6 @@ static gp_plan_options share_of(const gp_budget *budget, gp_placement placement)
         .device_budget = gp_budget_device_bytes(budget, backend) / runners,
         .slab_planes = options->slab_planes,
         .slots = GP_MIN(GP_CEIL_DIV(threads, placement.runners), backend->most_slots),
-        .shared = options->shared,
         .keeps_shared = options->data_sets > placement.runners,
         .no_reuse = options->no_reuse,
         .tentative = runners > 1 || (backend->is_device && options->may_fall_back),

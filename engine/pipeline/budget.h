@@ -7,10 +7,13 @@
 typedef struct {
     gp_context *context;
     const gp_pipeline_options *options;
-    size_t host_bytes;
+    size_t host_bytes;      /* for the plans */
+    size_t allowance_bytes; /* for the shares */
+    size_t only_tables_bytes;
 } gp_budget;
 
-gp_budget gp_budget_of(gp_context *context, const gp_pipeline_options *options);
+gp_budget gp_budget_of(gp_context *context, const gp_graph *graph,
+                       const gp_pipeline_options *options);
 size_t gp_budget_device_bytes(const gp_budget *budget, const gp_backend_traits *backend);
 
 /* Plans as gp_pipeline_plan describes, and changes `placement` to what it has chosen. */

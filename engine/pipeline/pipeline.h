@@ -8,16 +8,16 @@
 #define GP_PIPELINE_PIPELINE_H
 
 #include "engine/pipeline/context.h"
+#include "engine/pipeline/share.h"
 #include "engine/stream/stream.h"
 
 /* All zero is the default. What it points to must outlive the pipeline. */
 typedef struct {
     gp_lower_options lower;
-    const bool *shared;  /* NULL, or by node: every data set has the same source there */
-    int data_sets;       /* how many are expected */
-    size_t memory;       /* for all of them together; 0 for most of what is free */
-    int64_t slab_planes; /* 0 to choose */
-    bool may_fall_back;  /* what does not fit a device is planned for the CPU */
+    int data_sets;                     /* how many are expected */
+    size_t memory;                     /* for all of them together; 0 for most of what is free */
+    int64_t slab_planes;               /* 0 to choose */
+    bool may_fall_back;                /* what does not fit a device is planned for the CPU */
     bool no_reuse, guard, keep_inputs; /* see gp_plan_options */
 } gp_pipeline_options;
 
@@ -31,17 +31,32 @@ static inline bool gp_placement_equal(gp_placement a, gp_placement b) {
     return a.backend == b.backend && a.runners == b.runners;
 }
 
-/* A data set on its way through a pipeline. Set the logs and zero the rest. */
+/* A data set on its way through a pipeline. Set the first two groups of members, and zero the rest.
+ * It must not move until it is released. */
 typedef struct {
     const gp_log *log;        /* for messages about this data set */
     const gp_log *common_log; /* for warnings that any of the same shapes would get */
 
+    /* In a batch. */
+    const char *const *values; /* by wildcard */
+    gp_shared_values *const
+        *shares;          /* by node; NULL for one that this data set is to make for itself */
+    const bool *unwanted; /* by output: another data set writes it, or the end of the batch */
+
     const gp_program *program; /* once lowered */
-    const gp_plan *plan;       /* once planned, with `placement` */
+
+    /* Once planned: for each part of the program that has images. */
+    const gp_plan **plans;
+    int plan_count, own_plan_count;
     gp_placement placement;
+    const gp_plan *plan; /* the one made or used last; NULL if there is none */
+
+    const gp_table **tables; /* once run, by node: those that table nodes have made or read */
 
     struct gp_shape_cache *cache;
-    gp_stream *stream;
+    gp_stream *stream; /* of `plan` */
+    gp_shared_values own;
+    gp_region region;
 } gp_ticket;
 
 typedef struct gp_pipeline gp_pipeline;
@@ -66,5 +81,12 @@ bool gp_pipeline_run(gp_pipeline *pipeline, gp_ticket *ticket, const gp_stream_i
 
 /* After any of the three, whatever its result. */
 void gp_pipeline_release(gp_pipeline *pipeline, gp_ticket *ticket);
+
+/* Close it before the pipeline is freed. */
+bool gp_pipeline_open_share(gp_pipeline *pipeline, gp_shared_values *share, const gp_log *log,
+                            gp_error *error);
+
+/* How much of the budget tables may hold when nothing else runs. */
+size_t gp_pipeline_bytes_for_tables(const gp_pipeline *pipeline);
 
 #endif

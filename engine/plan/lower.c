@@ -15,6 +15,7 @@ struct gp_builder {
     const gp_log *log;
     int node;
     gp_status status;
+    gp_table_work tables; /* which have no rows */
 };
 
 static void report(gp_builder *builder, gp_log_level level, const char *param, const char *format,
@@ -87,6 +88,7 @@ static const gp_value *add_step(gp_builder *builder, gp_step_role role, const gp
     gp_step step = {.role = role,
                     .spec = *spec,
                     .node = builder->node,
+                    .source = builder->node,
                     .constant_offset = program->constant_bytes};
     for (int i = 0; i < spec->inputs; i++)
         step.in[i] = spec->in[i].value->index;
@@ -122,14 +124,74 @@ static const gp_value *add_source(gp_builder *builder, const gp_image *image) {
     gp_step_spec spec = {.out = *image};
     if (!gp_image_keep(&spec.out, gp_builder_region(builder)))
         return gp_out_of_memory(builder);
+    if (image->kind == GP_KIND_TABLE)
+        return gp_redescribe(builder, &(gp_value){.index = -1}, &spec.out);
     return add_step(builder, GP_STEP_READ, &spec);
+}
+
+static const gp_value *fail_with(gp_builder *builder, const gp_error *error) {
+    gp_log_error(builder->log, error);
+    builder->status = builder->status == GP_FAILED ? GP_FAILED : error->status;
+    return NULL;
+}
+
+/* Makes sure that the builder has the table at a port. */
+static bool find_table(gp_builder *builder, const char *param, gp_port port) {
+    const gp_value *value = gp_input(builder, port);
+    const gp_table **table = &builder->tables.tables[port.node];
+    gp_error error;
+    if (value->image.kind != GP_KIND_TABLE)
+        return gp_reject(
+            builder, param,
+            "'%s' is an image, and a table is wanted; make one of it with `measure` or "
+            "`stats`",
+            port.id);
+    if (!*table)
+        *table = gp_work_read(&builder->tables, port.node, &(gp_source){value->image}, &error);
+    return *table || fail_with(builder, &error);
+}
+
+const gp_value *gp_emit_table(gp_builder *builder) {
+    const gp_node *node = &builder->program->graph->nodes[builder->node];
+    gp_ports ports = gp_table_ports(node);
+    for (int i = 0; i < ports.count; i++)
+        if (!find_table(builder, node->type->params->name, ports.at[i]))
+            return NULL;
+    gp_error error;
+    const gp_table *table = gp_work_run(&builder->tables, builder->node, &error);
+    if (!table)
+        return fail_with(builder, &error);
+    builder->tables.tables[builder->node] = table;
+    return add_source(builder, &(gp_image){.kind = GP_KIND_TABLE, .schema = &table->schema});
+}
+
+const gp_value *gp_emit_entries(gp_builder *builder, const gp_value *labels, gp_port table,
+                                const gp_formula *value) {
+    if (!find_table(builder, "table", table))
+        return NULL;
+    if (gp_scope_of(&builder->options->scopes, table.node).is_pooled)
+        return gp_reject(
+            builder, "table",
+            "'%s' pools data sets, so it is finished only after their images; save it, "
+            "and load it in a second graph",
+            table.id);
+    gp_lookup lookup = {{table, &labels->image, value}, builder->program->step_count};
+    gp_error error;
+    const gp_source *source =
+        gp_work_look_up(&builder->tables, builder->node, &lookup.spec, &error);
+    if (!source)
+        return fail_with(builder, &error);
+    const gp_lookup **kept = &builder->program->lookups[builder->node];
+    *kept = gp_region_copy(gp_builder_region(builder), &lookup, sizeof lookup);
+    return *kept ? add_source(builder, &source->image) : gp_out_of_memory(builder);
 }
 
 /* Processors differ in the NaNs that they make, so computed floats are given one pattern. */
 static const gp_value *with_uniform_nans(gp_builder *builder, const gp_value *value) {
+    if (value->image.kind == GP_KIND_TABLE || value->image.dtype != GP_F32)
+        return value;
     const gp_step *step = builder->program->steps[value->index];
-    if (value->image.kind == GP_KIND_TABLE || value->image.dtype != GP_F32 ||
-        step->role == GP_STEP_READ || step->spec.op == &gp_op_convert || builder->options->bare)
+    if (step->role == GP_STEP_READ || step->spec.op == &gp_op_convert || builder->options->bare)
         return value;
     gp_convert_args args = {0};
     return gp_emit(builder, &(gp_step_spec){.op = &gp_op_convert,
@@ -150,17 +212,25 @@ static void add_output(gp_builder *builder, const gp_value *value, bool dump) {
             (gp_output){builder->node, value->index, &value->image, dump};
 }
 
+static bool refuses_table(gp_builder *builder, const gp_param *param, gp_port port) {
+    if (param->takes_table || gp_input(builder, port)->image.kind != GP_KIND_TABLE)
+        return false;
+    gp_reject(builder, param->name,
+              "'%s' is a table, and an image is wanted; compute with `derive`, or lead it into an "
+              "image with `paint` or the `table` of `filter_objects`",
+              port.id);
+    return true;
+}
+
 static bool inputs_usable(gp_builder *builder, const gp_node *node) {
-    const gp_program *program = builder->program;
-    for (int i = 0; i < node->input_count; i++) {
-        const gp_value *input = program->node_values[node->inputs[i]];
-        if (!input)
+    for (int i = 0; i < node->input_count; i++)
+        if (!builder->program->node_values[node->inputs[i]])
             return false; /* already reported */
-        if (input->image.kind == GP_KIND_TABLE && node->type->role != GP_NODE_SAVES) {
-            gp_reject(builder, NULL, "'%s' is a table, which can only be written to a file",
-                      program->graph->nodes[node->inputs[i]].id);
-            return false;
-        }
+    for (const gp_param *param = node->type->params; !node->type->table && param->name; param++) {
+        gp_ports ports = gp_param_ports(param, node->params);
+        for (int i = 0; i < ports.count; i++)
+            if (refuses_table(builder, param, ports.at[i]))
+                return false;
     }
     return true;
 }
@@ -177,15 +247,19 @@ static void warn_of_unstated_per(gp_builder *builder, const gp_node *node, const
                     image->shape.z);
 }
 
+static const gp_value *value_of(gp_builder *builder, const gp_node *node, const gp_image *images) {
+    if (node->type->role == GP_NODE_LOADS)
+        return add_source(builder, &images[builder->node]);
+    return node->type->lower ? node->type->lower(builder, node->params) : gp_emit_table(builder);
+}
+
 static void lower_node(gp_builder *builder, const gp_image *images) {
     const gp_node *node = &builder->program->graph->nodes[builder->node];
     if (!node->used || !inputs_usable(builder, node))
         return;
     if (node->type->role == GP_NODE_LOADS)
         warn_of_unstated_per(builder, node, &images[builder->node]);
-    const gp_value *value = node->type->role == GP_NODE_LOADS
-                                ? add_source(builder, &images[builder->node])
-                                : node->type->lower(builder, node->params);
+    const gp_value *value = value_of(builder, node, images);
     if (value && value->image.kind == GP_KIND_LABELS && !value->image.numbering) {
         gp_image numbered = value->image;
         numbered.numbering = node->id;
@@ -209,17 +283,30 @@ gp_program *gp_program_lower(const gp_graph *graph, const gp_image *images,
                              gp_status *status) {
     gp_program *program = calloc(1, sizeof *program);
     gp_builder builder = {.program = program, .options = options, .log = log};
+    gp_table_store store;
+    gp_allowance allowance = {SIZE_MAX / 2};
+    gp_store_open(&store, &allowance);
+    builder.tables =
+        (gp_table_work){.graph = graph,
+                        .scopes = &options->scopes,
+                        .tables = GP_NEW(&store.region, const gp_table *, graph->node_count),
+                        .store = &store,
+                        .log = log,
+                        .is_check = true};
     if (program) {
         gp_region *region = &program->region;
         program->graph = graph;
         program->node_values = GP_NEW(region, const gp_value *, graph->node_count);
+        program->lookups = GP_NEW(region, const gp_lookup *, graph->node_count);
         program->outputs = GP_NEW(region, gp_output, graph->node_count + options->dump_count);
     }
-    if (!program || !program->node_values || !program->outputs)
+    if (!program || !program->node_values || !program->outputs || !program->lookups ||
+        !builder.tables.tables)
         gp_out_of_memory(&builder);
     else
         for (; builder.node < graph->node_count && builder.status != GP_FAILED; builder.node++)
             lower_node(&builder, images);
+    gp_store_close(&store);
     *status = builder.status;
     if (builder.status == GP_OK)
         return program;

@@ -8,7 +8,6 @@
 
 typedef struct {
     bool keeps; /* what is broadcast, or would be computed in pass after pass */
-    const bool *shared;
     bool keeps_shared;
 } gp_residency;
 

@@ -57,7 +57,7 @@ static bool has_rings(const gp_plan *plan) {
 
 static bool form(gp_plan *plan, const gp_program *program, strategy how) {
     plan->options.keeps_shared &= how.keeps;
-    gp_residency residency = {how.keeps, plan->options.shared, plan->options.keeps_shared};
+    gp_residency residency = {how.keeps, plan->options.keeps_shared};
     gp_region scratch = {0};
     gp_groups groups;
     plan->lowered = program;

@@ -127,8 +127,8 @@ typedef struct {
     size_t host_budget, device_budget;
     int64_t slab_planes; /* 0 to choose */
     int slots;           /* the most that would be of use */
-    const bool *shared;  /* NULL, or by node: its source is the same for every data set */
-    bool keeps_shared;   /* what follows from those alone may stay from one data set to the next */
+    bool keeps_shared;   /* what follows from shared reads alone may stay from one data set to the
+                            next */
     bool no_reuse;
     bool tentative;   /* if nothing fits, return NULL with GP_OK and no message */
     bool guard;       /* for tests: no reuse, and a gap after each block that must stay untouched */

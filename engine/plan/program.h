@@ -2,11 +2,11 @@
 #ifndef GP_PLAN_PROGRAM_H
 #define GP_PLAN_PROGRAM_H
 
-#include "engine/graph/graph.h"
 #include "engine/node/builder.h"
+#include "engine/plan/tables.h"
 
 typedef enum {
-    GP_STEP_READ,    /* takes planes from its node's source */
+    GP_STEP_READ,    /* takes planes from a source */
     GP_STEP_COMPUTE, /* makes planes on the back end */
     GP_STEP_HOST,    /* makes planes on the host */
     GP_STEP_TABLE,   /* makes rows */
@@ -20,20 +20,27 @@ typedef struct {
     gp_value value;
     int in[GP_MAX_INPUTS]; /* the steps that make its operands */
     int node;
+    int source; /* of a read: which of the stream's; as lowered, that is its node */
     size_t constant_offset;
 
     /* Filled in by gp_program_with_residency. */
     int stage;   /* how many passes must follow one another before its own can run */
-    bool shared; /* it is the same for every data set */
+    bool shared; /* it is the same for every data set; a read has this set beforehand */
 } gp_step;
 
 /* A value that goes to a sink. */
 typedef struct {
     int node;
-    int step;
+    int step; /* -1 for a table that no step makes */
     const gp_image *image;
     bool dump; /* asked for by the caller, not by the node */
 } gp_output;
+
+/* A read whose source is made of a table, once that is whole. */
+typedef struct {
+    gp_lookup_spec spec;
+    int step;
+} gp_lookup;
 
 typedef struct {
     gp_region region;
@@ -43,12 +50,14 @@ typedef struct {
     gp_output *outputs; /* in the order of their nodes; a node's own comes before its dump */
     int output_count;
     const gp_value **node_values; /* NULL for a node that is not used */
+    const gp_lookup **lookups;    /* by node; NULL for one that has none */
     size_t constant_bytes;
 } gp_program;
 
 typedef struct {
     const int *dumps; /* further nodes whose values are outputs */
     int dump_count;
+    gp_scopes scopes;
     bool bare; /* outputs are the values as their nodes leave them, for timing a node alone */
 } gp_lower_options;
 

@@ -31,7 +31,7 @@ static bool is_broadcast(const gp_reach *reach, int32_t in_size, int32_t out_siz
 
 static bool is_shared(const rewriter *r, const gp_step *step) {
     if (step->role == GP_STEP_READ)
-        return r->options->shared && r->options->shared[step->node];
+        return step->shared;
     for (int i = 0; i < step->spec.inputs; i++)
         if (!r->translations[step->in[i]].step->shared)
             return false;

@@ -6,14 +6,56 @@ static void say_with_name(void *context, gp_log_level level, const char *text) {
                inputs->name.length ? ": " : "", text);
 }
 
+/* Each once, so that all the nodes of a scope have the same answer. */
+static bool find_commons(gp_inputs *inputs, int dataset, gp_error *error) {
+    gp_runtime *runtime = inputs->runtime;
+    int nodes = runtime->graph->node_count;
+    int *asked_for = GP_NEW(&inputs->region, int, runtime->shares.scope_count); /* 1 + a node */
+    gp_shared_values **shares = GP_NEW(&inputs->region, gp_shared_values *, nodes);
+    bool ok = (asked_for && shares) || gp_fail_memory(error);
+    inputs->ticket.shares = shares;
+    for (int n = 0; ok && n < nodes; n++) {
+        int scope = runtime->shares.scope_of[n];
+        if (scope < 0)
+            continue;
+        gp_common *common = inputs->commons[n] = asked_for[scope]
+                                                     ? inputs->commons[asked_for[scope] - 1]
+                                                     : gp_shares_find(&runtime->shares, dataset, n);
+        asked_for[scope] = n + 1;
+        if (!common)
+            continue;
+        pthread_mutex_lock(&common->lock);
+        if (!common->has_begun && !(ok = common->has_begun = gp_pipeline_open_share(
+                                        runtime->pipeline, &common->made, &common->log, error)))
+            gp_share_close(&common->made);
+        pthread_mutex_unlock(&common->lock);
+        shares[n] = &common->made;
+    }
+    return ok;
+}
+
+static gp_file_source *open_file(gp_inputs *inputs, const gp_dataset *dataset,
+                                 const gp_batch_source *source, gp_error *error) {
+    const gp_batch *batch = &inputs->runtime->batch;
+    gp_common *common = inputs->commons[source->node];
+    if (!common)
+        return gp_dataset_open(batch, dataset, source, &inputs->log, error);
+    pthread_mutex_lock(&common->lock);
+    gp_file_source **shared = &common->sources[source->node].file;
+    gp_file_source *file = *shared =
+        *shared ? *shared : gp_dataset_open(batch, dataset, source, &common->log, error);
+    pthread_mutex_unlock(&common->lock);
+    return file;
+}
+
 /* Goes on after a failure, so that one run names every input that is missing. */
 static gp_status open_files(gp_inputs *inputs, const gp_dataset *dataset) {
     const gp_batch *batch = &inputs->runtime->batch;
     gp_status status = GP_OK;
     for (const gp_batch_source *s = batch->sources; s < batch->sources + batch->source_count; s++) {
         gp_error error;
-        gp_file_source *file = inputs->runtime->shared[s->node].file;
-        if (!file && !(file = gp_dataset_open(batch, dataset, s, &inputs->log, &error))) {
+        gp_file_source *file = open_file(inputs, dataset, s, &error);
+        if (!file) {
             inputs->failure = error;
             status = gp_status_worse(status, gp_log_error(&inputs->log, &error));
             continue;
@@ -25,16 +67,27 @@ static gp_status open_files(gp_inputs *inputs, const gp_dataset *dataset) {
 }
 
 gp_status gp_inputs_open(gp_inputs *inputs, gp_runtime *runtime, const gp_dataset *dataset) {
-    *inputs = (gp_inputs){.runtime = runtime,
-                          .log = {say_with_name, inputs},
-                          .ticket = {.log = &inputs->log, .common_log = &runtime->log}};
-    gp_dataset_name(&runtime->batch, dataset, &inputs->name);
-    inputs->files = GP_NEW(&inputs->region, gp_file_source *, runtime->graph->node_count);
-    inputs->sources = GP_NEW(&inputs->region, gp_source *, runtime->graph->node_count);
-    if (!inputs->files || !inputs->sources || inputs->name.failed) {
-        gp_fail_memory(&inputs->failure);
+    const gp_batch *batch = &runtime->batch;
+    int nodes = runtime->graph->node_count;
+    *inputs = (gp_inputs){
+        .runtime = runtime,
+        .log = {say_with_name, inputs},
+        .ticket = {.log = &inputs->log, .common_log = &runtime->log, .values = dataset->values}};
+    gp_dataset_name(batch, dataset, GP_EVERY_WILDCARD, &inputs->name);
+    inputs->commons = GP_NEW(&inputs->region, gp_common *, nodes);
+    inputs->files = GP_NEW(&inputs->region, gp_file_source *, nodes);
+    inputs->sources = GP_NEW(&inputs->region, gp_source *, nodes);
+    bool *unwanted = GP_NEW(&inputs->region, bool, batch->target_count);
+    bool ok =
+        inputs->commons && inputs->files && inputs->sources && unwanted && !inputs->name.failed
+            ? find_commons(inputs, (int)(dataset - batch->datasets), &inputs->failure)
+            : gp_fail_memory(&inputs->failure);
+    if (!ok)
         return gp_log_error(&inputs->log, &inputs->failure);
-    }
+    for (int t = 0; t < batch->target_count; t++)
+        unwanted[t] = batch->targets[t].timing != GP_AS_IT_IS &&
+                      !gp_dataset_writes(batch, dataset, &batch->targets[t]);
+    inputs->ticket.unwanted = unwanted;
     gp_status status = open_files(inputs, dataset);
     return status ? status : gp_pipeline_lower(runtime->pipeline, inputs->sources, &inputs->ticket);
 }
@@ -42,8 +95,8 @@ gp_status gp_inputs_open(gp_inputs *inputs, gp_runtime *runtime, const gp_datase
 void gp_inputs_close(gp_inputs *inputs) {
     gp_runtime *runtime = inputs->runtime;
     gp_pipeline_release(runtime->pipeline, &inputs->ticket);
-    for (int n = 0; inputs->files && n < runtime->graph->node_count; n++)
-        if (!runtime->shared[n].file)
+    for (int n = 0; inputs->files && inputs->commons && n < runtime->graph->node_count; n++)
+        if (!inputs->commons[n])
             gp_file_source_close(inputs->files[n]);
     gp_text_free(&inputs->name);
     gp_region_free(&inputs->region);

@@ -8,6 +8,7 @@
 typedef struct {
     gp_region region;
     gp_runtime *runtime;
+    gp_common **commons;    /* by node; NULL for what this data set has to itself */
     gp_file_source **files; /* by node */
     gp_source **sources;    /* the same, as the pipeline takes them */
     gp_text name;           /* of the data set; empty outside a batch */

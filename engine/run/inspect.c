@@ -1,10 +1,11 @@
 #include "engine/run/inspect.h"
 
+#include "engine/plan/print.h"
 #include "engine/run/inputs.h"
 
 #include <string.h>
 
-static void list_nodes(const gp_program *program, gp_text *out) {
+static void list_nodes(const gp_program *program, const gp_scopes *scopes, gp_text *out) {
     const gp_graph *graph = program->graph;
     int id_width = 0, op_width = 0;
     for (const gp_node *node = graph->nodes; node < graph->nodes + graph->node_count; node++) {
@@ -16,6 +17,8 @@ static void list_nodes(const gp_program *program, gp_text *out) {
         const gp_value *value = program->node_values[n];
         gp_text_printf(out, "%-*s  %-*s  %s", id_width, node->id, op_width, node->type->name,
                        value ? gp_image_phrase(&value->image).text : "not used");
+        if (value && gp_scope_of(scopes, n).is_pooled)
+            gp_text_puts(out, ", pooled");
         if (node->type->role == GP_NODE_SAVES) {
             gp_text_puts(out, " -> ");
             gp_text_add_printable(out, gp_save_request_of(node->params).path);
@@ -50,17 +53,21 @@ static gp_status check_datasets(gp_runtime *runtime, gp_text *out) {
         gp_inputs inputs;
         status = gp_status_worse(status, gp_inputs_open(&inputs, runtime, &batch->datasets[d]));
         if (inputs.ticket.program && !listed_nodes)
-            list_nodes(inputs.ticket.program, out);
+            list_nodes(inputs.ticket.program, &batch->scopes, out);
         listed_nodes |= inputs.ticket.program != NULL;
         list_dataset(&inputs, &datasets);
         gp_inputs_close(&inputs);
+        gp_shares_leave(&runtime->shares, d);
     }
-    if (batch->wildcards.count)
+    if (batch->scopes.wildcards.count)
         gp_text_printf(out, "\n%d data set%s:\n%s", batch->dataset_count,
                        batch->dataset_count == 1 ? "" : "s", gp_text_string(&datasets));
-    if (batch->left_out)
-        gp_text_printf(out, "\n%d file%s left out by `exclude`\n", batch->left_out,
-                       batch->left_out == 1 ? "" : "s");
+    if (batch->excluded)
+        gp_text_printf(out, "\n%d file%s left out by `exclude`\n", batch->excluded,
+                       batch->excluded == 1 ? "" : "s");
+    if (batch->unmatched)
+        gp_text_printf(out, "\n%d name%s left out by `wildcards`\n", batch->unmatched,
+                       batch->unmatched == 1 ? "" : "s");
     out->failed |= datasets.failed;
     gp_text_free(&datasets);
     return status;
@@ -69,7 +76,7 @@ static gp_status check_datasets(gp_runtime *runtime, gp_text *out) {
 static gp_status open_and_start(gp_runtime *runtime, gp_purpose purpose, const gp_graph *graph,
                                 const gp_run_options *options, const gp_observer *observer) {
     gp_status status = gp_runtime_open(runtime, purpose, graph, options, observer);
-    return status ? status : gp_runtime_start(runtime, runtime->batch.dataset_count);
+    return status ? status : gp_runtime_start(runtime, NULL);
 }
 
 gp_status gp_check_graph(const gp_graph *graph, const gp_run_options *options, const gp_log *log,
@@ -83,6 +90,29 @@ gp_status gp_check_graph(const gp_graph *graph, const gp_run_options *options, c
     return status;
 }
 
+/* JSON and Graphviz take one plan, which is that of the last part. */
+static gp_status print_plans(const gp_inputs *inputs,
+                             void (*print)(const gp_plan *plan, gp_text *out), gp_text *out) {
+    const gp_ticket *ticket = &inputs->ticket;
+    gp_error error;
+    if (!ticket->plan_count) {
+        gp_fail(&error, GP_INVALID,
+                "%s has only tables, which need no plan; `gpipe check` lists them",
+                inputs->runtime->graph->path);
+        return gp_log_error(&inputs->runtime->log, &error);
+    }
+    bool lists_parts = print == gp_plan_text && ticket->plan_count > 1;
+    for (int i = lists_parts ? 0 : ticket->plan_count - 1; i < ticket->plan_count; i++) {
+        if (lists_parts)
+            gp_text_printf(out, "%sPart %d of %d, %s\n", i ? "\n" : "", i + 1, ticket->plan_count,
+                           i < ticket->plan_count - ticket->own_plan_count
+                               ? "once for the data sets that share it"
+                               : "for each data set");
+        print(ticket->plans[i], out);
+    }
+    return GP_OK;
+}
+
 gp_status gp_plan_graph(const gp_graph *graph, const gp_run_options *options, const gp_log *log,
                         void (*print)(const gp_plan *plan, gp_text *out), gp_text *out) {
     gp_runtime runtime;
@@ -94,7 +124,7 @@ gp_status gp_plan_graph(const gp_graph *graph, const gp_run_options *options, co
         if (!status)
             status = gp_pipeline_plan(runtime.pipeline, runtime.placement, &inputs.ticket);
         if (!status)
-            print(inputs.ticket.plan, out);
+            status = print_plans(&inputs, print, out);
         gp_inputs_close(&inputs);
     }
     gp_runtime_close(&runtime);

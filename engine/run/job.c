@@ -1,18 +1,24 @@
 #include "engine/run/job.h"
 
 #include "engine/base/system.h"
+#include "engine/batch/gathered.h"
 #include "engine/batch/tables.h"
 #include "engine/run/provenance.h"
 
 #include <string.h>
 #include <sys/stat.h>
 
+/* What is shared is named by only the wildcards that it depends on. */
 static void on_level(void *context, const gp_step *step, gp_item at, double level) {
     gp_job *job = context;
-    /* What is shared may be computed for only one of the data sets that it serves. */
-    const char *dataset = step->shared ? "" : gp_text_string(&job->inputs.name);
-    gp_report_add_level(&job->inputs.runtime->report, job->inputs.ticket.program, dataset, step, at,
-                        level);
+    gp_runtime *runtime = job->inputs.runtime;
+    gp_text name = {0};
+    if (runtime->report.wanted)
+        gp_dataset_name(&runtime->batch, job->dataset,
+                        runtime->batch.scopes.nodes[step->node].depends, &name);
+    gp_report_add_level(&runtime->report, job->inputs.ticket.program, gp_text_string(&name), step,
+                        at, level);
+    gp_text_free(&name);
 }
 
 static void on_progress(void *context, int64_t planes, size_t bytes, double part) {
@@ -28,7 +34,7 @@ static bool spares_inputs(const gp_job *job, const char *path, gp_error *error) 
         return true;
     for (const gp_batch_source *s = batch->sources; s < batch->sources + batch->source_count; s++) {
         const gp_file_source *file = job->inputs.files[s->node];
-        bool would_be_repeated = batch->dataset_count > 1 && batch->shared[s->node];
+        bool would_be_repeated = batch->dataset_count > 1 && !batch->scopes.nodes[s->node].depends;
         for (int i = 0; !would_be_repeated && i < file->file_count; i++)
             if (file->stamps[i].device == target.st_dev && file->stamps[i].inode == target.st_ino)
                 return gp_fail(error, GP_INVALID,
@@ -68,7 +74,9 @@ static bool open_outputs(gp_job *job, gp_error *error) {
         const gp_batch_target *target = &batch->targets[i];
         const gp_image *image = job->inputs.ticket.program->outputs[i].image;
         const char *id = batch->graph->nodes[target->node].id;
-        outputs->sinks[i] = target->collects
+        if (job->inputs.ticket.unwanted[i])
+            continue;
+        outputs->sinks[i] = target->timing == GP_AS_IT_IS
                                 ? gp_record_sink_open(job->record, id, image->schema, error)
                                 : open_file(job, target, image, &outputs->paths[i], error);
         if (!outputs->sinks[i])
@@ -77,23 +85,39 @@ static bool open_outputs(gp_job *job, gp_error *error) {
     return true;
 }
 
+static bool note_once(gp_runtime *runtime, gp_open_source *source, gp_error *error) {
+    if (source->is_noted)
+        return true;
+    gp_report_add_inputs(&runtime->report, source->file);
+    source->recorded = (gp_recorded_source){0};
+    return source->is_noted =
+               !runtime->batch.scopes.wildcards.count ||
+               gp_record_prepare_source(&runtime->batch, source->file, runtime->options->sync,
+                                        &source->recorded, error);
+}
+
+/* A shared file is recorded as it was when opened, as that is what each data set gets. One that is
+ * read only at the end plays no part in a record. */
 static bool note_source(gp_job *job, int node, gp_error *error) {
     gp_runtime *runtime = job->inputs.runtime;
-    const gp_file_source *file = job->inputs.files[node];
-    gp_recorded_source recorded = runtime->shared[node].recorded;
-    if (!runtime->shared[node].file) {
-        gp_report_add_inputs(&runtime->report, file);
-        if (!gp_record_prepare_source(&runtime->batch, file, runtime->options->sync, &recorded,
-                                      error))
-            return false;
-    }
-    return !job->record || gp_record_add_source(job->record, file, &recorded, error);
+    gp_common *common = job->inputs.commons[node];
+    gp_open_source own = {job->inputs.files[node]},
+                   *source = common ? &common->sources[node] : &own;
+    if (!runtime->batch.scopes.nodes[node].is_per_data_set)
+        return true;
+    if (common)
+        pthread_mutex_lock(&common->lock);
+    bool ok = note_once(runtime, source, error);
+    if (common)
+        pthread_mutex_unlock(&common->lock);
+    return ok && (!job->record ||
+                  gp_record_add_source(job->record, source->file, &source->recorded, error));
 }
 
 static bool note_inputs(gp_job *job, gp_error *error) {
     const gp_runtime *runtime = job->inputs.runtime;
     const gp_batch *batch = &runtime->batch;
-    if (batch->wildcards.count &&
+    if (batch->scopes.wildcards.count &&
         !(job->record = gp_record_start(batch, job->dataset, runtime->options->sync, error)))
         return false;
     for (int s = 0; s < batch->source_count; s++)
@@ -108,12 +132,15 @@ static bool publish_record(gp_job *job, gp_error *error) {
     for (int i = 0; i < outputs->count; i++)
         if (outputs->paths[i] && !gp_record_add_output(job->record, outputs->paths[i], error))
             return false;
-    return gp_record_publish(job->record, error);
+    return gp_record_add_tables(job->record, &job->inputs.runtime->batch, job->inputs.ticket.tables,
+                                error) &&
+           gp_record_publish(job->record, error);
 }
 
 static bool execute(gp_job *job, double start, gp_error *error) {
     gp_runtime *runtime = job->inputs.runtime;
-    gp_report_add_plan(&runtime->report, job->inputs.ticket.plan);
+    for (int i = 0; i < job->inputs.ticket.plan_count; i++)
+        gp_report_add_plan(&runtime->report, job->inputs.ticket.plans[i]);
     if (!note_inputs(job, error) || !open_outputs(job, error))
         return false;
     gp_trace_span(&runtime->trace, GP_STAGE_START, start, gp_seconds());

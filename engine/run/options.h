@@ -16,6 +16,8 @@ typedef struct {
     bool no_reuse, no_graph, sync, keep_going, resume;
     bool may_map; /* see gp_write_options */
     int shard, shards;
+    const char *const *only; /* each NAME=VALUE,VALUE... */
+    int only_count;
     const char *report, *trace;
 } gp_run_options;
 

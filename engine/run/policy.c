@@ -17,7 +17,7 @@ bool gp_policy_wants_gpu(const gp_batch *batch, const gp_run_options *options) {
     int nodes = 0;
     for (int n = 0; n < batch->graph->node_count; n++) {
         const gp_node *node = &batch->graph->nodes[n];
-        nodes += node->used && node->type->role == GP_NODE_COMPUTES;
+        nodes += node->used && node->type->role == GP_NODE_COMPUTES && !node->type->table;
     }
     double bytes = 0;
     int threads = options->threads ? options->threads : gp_usable_threads();

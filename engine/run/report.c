@@ -1,6 +1,7 @@
 #include "engine/run/report.h"
 
 #include "engine/base/json.h"
+#include "engine/base/words.h"
 
 #include "engine/batch/files.h"
 

@@ -20,7 +20,7 @@ static bool is_member(const round_state *round, int d) {
 static void run_dataset(round_state *round, int d) {
     gp_rounds *rounds = round->rounds;
     gp_runtime *runtime = rounds->tracker->runtime;
-    gp_job own, *job = runtime->batch.wildcards.count ? &own : rounds->only_job;
+    gp_job own, *job = runtime->batch.scopes.wildcards.count ? &own : rounds->only_job;
     gp_placement placement = round->offered;
     gp_status status = gp_job_run(job, rounds->tracker, &runtime->batch.datasets[d], &placement);
     bool waits = !gp_placement_equal(placement, round->offered);
@@ -32,6 +32,7 @@ static void run_dataset(round_state *round, int d) {
         round->wanted[d] = placement;
         return;
     }
+    gp_shares_leave(&runtime->shares, d);
     gp_status none = GP_OK;
     rounds->states[d] = status ? GP_HAS_FAILED : GP_DONE;
     atomic_compare_exchange_strong(&rounds->status, &none, status);

@@ -46,7 +46,7 @@ static bool choose_datasets(run *r, gp_error *error) {
     for (int d = 0; d < count; d++)
         r->rounds.states[d] =
             !options->shards || d % options->shards == options->shard ? GP_PENDING : GP_OTHER_SHARD;
-    progress->is_batch = runtime->batch.wildcards.count > 0;
+    progress->is_batch = runtime->batch.scopes.wildcards.count > 0;
     progress->datasets = count_in_state(r, GP_PENDING);
     if (!progress->is_batch && (options->resume || options->shards > 1))
         gp_log_say(&runtime->log, GP_LOG_WARNING,
@@ -60,22 +60,6 @@ static bool choose_datasets(run *r, gp_error *error) {
     return true;
 }
 
-/* Once for all data sets. A shared file is recorded as it was when opened, as that is what each of
- * them gets. */
-static bool note_shared_sources(gp_runtime *runtime, gp_error *error) {
-    for (int n = 0; n < runtime->graph->node_count; n++) {
-        gp_shared_source *shared = &runtime->shared[n];
-        if (!shared->file)
-            continue;
-        gp_report_add_inputs(&runtime->report, shared->file);
-        if (runtime->batch.wildcards.count &&
-            !gp_record_prepare_source(&runtime->batch, shared->file, runtime->options->sync,
-                                      &shared->recorded, error))
-            return false;
-    }
-    return true;
-}
-
 static bool open_json(const run *r, const char *path, gp_outfile **file, gp_error *error) {
     return !path || (*file = gp_outfile_open(path, r->runtime.options->sync, error));
 }
@@ -86,7 +70,7 @@ static bool open_final_outputs(run *r, gp_error *error) {
     const gp_run_options *options = runtime->options;
     for (int t = 0; t < runtime->batch.target_count; t++)
         r->tracker.summary->tables_pending |=
-            runtime->batch.targets[t].collects && options->shards > 1;
+            runtime->batch.targets[t].timing != GP_WITH_DATA_SET && options->shards > 1;
     if (options->shards <= 1 && !gp_collected_open(&r->tables, runtime, error))
         return false;
     return open_json(r, options->report, &r->report_file, error) &&
@@ -98,25 +82,34 @@ static gp_status prepare(run *r) {
     gp_error error;
     if (!choose_datasets(r, &error))
         return gp_log_error(&runtime->log, &error);
-    int pending = count_in_state(r, GP_PENDING);
+    bool *pending = GP_NEW(&runtime->batch.region, bool, runtime->batch.dataset_count);
+    if (!pending) {
+        gp_fail_memory(&error);
+        return gp_log_error(&runtime->log, &error);
+    }
+    for (int d = 0; d < runtime->batch.dataset_count; d++)
+        pending[d] = r->rounds.states[d] == GP_PENDING;
     gp_status status = gp_runtime_start(runtime, pending);
     if (status)
         return status;
     runtime->report.backend = runtime->placement.backend;
-    bool ok = open_final_outputs(r, &error) && (!pending || note_shared_sources(runtime, &error));
-    return ok ? GP_OK : gp_log_error(&runtime->log, &error);
+    return open_final_outputs(r, &error) ? GP_OK : gp_log_error(&runtime->log, &error);
 }
 
 static bool collect_tables(run *r, gp_error *error) {
-    gp_batch *batch = &r->runtime.batch;
-    if (gp_rounds_stopped(&r->rounds) || !count_in_state(r, GP_DONE))
+    gp_runtime *runtime = &r->runtime;
+    if (!runtime->batch.scopes.wildcards.count || gp_rounds_stopped(&r->rounds) ||
+        !count_in_state(r, GP_DONE))
         return true;
-    bool *included = GP_NEW(&batch->region, bool, batch->dataset_count);
-    if (!included)
-        return gp_fail_memory(error);
-    for (int d = 0; d < batch->dataset_count; d++)
-        included[d] = r->rounds.states[d] == GP_DONE;
-    return gp_collected_write(&r->tables, &r->tracker, included, error);
+    bool is_shard = runtime->options->shards > 1;
+    gp_pooled pooled;
+    double start = gp_seconds();
+    bool ok = gp_pooled_make(&pooled, runtime, r->rounds.states, is_shard, error);
+    gp_trace_span(&runtime->trace, GP_STAGE_COMPUTE, start, gp_seconds());
+    ok = ok && (is_shard ||
+                gp_collected_write(&r->tables, &r->tracker, r->rounds.states, &pooled.work, error));
+    gp_pooled_close(&pooled);
+    return ok;
 }
 
 static void note_backends(run *r) {
@@ -145,7 +138,7 @@ static void summarise(run *r) {
         if (r->rounds.states[d] != GP_HAS_FAILED)
             continue;
         gp_text name = {0};
-        gp_dataset_name(&runtime->batch, &runtime->batch.datasets[d], &name);
+        gp_dataset_name(&runtime->batch, &runtime->batch.datasets[d], GP_EVERY_WILDCARD, &name);
         gp_report_add(&runtime->report, GP_REPORT_FAILURES, gp_text_string(&name));
         gp_text_add_printable(&summary->failures, gp_text_string(&name));
         gp_text_puts(&summary->failures, "\n");
@@ -193,7 +186,7 @@ static gp_status run_prepared(run *r) {
     gp_status status = ok ? r->rounds.status : gp_log_error(&runtime->log, &error);
     if (gp_cancelled())
         return GP_FAILED;
-    if (ok && status && runtime->options->keep_going && runtime->batch.wildcards.count)
+    if (ok && status && runtime->options->keep_going && runtime->batch.scopes.wildcards.count)
         status = GP_FAILED;
     gp_collected_warn_if_stale(&r->tables, &runtime->log);
     summarise(r);

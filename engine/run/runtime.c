@@ -32,8 +32,11 @@ gp_status gp_runtime_open(gp_runtime *runtime, gp_purpose purpose, const gp_grap
     if (status)
         return status;
     gp_error error;
+    batch->is_partial = options->only_count > 0;
     if (!gp_batch_check_outputs(batch, (const char *[]){options->report, options->trace}, 2,
-                                &error))
+                                &error) ||
+        (batch->is_partial &&
+         !gp_batch_keep_only(batch, options->only, options->only_count, &error)))
         return gp_log_error(&runtime->log, &error);
     runtime->wants_gpu = purpose != GP_TO_CHECK && gp_policy_wants_gpu(batch, options);
     gp_context_options context = {options->threads, runtime->wants_gpu, options->device,
@@ -52,13 +55,15 @@ static gp_status open_shared_sources(gp_runtime *runtime) {
     const gp_batch *batch = &runtime->batch;
     gp_status status = GP_OK;
     for (const gp_batch_source *s = batch->sources; s < batch->sources + batch->source_count; s++) {
-        if (!batch->shared[s->node])
+        if (batch->scopes.nodes[s->node].depends)
             continue;
         gp_error error;
-        gp_file_source *file =
-            gp_dataset_open(batch, &batch->datasets[0], s, &runtime->log, &error);
-        runtime->shared[s->node].file = file;
-        if (!file)
+        gp_fail_memory(&error);
+        gp_common *common = gp_shares_find(&runtime->shares, 0, s->node);
+        if (common)
+            common->sources[s->node].file =
+                gp_dataset_open(batch, batch->datasets, s, &runtime->log, &error);
+        if (!common || !common->sources[s->node].file)
             status = gp_status_worse(status, gp_log_error(&runtime->log, &error));
     }
     return status;
@@ -98,8 +103,7 @@ static const gp_backend_traits *choose_backend(gp_runtime *runtime, bool tries_g
 static bool make_pipeline(gp_runtime *runtime, int pending, gp_error *error) {
     const gp_run_options *options = runtime->options;
     const gp_batch *batch = &runtime->batch;
-    gp_pipeline_options pipeline = {.lower = {batch->dumps, batch->dump_count},
-                                    .shared = batch->wildcards.count ? batch->shared : NULL,
+    gp_pipeline_options pipeline = {.lower = {batch->dumps, batch->dump_count, batch->scopes},
                                     .data_sets = pending,
                                     .memory = options->memory,
                                     .slab_planes = options->slab_planes,
@@ -111,14 +115,16 @@ static bool make_pipeline(gp_runtime *runtime, int pending, gp_error *error) {
     return runtime->pipeline != NULL;
 }
 
-gp_status gp_runtime_start(gp_runtime *runtime, int pending) {
+gp_status gp_runtime_start(gp_runtime *runtime, const bool *is_pending) {
     gp_error error;
+    int pending = 0;
+    for (int d = 0; d < runtime->batch.dataset_count; d++)
+        pending += !is_pending || is_pending[d];
     startup s = {runtime};
     bool tries_gpu = runtime->wants_gpu && (pending || runtime->options->backend == GP_CHOICE_CUDA);
-    runtime->shared = GP_NEW(&runtime->batch.region, gp_shared_source, runtime->graph->node_count);
-    bool ok = runtime->shared ? gp_pool_for(gp_context_pool(runtime->context), 1 + tries_gpu,
-                                            start_part, &s, &error)
-                              : gp_fail_memory(&error);
+    bool ok =
+        gp_shares_start(&runtime->shares, &runtime->batch, is_pending, &runtime->log, &error) &&
+        gp_pool_for(gp_context_pool(runtime->context), 1 + tries_gpu, start_part, &s, &error);
     if (s.of_sources)
         return s.of_sources;
     ok = ok && (runtime->placement.backend = choose_backend(runtime, tries_gpu, &error)) &&
@@ -126,10 +132,15 @@ gp_status gp_runtime_start(gp_runtime *runtime, int pending) {
     return ok ? GP_OK : gp_log_error(&runtime->log, &error);
 }
 
-void gp_runtime_close(gp_runtime *runtime) {
+void gp_runtime_end_work(gp_runtime *runtime) {
+    gp_shares_end_work(&runtime->shares);
     gp_pipeline_free(runtime->pipeline);
-    for (int n = 0; runtime->shared && n < runtime->graph->node_count; n++)
-        gp_file_source_close(runtime->shared[n].file);
+    runtime->pipeline = NULL;
+}
+
+void gp_runtime_close(gp_runtime *runtime) {
+    gp_runtime_end_work(runtime);
+    gp_shares_free(&runtime->shares);
     gp_context_free(runtime->context);
     gp_batch_free(&runtime->batch);
     gp_report_free(&runtime->report);

@@ -2,16 +2,10 @@
 #ifndef GP_RUN_RUNTIME_H
 #define GP_RUN_RUNTIME_H
 
-#include "engine/batch/record.h"
-#include "engine/pipeline/pipeline.h"
 #include "engine/run/report.h"
+#include "engine/run/shares.h"
 
 typedef enum { GP_TO_CHECK, GP_TO_PLAN, GP_TO_RUN } gp_purpose;
-
-typedef struct {
-    gp_file_source *file; /* NULL unless every data set reads the same */
-    gp_recorded_source recorded;
-} gp_shared_source;
 
 /* It must not move while it is open. */
 typedef struct {
@@ -30,7 +24,7 @@ typedef struct {
     gp_context *context;
 
     /* Once started. */
-    gp_shared_source *shared; /* by node */
+    gp_shares shares;
     gp_pipeline *pipeline;
     gp_placement placement; /* the most that a data set is offered */
 
@@ -43,8 +37,12 @@ typedef struct {
 gp_status gp_runtime_open(gp_runtime *runtime, gp_purpose purpose, const gp_graph *graph,
                           const gp_run_options *options, const gp_observer *observer);
 
-/* Opens the shared sources and the back end, for `pending` data sets. */
-gp_status gp_runtime_start(gp_runtime *runtime, int pending);
+/* Opens the back end, and the sources that all data sets read. `pending` is by data set, or NULL
+ * for all. */
+gp_status gp_runtime_start(gp_runtime *runtime, const bool *pending);
+
+/* Once no data set is open: frees the pipeline. */
+void gp_runtime_end_work(gp_runtime *runtime);
 
 void gp_runtime_close(gp_runtime *runtime);
 

@@ -29,13 +29,15 @@ static bool read_sources(gp_slot *slot, amount *read, gp_error *error) {
         if (action->kind != GP_ACTION_READ || !work->actions[a].planes)
             continue;
         double start = gp_seconds();
-        gp_source *source = io->sources[action->step->node];
+        gp_source *source = io->sources[action->step->source];
         int count = list_patches(slot, a, &work->actions[a], action->memory.read_offset);
         gp_pool_mark_io(true);
         bool ok = source->read(source, slot->patches, count, slot->stream->pool, error);
         gp_pool_mark_io(false);
         if (!ok)
             return false;
+        if (action->step->source != action->step->node)
+            count = 0; /* it was made in this run */
         read->planes += count;
         read->bytes += (size_t)count * gp_image_plane_bytes(&source->image);
         gp_trace_span(io->trace, source->compressed ? GP_STAGE_DECODE : GP_STAGE_READ, start,
@@ -122,7 +124,8 @@ static void report_progress(const gp_stream *stream, amount read) {
     const gp_plan *plan = stream->plan;
     int64_t launches = plan->launch_count - (stream->has_run ? plan->once_launch_count : 0);
     if (stream->io->progress)
-        stream->io->progress(stream->io->context, read.planes, read.bytes, 1 / (double)launches);
+        stream->io->progress(stream->io->context, read.planes, read.bytes,
+                             stream->io->weight / (double)launches);
 }
 
 bool gp_slot_launch(gp_slot *slot, gp_error *error) {

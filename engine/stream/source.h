@@ -1,9 +1,8 @@
-/* Where an image's samples come from: a file of any format, or memory. */
+/* Where an image's samples or a table's rows come from: a file of any format, or memory. */
 #ifndef GP_STREAM_SOURCE_H
 #define GP_STREAM_SOURCE_H
 
-#include "engine/base/image.h"
-#include "engine/base/pool.h"
+#include "engine/stream/sink.h"
 
 typedef struct gp_source gp_source;
 
@@ -16,6 +15,8 @@ struct gp_source {
      * Several threads may call this at once. Messages name the file. */
     bool (*read)(gp_source *source, const gp_patch *patches, int count, gp_pool *pool,
                  gp_error *error);
+    /* In place of `read`, for a table: appends every row to the sink, which has no `encode`. */
+    bool (*read_rows)(gp_source *source, gp_sink *sink, gp_error *error);
     void (*close)(gp_source *source);
 };
 

@@ -11,7 +11,7 @@
 
 /* One data set's sources and sinks. The callbacks are optional, and come from any thread. */
 typedef struct {
-    gp_source *const *sources; /* by node */
+    gp_source *const *sources; /* by gp_step.source */
     gp_sink *const *sinks;     /* by output; NULL to drop one */
     const gp_log *log;         /* for warnings about this data set */
     const gp_log *common_log;  /* for those that would be the same for any other */
@@ -22,6 +22,7 @@ typedef struct {
     void (*level)(void *context, const gp_step *step, gp_item at, double level);
     /* After each launch, with what it read and its part of the whole. */
     void (*progress)(void *context, int64_t planes, size_t bytes, double part);
+    double weight; /* what the parts of one run add up to */
 } gp_stream_io;
 
 typedef struct gp_stream gp_stream;

@@ -69,7 +69,7 @@ typedef struct {
     gp_hills_args args;
     const int32_t *items;
     uint32_t samples; /* of an item, padding included */
-    gp_rounds rounds;
+    gp_sweep_rounds rounds;
     uint32_t *water;
     uint32_t *lowest; /* for each item */
 } gp_hills_kernel_args;

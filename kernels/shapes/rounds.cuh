@@ -16,7 +16,7 @@ enum : unsigned {
 };
 
 /* Each of 27 lanes wakes one tile, if all the sides that lead to it have changed. */
-GP_DEVICE void gp_rounds_wake(const gp_rounds &rounds, gp_round_tile tile, unsigned sides,
+GP_DEVICE void gp_rounds_wake(const gp_sweep_rounds &rounds, gp_round_tile tile, unsigned sides,
                               uint32_t round) {
     int lane = threadIdx.x % 32, dx = lane % 3 - 1, dy = lane / 3 % 3 - 1, dz = lane / 9 - 1;
     unsigned needed = (dx < 0) * GP_SIDE_LEFT | (dx > 0) * GP_SIDE_RIGHT | (dy < 0) * GP_SIDE_TOP |
@@ -34,7 +34,7 @@ GP_DEVICE void gp_rounds_wake(const gp_rounds &rounds, gp_round_tile tile, unsig
 /* All lanes call `visit(tile, round)` together, and it returns the same sides to each. Tiles are
  * dealt out in turn, so that those of a busy region go to different warps. */
 template <class Visit>
-GP_DEVICE void gp_run_rounds(const gp_rounds &rounds, int items, Visit visit) {
+GP_DEVICE void gp_run_rounds(const gp_sweep_rounds &rounds, int items, Visit visit) {
     uint64_t tiles = gp_rounds_item_tiles(&rounds) * items, warps = blockDim.x / 32 * gridDim.x;
     uint32_t warp = threadIdx.x / 32 * gridDim.x + blockIdx.x, lane = threadIdx.x % 32;
     for (uint32_t round = 1; round == 1 || __ldcg(rounds.words) >= round; round++) {

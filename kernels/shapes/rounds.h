@@ -11,13 +11,13 @@ typedef struct {
     uint32_t *words;
     uint32_t across, down, depth; /* tiles of an item */
     uint32_t capacity;            /* items */
-} gp_rounds;
+} gp_sweep_rounds;
 
-GP_INLINE size_t gp_rounds_item_tiles(const gp_rounds *rounds) {
+GP_INLINE size_t gp_rounds_item_tiles(const gp_sweep_rounds *rounds) {
     return (size_t)rounds->across * rounds->down * rounds->depth;
 }
 
-GP_INLINE size_t gp_rounds_words(const gp_rounds *rounds) {
+GP_INLINE size_t gp_rounds_words(const gp_sweep_rounds *rounds) {
     return 1 + 2 * gp_rounds_item_tiles(rounds) * rounds->capacity;
 }
 
@@ -25,7 +25,7 @@ typedef struct {
     uint32_t item, x, y, z;
 } gp_round_tile;
 
-GP_INLINE gp_round_tile gp_rounds_tile(const gp_rounds *rounds, uint32_t number) {
+GP_INLINE gp_round_tile gp_rounds_tile(const gp_sweep_rounds *rounds, uint32_t number) {
     uint32_t row = number / rounds->across, slice = row / rounds->down;
     gp_round_tile tile = {slice / rounds->depth, number % rounds->across, row % rounds->down,
                           slice % rounds->depth};
@@ -33,7 +33,7 @@ GP_INLINE gp_round_tile gp_rounds_tile(const gp_rounds *rounds, uint32_t number)
 }
 
 /* The word for a tile in a round. NULL if the tile lies outside its item. */
-GP_INLINE uint32_t *gp_rounds_word(const gp_rounds *rounds, gp_round_tile tile, uint32_t round) {
+GP_INLINE uint32_t *gp_rounds_word(const gp_sweep_rounds *rounds, gp_round_tile tile, uint32_t round) {
     if (tile.x >= rounds->across || tile.y >= rounds->down || tile.z >= rounds->depth)
         return NULL;
     size_t slice = ((size_t)(round % 2) * rounds->capacity + tile.item) * rounds->depth + tile.z;

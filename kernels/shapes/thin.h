@@ -19,14 +19,14 @@ enum {
 typedef struct {
     gp_view in, out;
     const int32_t *items;
-    gp_rounds rounds;
+    gp_sweep_rounds rounds;
     uint32_t *copies; /* two for each item, stored column by column */
 } gp_thin_kernel_args;
 
 /* Lays out `scratch` for so many items, and tiles of so many rows. */
 GP_INLINE gp_thin_kernel_args gp_thin_layout(const gp_call *call, int items, int rows,
                                              uint32_t *scratch) {
-    gp_rounds rounds = {scratch, (uint32_t)GP_CEIL_DIV(call->out.width, 32),
+    gp_sweep_rounds rounds = {scratch, (uint32_t)GP_CEIL_DIV(call->out.width, 32),
                         (uint32_t)GP_CEIL_DIV(call->out.height, rows), 1, (uint32_t)items};
     gp_thin_kernel_args args = {call->in[0], call->out, call->items.count, rounds,
                                 scratch ? scratch + gp_rounds_words(&rounds) : NULL};

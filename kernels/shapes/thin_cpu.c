@@ -53,7 +53,7 @@ static bool visit(const gp_thin_kernel_args *a, gp_round_tile tile, uint32_t rou
 }
 
 /* A tile that changes wakes itself too, so one that sleeps is the same in both copies. */
-static void wake_around(const gp_rounds *rounds, gp_round_tile tile, uint32_t round) {
+static void wake_around(const gp_sweep_rounds *rounds, gp_round_tile tile, uint32_t round) {
     rounds->words[0] = round;
     for (uint32_t k = 0; k < 9; k++) {
         gp_round_tile near = {0, tile.x + k % 3 - 1, tile.y + k / 3 - 1, 0};

@@ -12,6 +12,11 @@ enum {
     OVERRUN = 32     /* digits are copied in blocks of fixed size, which may pass the cell's end */
 };
 
+/* A reader tells the delimiter by the first line that has any, where the other two must not pass
+ * for it. */
+#define SPECIAL ",\"\r\n"
+#define SPECIAL_UNTIL_A_COMMA SPECIAL ";\t"
+
 static const char *skip_digits(const char *text) {
     return text + strspn(text, "0123456789");
 }
@@ -32,12 +37,20 @@ static bool is_signed_decimal(const char *text) {
     return *exponent && !*skip_digits(exponent);
 }
 
-void gp_csv_text(gp_text *out, const char *text) {
-    const char *quote = strpbrk(text, ",\"\r\n") ? "\"" : "";
-    gp_text_puts(out, quote);
-    /* A spreadsheet skips a tab or a line end, and runs a formula that follows. */
+/* A spreadsheet skips a tab or a line end, and runs a formula that follows. -Inf is written as it
+ * is for a number. */
+bool gp_csv_needs_guard(const char *text) {
     const char *start = text + strspn(text, "\t\r\n");
-    if (*start && strchr("=+-@", *start) && !is_signed_decimal(start))
+    return *start && strchr("=+-@", *start) && !is_signed_decimal(start) &&
+           strcmp(text, "-Inf") != 0;
+}
+
+/* `special` has the characters that need quotes. So do spaces around the text. */
+static void put_text(gp_text *out, const char *text, const char *special) {
+    bool has_spaces = *text && (strchr(" \t", *text) || strchr(" \t", text[strlen(text) - 1]));
+    const char *quote = has_spaces || strpbrk(text, special) ? "\"" : "";
+    gp_text_puts(out, quote);
+    if (gp_csv_needs_guard(text))
         gp_text_puts(out, "'");
     if (!strchr(text, '"')) {
         gp_unicode_add(out, text);
@@ -50,6 +63,10 @@ void gp_csv_text(gp_text *out, const char *text) {
         gp_text_free(&doubled);
     }
     gp_text_puts(out, quote);
+}
+
+void gp_csv_text(gp_text *out, const char *text) {
+    put_text(out, text, SPECIAL);
 }
 
 /* The eight decimal digits of `value`, one in each byte, the first in the lowest. Each step halves
@@ -176,7 +193,7 @@ static inline char *put_number(char *at, double value) {
 void gp_csv_header(gp_text *out, const gp_schema *schema) {
     for (int i = 0; i < schema->count; i++) {
         gp_text_puts(out, i ? "," : "");
-        gp_csv_text(out, schema->columns[i].name);
+        put_text(out, schema->columns[i].name, SPECIAL_UNTIL_A_COMMA);
     }
     gp_text_puts(out, GP_CSV_LINE_END);
 }
@@ -187,7 +204,8 @@ static void put_numbers(gp_text *out, const gp_cell *cells, int count) {
     if (!at)
         return;
     for (int i = 0; i < count; i++) {
-        at = put_number(at, cells[i].number);
+        if (cells[i].bits != GP_EMPTY_NUMBER_BITS)
+            at = put_number(at, cells[i].number);
         *at++ = ',';
     }
     out->length = (size_t)(at - out->data);
@@ -199,7 +217,7 @@ void gp_csv_row(gp_text *out, const gp_schema *schema, const gp_cell *cells) {
         if (schema->columns[i].type == GP_COLUMN_NUMBER)
             continue;
         put_numbers(out, cells + first, i - first);
-        gp_csv_text(out, cells[i].text);
+        put_text(out, cells[i].text, schema->count > 1 ? SPECIAL : SPECIAL_UNTIL_A_COMMA);
         gp_text_puts(out, ",");
         first = i + 1;
     }

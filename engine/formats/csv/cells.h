@@ -8,6 +8,9 @@
 
 #define GP_CSV_LINE_END "\r\n"
 
+/* Whether a spreadsheet would run it as a formula. */
+bool gp_csv_needs_guard(const char *text);
+
 /* As UTF-8, quoted where needed, and with an apostrophe before what a spreadsheet would run. */
 void gp_csv_text(gp_text *out, const char *text);
 
@@ -15,7 +18,7 @@ void gp_csv_text(gp_text *out, const char *text);
 void gp_csv_header(gp_text *out, const gp_schema *schema);
 
 /* One line. Whole numbers below 2^53 are exact, others have 12 significant digits, and the rest are
- * NaN, Inf and -Inf. */
+ * NaN, Inf, -Inf or empty. */
 void gp_csv_row(gp_text *out, const gp_schema *schema, const gp_cell *cells);
 
 #endif

@@ -1,8 +1,10 @@
 #include "engine/formats/csv/cells.h"
-#include "engine/formats/format.h"
+#include "engine/formats/csv/read.h"
 #include "engine/formats/io/outsink.h"
 
 #include <stdlib.h>
+#include <string.h>
+#include <strings.h>
 
 static bool append(gp_sink *sink, const gp_text *lines, gp_error *error) {
     return gp_outfile_append(((gp_outsink *)sink)->file, lines->data, lines->length, NULL, error);
@@ -34,9 +36,19 @@ static gp_sink *open_sink(const char *path, const gp_image *table, const gp_writ
     return NULL;
 }
 
+/* Text has no mark of its own, so it goes by the name; but a TIFF is one under any name. */
+static bool probe(const char *path, const uint8_t *head) {
+    const char *ending = strrchr(path, '.');
+    bool is_tiff = !memcmp(head, "MM\0", 3) || (!memcmp(head, "II", 2) && head[2] && !head[3]);
+    return ending && (!strcasecmp(ending, ".csv") || !strcasecmp(ending, ".tsv")) && !is_tiff;
+}
+
 const gp_format gp_format_csv = {
     .name = "CSV",
+    .probe = probe,
+    .open_source = gp_csv_open,
     .endings = (const char *const[]){".csv", NULL},
+    .parameters = (const char *const[]){"columns", NULL},
     .holds_tables = true,
     .open_sink = open_sink,
 };
