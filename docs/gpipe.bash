@@ -2,10 +2,10 @@
 # shellcheck shell=bash
 
 _gpipe_options() {
-    local planning="--backend --device --threads --memory --batch --no-reuse --no-graph --dump --quiet"
+    local planning="--backend --device --threads --memory --batch --no-reuse --no-graph --dump --only --quiet"
     case $1 in
     run) echo "$planning --report --trace --sync --keep-going --resume --shard" ;;
-    check) echo --dump --quiet ;;
+    check) echo --dump --only --quiet ;;
     plan) echo "$planning --json --dot" ;;
     info) echo --json --series ;;
     nodes) echo --schema --markdown ;;

@@ -40,6 +40,10 @@ static const char *const across_planes[] = {
     "{op: stats, in: raw, per: volume, mask: mask, statistics: [median, p99, fraction, mean]}",
     "{op: threshold, in: raw, method: otsu, per: stack, mask: mask, factor: 0.9}",
     "{op: measure, in: objects, intensity: [raw], statistics: [median, p95], parent: objects}",
+    "{op: filter_objects, in: objects, table: rows}",
+    "{op: filter_objects, in: objects, table: rows, renumber: true, min_area: 3}",
+    "{op: filter_objects, in: objects, min_area: 3, renumber: false}",
+    "{op: paint, in: objects, table: rows, value: label + area / 4}",
     "{op: colocalize, in: [raw, raw], masks: [mask, mask], per: volume}",
 };
 
@@ -54,6 +58,15 @@ gp_plan *test_plan(const char *text, const test_image *inputs, const gp_plan_opt
             images[n] = test_input_of(graph->nodes[n].id, inputs)->image;
     gp_error error;
     gp_program *program = gp_program_lower(graph, images, &(gp_lower_options){0}, NULL, &status);
+    /* Table nodes are no part of a plan, but the steps whose tables they read are. */
+    for (gp_output *o = program ? program->outputs : NULL;
+         o && o < program->outputs + program->output_count; o++) {
+        while (program->node_values[o->node]->index < 0)
+            o->node = graph->nodes[o->node].inputs[0];
+        if (o->step < 0)
+            *o = (gp_output){o->node, program->node_values[o->node]->index,
+                             &program->node_values[o->node]->image};
+    }
     gp_plan *plan = program ? gp_plan_create(program, options, &error) : NULL;
     if (plan)
         return plan;
@@ -85,22 +98,34 @@ static const char *pick_form(void) {
     }
 }
 
-/* Puts one of the last few nodes in place of each stand-in, and marks it in `read`. */
+static const char *pick_node(int count, uint64_t *read) {
+    int node = count - 1 - (int)(test_random() % (uint32_t)GP_MIN(count, 6));
+    *read |= 1ULL << node;
+    return test_printf("n%d", node);
+}
+
+/* The lines of node number `count`. Puts one of the last few nodes in place of each stand-in, and
+ * marks it in `read`. `rows` becomes some of the rows of the form's objects. */
 static const char *wire(const char *form, int count, uint64_t *read) {
-    const char *text = "";
+    const char *text = "", *objects = NULL, *tables = "";
     for (int length; *form; form += length) {
         length = GP_MAX((int)gp_name_length(form), 1);
         const char *word = test_printf("%.*s", length, form);
-        bool is_op = strcmp(text, "{op: ") == 0;
-        if (form[length] != ':' && !is_op &&
-            (!strcmp(word, "raw") || !strcmp(word, "mask") || !strcmp(word, "objects"))) {
-            int node = count - 1 - (int)(test_random() % (uint32_t)GP_MIN(count, 6));
-            *read |= 1ULL << node;
-            word = test_printf("n%d", node);
+        bool is_input = form[length] != ':' && strcmp(text, "{op: ") != 0;
+        if (is_input && !strcmp(word, "rows")) {
+            objects = objects ? objects : pick_node(count, read);
+            word = test_printf("some%d", count);
+            tables = test_printf("  all%d: {op: measure, in: %s}\n"
+                                 "  %s: {op: filter_rows, in: all%d, where: label != 2}\n",
+                                 count, objects, word, count);
+        } else if (is_input && !strcmp(word, "objects")) {
+            word = objects = pick_node(count, read);
+        } else if (is_input && (!strcmp(word, "raw") || !strcmp(word, "mask"))) {
+            word = pick_node(count, read);
         }
         text = test_printf("%s%s", text, word);
     }
-    return text;
+    return test_printf("%s  n%d: %s\n", tables, count, text);
 }
 
 static const char *save_line(int node, const char *ending) {
@@ -136,8 +161,7 @@ test_dag test_dag_random(int seed, gp_shape shape, int node_count) {
     uint64_t read = 0;
     for (int count = TEST_DAG_INPUTS; count < node_count;) {
         uint64_t reads = read;
-        const char *text =
-            test_printf("%s  n%d: %s\n", dag.text, count, wire(pick_form(), count, &reads));
+        const char *text = test_printf("%s%s", dag.text, wire(pick_form(), count, &reads));
         endings[count] = fitting_ending(&dag, text, count);
         if (endings[count]) {
             dag.text = text;
