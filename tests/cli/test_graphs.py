@@ -1,4 +1,4 @@
-"""Runs every example in graphs/ on drawn images whose answers are known."""
+"""Runs the examples in graphs/ on drawn images with known answers. See test_recipes.py too."""
 
 import csv
 import math
@@ -82,7 +82,8 @@ def noisy(photons):
 def test_every_graph_has_a_test_and_a_description():
     graphs = sorted(GRAPHS.glob("*.yaml"))
     assert graphs
-    assert [path.name for path in graphs if f"test_{path.stem}" not in globals()] == []
+    tests = "".join(path.read_text() for path in Path(__file__).parent.glob("test_*.py"))
+    assert [path.name for path in graphs if f"def test_{path.stem}(" not in tests] == []
     assert [path.name for path in graphs if "description: " not in path.read_text()] == []
 
 

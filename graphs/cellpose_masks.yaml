@@ -1,0 +1,21 @@
+description: Measure the cells that Cellpose has found, under the numbers that it gave them.
+params:
+  # Each NAME.tif lies beside its NAME_cp_masks.tif, as `cellpose --save_tif` leaves them.
+  images: images
+  output: out
+  per: plane          # volume, for masks that were made in 3-D or stitched
+  min_area: 0         # in pixels or voxels
+  border: keep        # drop leaves out the cells that the image's edge cuts
+nodes:
+  # Cellpose's own files would match this path too.
+  raw:     {op: load, path: "$images/{image}.tif", exclude: ["*_cp_masks.*", "*_flows.*", "*_dP.*"]}
+  masks:   {op: load, path: "$images/{image}_cp_masks.tif", kind: labels, per: $per}
+  cells:   {op: filter_objects, in: masks, min_area: $min_area, border: $border, renumber: false}
+
+  # Every channel is measured, with the background still in it.
+  rows:    {op: measure, in: cells, intensity: [raw], statistics: [mean, median, sum], units: true}
+  totals:  {op: summarize, in: rows, columns: {count: count(), mean_area: mean(area)}}
+  picture: {op: overlay, in: raw, outlines: cells, per: $per}
+  out1:    {op: save, in: rows, path: $output/cells.csv}
+  out2:    {op: save, in: totals, path: $output/cell_counts.csv}
+  out3:    {op: save, in: picture, path: "$output/cells/{image}.png"}
