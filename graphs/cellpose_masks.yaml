@@ -1,15 +1,16 @@
 description: Measure the cells that Cellpose has found, under the numbers that it gave them.
 params:
-  # Each NAME.tif lies beside its NAME_cp_masks.tif, as `cellpose --save_tif` leaves them.
-  images: images
+  # Each image lies beside its masks, as `cellpose --save_tif` leaves them.
+  input: "images/{image}.tif"
+  masks: "images/{image}_cp_masks.tif"
   output: out
   per: plane          # volume, for masks that were made in 3-D or stitched
   min_area: 0         # in pixels or voxels
   border: keep        # drop leaves out the cells that the image's edge cuts
 nodes:
   # Cellpose's own files would match this path too.
-  raw:     {op: load, path: "$images/{image}.tif", exclude: ["*_cp_masks.*", "*_flows.*", "*_dP.*"]}
-  masks:   {op: load, path: "$images/{image}_cp_masks.tif", kind: labels, per: $per}
+  raw:     {op: load, path: $input, exclude: ["*_cp_masks.*", "*_flows.*", "*_dP.*"]}
+  masks:   {op: load, path: $masks, kind: labels, per: $per}
   cells:   {op: filter_objects, in: masks, min_area: $min_area, border: $border, renumber: false}
 
   # Every channel is measured, with the background still in it.

@@ -13,7 +13,7 @@ params:
   # The foci.
   focus_sigma: 0.7    # smoothing, in pixels
   focus_radius: 5     # a little more than a focus's radius, in pixels
-  prominence: 200     # how far a focus must rise above the dip towards a brighter one, in counts
+  prominence: 200     # how far a focus must rise over the dip to a brighter one; above the noise
 nodes:
   raw:       {op: load, path: $input}
   dna:       {op: select, in: raw, c: $dna_channel}

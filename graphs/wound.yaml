@@ -24,13 +24,13 @@ nodes:
   gaps:       {op: label, in: wide}
   wound:      {op: filter_objects, in: gaps, min_area: $min_area}
 
-  # `area` is in pixels, and a calibrated file adds `area_um2`. Each well starts at its first hour.
+  # `area` is in pixels, and a calibrated file adds `area_um2`. A well starts at its first picture.
   areas:      {op: stats, in: wound, statistics: [area], units: true}
   closure:
     op: derive
     in: areas
     by: [well]
-    columns: {percent_closed: 100 * (1 - area / first(area))}
+    columns: {since_hour: first(hour), percent_closed: 100 * (1 - area / first(area))}
   picture:    {op: overlay, in: gray, outlines: wound}
   out1:       {op: save, in: closure, path: $output/wound.csv}
   out2:       {op: save, in: picture, path: "$output/wound/{well}_{hour}h.png"}

@@ -279,6 +279,7 @@ def test_wound(run, rng):
     for well, widths in wells.items():
         table, want = rows("wound.csv", well=well), np.array(list(widths.values()))
         assert list(numbers(table, "hour")) == list(widths)
+        assert not numbers(table, "since_hour").any()
         assert numbers(table, "percent_closed") == pytest.approx(100 * (1 - want / want[0]), abs=5)
         assert numbers(table, "area") / 160 == pytest.approx(want, abs=15)
     assert rows("wound.csv", well="A1", hour="24")[0]["area"] == "0"
