@@ -8,9 +8,9 @@ params:
   min_area: 0         # in pixels or voxels
   border: keep        # drop leaves out the cells that the image's edge cuts
 nodes:
-  # Cellpose's own files would match this path too.
+  # Cellpose's own files, its flows among them, would match these paths too.
   raw:     {op: load, path: $input, exclude: ["*_cp_masks.*", "*_flows.*", "*_dP.*"]}
-  masks:   {op: load, path: $masks, kind: labels, per: $per}
+  masks:   {op: load, path: $masks, exclude: ["*_flows_cp_*", "*_dP_cp_*"], kind: labels, per: $per}
   cells:   {op: filter_objects, in: masks, min_area: $min_area, border: $border, renumber: false}
 
   # Every channel is measured, with the background still in it.

@@ -32,7 +32,11 @@ nodes:
 
   # m1 is the share of the first channel's signal that lies on the second's, and m2 the reverse.
   by_image:    {op: colocalize, in: [first, second], masks: [first_mask, second_mask], per: volume}
-  by_cell:     {op: colocalize, in: [first, second], masks: [first_mask, second_mask], objects: cells}
+  by_cell:
+    op: colocalize
+    in: [first, second]
+    masks: [first_mask, second_mask]
+    objects: cells
   pair:        {op: merge, in: [first, second]}
   picture:     {op: overlay, in: pair, outlines: cells, per: volume}
   out1:        {op: save, in: by_image, path: $output/colocalization_per_image.csv}

@@ -7,7 +7,7 @@ params:
   # The nuclei, in pixels.
   sigma: 2            # smoothing; several widths of a focus if the foci's own channel outlines them
   method: otsu        # li or triangle find dimmer nuclei
-  min_level: 200      # in counts, offset included; above the background, so an empty image stays empty
+  min_level: 200      # in counts, offset included; over the background, to keep empty images empty
   spacing: 21         # odd; raise it if nuclei are cut up, lower it if neighbours stay joined
   min_area: 100
   # The foci.

@@ -27,4 +27,8 @@ nodes:
 
   raw:        {op: load, path: "$plates/{plate}/{image}.tif"}
   corrected:  {op: math, expr: (raw - $offset) / field}
-  out3:       {op: save, in: corrected, path: "$output/corrected/{plate}/{image}.tif", dtype: $dtype}
+  out3:
+    op: save
+    in: corrected
+    path: "$output/corrected/{plate}/{image}.tif"
+    dtype: $dtype

@@ -5,7 +5,7 @@ params:
   output: out
   channel: 0          # channels count from 0
   sigma: 1            # smoothing, in pixels
-  radius: 8           # more than half a neurite's width; what is wider, such as a cell body, drops out
+  radius: 8           # more than half a neurite's width; wider things, such as cell bodies, drop out
   method: li          # otsu keeps to brighter neurites, and triangle finds dimmer ones
   # In counts above the background. Without it, the method would trace an empty image's noise.
   min_level: 50

@@ -5,7 +5,7 @@ params:
   channel: 0          # the DNA stain; channels count from 0
   sigma: 0.5um        # smoothing, along every axis
   method: otsu        # li or triangle find dimmer nuclei
-  min_level: 0        # in counts, offset included; above the background, it keeps an empty stack empty
+  min_level: 0        # in counts, offset included; raise it if a stack may be empty
   spacing: 5um        # raise it if nuclei are cut up, lower it if neighbours stay joined
   spacing_z: 9um      # the same along Z; more than two slices
   min_volume: 30      # in cubic micrometres; anything smaller is debris

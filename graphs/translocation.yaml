@@ -6,7 +6,7 @@ params:
   reporter_channel: 1
   smoothing: 5        # odd; the side of a median filter, in pixels
   method: otsu        # li or triangle find dimmer nuclei
-  min_level: 200      # in counts, offset included; above the background, so an empty site stays empty
+  min_level: 200      # in counts, offset included; over the background, to keep empty sites empty
   spacing: 11         # odd; raise it if nuclei are cut up, lower it if neighbours stay joined
   min_area: 30        # in pixels; anything smaller is debris
   ring: 4             # the width of the cytoplasm that is measured, in pixels; or as in 2um

@@ -14,9 +14,9 @@ nodes:
   raw:        {op: load, path: $input}
   gray:       {op: select, in: raw, c: $channel}
   # Cells have texture and the wound has none. Dividing by the brightness allows for the lamp.
-  smooth:     {op: blur, in: gray, sigma: $sigma}
+  smooth:     {op: blur, in: gray, sigma: $sigma, border: reflect}
   slope:      {op: gradient, in: smooth}
-  roughness:  {op: blur, in: slope, sigma: $reach}
+  roughness:  {op: blur, in: slope, sigma: $reach, border: reflect}
   brightness: {op: blur, in: gray, sigma: $reach}
   texture:    {op: math, expr: 100 * roughness / brightness}
   bare:       {op: threshold, in: texture, method: otsu, max: $max_texture, invert: true}

@@ -78,7 +78,16 @@ def test_count_nuclei(run, rng):
 def test_translocation(run, rng):
     canvas, radius = Canvas(260, 360), 28
     # The first lies in a corner, behind the next two. Then come a pair, and one on the edge.
-    places = [(259, 359), (259, 321), (221, 359), (110, 120), (110, 172), (250, 90), (40, 40), (55, 290)]
+    places = [
+        (259, 359),
+        (259, 321),
+        (221, 359),
+        (110, 120),
+        (110, 172),
+        (250, 90),
+        (40, 40),
+        (55, 290),
+    ]
     ratios = np.array([3, 0.5, 2, 0.8, 2.5, 1.2, 3, 1.8])
     cytoplasm = rng.uniform(800, 1200, len(places))
     distances = np.array([canvas.distance(at) for at in places])
@@ -304,14 +313,19 @@ def test_neurites(run, rng):
 
 def test_cellpose_masks(run, rng):
     """Cellpose's numbers need not be in raster order, and its masks have no calibration."""
-    canvas, places, labels = Canvas(80, 120), [(20, 20), (22, 60), (60, 90), (76, 30)], [7, 2, 300, 4]
+    canvas, places, labels = (
+        Canvas(80, 120),
+        [(20, 20), (22, 60), (60, 90), (76, 30)],
+        [7, 2, 300, 4],
+    )
     levels = np.array([[400, 800, 1200, 1600], [900, 700, 500, 300]])
     for name, count in {"full": 4, "none": 0}.items():
         photons = [canvas.disks(places[:count], 10, each[:count]) for each in levels]
         write(f"images/{name}.tif", expose(rng, photons), "CYX")
         masks = canvas.disks(places[:count], 10, labels[:count]).astype("u2")
         tifffile.imwrite(f"images/{name}_cp_masks.tif", masks, compression="zlib")
-    tifffile.imwrite("images/full_flows.tif", np.zeros(canvas.shape, "f4"))
+    for ending in ("flows", "flows_cp_masks", "dP_cp_masks"):
+        tifffile.imwrite(f"images/full_{ending}.tif", np.zeros(canvas.shape, "f4"))
     run("cellpose_masks", border="drop")
 
     cells = by_place(rows("cells.csv"), places[:3], 0)
