@@ -26,7 +26,8 @@ static bool physical_pixels(gp_builder *builder, const gp_param *param, double u
     if (!(step_um > 0)) {
         gp_reject(builder, param->name,
                   "'%s' has a unit, but the image has no calibration along %c; give it in pixels, "
-                  "or calibrate the file (`gpipe info` shows what it has)",
+                  "or calibrate it with `pixel_size` or `z_step` on `load` (`gpipe info` shows "
+                  "what the file has)",
                   param->name, axis);
         return false;
     }

@@ -1,5 +1,7 @@
 #include "nodes/tables.h"
 
+#include <stdlib.h>
+
 typedef struct {
     gp_port in;
     gp_formulas columns;
@@ -36,7 +38,7 @@ static const gp_row_groups *find_groups(gp_table_call *call, const gp_names *by)
     if (!groups || !gp_row_groups_fill(groups, call->error))
         return NULL;
     if (call->scope.is_pooled)
-        gp_warn_of_failed(call, groups);
+        gp_warn_of_groups(call, groups);
     return groups;
 }
 
@@ -52,11 +54,14 @@ static const gp_table *derive_run(gp_table_call *call) {
         const gp_column_data *data = gp_formula_evaluate(&setting, f);
         if (!data)
             return NULL;
+        gp_column column = gp_formula_column(f, out);
         int replaced = gp_table_find(out, f->name);
+        if (replaced >= 0)
+            column.axis_size = -abs(out->schema.columns[replaced].axis_size);
         if (replaced < 0)
-            gp_table_add(out, gp_formula_column(f, out), data);
+            gp_table_add(out, column, data);
         else
-            gp_table_set(out, replaced, gp_formula_column(f, out), data);
+            gp_table_set(out, replaced, column, data);
     }
     return out;
 }

@@ -1,6 +1,7 @@
 #include "nodes/tables.h"
 
 #include <string.h>
+#include <strings.h>
 
 typedef struct {
     gp_ports in;
@@ -76,6 +77,33 @@ static void add_wildcards_and_axes(pairing *p) {
     }
 }
 
+/* "`by: {label: nuclei_label}`", for two columns that one node has numbered; otherwise "". */
+static gp_phrase alike_labels(const pairing *p) {
+    gp_phrase advice = {""};
+    const gp_schema *first = &p->first->schema, *later = &p->later->schema;
+    for (const gp_column *a = first->columns; a < first->columns + first->count; a++)
+        for (const gp_column *b = later->columns; a->numbering && b < later->columns + later->count;
+             b++)
+            if (b->numbering && !gp_numbered_apart(a->numbering, b->numbering) &&
+                strcmp(a->name, b->name) != 0 && !advice.text[0])
+                gp_phrase_add(&advice, "`by: {%s: %s}`", a->name, b->name);
+    return advice;
+}
+
+static void warn_of_other_case(const pairing *p) {
+    const gp_wildcards *wildcards = p->call->wildcards;
+    for (int c = 0; c < p->later->schema.count; c++)
+        for (int w = 0; !p->is_left_behind[c] && w < wildcards->count; w++) {
+            const char *name = p->later->schema.columns[c].name, *wildcard = wildcards->names[w];
+            if (strcasecmp(name, wildcard) == 0 && gp_table_find(p->later, wildcard) < 0 &&
+                gp_table_find(p->first, wildcard) >= 0)
+                gp_log_say(p->call->log, GP_LOG_WARNING,
+                           "'%s' has a column '%s', which is no key, as letter case counts; rename "
+                           "it, or add `by: {%s: %s}`",
+                           p->later_id, name, wildcard, name);
+        }
+}
+
 static bool add_named_key(pairing *p, const char *first_name, const char *later_name,
                           bool by_default) {
     gp_table_call *call = p->call;
@@ -88,12 +116,15 @@ static bool add_named_key(pairing *p, const char *first_name, const char *later_
     const char *theirs = p->later->schema.columns[later].numbering;
     if (!call->is_check || !gp_numbered_apart(ours, theirs))
         return true;
+    gp_phrase alike = alike_labels(p);
     gp_table_reject(
         call, "in",
         "the labels of '%s' were numbered by '%s' and those of '%s' by '%s', so a number "
         "may mean two objects. Keep one numbering, with `expand`, `shrink`, `mask` or "
-        "`renumber: false`; or give `measure` a `parent`, and join by that column",
-        p->first_id, ours, p->later_id, theirs);
+        "`renumber: false`; or %s%s",
+        p->first_id, ours, p->later_id, theirs,
+        alike.text[0] ? "join with " : "give `measure` a `parent`, and join by that column",
+        alike.text);
     if (!by_default)
         gp_log_say(call->log, GP_LOG_WARNING, "%s", call->error->text);
     return !by_default;
@@ -112,6 +143,8 @@ static bool find_keys(pairing *p) {
     for (int i = 0; i < by->count; i++)
         if (!add_named_key(p, by->at[i], by->partners[i], false))
             return false;
+    if (call->is_check)
+        warn_of_other_case(p);
     return by->given || gp_table_find(p->first, "label") < 0 ||
            gp_table_find(p->later, "label") < 0 || add_named_key(p, "label", "label", true);
 }
@@ -124,12 +157,17 @@ static bool refuse_several(const pairing *p, const gp_row_group *group, gp_error
             "the key with 'by', as in `by: [well]` or `by: {well: Well}`",
             p->later_id, (long long)group->rows, p->first_id);
     const gp_row_groups *groups = p->index->groups;
-    return gp_fail(error, GP_INVALID,
-                   "'%s' has %lld rows with %s, and a row of '%s' can have only one match; remove "
-                   "the others, add a key with 'by', or list '%s' first",
-                   p->later_id, (long long)group->rows,
-                   gp_keys_phrase(p->later, groups->keys, group->cells).text, p->first_id,
-                   p->later_id);
+    gp_phrase alike = alike_labels(p);
+    return gp_fail(
+        error, GP_INVALID,
+        "'%s' has %lld rows with %s (leading zeros aside), and a row of '%s' can have only "
+        "one match; %s%s",
+        p->later_id, (long long)group->rows,
+        gp_keys_phrase(p->later, groups->keys, group->cells).text, p->first_id,
+        alike.text[0] ? "to match objects, add "
+                      : "remove the spare rows, or tell them apart with 'by'. If it is the "
+                        "table whose rows you want, list it first",
+        alike.text);
 }
 
 static bool match_chunk(void *context, int64_t chunk, gp_error *error) {
@@ -194,7 +232,7 @@ static bool add_columns(const pairing *p, gp_table *out) {
         if (gp_table_find(out, column.name) >= 0)
             column = (gp_column){
                 gp_table_free_name(call->store, out, p->later_id, column.name, call->error),
-                column.type, column.numbering};
+                column.type, column.numbering, .numbered_within = column.numbered_within};
         const gp_column_data *data = gp_column_among(call->store, column.type, out->chunks,
                                                      p->places, p->index->firsts[c], call->error);
         if (!column.name || !data)
@@ -202,6 +240,27 @@ static bool add_columns(const pairing *p, gp_table *out) {
         gp_table_add(out, column, data);
     }
     return true;
+}
+
+static bool has_failed(const gp_table *table) {
+    for (int i = 0; i < table->origin_count; i++)
+        if (table->origins[i].failed)
+            return true;
+    return false;
+}
+
+/* So that a summary after a join with a layout first still says what it lacks. */
+static bool inherit_failures(gp_table_call *call, const gp_table *later, gp_table *out) {
+    if (!has_failed(later) || has_failed(out))
+        return true;
+    gp_origin *origins =
+        GP_STORED(call->store, gp_origin, out->origin_count + later->origin_count, call->error);
+    for (int i = 0; origins && i < out->origin_count; i++)
+        origins[i] = out->origins[i];
+    for (int i = 0; origins && i < later->origin_count; i++)
+        if (later->origins[i].failed)
+            origins[out->origin_count++] = later->origins[i];
+    return (out->origins = origins) != NULL;
 }
 
 static const gp_table *join_run(gp_table_call *call) {
@@ -216,7 +275,8 @@ static const gp_table *join_run(gp_table_call *call) {
     gp_table_add_all(out, call->in[0]);
     for (int i = 1; i < call->inputs; i++) {
         pairing p = {call, call->in[0], call->in[i], call->ports[0].id, call->ports[i].id};
-        if (!find_keys(&p) || !match_rows(&p, &counts[i]) || !add_columns(&p, out))
+        if (!find_keys(&p) || !match_rows(&p, &counts[i]) || !add_columns(&p, out) ||
+            !inherit_failures(call, call->in[i], out))
             return NULL;
     }
     return out;

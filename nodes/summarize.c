@@ -46,7 +46,7 @@ static gp_keys default_keys(gp_table_call *call) {
     }
     for (int i = 0; at && i < 3; i++) {
         at[count] = gp_table_find(in, axes[i]);
-        count += at[count] >= 0 && in->schema.columns[at[count]].axis_size > 1;
+        count += at[count] >= 0 && abs(in->schema.columns[at[count]].axis_size) > 1;
     }
     return (gp_keys){at, count};
 }
@@ -75,7 +75,7 @@ static bool expect_empty_groups(gp_row_groups *groups, gp_error *error) {
     gp_cell cells[GP_MOST_WILDCARDS + GP_AXES];
     for (int k = 0; k < groups->keys.count; k++) {
         const gp_column *column = &table->schema.columns[groups->keys.at[k]];
-        if (column->wildcard ? column->type != GP_COLUMN_TEXT : !column->axis_size)
+        if (column->wildcard ? column->type != GP_COLUMN_TEXT : column->axis_size <= 0)
             return true;
     }
     for (const gp_origin *o = table->origins; o < table->origins + table->origin_count; o++)
@@ -131,7 +131,7 @@ static const gp_table *summarize_run(gp_table_call *call) {
     if (!groups || !expect_empty_groups(groups, call->error) ||
         !gp_row_groups_fill(groups, call->error))
         return NULL;
-    gp_warn_of_failed(call, groups);
+    gp_warn_of_groups(call, groups);
     int32_t *order = GP_STORED(call->store, int32_t, groups->count, call->error);
     gp_table *out = order ? start_summary(call, groups, order) : NULL;
     gp_formula_setting setting = {call, "columns", call->in[0], groups, out, order};

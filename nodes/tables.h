@@ -18,8 +18,9 @@ static inline void gp_scope_replace(gp_node_scope *scope, const gp_wildcards *wi
 static inline gp_column gp_formula_column(const gp_formula *formula, const gp_table *table) {
     bool is_copy = formula->count == 1 && formula->forms[0].kind == GP_FORM_NAME;
     int from = is_copy ? gp_table_find(table, formula->forms[0].text) : -1;
-    return (gp_column){formula->name,
-                       .numbering = from < 0 ? NULL : table->schema.columns[from].numbering};
+    gp_column copied = from < 0 ? (gp_column){0} : table->schema.columns[from];
+    return (gp_column){formula->name, .numbering = copied.numbering,
+                       .numbered_within = copied.numbered_within};
 }
 
 #endif

@@ -11,8 +11,10 @@ typedef struct {
     const char *name;
     gp_column_type type;
     const char *numbering; /* of a column of labels, as in gp_image; else NULL */
-    int32_t axis_size;     /* of `t`, `c` or `z` as a step has made it; else 0 */
-    int wildcard;          /* 1 + the position of the wildcard whose values it has; else 0 */
+    int32_t axis_size; /* of `t`, `c` or `z` as a step has made it, negated once replaced; else 0 */
+    int wildcard;      /* 1 + the position of the wildcard whose values it has; else 0 */
+    unsigned
+        numbered_within; /* of labels: a bit for each wildcard that their numbering depends on */
 } gp_column;
 
 typedef struct {

@@ -4,6 +4,7 @@
 #include "engine/batch/scopes.h"
 #include "kernels/common/types.h"
 
+#include <errno.h>
 #include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
@@ -192,7 +193,10 @@ static bool find_matches(gp_batch *batch, gp_batch_source *source, const gp_log 
         return gp_fail_memory(error);
     for (int i = 0; i < paths.count; i++, values += batch->scopes.wildcards.count) {
         gp_substring spans[GP_MOST_WILDCARDS];
+        errno = 0;
         gp_pattern_match(pattern, paths.at[i], false, spans);
+        if (errno == ENOMEM)
+            return gp_fail_memory(error);
         for (int w = 0; w < batch->scopes.wildcards.count; w++)
             if (spans[w].text &&
                 !(values[w] = gp_region_text(region, spans[w].text, spans[w].length)))
@@ -349,7 +353,8 @@ gp_status gp_batch_match(gp_batch *batch, const gp_graph *graph, const char *con
             status = gp_status_worse(status, gp_log_error(log, &error));
     if (status)
         name_missing_files(batch, log);
-    else if (!form_datasets(batch, &error) || !gp_batch_find_timing(batch, &error))
+    else if (!form_datasets(batch, &error) || !gp_batch_find_timing(batch, &error) ||
+             !gp_batch_check_spellings(batch, log, &error))
         status = gp_log_error(log, &error);
     return status;
 }

@@ -2,6 +2,7 @@
 
 #include "engine/base/words.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -54,6 +55,19 @@ static double written_out(const char *text) {
     return length;
 }
 
+/* The C library would take \D for a plain D, and in brackets \w for a backslash and a w. */
+static const char *foreign_escape(const char *text) {
+    for (const char *at = text, *brackets_end = text; *at; at++) {
+        if (*at == '[' && at >= brackets_end)
+            brackets_end = end_of_brackets(at);
+        if (*at == '\\' && isalpha((unsigned char)at[1]) &&
+            !strchr(at < brackets_end ? "d" : "dwWsS", at[1]))
+            return at;
+        at += *at == '\\' && at[1] && at >= brackets_end;
+    }
+    return NULL;
+}
+
 static bool compile(regex_t *compiled, const gp_text *text, gp_error *error) {
     int problem =
         text->failed ? REG_ESPACE : regcomp(compiled, text->data, REG_EXTENDED | REG_NOSUB);
@@ -72,6 +86,12 @@ bool gp_constraint_compile(regex_t *compiled, const char *expression, gp_error *
                        "it may have %d bytes, no back reference, and no repetitions that multiply "
                        "to over %d; write * or + for a long one",
                        MOST_BYTES, MOST_WRITTEN_OUT);
+    const char *foreign = foreign_escape(expression);
+    if (foreign)
+        return gp_fail(
+            error, GP_INVALID,
+            "%.2s means nothing there; list the characters in brackets, as in [A-Z_] or [^0-9]",
+            foreign);
     /* Alone first, so that a stray bracket cannot pair with those around it. */
     gp_text alone = {0}, whole = {0};
     spell_out_digits(expression, &alone);

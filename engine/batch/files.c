@@ -91,7 +91,8 @@ static bool walk(finder *f, char *path, size_t length) {
             /* A folder that is no match may well be closed to us. */
             bool exact = gp_pattern_match(f->pattern, path, true, values);
             memcpy(path + end, "/", 2);
-            ok = (!exact && access(path, R_OK | X_OK) != 0) || walk(f, path, end + 1);
+            ok = errno == ENOMEM || (!exact && access(path, R_OK | X_OK) != 0) ||
+                 walk(f, path, end + 1);
         } else {
             bool exact = gp_pattern_match(f->pattern, path, false, values);
             if (!exact)
@@ -100,6 +101,7 @@ static bool walk(finder *f, char *path, size_t length) {
                               gp_region_text(f->region, path, end), f->region) ||
                  gp_fail_memory(f->error);
         }
+        ok = ok && (errno != ENOMEM || gp_fail_memory(f->error));
     }
     if (ok && errno)
         ok = gp_fail_errno(f->error, "%s: cannot list a folder", f->pattern->text);

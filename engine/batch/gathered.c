@@ -157,10 +157,10 @@ static int find_column(const gp_gatherer *gatherer, const char *name, int expect
 static bool take_column(gp_record_gathering *g, int node, entry_reader *r) {
     gp_gathered_node *own = &g->nodes[node];
     gp_column column = {.type = (gp_column_type)take_count(r, 0, GP_COLUMN_TEXT)};
-    column.axis_size = (int32_t)take_count(r, 0, INT32_MAX);
+    column.axis_size = (int32_t)take_count(r, -INT32_MAX, INT32_MAX);
     column.wildcard = (int)take_count(r, 0, g->batch->scopes.wildcards.count);
     column.name = take_text(r);
-    r->is_nonsense |= column.axis_size &&
+    r->is_nonsense |= column.axis_size > 0 &&
                       (column.type != GP_COLUMN_NUMBER || gp_column_axis(column.name) == GP_AXES);
     int place = find_column(&own->gatherer, column.name, own->place_count);
     r->is_nonsense |=
@@ -173,7 +173,8 @@ static bool take_column(gp_record_gathering *g, int node, entry_reader *r) {
                gp_store_grow(g->store, own->places, (size_t)place, sizeof(int), r->error))))
         return false;
     gp_column *known = &own->gatherer.columns[place].column;
-    known->axis_size = GP_MAX(known->axis_size, column.axis_size);
+    if (abs(column.axis_size) > abs(known->axis_size))
+        known->axis_size = column.axis_size;
     own->places[own->place_count++] = place;
     if (known->type == column.type)
         return true;

@@ -3,6 +3,7 @@
 
 #include "engine/base/set.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -249,8 +250,11 @@ static bool check_rerun(ledger *l, const gp_batch_source *source) {
         gp_substring values[GP_MOST_WILDCARDS];
         if (!seen_as)
             return gp_fail_memory(l->error);
-        if (gp_pattern_match(&source->pattern, seen_as, false, values) &&
-            !gp_source_excludes(source, seen_as)) {
+        errno = 0;
+        bool matches = gp_pattern_match(&source->pattern, seen_as, false, values);
+        if (errno == ENOMEM)
+            return gp_fail_memory(l->error);
+        if (matches && !gp_source_excludes(source, seen_as)) {
             gp_fail(l->error, GP_INVALID,
                     "'%s' matches the input '%s', so a second run would read it; write to another "
                     "folder",

@@ -43,7 +43,8 @@ int gp_wildcards_add(gp_wildcards *wildcards, gp_substring name, gp_region *regi
                      gp_error *error);
 
 /* Whether all of `path` matches or, with `folder`, whether it is a folder on the way to a match.
- * `values` is by wildcard, and points into `path`. */
+ * `values` is by wildcard, and points into `path`. If memory runs out for a constraint, errno is
+ * ENOMEM, and the result may be wrong. */
 bool gp_pattern_match(const gp_pattern *pattern, const char *path, bool folder,
                       gp_substring *values);
 

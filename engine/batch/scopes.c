@@ -1,6 +1,9 @@
 #include "engine/batch/scopes.h"
 
+#include "engine/table/cell.h"
 #include "engine/table/op.h"
+
+#include <stdlib.h>
 
 static bool is_table_node(const gp_node *node) {
     return node->type->table && node->type->role != GP_NODE_SAVES;
@@ -138,6 +141,34 @@ bool gp_batch_find_timing(gp_batch *batch, gp_error *error) {
                 return gp_fail_memory(error);
     }
     return true;
+}
+
+static int by_value(const void *left, const void *right) {
+    return gp_cell_compare(GP_COLUMN_TEXT, *(const gp_cell *)left, *(const gp_cell *)right);
+}
+
+bool gp_batch_check_spellings(gp_batch *batch, const gp_log *log, gp_error *error) {
+    bool has_tables = false;
+    for (int n = 0; n < batch->graph->node_count; n++)
+        has_tables |= batch->graph->nodes[n].used && is_table_node(&batch->graph->nodes[n]);
+    gp_cell *values = GP_NEW(&batch->region, gp_cell, batch->dataset_count);
+    for (int w = 0; values && has_tables && w < batch->scopes.wildcards.count; w++) {
+        for (int d = 0; d < batch->dataset_count; d++)
+            values[d].text = batch->datasets[d].values[w];
+        qsort(values, (size_t)batch->dataset_count, sizeof *values, by_value);
+        int d = 1;
+        while (d < batch->dataset_count && (by_value(&values[d - 1], &values[d]) ||
+                                            !strcmp(values[d - 1].text, values[d].text)))
+            d++;
+        if (d < batch->dataset_count)
+            gp_log_say(
+                log, GP_LOG_WARNING,
+                "%s: {%s} is '%s' for some files and '%s' for others, which tables take for equal; "
+                "rename the files if they are not",
+                batch->graph->path, batch->scopes.wildcards.names[w], values[d - 1].text,
+                values[d].text);
+    }
+    return values || gp_fail_memory(error);
 }
 
 /* A join may put "ID_" in front of a name. */

@@ -115,6 +115,9 @@ const gp_value *gp_emit_table(gp_builder *builder);
 const gp_value *gp_emit_entries(gp_builder *builder, const gp_value *labels, gp_port table,
                                 const gp_formula *value);
 
+/* The same for kernels/stacks/shift.h: a move for each frame of the image. */
+const gp_value *gp_emit_moves(gp_builder *builder, const gp_value *image, gp_port table);
+
 /* The same samples under another description: kind, scope, colours, calibration or names. */
 const gp_value *gp_redescribe(gp_builder *builder, const gp_value *value, const gp_image *image);
 

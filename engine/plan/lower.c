@@ -165,8 +165,8 @@ const gp_value *gp_emit_table(gp_builder *builder) {
     return add_source(builder, &(gp_image){.kind = GP_KIND_TABLE, .schema = &table->schema});
 }
 
-const gp_value *gp_emit_entries(gp_builder *builder, const gp_value *labels, gp_port table,
-                                const gp_formula *value) {
+static const gp_value *add_lookup(gp_builder *builder, gp_lookup_spec spec) {
+    gp_port table = spec.table;
     if (!find_table(builder, "table", table))
         return NULL;
     if (gp_scope_of(&builder->options->scopes, table.node).is_pooled)
@@ -175,7 +175,7 @@ const gp_value *gp_emit_entries(gp_builder *builder, const gp_value *labels, gp_
             "'%s' pools data sets, so it is finished only after their images; save it, "
             "and load it in a second graph",
             table.id);
-    gp_lookup lookup = {{table, &labels->image, value}, builder->program->step_count};
+    gp_lookup lookup = {spec, builder->program->step_count};
     gp_error error;
     const gp_source *source =
         gp_work_look_up(&builder->tables, builder->node, &lookup.spec, &error);
@@ -184,6 +184,15 @@ const gp_value *gp_emit_entries(gp_builder *builder, const gp_value *labels, gp_
     const gp_lookup **kept = &builder->program->lookups[builder->node];
     *kept = gp_region_copy(gp_builder_region(builder), &lookup, sizeof lookup);
     return *kept ? add_source(builder, &source->image) : gp_out_of_memory(builder);
+}
+
+const gp_value *gp_emit_entries(gp_builder *builder, const gp_value *labels, gp_port table,
+                                const gp_formula *value) {
+    return add_lookup(builder, (gp_lookup_spec){GP_LOOKUP_OBJECTS, table, &labels->image, value});
+}
+
+const gp_value *gp_emit_moves(gp_builder *builder, const gp_value *image, gp_port table) {
+    return add_lookup(builder, (gp_lookup_spec){GP_LOOKUP_MOVES, table, &image->image});
 }
 
 /* Processors differ in the NaNs that they make, so computed floats are given one pattern. */

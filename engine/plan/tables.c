@@ -103,6 +103,9 @@ const gp_table *gp_work_adopt(const gp_table_work *work, int node, const gp_tabl
     }
     for (int c = 0; c < bare->schema.count; c++) {
         gp_column column = bare->schema.columns[c];
+        if (column.numbering)
+            column.numbered_within =
+                gp_scope_of(work->scopes, gp_graph_find(work->graph, column.numbering)).depends;
         gp_axis axis = gp_column_axis(column.name);
         column.axis_size = axis == GP_AXES ? 0 : image->shape.size[axis];
         if (gp_wildcard_bit(wildcards, column.name) & depends &&

@@ -82,8 +82,8 @@ bool gp_cell_key(gp_text *out, gp_column_type type, gp_cell cell) {
         number += 0.0; /* -0 is 0 */
         memcpy(key + 1, &number, sizeof number);
         gp_text_add(out, key, sizeof key);
-    } else if (text && !text[(*text == '-') + strspn(text + (*text == '-'), DIGITS)]) {
-        add_text_key(out, text); /* a barcode may have more digits than a double */
+    } else if (text && !text[1 + strspn(text + 1, DIGITS)] && *text != '.') {
+        add_text_key(out, text + (*text == '+')); /* a barcode may have more digits than a double */
     } else {
         gp_text_printf(out, "t%.0f", number);
         gp_text_add(out, "", 1);
@@ -117,9 +117,11 @@ int gp_cell_compare(gp_column_type type, gp_cell a, gp_cell b) {
     cell_class first = classify(type, a, &x), second = classify(type, b, &y);
     if (first != second || first == MISSING)
         return (int)first - (int)second;
-    if (first == NUMBER && (x != y || type == GP_COLUMN_NUMBER))
+    if (first == NUMBER && (x != y || type == GP_COLUMN_NUMBER || fabs(x) < 0x1p53))
         return (x > y) - (x < y);
-    return gp_natural_compare(a.text, b.text);
+    bool may_be_equal = strlen(a.text) != strlen(b.text);
+    return may_be_equal && gp_texts_are_equal(a.text, b.text) ? 0
+                                                              : gp_natural_compare(a.text, b.text);
 }
 
 gp_phrase gp_cell_phrase(gp_column_type type, gp_cell cell) {

@@ -3,6 +3,7 @@
 
 #include "engine/base/words.h"
 #include "engine/table/aggregate.h"
+#include "engine/table/cell.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -21,7 +22,17 @@ typedef struct {
 
 static const gp_column_data *evaluate(const evaluation *e, int root, demand how);
 
-static const gp_column_data *find_name(const evaluation *e, const char *name, bool by_group) {
+/* Whether it stands where text would make sense. */
+static bool may_be_text(const gp_formula *formula, int index) {
+    for (const gp_form *f = formula->forms + index; f < formula->forms + formula->count; f++)
+        if (((f->kind == GP_FORM_EQUAL || f->kind == GP_FORM_UNEQUAL) && f->in[1] == index) ||
+            (f->kind == GP_FORM_WHERE && (f->in[1] == index || f->in[2] == index)))
+            return true;
+    return false;
+}
+
+static const gp_column_data *find_name(const evaluation *e, int index, bool by_group) {
+    const char *name = e->formula->forms[index].text;
     const gp_formula_setting *s = e->setting;
     int column = by_group ? gp_table_find(s->summary, name) : -1;
     if (column >= 0)
@@ -40,6 +51,9 @@ static const gp_column_data *find_name(const evaluation *e, const char *name, bo
         gp_error_prefix(e->call->error,
                         "YAML takes the quotes of '%s' away, so for text write \"'%s'\". ",
                         shown.text, shown.text);
+    else if (may_be_text(e->formula, index))
+        gp_error_prefix(e->call->error, "for text or NaN, write '%s' in single quotes. ",
+                        shown.text);
     return NULL;
 }
 
@@ -63,8 +77,9 @@ static const gp_column_data *over_groups(const evaluation *e, const gp_form *for
     const gp_formula_setting *s = e->setting;
     if (!s->groups)
         return gp_table_reject(e->call, s->param,
-                               "%s() looks at other rows, which takes a `derive` with 'by'; "
-                               "`by: []` is all rows of the whole batch",
+                               "%s() looks at other rows, which takes a `derive` with 'by': a list "
+                               "of the wildcards and columns that make a group, such as [well, "
+                               "site] for each image, or [] for all rows of the whole batch",
                                form->text);
     if (by_group && form->kind == GP_FORM_PREVIOUS)
         return gp_table_reject(
@@ -88,6 +103,19 @@ static const gp_column_data *over_groups(const evaluation *e, const gp_form *for
                                       cells, e->call->error);
 }
 
+static bool spells_number(const gp_form *form) {
+    double number;
+    return form->kind == GP_FORM_TEXT && gp_text_number(form->text, &number);
+}
+
+/* A choice between a number and text such as 'NaN' is one between numbers. */
+static bool chooses_text(const gp_form *forms, const gp_form_plan *plans, const gp_form *where) {
+    int a = where->in[1], b = where->in[2];
+    if (plans[a].type == plans[b].type)
+        return plans[a].type == GP_COLUMN_TEXT;
+    return !spells_number(&forms[a]) && !spells_number(&forms[b]);
+}
+
 static bool plan_forms(const evaluation *e, int root, bool by_group, gp_form_plan *plans) {
     const gp_form *forms = e->formula->forms;
     plans[root].last_user = root + 1;
@@ -99,14 +127,13 @@ static bool plan_forms(const evaluation *e, int root, bool by_group, gp_form_pla
         const gp_form *form = &forms[f];
         gp_form_plan *plan = &plans[f];
         if (plan->last_user && (form->kind == GP_FORM_NAME || gp_form_needs_group(form))) {
-            plan->given = form->kind == GP_FORM_NAME ? find_name(e, form->text, by_group)
+            plan->given = form->kind == GP_FORM_NAME ? find_name(e, f, by_group)
                                                      : over_groups(e, form, by_group);
             if (!plan->given)
                 return false;
             plan->type = plan->given->type;
         } else if (form->kind == GP_FORM_TEXT ||
-                   (form->kind == GP_FORM_WHERE && (plans[form->in[1]].type == GP_COLUMN_TEXT ||
-                                                    plans[form->in[2]].type == GP_COLUMN_TEXT))) {
+                   (form->kind == GP_FORM_WHERE && chooses_text(forms, plans, form))) {
             plan->type = GP_COLUMN_TEXT;
         }
     }
@@ -141,11 +168,25 @@ static const gp_column_data *evaluate(const evaluation *e, int root, demand how)
     return column;
 }
 
+static void warn_of_empty_text(const gp_formula *formula, const gp_log *log) {
+    for (const gp_form *f = formula->forms; f < formula->forms + formula->count; f++)
+        for (int i = 0; (f->kind == GP_FORM_EQUAL || f->kind == GP_FORM_UNEQUAL) && i < 2; i++) {
+            const gp_form *side = &formula->forms[f->in[i]];
+            if (side->kind == GP_FORM_TEXT &&
+                gp_cell_is_missing(GP_COLUMN_TEXT, (gp_cell){.text = side->text}))
+                gp_log_say(log, GP_LOG_WARNING,
+                           "a comparison with '%s' is undecided in every row; write %smissing(x)",
+                           side->text, f->kind == GP_FORM_EQUAL ? "" : "not ");
+        }
+}
+
 const gp_column_data *gp_formula_evaluate(const gp_formula_setting *setting,
                                           const gp_formula *formula) {
     evaluation e = {setting, formula, setting->call};
     const gp_column_data *column = evaluate(
         &e, formula->count - 1, (demand){setting->summary != NULL, setting->wants_numbers});
+    if (column && setting->call->is_check)
+        warn_of_empty_text(formula, setting->call->log);
     if (column && formula->lost_quotes && formula->forms[0].kind == GP_FORM_NAME &&
         setting->call->is_check && formula->text[0] != '`')
         gp_log_say(setting->call->log, GP_LOG_WARNING,

@@ -230,13 +230,17 @@ static bool refuse_text(const gp_formula *formula, fault what, gp_error *error) 
                        gp_shown(formula->text).text, cell.text);
     gp_phrase name = gp_shown(what.form->text);
     const char *tick = gp_is_name(what.form->text) ? "" : "`";
+    gp_phrase quoted = {""};
+    for (const char *at = cell.text; *at; at++)
+        gp_phrase_add(&quoted, "%c%s", *at, *at == '\'' ? "'" : "");
     return gp_fail(
         error, GP_INVALID,
-        "in '%s': the column '%s' has the cell '%s', which is no number%s; mend or empty "
-        "the cell, or leave such rows out with a `filter_rows` where %s%s%s != '%s'",
+        "in '%s': the column '%s' has the cell '%s', which is no number%s. Text can be "
+        "compared only with == and !=. If it should be a number, mend or empty the cell, "
+        "or leave such rows out with a `filter_rows` where %s%s%s != '%s'",
         gp_shown(formula->text).text, name.text, cell.text,
         strchr(what.text, ',') ? " (a decimal takes a point)" : "", tick, name.text, tick,
-        cell.text);
+        quoted.text);
 }
 
 /* Processors differ in the NaNs that they make, and an empty cell's must not pass through. */

@@ -1,6 +1,5 @@
 #include "engine/table/lookup.h"
 
-#include "engine/table/cell.h"
 #include "engine/table/evaluate.h"
 #include "kernels/measure/objects/lookup.h"
 
@@ -67,8 +66,8 @@ static const gp_column_data *numbers_of(gp_table_call *call, const gp_table *tab
     return gp_formula_evaluate(&setting, formula);
 }
 
-static const gp_column_data *column_of(gp_table_call *call, const gp_table *table,
-                                       const char *name) {
+const gp_column_data *gp_lookup_numbers(gp_table_call *call, const gp_table *table,
+                                        const char *name) {
     gp_form form = {GP_FORM_NAME, .text = name};
     return numbers_of(call, table, "table", &(gp_formula){NULL, name, &form, 1});
 }
@@ -76,17 +75,17 @@ static const gp_column_data *column_of(gp_table_call *call, const gp_table *tabl
 /* Sets the sizes of the axes that are keys. The others have no column. */
 static bool find_columns(gp_table_call *call, const gp_lookup_spec *spec, const gp_table *table,
                          gp_shape *shape, const gp_column_data **columns) {
-    if (!(columns[LABEL] = column_of(call, table, "label")))
+    if (!(columns[LABEL] = gp_lookup_numbers(call, table, "label")))
         return false;
     for (gp_axis axis = GP_T; axis <= GP_C; axis++) {
         const char name[] = {GP_AXIS_LETTERS[axis], '\0'};
         int column = gp_table_find(table, name);
-        int32_t size = spec->labels->shape.size[axis];
+        int32_t size = spec->image->shape.size[axis];
         if (column < 0 || table->schema.columns[column].axis_size == 1 || size == 1 ||
-            (axis == GP_Z && spec->labels->per == GP_PER_VOLUME))
+            (axis == GP_Z && spec->image->per == GP_PER_VOLUME))
             continue;
         shape->size[axis] = size;
-        if (!(columns[axis] = column_of(call, table, name)))
+        if (!(columns[axis] = gp_lookup_numbers(call, table, name)))
             return false;
     }
     return !spec->value || (columns[VALUE] = numbers_of(call, table, "value", spec->value));
@@ -148,16 +147,18 @@ static bool arrange(gp_table_call *call, const gp_lookup_spec *spec, lookup *own
 gp_source *gp_lookup_open(gp_table_call *call, const gp_lookup_spec *spec,
                           const char *const *values) {
     const gp_table *table = rows_of_data_set(call, values);
+    if (table && spec->kind == GP_LOOKUP_MOVES)
+        return gp_moves_open(call, spec, table);
     const gp_column_data *columns[COLUMNS] = {0};
     gp_shape shape = {.size = {1, 1, 1, 1, LEAST_WIDTH}};
     if (!table || !find_columns(call, spec, table, &shape, columns))
         return NULL;
     const char *numbering = table->schema.columns[gp_table_find(table, "label")].numbering;
-    if (call->is_check && gp_numbered_apart(numbering, spec->labels->numbering))
+    if (call->is_check && gp_numbered_apart(numbering, spec->image->numbering))
         gp_log_say(call->log, GP_LOG_WARNING,
                    "the labels in '%s' were numbered by '%s' and the image's by '%s', so a number "
                    "may mean two objects; measure the labels that this node reads",
-                   spec->table.id, numbering, spec->labels->numbering);
+                   spec->table.id, numbering, spec->image->numbering);
     lookup made = {{.image = {shape, GP_U64}, .read = read_planes},
                    GP_STORED(call->store, row, gp_chunks_rows(table->chunks), call->error)};
     bool ok = made.rows != NULL;

@@ -20,6 +20,16 @@ void *gp_table_reject(gp_table_call *call, const char *param, const char *format
     return NULL;
 }
 
+#define UNCALIBRATED                                                                               \
+    "; a column with a unit needs `units: true`, and the image a calibration, which `load` can "   \
+    "give with `pixel_size`, `z_step` and `frame_interval`"
+
+static bool needs_calibration(const char *name) {
+    const char *unit = strrchr(name, '_');
+    return unit && (!strcmp(unit, "_um") || !strcmp(unit, "_um2") || !strcmp(unit, "_um3") ||
+                    !strcmp(name, "time_s"));
+}
+
 int gp_table_column(gp_table_call *call, const char *param, const char *id, const gp_table *table,
                     const char *name) {
     int found = gp_table_find(table, name), count = table->schema.count, listed = 0;
@@ -36,7 +46,8 @@ int gp_table_column(gp_table_call *call, const char *param, const char *id, cons
     if (listed < count)
         gp_text_printf(&list, " and %d more", count - listed);
     gp_table_reject(call, param, "'%s' has no column '%s', but %s%s", id, gp_shown(name).text,
-                    count ? gp_text_string(&list) : "none at all", gp_guess_phrase(&guess).text);
+                    count ? gp_text_string(&list) : "none at all",
+                    needs_calibration(name) ? UNCALIBRATED : gp_guess_phrase(&guess).text);
     gp_text_free(&list);
     return -1;
 }
@@ -61,26 +72,26 @@ bool gp_numbered_apart(const char *first, const char *second) {
     return first && second && strcmp(first, second) != 0;
 }
 
-/* The origin's values of the keys that are wildcards; "" if none is. */
-static gp_phrase name_groups(const gp_row_groups *groups, const gp_origin *origin) {
+/* The origin's values of these wildcards. */
+static gp_phrase name_origin(const gp_wildcards *wildcards, unsigned which,
+                             const gp_origin *origin) {
     gp_phrase name = {""};
-    for (int k = 0; k < groups->keys.count; k++) {
-        const gp_column *column = &groups->table->schema.columns[groups->keys.at[k]];
-        if (column->wildcard && origin->values[column->wildcard - 1])
-            gp_phrase_add(&name, "%s%s=%s", name.text[0] ? ", " : "", column->name,
-                          gp_shown(origin->values[column->wildcard - 1]).text);
-    }
+    for (int w = 0; w < wildcards->count; w++)
+        if (which >> w & 1U && origin->values[w])
+            gp_phrase_add(&name, "%s%s=%s", name.text[0] ? ", " : "", wildcards->names[w],
+                          gp_shown(origin->values[w]).text);
     return name;
 }
 
-void gp_warn_of_failed(const gp_table_call *call, const gp_row_groups *groups) {
-    const gp_table *table = groups->table;
+/* `keys` has the wildcards that tell the groups apart. */
+static void warn_of_failed(const gp_table_call *call, const gp_table *table, unsigned keys) {
     gp_text_set seen = GP_EMPTY_TEXT_SET;
     gp_text names = {0};
     int failed = 0, named = 0;
     for (const gp_origin *o = table->origins; o < table->origins + table->origin_count; o++) {
         failed += o->failed;
-        gp_phrase name = o->failed ? name_groups(groups, o) : (gp_phrase){""};
+        gp_phrase name =
+            o->failed ? name_origin(call->wildcards, keys ? keys : ~0U, o) : (gp_phrase){""};
         if (name.text[0] && gp_text_set_add(&seen, name.text) && named++ < MOST_NAMED_GROUPS)
             gp_text_printf(&names, "%s%s", names.length ? "; " : "", name.text);
     }
@@ -88,10 +99,28 @@ void gp_warn_of_failed(const gp_table_call *call, const gp_row_groups *groups) {
         gp_text_printf(&names, "; and %d more", named - MOST_NAMED_GROUPS);
     if (failed)
         gp_log_say(call->log, GP_LOG_WARNING, "%d failed data set%s missing from %s%s", failed,
-                   failed == 1 ? " is" : "s are", named ? "the groups of " : "the groups",
-                   gp_text_string(&names));
+                   failed == 1 ? " is" : "s are",
+                   keys ? "the groups of " : "the groups: ", gp_text_string(&names));
     gp_text_free(&names);
     gp_text_set_free(&seen);
+}
+
+void gp_warn_of_groups(const gp_table_call *call, const gp_row_groups *groups) {
+    const gp_column *labels = NULL;
+    unsigned keys = 0;
+    for (int k = 0; k < groups->keys.count; k++) {
+        const gp_column *column = &groups->table->schema.columns[groups->keys.at[k]];
+        keys |= column->wildcard ? 1U << (column->wildcard - 1) : 0;
+        labels = column->numbering ? column : labels;
+    }
+    warn_of_failed(call, groups->table, keys);
+    unsigned mixed = call->is_check && labels ? labels->numbered_within & ~keys : 0;
+    if (labels && mixed)
+        gp_log_say(
+            call->log, GP_LOG_WARNING,
+            "'%s' is numbered anew for each {%s}, so a group has objects of several images; add "
+            "the wildcards to 'by'",
+            labels->name, call->wildcards->names[__builtin_ctz(mixed)]);
 }
 
 void gp_match_count_add_example(gp_match_count *count, const char *example) {

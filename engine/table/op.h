@@ -51,8 +51,8 @@ gp_axis gp_column_axis(const char *name);
 /* Whether the two hold labels that different nodes have numbered. */
 bool gp_numbered_apart(const char *first, const char *second);
 
-/* Names the groups that lack a data set which has failed. */
-void gp_warn_of_failed(const gp_table_call *call, const gp_row_groups *groups);
+/* Of groups that lack a data set which has failed, or that mix the labels of several. */
+void gp_warn_of_groups(const gp_table_call *call, const gp_row_groups *groups);
 
 void gp_match_count_add_example(gp_match_count *count, const char *example);
 void gp_match_count_merge(gp_match_count *into, const gp_match_count *from);

@@ -23,8 +23,8 @@ static rank rank_of(int64_t count, double percent) {
 static double between(double low, double high, double part) {
     if (part == 0 || low == high)
         return low;
-    if (isinf(low) || isinf(high))
-        return low + high;
+    if (isinf(high - low))
+        return low * (1 - part) + high * part;
     return part < 0.5 ? low + (high - low) * part : high - (high - low) * (1 - part);
 }
 

@@ -105,7 +105,8 @@ static const char *pick_node(int count, uint64_t *read) {
 }
 
 /* The lines of node number `count`. Puts one of the last few nodes in place of each stand-in, and
- * marks it in `read`. `rows` becomes some of the rows of the form's objects. */
+ * marks it in `read`. `rows` becomes some of the rows of the form's first input, and `moves` a
+ * shift for each of its frames. */
 static const char *wire(const char *form, int count, uint64_t *read) {
     const char *text = "", *objects = NULL, *tables = "";
     for (int length; *form; form += length) {
@@ -118,10 +119,15 @@ static const char *wire(const char *form, int count, uint64_t *read) {
             tables = test_printf("  all%d: {op: measure, in: %s}\n"
                                  "  %s: {op: filter_rows, in: all%d, where: label != 2}\n",
                                  count, objects, word, count);
-        } else if (is_input && !strcmp(word, "objects")) {
+        } else if (is_input && !strcmp(word, "moves")) {
+            word = test_printf("moves%d", count);
+            tables = test_printf("  all%d: {op: stats, in: %s}\n"
+                                 "  %s: {op: summarize, in: all%d, by: [t], columns: "
+                                 "{shift_x: 1.25 - t, shift_y: t / 2, shift_z: 0.75 * t}}\n",
+                                 count, objects, word, count);
+        } else if (is_input &&
+                   (!strcmp(word, "objects") || !strcmp(word, "raw") || !strcmp(word, "mask"))) {
             word = objects = pick_node(count, read);
-        } else if (is_input && (!strcmp(word, "raw") || !strcmp(word, "mask"))) {
-            word = pick_node(count, read);
         }
         text = test_printf("%s%s", text, word);
     }

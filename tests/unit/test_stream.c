@@ -156,11 +156,14 @@ START_TEST(every_example_in_the_registry_runs) {
     raw.image.calibration = (gp_calibration){0.25, 0.25, 0.5, 1};
     test_write("sample.tif", &raw);
     for (const gp_node_type *const *type = gp_node_types; *type; type++) {
-        const char *graph = test_printf("nodes:\n  raw: {op: load, path: sample.tif}\n"
-                                        "  mask: {op: threshold, in: raw, value: 30000}\n"
-                                        "  objects: {op: label, in: mask}\n  it: %s\n"
-                                        "  out: {op: save, in: raw, path: raw.tif}\n",
-                                        (*type)->example);
+        const char *graph = test_printf(
+            "nodes:\n  raw: {op: load, path: sample.tif}\n"
+            "  mask: {op: threshold, in: raw, value: 30000}\n"
+            "  objects: {op: label, in: mask}\n  it: %s\n"
+            "  rows: {op: measure, in: objects}\n"
+            "  moves: {op: summarize, in: rows, by: [t], columns: {shift_y: t, shift_x: 0.5}}\n"
+            "  out: {op: save, in: raw, path: raw.tif}\n",
+            (*type)->example);
         int status = test_run(graph, "--dump it");
         ck_assert_msg(status == 0, "%s: %.900s", (*type)->name, test_messages());
     }

@@ -68,15 +68,24 @@ static void replace_decimal_comma(char *text) {
     *comma = rest && !*rest ? '.' : ',';
 }
 
+/* Pasting leaves them around a cell, where they shield plain spaces from libcsv. */
+static char *without_no_break_spaces(char *text, size_t *length) {
+    while (*length >= 2 && !memcmp(text + *length - 2, NO_BREAK_SPACE, 2)) {
+        for (*length -= 2; *length && text[*length - 1] == ' ';)
+            --*length;
+        text[*length] = '\0';
+    }
+    for (size_t skipped; *length >= 2 && !memcmp(text, NO_BREAK_SPACE, 2); *length -= skipped)
+        text += skipped = 2 + strspn(text + 2, " ");
+    return text;
+}
+
 static void take_cell(void *data, size_t length, void *context) {
     reading *r = context;
     char *text = data;
     if (!is_utf8(text, length))
         fail(r, "this is not UTF-8; " SAVE_AS_UTF8);
-    while (length >= 2 && !memcmp(text + length - 2, NO_BREAK_SPACE, 2))
-        text[length -= 2] = '\0';
-    for (; length >= 2 && !memcmp(text, NO_BREAK_SPACE, 2); length -= 2)
-        text += 2;
+    text = without_no_break_spaces(text, &length);
     bool is_guarded = length && *text == '\'' && gp_csv_needs_guard(text + 1);
     if (length && r->file->delimiter == ';')
         replace_decimal_comma(text);
