@@ -5,6 +5,7 @@
   sweep    the GPU's time per pixel over windows, types and widths
   jobs     file to file beside OpenCV, CuPy and the floors; what graphs and planned memory buy
   batch    10,000 small files, and 16 large ones
+  tables   ten million rows through derive, join and summarize, beside pandas
   reading  many pages, and compressed stacks beside tifffile
 
 The full sizes need 20 GB in the folder, and as much free memory to cache it. The status is 1 if
@@ -26,6 +27,7 @@ import jobs
 import operations
 import processes
 import results
+import tables
 from setting import HERE, Setting, describe_machine
 
 
@@ -52,6 +54,7 @@ SECTIONS: dict[str, Callable[[Setting], None]] = {
     "sweep": operations.sweep,
     "jobs": jobs.jobs,
     "batch": batches.batch,
+    "tables": tables.tables,
     "reading": reading,
 }
 NEED_GPU = {"gpu", "sweep"}

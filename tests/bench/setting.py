@@ -141,7 +141,7 @@ def describe_machine(gpipe: str, folder: Path) -> str:
         {
             f"{package.name} {package.version}"
             for package in importlib.metadata.distributions()
-            if (package.name or "").startswith(("opencv", "cupy", "tifffile"))
+            if (package.name or "").startswith(("opencv", "cupy", "tifffile", "pandas"))
         }
     )
     memory = int(proc_field("/proc/meminfo", "MemTotal").split()[0]) / 2**20
