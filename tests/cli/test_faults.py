@@ -35,6 +35,36 @@ nodes:
   picture: {op: save, in: mask, path: "out/{well}.png"}
   table: {op: save, in: rows, path: out/all.csv}
 """
+TABLES = r"""
+wildcards: {well: '[a-z]\d*'}
+nodes:
+  raw: {op: load, path: "in/{well}.tif"}
+  layout: {op: load, path: layout.csv}
+  mask: {op: threshold, in: raw, value: 3900}
+  objects: {op: label, in: mask}
+  rows: {op: measure, in: objects, intensity: [raw]}
+  dosed: {op: join, in: [rows, layout]}
+  some: {op: filter_rows, in: dosed, where: "drug != 'none' and label > 2"}
+  painted: {op: paint, in: objects, table: some, value: raw_mean * dose}
+  pool:
+    op: derive
+    in: dosed
+    by: [drug]
+    columns: {level: raw_mean / median(raw_mean), was: "previous(where(label > 2, drug, label))"}
+  wells: {op: summarize, in: pool, by: [well], columns: {spread: std(level), was: last(was)}}
+  plan: {op: join, in: [layout, wells]}
+  image: {op: save, in: painted, path: "out/{well}.tif"}
+  own: {op: save, in: some, path: "out/{well}.csv", columns: [label, drug]}
+  split: {op: save, in: pool, path: "out/{well}_pool.csv"}
+  table: {op: save, in: plan, path: out/all.csv}
+"""
+SPILLING = """
+nodes:
+  rows: {op: load, path: rows.csv}
+  some: {op: filter_rows, in: rows, where: x > 2}
+  middles: {op: summarize, in: some, by: [key], columns: {x: median(x), note: last(note)}}
+  table: {op: save, in: middles, path: out/all.csv}
+"""
 
 
 def content(path):
@@ -51,11 +81,12 @@ def contents(folder):
 class Trial:
     """Runs the graph over earlier results, with `variable` naming the call that fails."""
 
-    def __init__(self, folder, arguments, environment, variable):
+    def __init__(self, folder, arguments, environment, variable, graph=GRAPH):
         self.folder, self.arguments, self.variable = folder, arguments, variable
         self.environment = os.environ | environment
         (folder / "in").mkdir()
-        (folder / "graph.yaml").write_text(GRAPH)
+        (folder / "graph.yaml").write_text(graph)
+        (folder / "layout.csv").write_text("well;drug;dose\na;taxol;0,5\nb;taxol;2\nc;none;\n")
         pages = np.random.default_rng(1).integers(0, 4000, (3, 20, 24), dtype="u2")
         tifffile.imwrite(folder / "in/a.tif", pages, imagej=True, metadata={"axes": "ZYX"})
         options = {"ome": True, "compression": "zlib", "photometric": "minisblack"}
@@ -109,14 +140,27 @@ def preloadable():
         pytest.skip("a sanitizer has its own allocator")
 
 
-@pytest.mark.parametrize("kind", ["allocate", "read", "write"])
-@pytest.mark.parametrize("threads", [1, 3])
-def test_host_calls(preloadable, tmp_path, kind, threads):
+def host_trial(folder, graph, kind, threads, *options):
     environment = {"LD_PRELOAD": str(FAULTS), "GPIPE_FAULT": kind, "GPIPE_FAULT_REPORT": "counts"}
     arguments = ["--backend", "cpu", "--threads", str(threads), *["--sync"] * (kind == "write")]
-    trial = Trial(tmp_path, arguments, environment, "GPIPE_FAULT_AT")
+    trial = Trial(folder, [*arguments, *options], environment, "GPIPE_FAULT_AT", graph)
     trial.unreleased += threads - 1  # the C library keeps a block for each thread that has run
+    return trial
+
+
+@pytest.mark.parametrize("kind", ["allocate", "read", "write"])
+@pytest.mark.parametrize("threads", [1, 3])
+@pytest.mark.parametrize("graph", [GRAPH, TABLES], ids=["images", "tables"])
+def test_host_calls(preloadable, tmp_path, graph, kind, threads):
+    trial = host_trial(tmp_path, graph, kind, threads)
     trial.sweep(step=7 if kind == "allocate" and threads > 1 else 1)
+
+
+@pytest.mark.parametrize("kind", ["allocate", "read", "write"])
+def test_host_calls_of_a_table_that_goes_to_a_temporary_file(preloadable, tmp_path, kind):
+    lines = (f"{row % 3},{row % 101},{row:070}\n" for row in range(17_000))
+    (tmp_path / "rows.csv").write_text("key,x,note\n" + "".join(lines))
+    host_trial(tmp_path, SPILLING, kind, 1, "--memory=1M").sweep()
 
 
 @pytest.mark.parametrize("then", ["as it is", "through a link", "without its results"])

@@ -118,6 +118,8 @@ WRAP(ssize_t, pread64, (int file, void *data, size_t bytes, off64_t at), (file, 
      "read", EIO, -1)
 WRAP(ssize_t, preadv64, (int file, const struct iovec *pieces, int count, off64_t at),
      (file, pieces, count, at), "read", EIO, -1)
+WRAP(ssize_t, pwrite64, (int file, const void *data, size_t bytes, off64_t at),
+     (file, data, bytes, at), "write", ENOSPC, -1)
 WRAP(ssize_t, pwritev64, (int file, const struct iovec *pieces, int count, off64_t at),
      (file, pieces, count, at), "write", ENOSPC, -1)
 WRAP(int, fallocate64, (int file, int mode, off64_t at, off64_t bytes), (file, mode, at, bytes),
