@@ -1,6 +1,8 @@
-/* The input is a path pattern, a line end and a path. Whatever matches must lie in the pattern's
- * folder, be reachable folder by folder, and come back when its values are filled in. */
+/* The input's lines are a path pattern, a path, and perhaps a constraint on the first wildcard.
+ * Whatever matches must satisfy that, lie in the pattern's folder, be reachable folder by folder,
+ * and come back when its values are filled in. */
 #include "engine/batch/pattern.h"
+#include "engine/batch/constraints.h"
 
 #include <stdint.h>
 #include <stdlib.h>
@@ -33,23 +35,36 @@ static void check_match(const gp_pattern *pattern, const char *path, gp_region *
             continue;
         values[w] = gp_region_text(region, spans[w].text, spans[w].length);
         require(values[w] && *values[w] && !strchr(values[w], '/'));
+        const regex_t *constraint = pattern->constraints[w];
+        require(!constraint || regexec(constraint, values[w], 0, NULL, 0) == 0);
     }
     const char *filled = gp_pattern_fill(pattern, values, region);
     require(filled && (pattern->joins || strcmp(filled, path) == 0));
     check_folders(pattern, path, region);
 }
 
+static char *cut_after_line(char *text) {
+    char *rest = strchrnul(text, '\n');
+    if (*rest)
+        *rest++ = '\0';
+    return rest;
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     char *text = strndup((const char *)data, size);
     require(text != NULL);
-    char *path = strchrnul(text, '\n');
-    if (*path)
-        *path++ = '\0';
+    char *path = cut_after_line(text), *expression = cut_after_line(path);
     gp_region region = {0};
     gp_wildcards wildcards = {0};
     gp_pattern pattern;
     gp_error error;
+    regex_t compiled, *constraints[GP_MOST_WILDCARDS] = {0};
+    if (*expression && gp_constraint_compile(&compiled, expression, &error))
+        constraints[0] = &compiled;
+    else
+        require(!*expression || error.status == GP_INVALID);
     if (gp_pattern_parse(&pattern, text, &wildcards, &region, &error)) {
+        pattern.constraints = constraints;
         check_match(&pattern, path, &region);
         /* Few random paths match, so one is also made from the pattern. */
         const char *values[GP_MOST_WILDCARDS];
@@ -61,6 +76,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     } else {
         require(error.status == GP_INVALID && error.text[0]);
     }
+    if (constraints[0])
+        regfree(&compiled);
     gp_region_free(&region);
     free(text);
     return 0;

@@ -34,6 +34,23 @@ seed_with_texts() {
     while shift && [ $# -gt 0 ]; do printf '%b' "$1" >"$folder/seed-$#"; done
 }
 
+# The records of a real run, whose join has the id that gathered.c looks for.
+seed_with_records() {
+    rm -rf records
+    mkdir -p records/in
+    printf 'label,x\n1,p\n2,q\n' >records/in/A1.csv
+    printf 'y,label\n0.5,3\n' >records/in/A2.csv
+    cat >records/g.yaml <<'END'
+nodes:
+  a: {op: load, path: 'records/in/{well}.csv'}
+  d: {op: derive, in: a, columns: {n: label / 2}}
+  j: {op: join, in: [d, a]}
+  s: {op: save, in: j, path: records/all.csv}
+END
+    ./gpipe run records/g.yaml --quiet
+    for record in records/.gpipe/*; do cat "$record" && printf '\x7f'; done | head -c -1 >"$1/seed"
+}
+
 # Seeds a target's corpus, and sets `options`.
 prepare() {
     local corpus=corpus/$1
@@ -46,8 +63,13 @@ prepare() {
         ;;
     expression)
         seed_with_texts "$corpus" '(raw - dark) / max(flat, 1e-3)' \
-            'where(a > 2 and not b <= -.5, sqrt(abs(a)), clip(pow(b, 2), 0, 1))'
+            'where(a > 2 and not b <= -.5, sqrt(abs(a)), clip(pow(b, 2), 0, 1))' \
+            "where(k == 'A1' or missing(\`b\`), previous(k), 1 < b - p99_9(a) < count())" \
+            'sum(a * b) / std(a - median(b)) + min(a) * max(b) + (first(k) != last(k)) + mean(k)'
         options=(-dict=words.dict)
+        ;;
+    gathered)
+        seed_with_records "$corpus"
         ;;
     metadata)
         "${PYTHON:-$python}" -B "$top/tests/fuzz/metadata_seeds.py" "$corpus"
@@ -55,13 +77,19 @@ prepare() {
         ;;
     pattern)
         seed_with_texts "$corpus" 'plate/{well}_{site}.tif\nplate/A1_2_µ.tif' \
-            '{a}/{{x}}/{a}_*.tif\nb/{x}/b_007.tif'
+            '{a}/{{x}}/{a}_*.tif\nb/{x}/b_007.tif' \
+            '{well}_{site}.tif\nB_07_2.tif\n([A-H]|x)_[[:digit:]\\d]{1,2}\\d*'
         options=(-max_len=200)
         ;;
     record)
         seed_with_texts "$corpus" \
             'gpipe resume record 1\nI 0 2\n\nid\nF 5 5\na.tif\n9 1.0\nR 3 5\nout\n1,2\r\n\n' \
             'gpipe resume record 2\nI 0 2\n\nid\nL 7 0\n0.files\n\nF 1 11\na\n9 1.0 2.0 3\n'
+        ;;
+    table)
+        seed_with_texts "$corpus" 'well,drug,,dose\r\nA01,"a, ""b""\n",,007\r\n,,,\r\n B2 ,µ\r\n' \
+            "\xef\xbb\xbfsep=;\nx;y\n-1,5E-03;'=1\n" 'x\ty\r\xc2\xa01\t" 2"'
+        options=(-max_len=300)
         ;;
     esac
 }
