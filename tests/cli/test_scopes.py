@@ -142,6 +142,18 @@ def test_wildcards_that_the_path_lacks_lead_the_columns(gpipe, table, in_path):
         assert_numbers(found["raw_mean"], cells(plates, [well] if "well" in in_path else wells))
 
 
+def test_frames_that_are_counted_from_one_stay_apart(gpipe):
+    later = "  later: {op: derive, in: rows, columns: {t: t + 1}}"
+    run(gpipe, later + counting().replace("in: rows", "in: later"), "--only=well=A01")
+    found = read_table("out.partial.csv")
+    assert (found["t"], found["n"]) == (["1", "2"] * 2, ["3", "2"] * 2)
+
+
+def test_data_sets_that_differ_only_in_spelling_get_a_warning(gpipe):
+    write_well("P2", "A1", movie("P2", "B01"))
+    assert_says(run(gpipe, counting("[well]")), "warning", "A01", "A1")
+
+
 def test_chosen_columns_come_after_the_wildcards(gpipe):
     run(gpipe, "  out: {op: save, in: rows, path: out.csv, columns: [raw_mean, label]}")
     assert list(read_table()) == ["plate", "well", "raw_mean", "label"]
@@ -278,6 +290,20 @@ def test_a_failed_data_set_is_never_a_zero(gpipe):
     assert read_table() == {"well": WELLS, "n": ["10", "0", "8"]}
 
 
+@pytest.mark.parametrize("inputs", ["wells, layout", "layout, wells"])
+def test_a_failure_is_still_named_after_a_join(gpipe, inputs):
+    Path("in/P2/A02.tif").write_text("no image")
+    nodes = f"""
+  wells: {{op: summarize, in: rows, by: [plate, well], columns: {{n: count()}}}}
+  both:  {{op: join, in: [{inputs}]}}
+  drugs: {{op: summarize, in: both, by: [drug], columns: {{n: sum(n)}}}}
+  out:   {{op: save, in: drugs, path: out.csv}}
+"""
+    done = run(gpipe, LAYOUT + nodes, "--keep-going", "--only=plate=P2", status=1)
+    (warning,) = (line for line in done.stderr.splitlines() if " drugs: " in line)
+    assert "1 failed data set" in warning and "well=A02" in warning
+
+
 def test_a_run_that_stops_leaves_no_pooled_table(gpipe):
     Path("in/P2/A02.tif").write_text("no image")
     run(gpipe, counting("[well]"), "--threads=1", status=1)
@@ -350,6 +376,7 @@ def test_a_whole_value_must_match_and_matching_backtracks(gpipe, wildcards, name
         ("{wel: 'B2'}", 2, ["'wel'", "did you mean 'well'"]),
         ("{well: '[A-H'}", 2, ["'well'", "regular expression"]),
         ("{well: '((a{99}){99}){99}'}", 2, ["'well'", "repetitions"]),
+        (r"{well: '\D\d'}", 2, ["'well'", r"\D"]),
         ("{well: 'Z9'}", 1, ["no file matches", "'wildcards'"]),
     ],
 )

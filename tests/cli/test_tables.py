@@ -307,6 +307,7 @@ def test_joins_that_are_refused(gpipe, wells, by, inputs, parts):
         (derive(y="'open"), ["never closed"]),
         (derive(y="(" * 100 + "1" + ")" * 100), ["nests more than 64"]),
         (derive(["knid"], y="1"), ["no column 'knid'"]),
+        (keep("kind == pos"), ["no column 'pos'", "for text"]),
         (keep("kind = 'pos'"), ["`==`"]),
         (keep('kind == "pos"'), ["single quotes"]),
         (keep("area > 1 & area < 9"), ["`and`"]),
@@ -321,6 +322,12 @@ def test_joins_that_are_refused(gpipe, wells, by, inputs, parts):
 def test_check_finds_mistakes(gpipe, step, parts):
     write_table("in.csv", kind=["pos"], area=[3])
     assert_says(gpipe("check", chain(step), status=2), "g.yaml:1:", *parts)
+
+
+def test_comparing_with_empty_text_points_to_missing(gpipe):
+    write_table("in.csv", drug=["taxol", ""], row=[1, 2])
+    assert_says(gpipe("run", chain(keep("drug != ''"))), "warning", "missing(")
+    assert result(gpipe, keep("not missing(drug)"))["row"] == ["1"]
 
 
 @pytest.mark.parametrize("cell", ["n/a", "1,5", "didn't grow"])
