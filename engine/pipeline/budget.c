@@ -18,7 +18,8 @@ gp_budget gp_budget_of(gp_context *context, const gp_graph *graph,
     }
     gp_budget budget = {context, options, host, host / 8, host / 4 * 3};
     if (has_tables) {
-        budget.allowance_bytes = has_steps ? host / 4 : budget.only_tables_bytes;
+        budget.table_quarters = has_steps ? 1 : 3;
+        budget.allowance_bytes = host / 4 * (size_t)budget.table_quarters;
         budget.host_bytes -= budget.allowance_bytes;
     }
     return budget;
@@ -42,6 +43,8 @@ static gp_plan_options share_of(const gp_budget *budget, gp_placement placement)
         .backend = backend,
         .host_budget = budget->host_bytes / runners,
         .device_budget = gp_budget_device_bytes(budget, backend) / runners,
+        .table_bytes = budget->table_quarters ? budget->allowance_bytes : 0,
+        .table_quarters = budget->table_quarters,
         .slab_planes = options->slab_planes,
         .slots = GP_MIN(GP_CEIL_DIV(threads, placement.runners), backend->most_slots),
         .keeps_shared = options->data_sets > placement.runners,

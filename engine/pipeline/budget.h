@@ -10,6 +10,7 @@ typedef struct {
     size_t host_bytes;      /* for the plans */
     size_t allowance_bytes; /* for the shares */
     size_t only_tables_bytes;
+    int table_quarters; /* of the whole, that the allowance has been taken from */
 } gp_budget;
 
 gp_budget gp_budget_of(gp_context *context, const gp_graph *graph,

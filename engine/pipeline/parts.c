@@ -47,9 +47,11 @@ static int by_part(const void *left, const void *right) {
 
 static bool deal(const member *members, int count, unsigned all, gp_region *region,
                  gp_parts *parts) {
+    static int none[1]; /* so that an empty list has an end to point at */
     for (const member *m = members; m < members + count; m++) {
         if (m == members || m->depends != m[-1].depends || m->level != m[-1].level)
-            parts->at[parts->count++] = (gp_program_part){m->depends == all, m->depends};
+            parts->at[parts->count++] =
+                (gp_program_part){m->depends == all, m->depends, {none}, {none}};
         gp_program_part *part = &parts->at[parts->count - 1];
         if (m->output == GP_NONE)
             parts->part_of[m->node] = parts->count - 1;

@@ -204,6 +204,10 @@ static void refuse(const search *s, gp_error *error) {
     bool on_device = s->least_device > s->options.device_budget;
     size_t needed = on_device ? s->least_device : s->least_host;
     size_t allowed = on_device ? s->options.device_budget : s->options.host_budget;
+    if (!on_device) {
+        needed = GP_CEIL_DIV(4 * needed, 4 - (size_t)s->options.table_quarters);
+        allowed += s->options.table_bytes;
+    }
     gp_text advice = {0};
     if (s->options.slab_planes)
         gp_text_puts(&advice, ", or lower --batch");

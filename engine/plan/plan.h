@@ -125,6 +125,9 @@ typedef struct {
 typedef struct {
     const gp_backend_traits *backend;
     size_t host_budget, device_budget;
+    /* For messages: what tables have beside `host_budget`, in bytes and in quarters of the two. */
+    size_t table_bytes;
+    int table_quarters;
     int64_t slab_planes; /* 0 to choose */
     int slots;           /* the most that would be of use */
     bool keeps_shared;   /* what follows from shared reads alone may stay from one data set to the

@@ -70,8 +70,8 @@ static int input_of(const writer *w) {
 static const gp_table *rows_for(const writer *w, const gp_table *whole, const gp_dataset *dataset) {
     const gp_scopes *scopes = &w->batch->scopes;
     unsigned keys = w->target->pattern.wildcards & scopes->nodes[w->target->node].columns;
-    int columns[GP_MOST_WILDCARDS], count = 0;
-    const char *texts[GP_MOST_WILDCARDS];
+    int columns[GP_MOST_WILDCARDS] = {0}, count = 0;
+    const char *texts[GP_MOST_WILDCARDS] = {0};
     for (int i = 0; i < scopes->wildcards.count; i++) {
         columns[count] = gp_table_find(whole, gp_wildcard_column(&scopes->wildcards, i));
         texts[count] = dataset->values[i];

@@ -114,10 +114,10 @@ void gp_shares_leave(gp_shares *shares, int dataset) {
 }
 
 void gp_shares_end_work(gp_shares *shares) {
-    for (const shared_scope *s = shares->scopes; s < shares->scopes + shares->scope_count; s++)
+    for (int s = 0; s < shares->scope_count; s++)
         for (int d = 0; d < shares->batch->dataset_count; d++)
-            if (s->open[d])
-                gp_share_close(&s->open[d]->made);
+            if (shares->scopes[s].open[d])
+                gp_share_close(&shares->scopes[s].open[d]->made);
 }
 
 void gp_shares_free(gp_shares *shares) {

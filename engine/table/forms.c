@@ -250,7 +250,7 @@ static bool store_result(computer *c, int chunk, gp_error *error) {
     gp_cell *cells = work->type == GP_COLUMN_NUMBER ? per_row(c, sizeof *cells) : NULL;
     if (cells)
         result = as_numbers(c, work->root);
-    if (c->failed)
+    if (c->failed || !result.cells)
         return gp_fail_memory(error);
     for (int i = 0; result.faults && i < c->rows; i++)
         if (result.faults[i].text)

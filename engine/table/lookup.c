@@ -50,14 +50,25 @@ static bool read_planes(gp_source *source, const gp_patch *patches, int count, g
 }
 
 static const gp_table *rows_of_data_set(gp_table_call *call, const char *const *values) {
-    int columns[GP_MOST_WILDCARDS], count = 0;
-    const char *texts[GP_MOST_WILDCARDS];
+    int columns[GP_MOST_WILDCARDS] = {0}, count = 0;
+    const char *texts[GP_MOST_WILDCARDS] = {0};
     for (int w = 0; w < call->wildcards->count; w++) {
         columns[count] = gp_table_find(call->in[0], gp_wildcard_column(call->wildcards, w));
         texts[count] = values ? values[w] : "";
         count += columns[count] >= 0 && call->scope.depends >> w & 1U;
     }
-    return gp_table_part(call->store, call->in[0], (gp_keys){columns, count}, texts, call->error);
+    gp_keys keys = {columns, count};
+    const gp_table *whole = call->in[0],
+                   *part = gp_table_part(call->store, whole, keys, texts, call->error);
+    bool is_typed = false; /* so its keys may be misspelt */
+    for (int k = 0; k < count; k++)
+        is_typed |= !whole->schema.columns[columns[k]].wildcard;
+    if (part && is_typed && whole->chunks.count && !part->chunks.count)
+        gp_log_say(call->log, GP_LOG_WARNING,
+                   "'%s' has no row for this data set; if it should, spell its wildcards as the "
+                   "files' names do",
+                   call->ports[0].id);
+    return part;
 }
 
 static const gp_column_data *numbers_of(gp_table_call *call, const gp_table *table,

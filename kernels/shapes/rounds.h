@@ -33,7 +33,8 @@ GP_INLINE gp_round_tile gp_rounds_tile(const gp_sweep_rounds *rounds, uint32_t n
 }
 
 /* The word for a tile in a round. NULL if the tile lies outside its item. */
-GP_INLINE uint32_t *gp_rounds_word(const gp_sweep_rounds *rounds, gp_round_tile tile, uint32_t round) {
+GP_INLINE uint32_t *gp_rounds_word(const gp_sweep_rounds *rounds, gp_round_tile tile,
+                                   uint32_t round) {
     if (tile.x >= rounds->across || tile.y >= rounds->down || tile.z >= rounds->depth)
         return NULL;
     size_t slice = ((size_t)(round % 2) * rounds->capacity + tile.item) * rounds->depth + tile.z;

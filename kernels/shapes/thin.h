@@ -27,7 +27,7 @@ typedef struct {
 GP_INLINE gp_thin_kernel_args gp_thin_layout(const gp_call *call, int items, int rows,
                                              uint32_t *scratch) {
     gp_sweep_rounds rounds = {scratch, (uint32_t)GP_CEIL_DIV(call->out.width, 32),
-                        (uint32_t)GP_CEIL_DIV(call->out.height, rows), 1, (uint32_t)items};
+                              (uint32_t)GP_CEIL_DIV(call->out.height, rows), 1, (uint32_t)items};
     gp_thin_kernel_args args = {call->in[0], call->out, call->items.count, rounds,
                                 scratch ? scratch + gp_rounds_words(&rounds) : NULL};
     return args;

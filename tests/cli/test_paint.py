@@ -176,3 +176,12 @@ def test_labels_that_were_numbered_apart_get_a_warning(gpipe, node):
     assert_says(gpipe("run", graph(OBJECTS + nodes)), "warning", "'objects'", "'large'")
     same = nodes.replace("min_area: 2", "min_area: 2, renumber: false")
     assert gpipe("run", graph(OBJECTS + same), "--quiet").stderr == ""
+
+
+def test_a_data_set_that_a_loaded_table_lacks_gets_a_warning(gpipe):
+    for well in ("B10", "B11"):
+        dots([2], 8, f"{well}.tif")
+    write_table("scores.csv", well=["B-10", "B11"], label=[1, 1], score=[5, 6])
+    text = FROM_FILES.replace("labels.tif", '"{well}.tif"').replace("painted.tif", '"o/{well}.tif"')
+    (warning,) = gpipe("run", graph(text), "--quiet").stderr.splitlines()
+    assert "well=B10" in warning and "'scores' has no row for this data set" in warning

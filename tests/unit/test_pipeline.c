@@ -140,7 +140,8 @@ static void *cancel_soon(void *unused) {
 /* All is one launch, of several seconds. */
 START_TEST(cancelling_is_noticed_within_a_launch) {
     static const char *const slow[] = {
-        "b: {op: median, in: a, size: {xy: 31, z: 9}}, c: {op: label, in: b, per: volume}",
+        "b: {op: median, in: a, size: {xy: 31, z: 9}}, m: {op: math, expr: b > 0},"
+        "c: {op: label, in: m, per: volume}",
         "m: {op: math, expr: a > 400}, b: {op: distance, in: m, per: volume},"
         "d: {op: math, expr: b + a}, s: {op: label, in: m, per: volume},"
         "w: {op: watershed, in: d, seeds: s}, c: {op: split, in: w, per: volume}"};

@@ -7,14 +7,23 @@
 
 enum { DAGS = 12, DAG_NODES = 16 };
 
-/* The least budget that the graph runs in, from the message that refuses a smaller one. */
+/* The least budget that the graph runs in, from the messages that refuse smaller ones. Each part of
+ * its program may refuse in turn. */
 static size_t least_memory(const test_dag *dag) {
+    size_t memory = 1;
     test_messages();
-    ck_assert_int_eq(
-        test_evaluate(dag->text, dag->inputs, &(test_way){.pipeline.memory = 1}).status, 1);
-    const char *message = test_messages(), *needs = strstr(message, "it needs");
-    ck_assert_msg(needs && strstr(needs, "(1 bytes) are allowed"), "%s", message);
-    return strtoull(strchr(needs, '(') + 1, NULL, 10);
+    for (int tries = 0; tries < DAG_NODES; tries++) {
+        gp_status status =
+            test_evaluate(dag->text, dag->inputs, &(test_way){.pipeline.memory = memory}).status;
+        const char *message = test_messages(), *needs = strstr(message, "it needs");
+        if (tries && !status)
+            break;
+        ck_assert_msg(status == 1 && needs &&
+                          strstr(needs, test_printf("(%zu bytes) are allowed", memory)),
+                      "%.1800s", message);
+        memory = strtoull(strchr(needs, '(') + 1, NULL, 10);
+    }
+    return memory;
 }
 
 START_TEST(random_graphs_give_the_same_bits) {

@@ -47,7 +47,7 @@ bool gp_csv_needs_guard(const char *text) {
 
 /* `special` has the characters that need quotes. So do spaces around the text. */
 static void put_text(gp_text *out, const char *text, const char *special) {
-    bool has_spaces = *text && (strchr(" \t", *text) || strchr(" \t", text[strlen(text) - 1]));
+    bool has_spaces = *text && (*text == ' ' || text[strlen(text) - 1] == ' ');
     const char *quote = has_spaces || strpbrk(text, special) ? "\"" : "";
     gp_text_puts(out, quote);
     if (gp_csv_needs_guard(text))

@@ -239,7 +239,7 @@ static char find_delimiter(const char *text, size_t length) {
         is_quoted ^= *at == '"';
         if (!is_quoted && best >= 0 && (*at == '\n' || *at == '\r'))
             break;
-        const char *found = is_quoted ? NULL : memchr(candidates, *at, 3);
+        const char *found = is_quoted ? NULL : strchr(candidates, *at);
         int which = found ? (int)(found - candidates) : -1;
         if (found && (++counts[which], best < 0 || counts[which] + (which < best) > counts[best]))
             best = which;
