@@ -1,3 +1,3 @@
 #!/bin/sh
 here=$(dirname "$0")
-exec sh "$here/pytest" "numpy, tifffile, PIL" "$here/../cli"
+exec sh "$here/pytest" "numpy, scipy, tifffile, PIL" "$here/../cli"
