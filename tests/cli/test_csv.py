@@ -157,3 +157,8 @@ def test_cells_may_lie_across_the_blocks_that_are_read(gpipe):
     write_table("in.csv", row=range(len(notes)), note=notes)
     gpipe("run", chain())
     assert Path("out.csv").read_bytes() == Path("in.csv").read_bytes()
+
+
+def test_info_lists_the_columns(gpipe):
+    Path("layout.csv").write_text("well;drug\nA1;x\n")
+    assert '"well", "drug"' in gpipe("info", "layout.csv").stdout
