@@ -45,7 +45,7 @@ int gp_table_column(gp_table_call *call, const char *param, const char *id, cons
     }
     if (listed < count)
         gp_text_printf(&list, " and %d more", count - listed);
-    gp_table_reject(call, param, "'%s' has no column '%s', but %s%s", id, gp_shown(name).text,
+    gp_table_reject(call, param, "'%s' has no column '%s'; it has %s%s", id, gp_shown(name).text,
                     count ? gp_text_string(&list) : "none at all",
                     needs_calibration(name) ? UNCALIBRATED : gp_guess_phrase(&guess).text);
     gp_text_free(&list);

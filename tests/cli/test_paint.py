@@ -134,7 +134,7 @@ def test_a_table_with_no_frames_serves_all_and_labels_may_be_any_number(gpipe):
     ("columns", "parts"),
     [
         ({"label": [1, "01"], "score": [1, 2]}, ["several rows", "label 1"]),
-        ({"id": [1], "score": [1]}, ["no column 'label', but id and score"]),
+        ({"id": [1], "score": [1]}, ["no column 'label'; it has id and score"]),
         ({"label": [1], "score": ["high"]}, ["'score'", "'high'", "no number"]),
     ],
 )

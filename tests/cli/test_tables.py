@@ -281,7 +281,7 @@ def test_a_layout_that_matches_nothing_shows_both_spellings(gpipe):
     [
         (["B02", "B2"], "[well]", "rows, plan", ["'plan' has 2 rows with well=B02"]),
         (["B02", "B03"], None, "rows, plan", ["name the key with 'by'"]),
-        (["B02", "B03"], "[drug]", "rows, plan", ["'rows' has no column 'drug', but well"]),
+        (["B02", "B03"], "[drug]", "rows, plan", ["'rows' has no column 'drug'; it has well"]),
         (["B02", "B03"], "{well: Well}", "rows, plan", ["'plan' has no", "did you mean 'well'"]),
         (["B02", "B03"], None, "rows", ["two or more tables"]),
     ],
@@ -299,7 +299,7 @@ def test_joins_that_are_refused(gpipe, wells, by, inputs, parts):
 @pytest.mark.parametrize(
     ("step", "parts"),
     [
-        (derive(y="aera"), ["no column 'aera', but kind and area", "did you mean 'area'"]),
+        (derive(y="aera"), ["no column 'aera'; it has kind and area", "did you mean 'area'"]),
         (derive(y="mean(area)"), ["mean()", "'by'"]),
         (derive(y="average(area)"), ["unknown function 'average'", "mean"]),
         (derive(y="area ^ 2"), ["column 6", "**"]),
