@@ -14,10 +14,24 @@ AM_PROG_AR
 AC_PROG_RANLIB
 PKG_PROG_PKG_CONFIG
 
-PKG_CHECK_MODULES([DEPS], [libtiff-4 >= 4.5 yaml-0.1 expat libpng libdeflate libzstd libcjson], [],
+PKG_CHECK_MODULES([DEPS],
+    [libtiff-4 >= 4.5 yaml-0.1 expat libpng libjpeg libdeflate libzstd blosc libcjson], [],
     [AC_MSG_ERROR([$DEPS_PKG_ERRORS
 On Debian or Ubuntu, ./quickstart build installs what is missing.])])
 AC_SEARCH_LIBS([csv_parse], [csv], [], [AC_MSG_ERROR([libcsv is missing: install libcsv-dev])])
+
+dnl usage: GP_OPTIONAL_CODEC(OPTION, MODULE, MACRO, WHAT)
+AC_DEFUN([GP_OPTIONAL_CODEC], [
+    AC_ARG_WITH([$1], [AS_HELP_STRING([--without-$1], [refuse $4])], [], [with_$1=check])
+    have_$1=no
+    AS_IF([test "$with_$1" != no], [PKG_CHECK_EXISTS([$2], [have_$1=yes])])
+    AS_IF([test "$with_$1$have_$1" = yesno], [AC_MSG_ERROR([--with-$1 needs $2; see docs/install.md])])
+    AS_IF([test "$have_$1" = yes], [
+        DEPS_CFLAGS="$DEPS_CFLAGS -D$3 $($PKG_CONFIG --cflags $2 | sed 's/\(^\| \)-I/\1-isystem /g')"
+        DEPS_LIBS="$DEPS_LIBS $($PKG_CONFIG --libs $2)"])])
+GP_OPTIONAL_CODEC([jxrlib], [libjxr], [GP_HAVE_JXRLIB], [CZI files compressed with JPEG XR])
+GP_OPTIONAL_CODEC([openjpeg], [libopenjp2], [GP_HAVE_OPENJPEG], [TIFF files compressed with JPEG 2000])
+
 PKG_CHECK_MODULES([CHECK], [check >= 0.15], [have_check=yes], [have_check=no])
 AM_CONDITIONAL([HAVE_CHECK], [test "$have_check" = yes])
 AC_SEARCH_LIBS([dlopen], [dl])
@@ -81,4 +95,4 @@ AM_CONDITIONAL([HAVE_CUDA], [test "$have_cuda" = yes])
 AC_CONFIG_FILES([Makefile])
 AC_OUTPUT
 dnl Said even with --quiet: a missing CUDA back end should be no surprise.
-echo "CUDA back end: $have_cuda; Check suites: $have_check"
+echo "CUDA back end: $have_cuda; JPEG XR: $have_jxrlib; JPEG 2000: $have_openjpeg; Check suites: $have_check"

@@ -19,11 +19,15 @@ static bool read_head(const char *path, uint8_t *head, gp_error *error) {
 
 static const gp_format *recognise(const char *path, gp_error *error) {
     uint8_t head[GP_PROBE_BYTES] = {0};
-    if (!read_head(path, head, error))
+    struct stat status;
+    bool is_folder = stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+    if (!is_folder && !read_head(path, head, error))
         return NULL;
     for (const gp_format *const *format = gp_formats; *format; format++)
         if ((*format)->probe && (*format)->probe(path, head))
             return *format;
+    if (is_folder && !read_head(path, head, error))
+        return NULL;
     gp_fail(error, GP_FAILED,
             "not a TIFF file; export it as TIFF or OME-TIFF, with Fiji for example, or a table as "
             ".csv");

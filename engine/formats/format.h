@@ -9,10 +9,17 @@
 #include "engine/stream/sink.h"
 #include "engine/stream/source.h"
 
+typedef struct {
+    int32_t height, width;
+} gp_plane_size;
+
 /* A source that reads files, and what `gpipe info` tells of them. */
 typedef struct {
     gp_source source;
     int series_count;
+    const char *const *series_names; /* NULL, or one for each, "" where unknown */
+    const gp_plane_size *levels;     /* of the series, largest first; may be NULL if it has one */
+    int level_count;
     const char *format;       /* "OME-TIFF", "ImageJ TIFF" ... */
     const char *stored_dtype; /* "int16", "uint12" ... */
     const char *compression;
@@ -28,7 +35,8 @@ typedef struct {
 
     /* --- Reading; both NULL for a format that is only written. */
 
-    /* Whether the file is of this format. `head` is its first GP_PROBE_BYTES, padded with zeros. */
+    /* Whether the file is of this format. `head` is its first GP_PROBE_BYTES, padded with zeros;
+     * of a folder it is all zeros. */
     bool (*probe)(const char *path, const uint8_t *head);
     /* As gp_file_source_open, but with the names and calibration that the file has. */
     gp_file_source *(*open_source)(const char *const *paths, int path_count,

@@ -9,6 +9,7 @@
 typedef struct {
     const char *path, *series, *axes;
     int32_t sizes[GP_AXES];
+    int64_t level;
     int kind, per;
     gp_texts pixel_size, channels, exclude;
     const char *z_step, *frame_interval;
@@ -33,6 +34,12 @@ static const gp_param params[] = {
      .offset = offsetof(load_params, series),
      .optional = true,
      .help = "Which of the file's images, from 0; or `\"{name}\"` to make each a data set."},
+    {.name = "level",
+     .kind = GP_PARAM_INT,
+     .offset = offsetof(load_params, level),
+     .optional = true,
+     .max = 63,
+     .help = "Which level of a pyramid. The default, 0, is the full size."},
     {.name = "axes",
      .kind = GP_PARAM_TEXT,
      .offset = offsetof(load_params, axes),
@@ -210,6 +217,7 @@ gp_load_request gp_load_request_of(const void *raw) {
                                .exclude = p->exclude.at,
                                .exclude_count = p->exclude.count,
                                .options = {.series = -1,
+                                           .level = (int)GP_MAX(p->level, 0),
                                            .axes = page_order(p->axes),
                                            .labels = p->kind == KIND_LABELS,
                                            .per = (gp_per)p->per,

@@ -10,6 +10,7 @@
 
 typedef struct {
     int series;             /* -1: the first, with a warning if there are more */
+    int level;              /* of a pyramid; 0 is the full size */
     const char *axes;       /* NULL, or letters of "tzc", slowest first, that name the page order */
     int32_t sizes[GP_AXES]; /* of those axes; 0 where not given */
     bool joined;            /* the paths come from a `*`, even if there is only one */
@@ -39,6 +40,7 @@ typedef enum { GP_BIGTIFF_AUTO, GP_BIGTIFF_ALWAYS, GP_BIGTIFF_NEVER } gp_bigtiff
 typedef struct {
     gp_compression compression;
     gp_bigtiff bigtiff;
+    int quality;            /* of JPEG, from 1 to 100; 0 for the default */
     const char *provenance; /* lines of text: the version and the resolved graph; may be NULL */
     bool sync;              /* flush the file to disk before it gets its name */
     bool may_map;           /* see gp_outfile_allow_mapping */

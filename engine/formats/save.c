@@ -8,6 +8,7 @@ typedef struct {
     gp_port in;
     const char *path;
     int dtype, compression, bigtiff;
+    int64_t quality;
     gp_names columns;
 } save_params;
 
@@ -40,6 +41,13 @@ static const gp_param params[] = {
      .choices = bigtiffs,
      .fallback = "auto",
      .help = "Past 4 GiB `auto` gives BigTIFF, and `false` ImageJ's form with one directory."},
+    {.name = "quality",
+     .kind = GP_PARAM_INT,
+     .offset = offsetof(save_params, quality),
+     .optional = true,
+     .min = 1,
+     .max = 100,
+     .help = "For JPEG. The default is 90."},
     {.name = "columns",
      .kind = GP_PARAM_NAMES,
      .offset = offsetof(save_params, columns),
@@ -60,6 +68,7 @@ static const char *save_check(const void *raw, gp_error *error) {
     } settings[] = {{"compression", p->compression != GP_COMPRESSION_NONE},
                     {"bigtiff", p->bigtiff != GP_BIGTIFF_AUTO},
                     {"dtype", p->dtype >= 0},
+                    {"quality", p->quality >= 0},
                     {"columns", p->columns.given}};
     for (size_t i = 0; i < sizeof settings / sizeof *settings; i++)
         if (settings[i].is_set && !gp_format_takes(format, settings[i].name)) {
@@ -77,7 +86,8 @@ gp_save_request gp_save_request_of(const void *raw) {
     const save_params *p = raw;
     return (gp_save_request){.path = p->path,
                              .options = {.compression = (gp_compression)p->compression,
-                                         .bigtiff = (gp_bigtiff)p->bigtiff},
+                                         .bigtiff = (gp_bigtiff)p->bigtiff,
+                                         .quality = (int)GP_MAX(p->quality, 0)},
                              .picks_columns = p->columns.given};
 }
 

@@ -91,6 +91,10 @@ prepare() {
             "\xef\xbb\xbfsep=;\nx;y\n-1,5E-03;'=1\n" 'x\ty\r\xc2\xa01\t" 2"'
         options=(-max_len=300)
         ;;
+    *) # a file format, whose seeds come from its writer in the tests
+        "${PYTHON:-$python}" -B "$top/tests/fuzz/$1_seeds.py" "$corpus"
+        options=(-max_len=20000 -malloc_limit_mb=10000)
+        ;;
     esac
 }
 
