@@ -1,6 +1,7 @@
 #include "engine/formats/format.h"
 
 #include "engine/formats/io/infile.h"
+#include "engine/formats/io/outfile.h"
 
 #include <string.h>
 #include <strings.h>
@@ -38,6 +39,14 @@ bool gp_path_names_a_table(const char *path) {
     const uint8_t head[GP_PROBE_BYTES] = {0};
     for (const gp_format *const *format = gp_formats; *format; format++)
         if ((*format)->holds_tables && (*format)->probe && (*format)->probe(path, head))
+            return true;
+    return false;
+}
+
+bool gp_folder_is_store(const char *path) {
+    const uint8_t head[GP_PROBE_BYTES] = {0};
+    for (const gp_format *const *format = gp_formats; *format; format++)
+        if (!(*format)->holds_tables && (*format)->probe && (*format)->probe(path, head))
             return true;
     return false;
 }
@@ -87,12 +96,21 @@ gp_file_source *gp_file_source_open(const char *const *paths, int path_count,
     return NULL;
 }
 
+static size_t length_without_last_slashes(const char *path) {
+    size_t length = strlen(path);
+    while (length && path[length - 1] == '/')
+        length--;
+    return length;
+}
+
 /* The length of the format's ending that the path has, or 0. */
 static size_t ending_length(const gp_format *format, const char *path) {
-    size_t length = strlen(path);
-    for (const char *const *ending = format->endings; ending && *ending; ending++)
-        if (length >= strlen(*ending) && strcasecmp(path + length - strlen(*ending), *ending) == 0)
-            return strlen(*ending);
+    size_t length = format->folders ? length_without_last_slashes(path) : strlen(path);
+    for (const char *const *ending = format->endings; ending && *ending; ending++) {
+        size_t letters = strlen(*ending);
+        if (length >= letters && strncasecmp(path + length - letters, *ending, letters) == 0)
+            return letters;
+    }
     return 0;
 }
 
@@ -111,14 +129,25 @@ static gp_phrase list_endings(bool images, bool tables) {
     return list;
 }
 
-const gp_format *gp_format_for_saving(const char *path, gp_error *error) {
-    const gp_format *found = NULL;
+gp_output_name gp_output_name_of(const char *path) {
+    const char *slash = memrchr(path, '/', length_without_last_slashes(path));
+    gp_output_name name = {.start = slash ? (size_t)(slash - path) + 1 : 0};
     size_t longest = 0;
     for (const gp_format *const *format = gp_formats; *format; format++)
         if (ending_length(*format, path) > longest) {
-            found = *format;
-            longest = ending_length(found, path);
+            name.format = *format;
+            longest = ending_length(*format, path);
         }
+    for (const gp_format *const *format = gp_formats; *format; format++)
+        if ((*format)->folders && (!name.format || name.format == *format) &&
+            (*format)->folders->names_part(path, &name.start, &name.owner_length))
+            name.format = *format;
+    name.is_folder = name.format && name.format->folders;
+    return name;
+}
+
+const gp_format *gp_format_for_saving(const char *path, gp_error *error) {
+    const gp_format *found = gp_output_name_of(path).format;
     if (!found)
         gp_fail(error, GP_INVALID, "'%s' must end in %s", path, list_endings(true, true).text);
     return found;
@@ -160,6 +189,23 @@ bool gp_format_accepts(const gp_format *format, const char *name, const gp_image
         return gp_fail(error, GP_INVALID, "%s cannot be saved", gp_dtype_names[image->dtype]);
     return accepts_size(image, error) &&
            (!format->accepts || format->accepts(image, options, error));
+}
+
+bool gp_output_check(const char *path, const gp_image *image, const gp_write_options *options,
+                     const gp_planned_output *owner, gp_error *error) {
+    gp_output_name name = gp_output_name_of(path);
+    gp_scope scope = gp_scope_enter(NULL);
+    bool ok = !name.is_folder || name.format->folders->check(path, image, options, owner, error);
+    gp_scope_leave(scope);
+    return ok;
+}
+
+void gp_output_tidy(const char *path) {
+    gp_output_name name = gp_output_name_of(path);
+    if (name.is_folder)
+        name.format->folders->tidy(path);
+    else
+        gp_outfile_tidy(path);
 }
 
 gp_sink *gp_file_sink_open(const char *path, const gp_image *image, const gp_write_options *options,

@@ -31,6 +31,22 @@ typedef struct {
 enum { GP_PROBE_BYTES = 64 };
 
 typedef struct {
+    const gp_image *image;
+    const gp_write_options *options;
+} gp_planned_output;
+
+/* What a format adds whose outputs are folders. Such an output may have *parts*, which are saved
+ * under paths of their own, with it or later: an image is the *owner* of its labels. */
+typedef struct {
+    /* Whether the path names a part. If so, it sets the two places of gp_output_name. */
+    bool (*names_part)(const char *path, size_t *start, size_t *owner_length);
+    /* As gp_output_check. */
+    bool (*check)(const char *path, const gp_image *image, const gp_write_options *options,
+                  const gp_planned_output *owner, gp_error *error);
+    void (*tidy)(const char *path); /* as gp_output_tidy */
+} gp_folder_format;
+
+typedef struct {
     const char *name;
 
     /* --- Reading; both NULL for a format that is only written. */
@@ -45,9 +61,12 @@ typedef struct {
 
     /* --- Writing; all zero for a format that is only read. */
 
-    const char *const *endings;    /* the usual one first, then the others, then NULL */
-    const char *const *parameters; /* those of `save` that apply, beside `in` and `path`; NULL */
-    bool holds_tables;             /* and no images */
+    const char *const *endings;      /* the usual one first, then the others, then NULL */
+    const char *const *parameters;   /* those of `save` that apply, beside `in` and `path`; NULL */
+    bool holds_tables;               /* and no images */
+    const gp_folder_format *folders; /* NULL if an output is one file */
+    /* Optional: the default, as YAML text, of a parameter of `save` that has one for this path. */
+    const char *(*fallback)(const char *path, const char *parameter);
     /* Optional: fails with GP_INVALID if it cannot hold such an image. Touches no file. */
     bool (*accepts)(const gp_image *image, const gp_write_options *options, gp_error *error);
     /* As gp_file_sink_open, for what it accepts. */
@@ -79,12 +98,33 @@ void gp_file_source_describe(const gp_file_source *file, bool json, gp_text *out
  * `error` lists the endings. */
 const gp_format *gp_format_for_saving(const char *path, gp_error *error);
 
+/* What an output's path, or a pattern for it, says by its spelling. */
+typedef struct {
+    const gp_format *format; /* NULL if none is written under this name */
+    size_t start; /* where the name of what it writes starts; of a part, the whole store's name */
+    size_t owner_length; /* of a part: how much of the path names its owner; otherwise 0 */
+    bool is_folder;
+} gp_output_name;
+
+gp_output_name gp_output_name_of(const char *path);
+
+/* Whether a format reads this folder. */
+bool gp_folder_is_store(const char *path);
+
 bool gp_format_takes(const gp_format *format, const char *parameter);
 
 /* Whether the format can hold the image or table, which messages call `name`. Touches no file, and
  * fails with GP_INVALID. */
 bool gp_format_accepts(const gp_format *format, const char *name, const gp_image *image,
                        const gp_write_options *options, gp_error *error);
+
+/* Whether a folder could be written there, judging by what is there now. Changes nothing, and
+ * passes every file. `owner` is that of a part, if they are written together; otherwise NULL. */
+bool gp_output_check(const char *path, const gp_image *image, const gp_write_options *options,
+                     const gp_planned_output *owner, gp_error *error);
+
+/* Removes what a killed process left beside an output. Writing it again does so too. */
+void gp_output_tidy(const char *path);
 
 /* Makes missing folders. Every argument must outlive the sink. */
 gp_sink *gp_file_sink_open(const char *path, const gp_image *image, const gp_write_options *options,
