@@ -7,6 +7,7 @@
   batch    10,000 small files, and 16 large ones
   tables   ten million rows through derive, join and summarize, beside pandas
   reading  many pages, and compressed stacks beside tifffile
+  formats  the other file formats, beside their usual readers
 
 The full sizes need 20 GB in the folder, and as much free memory to cache it. The status is 1 if
 something failed or two programs' results differ; a missed target is only reported.
@@ -23,6 +24,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import batches
+import formats
 import jobs
 import operations
 import processes
@@ -56,6 +58,7 @@ SECTIONS: dict[str, Callable[[Setting], None]] = {
     "batch": batches.batch,
     "tables": tables.tables,
     "reading": reading,
+    "formats": formats.formats,
 }
 NEED_GPU = {"gpu", "sweep"}
 

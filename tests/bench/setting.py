@@ -17,6 +17,7 @@ from results import Section
 HERE = Path(__file__).resolve().parent
 THREADS = len(os.sched_getaffinity(0))
 PEER_MODULES = {"OpenCV": "cv2", "CuPy": "cupy"}
+PEER_PACKAGES = ("opencv", "cupy", "tifffile", "pandas", "czifile", "liffile", "nd2", "tensorstore")
 COMPILING_PROCESSES = min(THREADS, 8)  # Each holds a CUDA context of some 500 MB.
 
 
@@ -47,6 +48,13 @@ class Setting:
     runs: int
     peer_runs: int
     limit_seconds: float
+
+    @classmethod
+    def on_cpu(cls, gpipe: str, folder: Path, runs: int) -> "Setting":
+        """For a section that runs alone. Prints what the machine is."""
+        section = Section(describe_machine(gpipe, folder))
+        print(section.hardware, flush=True)
+        return cls(gpipe, "", folder, section, False, False, runs, runs, limit_seconds=900)
 
     @property
     def backends(self) -> list[str]:
@@ -141,7 +149,7 @@ def describe_machine(gpipe: str, folder: Path) -> str:
         {
             f"{package.name} {package.version}"
             for package in importlib.metadata.distributions()
-            if (package.name or "").startswith(("opencv", "cupy", "tifffile", "pandas"))
+            if (package.name or "").startswith(PEER_PACKAGES)
         }
     )
     memory = int(proc_field("/proc/meminfo", "MemTotal").split()[0]) / 2**20

@@ -12,8 +12,8 @@ import tempfile
 from pathlib import Path
 
 from processes import Command, Run
-from results import Cell, Section, at_least, ratio
-from setting import HERE, Setting, describe_machine
+from results import Cell, at_least, ratio
+from setting import HERE, Setting
 
 ROWS, TINY_ROWS, BLOCK_ROWS = 10_000_000, 20_000, 250_000
 MEMORY, TARGET = "256M", 1
@@ -158,21 +158,9 @@ def main() -> int:
         parser.error("--rows and --runs must be at least 1")
     gpipe, runs = os.environ.get("GPIPE", "gpipe"), arguments.runs
     with tempfile.TemporaryDirectory(dir=arguments.folder) as folder:
-        section = Section(describe_machine(gpipe, Path(folder)))
-        print(section.hardware, flush=True)
-        setting = Setting(
-            gpipe=gpipe,
-            nodes="",
-            folder=Path(folder),
-            section=section,
-            has_gpu=False,
-            tiny=False,
-            runs=runs,
-            peer_runs=runs,
-            limit_seconds=900,
-        )
+        setting = Setting.on_cpu(gpipe, Path(folder), runs)
         tables(setting, arguments.rows)
-    return int(bool(section.failures))
+    return int(bool(setting.section.failures))
 
 
 if __name__ == "__main__":
