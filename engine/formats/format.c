@@ -3,6 +3,7 @@
 #include "engine/formats/io/infile.h"
 #include "engine/formats/io/outfile.h"
 
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
@@ -75,6 +76,24 @@ static bool replace_description(gp_image *image, const char *path, const gp_read
                    path, channels, channels == 1 ? "" : "s", names, names == 1 ? "" : "s");
 }
 
+/* Four channels of data are often stored as RGBA too, so only the samples can tell. A first row at
+ * the type's maximum is taken for an opaque picture. */
+static bool starts_opaque(gp_source *source) {
+    const gp_image *image = &source->image;
+    if (image->dtype != GP_U8 && image->dtype != GP_U16)
+        return false;
+    size_t bytes = (size_t)image->shape.x * gp_dtype_bytes(image->dtype), full = 0;
+    uint8_t *row = calloc(bytes, 1);
+    gp_patch alpha = {
+        .c = 3, .height = 1, .width = image->shape.x, .data = row, .pitch_bytes = bytes};
+    gp_error ignored; /* it comes again when the row is read in earnest */
+    if (row && source->read(source, &alpha, 1, NULL, &ignored))
+        while (full < bytes && row[full] == UINT8_MAX)
+            full++;
+    free(row);
+    return full == bytes;
+}
+
 gp_file_source *gp_file_source_open(const char *const *paths, int path_count,
                                     const gp_read_options *options, const gp_log *log,
                                     gp_error *error) {
@@ -89,6 +108,8 @@ gp_file_source *gp_file_source_open(const char *const *paths, int path_count,
     }
     gp_scope scope = gp_scope_enter(NULL);
     gp_file_source *file = format->open_source(paths, path_count, options, log, error);
+    if (file && file->source.image.opaque_rgba)
+        file->source.image.opaque_rgba = starts_opaque(&file->source);
     gp_scope_leave(scope);
     if (!file || replace_description(&file->source.image, paths[0], options, error))
         return file;

@@ -4,10 +4,9 @@
 #ifndef GP_FORMATS_CONTAINER_CONTAINER_H
 #define GP_FORMATS_CONTAINER_CONTAINER_H
 
+#include "engine/formats/convert.h"
 #include "engine/formats/format.h"
 #include "engine/formats/io/infile.h"
-
-typedef enum { GP_SAMPLES_UNSIGNED, GP_SAMPLES_SIGNED, GP_SAMPLES_FLOAT } gp_sample_class;
 
 typedef struct {
     gp_sample_class number;
@@ -38,6 +37,7 @@ typedef struct {
     void *state;    /* the format's own */
     gp_image image; /* all but `dtype`, `kind` and `per` */
     gp_sample_type type;
+    int samples; /* channels that `axes` keeps together as one pixel; 0 for 3 if RGB, and else 1 */
     gp_shape piece;              /* the usual size of what is read or decoded at once */
     const char *format;          /* NULL for the container format's name */
     const char *compression;     /* NULL for none */
@@ -72,7 +72,8 @@ bool gp_deliver_constant(gp_delivery *to, const gp_patch *part, const void *samp
 /* Whether samples are delivered as they are stored, so that a part may be filled directly. */
 bool gp_delivery_is_verbatim(const gp_delivery *to);
 
-/* Reads a part whose samples lie uncompressed in the container's file, from `offset` on. */
+/* Reads a part whose samples lie uncompressed in the container's file, from `offset` on. Parts
+ * whose samples are interleaved share one read, if they follow each other and span up to 16 MiB. */
 bool gp_deliver_from_file(gp_delivery *to, const gp_patch *part, uint64_t offset,
                           size_t row_step_bytes, size_t sample_step_bytes, gp_error *error);
 
@@ -97,8 +98,8 @@ typedef struct {
                      gp_error *error);
 
     /* Optional: cuts a patch into parts that cover it and do not overlap, each in one piece.
-     * Without it, pieces are the cells of a grid of `piece`, and a part's place tells which it is
-     * in. It fails only if memory runs out. */
+     * Without it, pieces are the cells of a grid of `piece`, numbered in the order TZCYX.
+     * It fails only if memory runs out. */
     bool (*find)(const gp_stored_image *stored, const gp_patch *patch, gp_piece_wants *wants);
 
     /* Fills all the parts that are wanted of one piece. Several threads call it at once. */

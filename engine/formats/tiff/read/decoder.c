@@ -111,7 +111,7 @@ static bool deliver(gp_decoder *decoder, const gp_decode_task *piece, const deco
                     gp_error *error) {
     const gp_page_format *format = piece->wants->page->format;
     decoder->conversion.bits = format->bits;
-    decoder->conversion.number = format->number;
+    decoder->conversion.number = gp_samples_class(format);
     decoder->conversion.biased = format->biased;
     size_t interleave = gp_libtiff_gives_rgba(format) ? 4 : gp_page_interleave(format);
     bool downwards = wants_columns(decoder, piece);

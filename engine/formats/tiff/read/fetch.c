@@ -1,5 +1,7 @@
 #include "engine/formats/tiff/read/fetch.h"
 
+#include "engine/formats/tiff/read/samples.h"
+
 #include <pthread.h>
 #include <stdlib.h>
 #include <tiff.h>
@@ -85,13 +87,9 @@ static bool run_task(void *context, int64_t index, gp_error *error) {
     fetcher->warned |= warn;
     pthread_mutex_unlock(&fetcher->lock);
     if (warn)
-        gp_log_say(
-            fetcher->log, GP_LOG_WARNING,
-            "%s: some %s values change on their way to float32, which keeps about 7 digits%s",
-            changed->file->path, gp_page_type_phrase(changed->format).text,
-            changed->format->number == SAMPLEFORMAT_IEEEFP
-                ? ""
-                : "; if they are labels, load them with `kind: labels`");
+        gp_warn_of_changed_values(fetcher->log, changed->file->path,
+                                  gp_page_type_phrase(changed->format).text,
+                                  gp_samples_class(changed->format));
     return ok;
 }
 

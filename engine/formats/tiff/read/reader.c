@@ -110,13 +110,7 @@ static bool describe(tiff_reader *reader, const gp_series *members, int count,
     const gp_read_options *options = request->options;
     const gp_catalog *catalog = request->catalog;
     const gp_page_format *format = members->pages[0]->format;
-    info->source.image.dtype = gp_samples_dtype(format);
-    if (options->labels) {
-        info->source.image.dtype = GP_U32;
-        info->source.image.kind = GP_KIND_LABELS;
-        info->source.image.per = info->source.image.shape.z > 1 ? options->per : GP_PER_PLANE;
-        info->source.image.rgb = info->source.image.opaque_rgba = false;
-    }
+    gp_image_set_type(&info->source.image, gp_samples_class(format), format->bits, options);
     info->source.chunk = gp_page_order_chunk(&reader->order, info->source.image.shape);
     info->series_count = members->count;
     info->format = members->format;
@@ -176,24 +170,6 @@ static bool read_patches(gp_source *source, const gp_patch *patches, int count, 
     bool ok = gp_fetcher_run(reader->fetcher, wants, total, pool, error);
     free(wants);
     return ok;
-}
-
-/* Four channels of data are often stored as RGBA too, so only the samples can tell. A first row at
- * the type's maximum is taken for an opaque picture. */
-static bool starts_opaque(tiff_reader *reader) {
-    const gp_image *image = &reader->info.source.image;
-    if (image->dtype != GP_U8 && image->dtype != GP_U16)
-        return false;
-    size_t bytes = (size_t)image->shape.x * gp_dtype_bytes(image->dtype), full = 0;
-    uint8_t *row = calloc(bytes, 1);
-    gp_patch alpha = {
-        .c = 3, .height = 1, .width = image->shape.x, .data = row, .pitch_bytes = bytes};
-    gp_error ignored; /* it comes again when the row is read in earnest */
-    if (row && read_patches(&reader->info.source, &alpha, 1, NULL, &ignored))
-        while (full < bytes && row[full] == UINT8_MAX)
-            full++;
-    free(row);
-    return full == bytes;
 }
 
 static void close_reader(gp_source *source) {
@@ -287,6 +263,5 @@ gp_file_source *gp_tiff_open(const char *const *paths, int path_count,
         close_reader(source);
         return NULL;
     }
-    source->image.opaque_rgba = source->image.opaque_rgba && starts_opaque(reader);
     return &reader->info;
 }

@@ -1,5 +1,6 @@
 #include "engine/formats/tiff/read/dialect.h"
 
+#include "engine/formats/choice.h"
 #include "engine/formats/tiff/read/frames.h"
 
 #include <stdlib.h>
@@ -135,18 +136,8 @@ static bool settle_shortfall(gp_reading *reading, gp_series *series, gp_error *e
 }
 
 static bool check_choice(const gp_reading *reading, const gp_series *series, gp_error *error) {
-    const char *path = reading->file->path;
-    if (reading->wanted >= series->count)
-        return gp_fail(error, GP_INVALID,
-                       "%s: there is no series %d: the file holds %d, and they count from 0", path,
-                       reading->wanted, series->count);
-    if (series->count > 1 && !reading->chosen)
-        gp_log_say(reading->log, GP_LOG_WARNING,
-                   "%s: the file holds %d series%s; reading series %d. Choose one with `series`, "
-                   "or take each in turn with `series: \"{pos}\"`",
-                   path, series->count, reading->found.hint ? reading->found.hint : "",
-                   reading->wanted);
-    return true;
+    return gp_series_check_choice(reading->file->path, reading->wanted, reading->chosen,
+                                  series->count, reading->found.hint, reading->log, error);
 }
 
 static bool check_pages(gp_series *series, gp_error *error) {

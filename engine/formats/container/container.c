@@ -1,0 +1,186 @@
+#include "engine/formats/container/container.h"
+
+#include "engine/formats/choice.h"
+#include "engine/formats/container/pieces.h"
+#include "engine/formats/container/shelf.h"
+#include "engine/formats/tiff/read/page.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct {
+    gp_file_source info;
+    gp_phrase stored_dtype;
+    gp_cache_entry *entry; /* holds the gp_shelf */
+    gp_region region;
+    gp_piece_fetcher fetcher;
+    int count;
+    gp_stored_image members[];
+} container_reader;
+
+typedef struct {
+    const gp_log *log;
+    const char *path;
+} file_log;
+
+static void write_with_path(void *context, gp_log_level level, const char *text) {
+    const file_log *named = context;
+    gp_log_say(named->log, level, "%s: %s", named->path, text);
+}
+
+/* Refuses absurd sizes, and fills in what the format may leave open. */
+static bool settle_sizes(gp_stored_image *stored, gp_error *error) {
+    /* Keeps every count of bytes well within 64 bits. */
+    const double most_samples = 0x1p57;
+    gp_shape shape = stored->image.shape;
+    for (int axis = 0; axis < GP_AXES; axis++) {
+        if (shape.size[axis] < 1)
+            return gp_fail(error, GP_FAILED, "its image, of %s, is empty; copy or export it again",
+                           gp_shape_phrase(shape).text);
+        stored->piece.size[axis] = GP_MIN(GP_MAX(stored->piece.size[axis], 1), shape.size[axis]);
+    }
+    if (stored->samples < 1 || shape.c % stored->samples)
+        stored->samples = stored->image.rgb && shape.c == 3 ? 3 : 1;
+    double planes = (double)shape.t * shape.z * shape.c;
+    if (GP_MAX(shape.y, shape.x) > GP_LONGEST_SIDE || planes > GP_MOST_PAGES ||
+        planes * shape.y * shape.x > most_samples)
+        return gp_fail(error, GP_FAILED,
+                       "its image, of %s, is beyond the limits of %d pixels a side, %d planes and "
+                       "2^57 samples; if the file is not damaged, export it in parts",
+                       gp_shape_phrase(shape).text, GP_LONGEST_SIDE, GP_MOST_PAGES);
+    return true;
+}
+
+static bool describe_member(container_reader *reader, const gp_container *container,
+                            const gp_read_options *options, const gp_log *log, gp_error *error) {
+    const char *path = container->path;
+    gp_stored_image *stored = &reader->members[reader->count++];
+    *stored = (gp_stored_image){.container = container,
+                                .series = GP_MAX(options->series, 0),
+                                .level = options->level,
+                                .region = &reader->region};
+    if (!gp_series_check_choice(path, stored->series, options->series >= 0, container->series_count,
+                                NULL, log, error))
+        return false;
+    gp_log named = {write_with_path, &(file_log){log, path}};
+    if (!reader->fetcher.format->describe(stored, options, &named, error))
+        return gp_error_prefix(error, "%s: ", path);
+    if (stored->compression && strcmp(stored->compression, "none") == 0)
+        stored->compression = NULL;
+    return gp_level_check_choice(path, stored->level, stored->level_count, error) &&
+           (settle_sizes(stored, error) || gp_error_prefix(error, "%s: ", path));
+}
+
+static gp_phrase type_phrase(gp_sample_type type) {
+    static const char *const classes[] = {"uint", "int", "float"};
+    gp_phrase phrase = {""};
+    gp_phrase_add(&phrase, "%s%d", classes[type.number],
+                  type.significant_bits ? type.significant_bits : 8 * type.bytes);
+    return phrase;
+}
+
+static bool list_files(container_reader *reader, const gp_shelf *shelf, gp_error *error) {
+    size_t total = 0;
+    for (int i = 0; i < reader->count; i++)
+        total += (size_t)GP_MAX(reader->members[i].file_count, 1);
+    const char **files = GP_NEW(&reader->region, const char *, total);
+    gp_file_stamp *stamps = GP_NEW(&reader->region, gp_file_stamp, total);
+    if (!files || !stamps)
+        return gp_fail_memory(error);
+    int count = 0;
+    for (int i = 0; i < reader->count; i++) {
+        const gp_stored_image *stored = &reader->members[i];
+        for (int j = 0; j < GP_MAX(stored->file_count, 1); j++, count++) {
+            files[count] = stored->file_count ? stored->files[j] : stored->container->path;
+            stamps[count] = stored->file_count ? stored->stamps[j] : shelf->at[i].file.stamp;
+        }
+    }
+    reader->info.files = files;
+    reader->info.stamps = stamps;
+    reader->info.file_count = count;
+    return true;
+}
+
+static void describe_stack(container_reader *reader, const gp_read_options *options) {
+    const gp_stored_image *first = reader->members;
+    gp_file_source *info = &reader->info;
+    gp_image_set_type(&info->source.image, first->type.number, 8 * (uint32_t)first->type.bytes,
+                      options);
+    info->series_count = first->container->series_count;
+    info->series_names = first->container->series_names;
+    info->levels = first->levels;
+    info->level_count = GP_MAX(first->level_count, 1);
+    info->format = first->format ? first->format : reader->fetcher.format->name;
+    reader->stored_dtype = type_phrase(first->type);
+    info->stored_dtype = reader->fetcher.stored_dtype = reader->stored_dtype.text;
+    reader->fetcher.dtype = info->source.image.dtype;
+    for (const gp_stored_image *stored = first; stored < first + reader->count; stored++) {
+        const char *name = stored->compression ? stored->compression : "none";
+        bool same = !info->compression || strcmp(info->compression, name) == 0;
+        info->compression = same ? name : "mixed";
+        info->source.compressed |= stored->compression != NULL;
+    }
+}
+
+static bool read_patches(gp_source *source, const gp_patch *patches, int count, gp_pool *pool,
+                         gp_error *error) {
+    container_reader *reader = (container_reader *)source;
+    gp_piece_wants wants = {0};
+    bool ok = true;
+    for (const gp_patch *patch = patches; ok && patch < patches + count; patch++) {
+        if (!gp_patch_is_inside(patch, source->image.shape))
+            ok =
+                gp_fail(error, GP_FAILED,
+                        "%s: a rectangle outside the image was asked for; this is a fault in gpipe",
+                        reader->info.files[0]);
+        else if (!gp_piece_wants_find(&wants, &reader->fetcher, reader->members, patch))
+            ok = gp_fail_memory(error);
+    }
+    ok = ok && gp_piece_fetcher_run(&reader->fetcher, &wants, pool, error);
+    gp_piece_wants_free(&wants);
+    return ok;
+}
+
+static void close_reader(gp_source *source) {
+    container_reader *reader = (container_reader *)source;
+    gp_piece_fetcher_free(&reader->fetcher);
+    gp_cache_entry_release(reader->entry);
+    gp_region_free(&reader->region);
+    free(reader);
+}
+
+static bool open_stack(container_reader *reader, const gp_shelf *shelf,
+                       const gp_read_options *options, const gp_log *log, gp_error *error) {
+    if (shelf->count > 1 || options->axes)
+        return gp_fail(error, GP_INVALID, "%s: `*` and `axes` are only for TIFF files",
+                       shelf->at->container.path);
+    if (!describe_member(reader, &shelf->at->container, options, log, error))
+        return false;
+    reader->info.source.image = reader->members->image;
+    reader->info.source.chunk = reader->members->piece;
+    describe_stack(reader, options);
+    return list_files(reader, shelf, error);
+}
+
+gp_file_source *gp_container_open(const gp_container_format *format, const char *const *paths,
+                                  int path_count, const gp_read_options *options, const gp_log *log,
+                                  gp_error *error) {
+    container_reader *reader =
+        calloc(1, sizeof *reader + (size_t)path_count * sizeof *reader->members);
+    if (!reader) {
+        gp_fail_memory(error);
+        return NULL;
+    }
+    reader->info.source.read = read_patches;
+    reader->info.source.close = close_reader;
+    reader->fetcher =
+        (gp_piece_fetcher){.format = format, .log = log, .lock = PTHREAD_MUTEX_INITIALIZER};
+    reader->entry = gp_shelf_acquire(format, paths, path_count, options, error);
+    bool ok = reader->entry && open_stack(reader, reader->entry->value, options, log, error);
+    if (reader->entry)
+        gp_shelf_unlock(reader->entry);
+    if (ok)
+        return &reader->info;
+    close_reader(&reader->info.source);
+    return NULL;
+}
