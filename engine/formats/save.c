@@ -22,7 +22,8 @@ static const gp_param params[] = {
     {.name = "path",
      .kind = GP_PARAM_PATH,
      .offset = offsetof(save_params, path),
-     .help = "The file, ending in `.tif`, `.ome.tif`, `.png` or `.csv`. Missing folders are made."},
+     .help = "The file, ending in `.tif`, `.ome.tif`, `.png`, `.jpg` or `.csv`. Missing folders "
+             "are made."},
     {.name = "dtype",
      .kind = GP_PARAM_CHOICE,
      .offset = offsetof(save_params, dtype),
@@ -134,7 +135,8 @@ const gp_node_type gp_node_save = {
     .group = GP_GROUP_FILES,
     .summary = "Write an image or a table.",
     .rules = "The ending chooses the format: `.tif` is an ImageJ hyperstack, `.ome.tif` OME-TIFF, "
-             "`.png` one picture (a contact sheet for a stack) and `.csv` a table. Going to an "
+             "`.png` and `.jpg` one picture (a contact sheet for a stack) and `.csv` a table. "
+             "Going to an "
              "integer `dtype` rounds half to even and saturates, with a warning that counts the "
              "clipped samples; a label that does not fit is an error. Labels are written as "
              "`uint32`, and what was loaded or made as RGB as RGB. The file gets its name only "

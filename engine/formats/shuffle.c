@@ -103,3 +103,42 @@ void gp_gather(void *out, const void *first, size_t count, size_t width, size_t 
     if (swap && width > 1)
         gp_swap_bytes(to, count * width, width);
 }
+
+#ifdef __x86_64__
+/* A vector of each row makes three of the result. Returns how many bytes of a row are done. */
+__attribute__((target("ssse3"))) static size_t
+interleave_vectors(uint8_t *out, const uint8_t *const *rows, size_t bytes, size_t width) {
+    uint8_t picks[3][3 * VECTOR]; /* by row */
+    memset(picks, 0x80, sizeof picks);
+    for (size_t row = 0; row < 3; row++)
+        for (size_t start = 0; start < VECTOR; start += width)
+            for (size_t byte = 0; byte < width; byte++)
+                picks[row][3 * start + row * width + byte] = (uint8_t)(start + byte);
+    size_t at = 0;
+    for (; at + VECTOR <= bytes; at += VECTOR) {
+        __m128i all[3] = {{0}};
+#pragma GCC unroll 3
+        for (size_t row = 0; row < 3; row++) {
+            __m128i samples = _mm_loadu_si128((const void *)(rows[row] + at));
+#pragma GCC unroll 3
+            for (size_t i = 0; i < 3; i++)
+                all[i] |= _mm_shuffle_epi8(
+                    samples, _mm_loadu_si128((const void *)(picks[row] + i * VECTOR)));
+        }
+        memcpy(out + 3 * at, all, sizeof all);
+    }
+    return at;
+}
+#endif
+
+void gp_interleave3(uint8_t *out, const uint8_t *const *rows, size_t count, size_t width) {
+    size_t at = 0;
+#ifdef __x86_64__
+    if (__builtin_cpu_supports("ssse3"))
+        at = interleave_vectors(out, rows, count * width, width);
+#endif
+    for (; at < count * width; at += width)
+        for (size_t row = 0; row < 3; row++)
+            for (size_t byte = 0; byte < width; byte++)
+                out[3 * at + row * width + byte] = rows[row][at + byte];
+}

@@ -15,4 +15,7 @@ void gp_swap_bytes(uint8_t *data, size_t bytes, size_t width);
 void gp_gather(void *out, const void *first, size_t count, size_t width, size_t step_bytes,
                bool swap);
 
+/* Makes pixels of three rows whose samples have 1 or 2 bytes. */
+void gp_interleave3(uint8_t *out, const uint8_t *const *rows, size_t count, size_t width);
+
 #endif

@@ -88,8 +88,8 @@ START_TEST(bad_requests_write_nothing) {
     ck_assert(!gp_sample_write("a.tif", 0, 8, 1, NULL, NULL, &error));
     ck_assert(!gp_sample_write("a.tif", 1, GP_SAMPLE_MOST_SIZE + 1, 1, NULL, NULL, &error));
     ck_assert(!gp_sample_write("a.tif", 1, 8, 3, NULL, NULL, &error));
-    ck_assert(!gp_sample_write("new/a.jpg", 1, 8, 1, NULL, NULL, &error));
-    ck_assert(error.status == GP_INVALID && strstr(error.text, "new/a.jpg"));
+    ck_assert(!gp_sample_write("new/a.bmp", 1, 8, 1, NULL, NULL, &error));
+    ck_assert(error.status == GP_INVALID && strstr(error.text, "new/a.bmp"));
     ck_assert(access("a.tif", F_OK) != 0 && access("new", F_OK) != 0);
 }
 END_TEST

@@ -309,7 +309,7 @@ START_TEST(what_cannot_be_written_is_refused_beforehand) {
         const gp_image *image;
         gp_write_options options;
         const char *words; /* NULL if it can be written */
-    } cases[] = {{"a.jpg", &small, {0}, ".ome.tif"},
+    } cases[] = {{"a.bmp", &small, {0}, ".ome.tif"},
                  {"a.csv", &small, {0}, "`measure`"},
                  {"a.tif", &table, {0}, ".csv"},
                  {"a.CSV", &table, {0}, NULL},

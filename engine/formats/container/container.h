@@ -65,6 +65,10 @@ typedef struct gp_delivery gp_delivery;
 bool gp_deliver(gp_delivery *to, const gp_patch *part, const void *first, size_t row_step_bytes,
                 size_t sample_step_bytes, gp_error *error);
 
+/* Gives each part its share of one whole row of the image, whose channels are interleaved. */
+bool gp_deliver_row(gp_delivery *to, const gp_patch *parts, int count, int32_t y, const void *row,
+                    int channels, gp_error *error);
+
 /* Fills a part with one stored sample. */
 bool gp_deliver_constant(gp_delivery *to, const gp_patch *part, const void *sample,
                          gp_error *error);

@@ -103,6 +103,23 @@ bool gp_deliver(gp_delivery *to, const gp_patch *part, const void *first, size_t
     return true;
 }
 
+bool gp_deliver_row(gp_delivery *to, const gp_patch *parts, int count, int32_t y, const void *row,
+                    int channels, gp_error *error) {
+    size_t width = stored_width(to), pixel_bytes = (size_t)channels * width;
+    for (const gp_patch *part = parts; part < parts + count; part++) {
+        if (y < part->y || y >= part->y + part->height)
+            continue;
+        gp_patch line = *part;
+        line.data = row_of(part, y - part->y);
+        line.height = 1;
+        const uint8_t *first =
+            (const uint8_t *)row + (size_t)part->x * pixel_bytes + (size_t)part->c * width;
+        if (!gp_deliver(to, &line, first, 0, pixel_bytes, error))
+            return false;
+    }
+    return true;
+}
+
 bool gp_deliver_constant(gp_delivery *to, const gp_patch *part, const void *sample,
                          gp_error *error) {
     gp_patch top = *part;
