@@ -13,6 +13,7 @@ typedef enum {
     GP_ENTRY_IDENTITY = 'I', /* the resolved graph, the wildcards' values and the matched files */
     GP_ENTRY_FILE = 'F',     /* key: an input or output; data: its stamp */
     GP_ENTRY_LIST = 'L',     /* key: the name of a file beside the record, with more F entries */
+    GP_ENTRY_DIGEST = 'D',   /* key: the id of a load of folders; data: a box, and its digest */
     GP_ENTRY_COLUMNS = 'C',  /* key: the id of a node that saves a table; data: its header line */
     GP_ENTRY_ROWS = 'R',     /* the same key; data: whole rows */
     GP_ENTRY_TABLE = 'T',    /* key: the id of a gathered node; data: its columns */

@@ -1,6 +1,7 @@
 #include "engine/batch/files.h"
 
 #include "engine/base/words.h"
+#include "engine/formats/format.h"
 #include "kernels/common/types.h"
 
 #include <dirent.h>
@@ -62,15 +63,67 @@ static void note_miss(finder *f, const char *path) {
     }
 }
 
-static bool is_folder(const struct dirent *entry, const char *path) {
+static bool names_folder(const struct dirent *entry, const char *path) {
     struct stat status;
     if (entry->d_type != DT_UNKNOWN && entry->d_type != DT_LNK)
         return entry->d_type == DT_DIR;
     return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
 }
 
+/* In a store, only images and files of a known format are data. The rest is how it is stored. */
+static bool is_data(const char *path, bool is_folder, bool in_store) {
+    if (!is_folder)
+        return !in_store || gp_file_has_a_format(path);
+    gp_folder_role role = gp_folder_role_of(path);
+    return role == GP_FOLDER_IMAGE || (role == GP_FOLDER_PART && !in_store);
+}
+
+static bool matches_whole(const gp_pattern *pattern, const char *path) {
+    gp_substring values[GP_MOST_WILDCARDS];
+    return gp_pattern_match(pattern, path, false, values);
+}
+
+static bool consider(finder *f, const char *path, bool is_folder, bool in_store) {
+    bool in_any_case = matches_whole(&f->in_any_case, path);
+    bool exact = in_any_case && matches_whole(f->pattern, path);
+    bool is_close = in_any_case || matches_whole(&f->unconstrained, path);
+    if (errno == ENOMEM)
+        return gp_fail_memory(f->error);
+    bool counts = is_close && is_data(path, is_folder, in_store);
+    errno = 0;
+    f->unmatched += counts && !in_any_case;
+    return !counts || !in_any_case ||
+           gp_paths_add(exact ? f->found : &f->other_case,
+                        gp_region_text(f->region, path, strlen(path)), f->region) ||
+           gp_fail_memory(f->error);
+}
+
+static bool walk(finder *f, char *path, size_t length, bool in_store);
+
+/* `path` names an entry in `end` bytes, and has room for a slash. */
+static bool visit(finder *f, char *path, size_t end, bool is_folder, bool in_store) {
+    gp_substring values[GP_MOST_WILDCARDS];
+    int found_before = f->found->count;
+    bool leads_on = is_folder && gp_pattern_match(&f->in_any_case, path, true, values);
+    bool exact = leads_on && gp_pattern_match(f->pattern, path, true, values);
+    if (is_folder && !leads_on)
+        f->unmatched += gp_pattern_match(&f->unconstrained, path, true, values);
+    if (!leads_on && !consider(f, path, is_folder, in_store))
+        return false;
+    if (!leads_on && f->found->count == found_before && *basename(path) != '.')
+        note_miss(f, path);
+    if (!leads_on || errno == ENOMEM)
+        return errno != ENOMEM || gp_fail_memory(f->error);
+    memcpy(path + end, "/", 2);
+    if (matches_whole(&f->in_any_case, path)) /* the pattern ends with a slash */
+        return consider(f, path, true, in_store);
+    /* A folder that is no match may well be closed to us. */
+    return (!exact && access(path, R_OK | X_OK) != 0) || walk(f, path, end + 1, in_store);
+}
+
 /* `path` holds a folder of `length` bytes, with its slash, and has room for PATH_MAX. */
-static bool walk(finder *f, char *path, size_t length) {
+static bool walk(finder *f, char *path, size_t length, bool in_store) {
+    in_store = in_store || gp_folder_role_of(length ? path : ".") != GP_FOLDER_PLAIN;
     DIR *folder = opendir(length ? path : ".");
     if (!folder)
         return gp_fail_errno(f->error, "%s: cannot look in '%s'", f->pattern->text, path);
@@ -78,30 +131,10 @@ static bool walk(finder *f, char *path, size_t length) {
     const struct dirent *entry;
     while (ok && (errno = 0, entry = readdir(folder))) {
         size_t end = length + strlen(entry->d_name);
-        gp_substring values[GP_MOST_WILDCARDS];
         if (end + 2 > PATH_MAX)
             continue;
         memcpy(path + length, entry->d_name, end - length + 1);
-        bool deeper = is_folder(entry, path);
-        if (!gp_pattern_match(&f->in_any_case, path, deeper, values)) {
-            f->unmatched += gp_pattern_match(&f->unconstrained, path, deeper, values);
-            if (entry->d_name[0] != '.')
-                note_miss(f, path);
-        } else if (deeper) {
-            /* A folder that is no match may well be closed to us. */
-            bool exact = gp_pattern_match(f->pattern, path, true, values);
-            memcpy(path + end, "/", 2);
-            ok = errno == ENOMEM || (!exact && access(path, R_OK | X_OK) != 0) ||
-                 walk(f, path, end + 1);
-        } else {
-            bool exact = gp_pattern_match(f->pattern, path, false, values);
-            if (!exact)
-                note_miss(f, path);
-            ok = gp_paths_add(exact ? f->found : &f->other_case,
-                              gp_region_text(f->region, path, end), f->region) ||
-                 gp_fail_memory(f->error);
-        }
-        ok = ok && (errno != ENOMEM || gp_fail_memory(f->error));
+        ok = visit(f, path, end, names_folder(entry, path), in_store);
     }
     if (ok && errno)
         ok = gp_fail_errno(f->error, "%s: cannot list a folder", f->pattern->text);
@@ -149,7 +182,7 @@ bool gp_files_find(const gp_pattern *pattern, const gp_log *log, gp_paths *found
         return gp_fail_memory(error);
     char path[PATH_MAX];
     snprintf(path, sizeof path, "%s", start);
-    if (!walk(&f, path, strlen(path)))
+    if (!walk(&f, path, strlen(path), false))
         return false;
     *unmatched += f.unmatched;
     if (!found->count)

@@ -12,9 +12,9 @@ typedef struct {
 
 bool gp_paths_add(gp_paths *paths, const char *path, gp_region *region); /* keeps the pointer */
 
-/* The files that match, in natural order. None is an error that shows the nearest names. Those that
- * miss only by letter case get a warning. `unmatched` grows by the files and folders that miss only
- * by a constraint. */
+/* The files and stores that match, in natural order. None is an error that shows the nearest names.
+ * Those that miss only by letter case get a warning. `unmatched` grows by the files and folders
+ * that miss only by a constraint. */
 bool gp_files_find(const gp_pattern *pattern, const gp_log *log, gp_paths *found, int *unmatched,
                    gp_region *region, gp_error *error);
 

@@ -3,6 +3,7 @@
 #include "engine/formats/io/outfile.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -101,7 +102,7 @@ static bool add_inputs(gp_record_writer *writer, const gp_file_source *source, g
 /* A list is named after its content, so runs that write it at once write the same. */
 bool gp_record_prepare_source(const gp_batch *batch, const gp_file_source *source, bool sync,
                               gp_recorded_source *recorded, gp_error *error) {
-    if (source->file_count <= MOST_FILES_INLINE)
+    if (source->digest || source->file_count <= MOST_FILES_INLINE)
         return true;
     uint64_t hash = GP_HASH_START;
     for (int i = 0; i < source->file_count; i++)
@@ -141,9 +142,37 @@ gp_record_writer *gp_record_start(const gp_batch *batch, const gp_dataset *datas
 
 bool gp_record_add_source(gp_record_writer *writer, const gp_file_source *source,
                           const gp_recorded_source *recorded, gp_error *error) {
+    if (source->digest)
+        return true;
     return recorded->list.text[0]
                ? gp_record_add(writer, GP_ENTRY_LIST, recorded->list.text, "", 0, error)
                : add_inputs(writer, source, error);
+}
+
+static void describe_digest(const gp_image_box *box, uint64_t digest, gp_text *out) {
+    for (int axis = 0; axis < GP_AXES; axis++)
+        gp_text_printf(out, "%d %d ", box->start.size[axis], box->stop.size[axis]);
+    gp_text_printf(out, "%016" PRIx64, digest);
+}
+
+bool gp_record_add_digest(gp_record_writer *writer, const char *id, gp_file_source *source,
+                          gp_recorded_source *recorded, gp_error *error) {
+    if (!source->digest)
+        return true;
+    gp_image_box box = source->box_read(source);
+    if (!recorded->has_digest || memcmp(&box, &recorded->box, sizeof box) != 0) {
+        recorded->box = box;
+        recorded->has_digest = source->digest(source, &box, &recorded->digest, error);
+    }
+    if (!recorded->has_digest)
+        return false;
+    gp_text text = {0};
+    describe_digest(&box, recorded->digest, &text);
+    bool ok = text.failed
+                  ? gp_fail_memory(error)
+                  : gp_record_add(writer, GP_ENTRY_DIGEST, id, text.data, text.length, error);
+    gp_text_free(&text);
+    return ok;
 }
 
 bool gp_record_add_output(gp_record_writer *writer, const char *path, gp_error *error) {
@@ -223,6 +252,43 @@ static bool list_is_current(const gp_batch *batch, const char *name, gp_text_set
     return current;
 }
 
+static int32_t take_index(char **text) {
+    long index = strtol(*text, text, 10);
+    return index >= 0 && index <= INT32_MAX ? (int32_t)index : 0;
+}
+
+static bool has_digest(gp_file_source *source, char *recorded) {
+    gp_image_box box;
+    char *rest = recorded;
+    for (int axis = 0; axis < GP_AXES; axis++) {
+        box.start.size[axis] = take_index(&rest);
+        box.stop.size[axis] = take_index(&rest);
+    }
+    uint64_t digest;
+    gp_error ignored;
+    return source->digest && source->digest(source, &box, &digest, &ignored) &&
+           digest == strtoull(rest, NULL, 16);
+}
+
+/* A digest covers the paths and the series, so one that was right for another data set is for this
+ * one too. */
+static bool digest_is_current(const gp_batch *batch, const gp_dataset *dataset,
+                              const gp_record_reader *entry, gp_text_set *current_digests) {
+    bool current = gp_text_set_has(current_digests, entry->data.data);
+    for (const gp_batch_source *s = batch->sources;
+         !current && s < batch->sources + batch->source_count; s++) {
+        if (strcmp(batch->graph->nodes[s->node].id, entry->key.data) != 0)
+            continue;
+        gp_error ignored;
+        gp_file_source *source = gp_dataset_open(batch, dataset, s, NULL, &ignored);
+        current = source && has_digest(source, entry->data.data);
+        gp_file_source_close(source);
+        if (current)
+            gp_text_set_add(current_digests, entry->data.data);
+    }
+    return current;
+}
+
 bool gp_record_is_current(const gp_batch *batch, const gp_dataset *dataset,
                           gp_text_set *current_lists) {
     gp_record_reader record;
@@ -233,6 +299,8 @@ bool gp_record_is_current(const gp_batch *batch, const gp_dataset *dataset,
             current = file_is_unchanged(&record);
         else if (record.kind == GP_ENTRY_LIST)
             current = list_is_current(batch, record.key.data, current_lists);
+        else if (record.kind == GP_ENTRY_DIGEST)
+            current = digest_is_current(batch, dataset, &record, current_lists);
     current &= record.is_sound;
     gp_record_reader_close(&record);
     return current;

@@ -11,6 +11,11 @@
  * list of their own, which every data set that reads them shares. Zero-initialise one. */
 typedef struct {
     gp_phrase list; /* its name; empty if there is none */
+
+    /* Of folders: the last digest that was taken, and of what. */
+    bool has_digest;
+    gp_image_box box;
+    uint64_t digest;
 } gp_recorded_source;
 
 bool gp_record_prepare_source(const gp_batch *batch, const gp_file_source *source, bool sync,
@@ -20,6 +25,10 @@ gp_record_writer *gp_record_start(const gp_batch *batch, const gp_dataset *datas
                                   gp_error *error);
 bool gp_record_add_source(gp_record_writer *writer, const gp_file_source *source,
                           const gp_recorded_source *recorded, gp_error *error);
+/* Folders are recorded after the work, when it is known what was read of them. This does nothing
+ * for other sources. One thread at a time may use `recorded`. */
+bool gp_record_add_digest(gp_record_writer *writer, const char *id, gp_file_source *source,
+                          gp_recorded_source *recorded, gp_error *error);
 bool gp_record_add_output(gp_record_writer *writer, const char *path, gp_error *error);
 
 /* Opens the data set's record, and reads past its identity. Fails unless that is of this graph and
@@ -32,7 +41,7 @@ bool gp_record_check_end(const gp_batch *batch, const gp_dataset *dataset,
                          const gp_record_reader *reader, gp_error *error);
 
 /* Whether it has a sound record, and every file in that is unchanged. `current_lists` gathers the
- * lists that have been found unchanged, so that each is checked only once. */
+ * lists and digests that have been found unchanged, so that each is checked only once. */
 bool gp_record_is_current(const gp_batch *batch, const gp_dataset *dataset,
                           gp_text_set *current_lists);
 

@@ -13,8 +13,20 @@ typedef struct {
     int32_t height, width;
 } gp_plane_size;
 
-/* A source that reads files, and what `gpipe info` tells of them. */
+/* The samples from `start` up to, but without, `stop`. All zero is empty. */
 typedef struct {
+    gp_shape start, stop;
+} gp_image_box;
+
+static inline bool gp_image_box_is_empty(const gp_image_box *box) {
+    for (int axis = 0; axis < GP_AXES; axis++)
+        if (box->start.size[axis] >= box->stop.size[axis])
+            return true;
+    return false;
+}
+
+/* A source that reads files, and what `gpipe info` tells of them. */
+typedef struct gp_file_source {
     gp_source source;
     int series_count;
     const char *const *series_names; /* NULL, or one for each, "" where unknown */
@@ -26,7 +38,21 @@ typedef struct {
     int file_count;
     const char *const *files;    /* every file that the samples or the metadata come from */
     const gp_file_stamp *stamps; /* one for each of `files`, taken when it was opened */
+
+    /* Both NULL unless `files` are folders, whose own stamps say nothing of what is in them. The
+     * box holds all that has been read so far, of any one folder. The digest tells versions of the
+     * metadata and of a box apart, and takes time in proportion to the box. */
+    gp_image_box (*box_read)(struct gp_file_source *file);
+    bool (*digest)(struct gp_file_source *file, const gp_image_box *box, uint64_t *digest,
+                   gp_error *error);
 } gp_file_source;
+
+/* What a folder is to a wildcard. */
+typedef enum {
+    GP_FOLDER_PLAIN,
+    GP_FOLDER_PART, /* of a store, or a store with no images of its own */
+    GP_FOLDER_IMAGE /* an image in a store, or a store of images */
+} gp_folder_role;
 
 enum { GP_PROBE_BYTES = 64 };
 
@@ -54,6 +80,7 @@ typedef struct {
     /* Whether the file is of this format. `head` is its first GP_PROBE_BYTES, padded with zeros;
      * of a folder it is all zeros. */
     bool (*probe)(const char *path, const uint8_t *head);
+    gp_folder_role (*folder_role)(const char *path); /* NULL unless it reads folders */
     /* As gp_file_source_open, but with the names and calibration that the file has. */
     gp_file_source *(*open_source)(const char *const *paths, int path_count,
                                    const gp_read_options *options, const gp_log *log,
@@ -90,6 +117,11 @@ static inline void gp_file_source_close(gp_file_source *file) {
 
 /* Whether a file of this name is read as a table. Touches no file. */
 bool gp_path_names_a_table(const char *path);
+
+gp_folder_role gp_folder_role_of(const char *path);
+
+/* Whether a format takes the file for its own, by its first bytes or its name. */
+bool gp_file_has_a_format(const char *path);
 
 /* What `gpipe info` prints. */
 void gp_file_source_describe(const gp_file_source *file, bool json, gp_text *out);

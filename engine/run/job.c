@@ -126,14 +126,32 @@ static bool note_inputs(gp_job *job, gp_error *error) {
     return true;
 }
 
+static bool note_digest(gp_job *job, int node, gp_error *error) {
+    const gp_runtime *runtime = job->inputs.runtime;
+    gp_common *common = job->inputs.commons[node];
+    gp_recorded_source own = {0}, *recorded = common ? &common->sources[node].recorded : &own;
+    if (!runtime->batch.scopes.nodes[node].is_per_data_set)
+        return true;
+    if (common)
+        pthread_mutex_lock(&common->lock);
+    bool ok = gp_record_add_digest(job->record, runtime->graph->nodes[node].id,
+                                   job->inputs.files[node], recorded, error);
+    if (common)
+        pthread_mutex_unlock(&common->lock);
+    return ok;
+}
+
 /* The record comes last, since it says that the outputs are there. */
 static bool publish_record(gp_job *job, gp_error *error) {
+    const gp_batch *batch = &job->inputs.runtime->batch;
     const gp_outputs *outputs = &job->outputs;
+    for (int s = 0; s < batch->source_count; s++)
+        if (!note_digest(job, batch->sources[s].node, error))
+            return false;
     for (int i = 0; i < outputs->count; i++)
         if (outputs->paths[i] && !gp_record_add_output(job->record, outputs->paths[i], error))
             return false;
-    return gp_record_add_tables(job->record, &job->inputs.runtime->batch, job->inputs.ticket.tables,
-                                error) &&
+    return gp_record_add_tables(job->record, batch, job->inputs.ticket.tables, error) &&
            gp_record_publish(job->record, error);
 }
 

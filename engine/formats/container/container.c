@@ -141,6 +141,28 @@ static bool read_patches(gp_source *source, const gp_patch *patches, int count, 
     return ok;
 }
 
+static gp_image_box box_read(gp_file_source *file) {
+    gp_piece_fetcher *fetcher = &((container_reader *)file)->fetcher;
+    pthread_mutex_lock(&fetcher->lock);
+    gp_image_box box = fetcher->box_read;
+    pthread_mutex_unlock(&fetcher->lock);
+    return box;
+}
+
+static bool digest_members(gp_file_source *file, const gp_image_box *box, uint64_t *digest,
+                           gp_error *error) {
+    const container_reader *reader = (container_reader *)file;
+    *digest = GP_HASH_START;
+    for (const gp_stored_image *m = reader->members; m < reader->members + reader->count; m++) {
+        gp_image_box own = *box;
+        for (int axis = 0; axis < GP_AXES; axis++)
+            own.stop.size[axis] = GP_MIN(own.stop.size[axis], m->image.shape.size[axis]);
+        if (!reader->fetcher.format->digest(m, &own, digest, error))
+            return gp_error_prefix(error, "%s: ", m->container->path);
+    }
+    return true;
+}
+
 static void close_reader(gp_source *source) {
     container_reader *reader = (container_reader *)source;
     gp_piece_fetcher_free(&reader->fetcher);
@@ -173,6 +195,8 @@ gp_file_source *gp_container_open(const gp_container_format *format, const char 
     }
     reader->info.source.read = read_patches;
     reader->info.source.close = close_reader;
+    reader->info.box_read = format->digest ? box_read : NULL;
+    reader->info.digest = format->digest ? digest_members : NULL;
     reader->fetcher =
         (gp_piece_fetcher){.format = format, .log = log, .lock = PTHREAD_MUTEX_INITIALIZER};
     reader->entry = gp_shelf_acquire(format, paths, path_count, options, error);

@@ -81,6 +81,11 @@ bool gp_delivery_is_verbatim(const gp_delivery *to);
 bool gp_deliver_from_file(gp_delivery *to, const gp_patch *part, uint64_t offset,
                           size_t row_step_bytes, size_t sample_step_bytes, gp_error *error);
 
+/* The same from another file, which is open, and which the format checks for changes itself. */
+bool gp_deliver_from_other_file(gp_delivery *to, const gp_infile *file, const gp_patch *part,
+                                uint64_t offset, size_t row_step_bytes, size_t sample_step_bytes,
+                                gp_error *error);
+
 /* Reads bytes of the container's file. */
 bool gp_delivery_read(gp_delivery *to, uint64_t offset, void *data, size_t bytes, gp_error *error);
 
@@ -109,6 +114,11 @@ typedef struct {
     /* Fills all the parts that are wanted of one piece. Several threads call it at once. */
     bool (*fetch)(const gp_stored_image *stored, uint64_t piece, const gp_patch *parts, int count,
                   gp_delivery *to, gp_error *error);
+
+    /* For folders: mixes into `digest` what tells versions of the image apart, as far as they bear
+     * on the box. That lies within the image, and may be empty. */
+    bool (*digest)(const gp_stored_image *stored, const gp_image_box *box, uint64_t *digest,
+                   gp_error *error);
 } gp_container_format;
 
 /* For a format's `open_source`. */

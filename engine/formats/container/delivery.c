@@ -227,3 +227,18 @@ bool gp_deliver_from_file(gp_delivery *to, const gp_patch *part, uint64_t offset
     }
     return true;
 }
+
+bool gp_deliver_from_other_file(gp_delivery *to, const gp_infile *file, const gp_patch *part,
+                                uint64_t offset, size_t row_step_bytes, size_t sample_step_bytes,
+                                gp_error *error) {
+    const gp_infile *own = to->file;
+    int own_fd = to->fd;
+    to->file = file;
+    to->fd = file->fd;
+    to->window_end = 0;
+    bool ok = gp_deliver_from_file(to, part, offset, row_step_bytes, sample_step_bytes, error);
+    to->file = own;
+    to->fd = own_fd;
+    to->window_end = 0;
+    return ok;
+}

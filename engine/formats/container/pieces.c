@@ -162,11 +162,30 @@ static int64_t cut_tasks(const task_list *list, size_t count) {
     return tasks;
 }
 
+static void widen_box_read(gp_piece_fetcher *fetcher, const gp_piece_wants *wants) {
+    pthread_mutex_lock(&fetcher->lock);
+    gp_image_box *box = &fetcher->box_read;
+    for (size_t i = 0; i < wants->count; i++) {
+        const gp_patch *p = &wants->at[i].part;
+        gp_shape start = {{p->t, p->z, p->c, p->y, p->x}};
+        gp_shape stop = {{p->t + 1, p->z + 1, p->c + 1, p->y + p->height, p->x + p->width}};
+        if (gp_image_box_is_empty(box))
+            box->start = start;
+        for (int axis = 0; axis < GP_AXES; axis++) {
+            box->start.size[axis] = GP_MIN(box->start.size[axis], start.size[axis]);
+            box->stop.size[axis] = GP_MAX(box->stop.size[axis], stop.size[axis]);
+        }
+    }
+    pthread_mutex_unlock(&fetcher->lock);
+}
+
 bool gp_piece_fetcher_run(gp_piece_fetcher *fetcher, gp_piece_wants *wants, gp_pool *pool,
                           gp_error *error) {
     size_t count = wants->count;
     if (count == 0)
         return true;
+    if (fetcher->format->digest)
+        widen_box_read(fetcher, wants);
     qsort(wants->at, count, sizeof *wants->at, compare_wants);
     task_list list = {fetcher, wants->at, malloc(count * sizeof *list.parts),
                       malloc(count * sizeof *list.task_ends)};

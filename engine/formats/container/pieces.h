@@ -14,6 +14,7 @@ typedef struct {
     pthread_mutex_t lock; /* for the members below */
     gp_delivery *idle;
     bool warned;
+    gp_image_box box_read; /* in the coordinates of any one member */
 } gp_piece_fetcher;
 
 /* Zero-initialise one, and free it with gp_piece_wants_free. */

@@ -94,14 +94,12 @@ void gp_infile_return(const gp_infile *file, int fd) {
         close(fd);
 }
 
-/* The ctime is left out: renaming a file or changing its permissions moves that too. */
 bool gp_infile_is_unchanged(const gp_infile *file, int fd, gp_error *error) {
     struct stat status;
     if (fstat(fd, &status) != 0)
         return gp_fail_errno(error, "cannot be read");
     gp_file_stamp now = gp_file_stamp_of(&status), then = file->stamp;
-    if (now.size == then.size && now.inode == then.inode && now.mtime.tv_sec == then.mtime.tv_sec &&
-        now.mtime.tv_nsec == then.mtime.tv_nsec)
+    if (gp_file_stamps_agree(now, then))
         return true;
     return gp_fail(error, GP_FAILED,
                    "the file %s while it was being read; run again once nothing writes to it",
