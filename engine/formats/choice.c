@@ -27,3 +27,11 @@ bool gp_level_check_choice(const char *path, int wanted, int count, gp_error *er
                    "info` lists",
                    path, wanted, count - 1);
 }
+
+bool gp_suggest_incomplete(gp_error *error) {
+    gp_error refusal = *error;
+    return gp_fail(
+        error, refusal.status,
+        "%s. If the acquisition stopped early, `incomplete: true` takes its whole frames",
+        refusal.text);
+}

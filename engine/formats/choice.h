@@ -1,4 +1,4 @@
-/* What every format says of `series` and `level`. Messages name the file. */
+/* What every format says of `series`, `level` and `incomplete`. */
 #ifndef GP_FORMATS_CHOICE_H
 #define GP_FORMATS_CHOICE_H
 
@@ -10,5 +10,8 @@ bool gp_series_check_choice(const char *path, int wanted, bool chosen, int count
                             const gp_log *log, gp_error *error);
 
 bool gp_level_check_choice(const char *path, int wanted, int count, gp_error *error);
+
+/* Adds to a refusal that `incomplete` would take the whole frames. Returns false. */
+bool gp_suggest_incomplete(gp_error *error);
 
 #endif

@@ -1,74 +1,10 @@
 #include "engine/formats/format.h"
 
-#include "engine/formats/io/infile.h"
 #include "engine/formats/io/outfile.h"
 
-#include <limits.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
-
-static bool read_head(const char *path, uint8_t *head, gp_error *error) {
-    gp_scanner scanner = {0};
-    gp_infile file;
-    bool ok = gp_infile_open(&file, path, &scanner, error);
-    if (ok && file.size == 0)
-        ok = gp_fail(error, GP_FAILED, "the file is empty; copy or export it again");
-    ok = ok && gp_read_at(file.fd, 0, head, (size_t)GP_MIN(file.size, GP_PROBE_BYTES), error);
-    gp_infile_close(&file);
-    gp_scanner_release(&scanner);
-    return ok;
-}
-
-static bool lies_in_a_store(const char *path) {
-    char folder[PATH_MAX];
-    snprintf(folder, sizeof folder, "%.*s.", (int)(basename(path) - path), path);
-    return gp_folder_role_of(folder) != GP_FOLDER_PLAIN;
-}
-
-static const gp_format *recognise(const char *path, gp_error *error) {
-    uint8_t head[GP_PROBE_BYTES] = {0};
-    struct stat status;
-    bool exists = stat(path, &status) == 0, is_folder = exists && S_ISDIR(status.st_mode);
-    if (!exists && strstr(path, "://")) {
-        gp_fail(error, GP_FAILED, "URLs are not read; download it, and give its path");
-        return NULL;
-    }
-    if (!is_folder && !read_head(path, head, error))
-        return NULL;
-    for (const gp_format *const *format = gp_formats; *format; format++)
-        if ((*format)->probe && (*format)->probe(path, head))
-            return *format;
-    if (is_folder && gp_output_name_of(path).is_folder) {
-        gp_fail(error, GP_FAILED,
-                "this folder lacks the metadata of a store; copy it again, with its hidden files");
-        return NULL;
-    }
-    if (is_folder && !read_head(path, head, error))
-        return NULL;
-    if (lies_in_a_store(path)) {
-        gp_fail(error, GP_FAILED, "this file is part of a store; give the image's folder");
-        return NULL;
-    }
-    gp_fail(error, GP_FAILED,
-            "not a TIFF file; export it as TIFF or OME-TIFF, with Fiji for example, or a table as "
-            ".csv");
-    return NULL;
-}
-
-bool gp_file_has_a_format(const char *path) {
-    gp_error ignored;
-    return recognise(path, &ignored);
-}
-
-/* One that is only named like a store is not passed over, but fails by name. */
-gp_folder_role gp_folder_role_of(const char *path) {
-    gp_folder_role role = GP_FOLDER_PLAIN;
-    for (const gp_format *const *format = gp_formats; *format && !role; format++)
-        role = (*format)->folder_role ? (*format)->folder_role(path) : GP_FOLDER_PLAIN;
-    return role == GP_FOLDER_PLAIN && gp_output_name_of(path).is_folder ? GP_FOLDER_PART : role;
-}
 
 bool gp_path_names_a_table(const char *path) {
     const uint8_t head[GP_PROBE_BYTES] = {0};
@@ -135,13 +71,14 @@ gp_file_source *gp_file_source_open(const char *const *paths, int path_count,
         gp_fail(error, GP_INVALID, "there is no file to read");
         return NULL;
     }
-    const gp_format *format = recognise(paths[0], error);
-    if (!format) {
-        gp_error_prefix(error, "%s: ", paths[0]);
+    const gp_format *format = gp_format_for_loading(paths[0], error);
+    if (!format)
         return NULL;
-    }
     gp_scope scope = gp_scope_enter(NULL);
     gp_file_source *file = format->open_source(paths, path_count, options, log, error);
+    /* To a reader, a file of another format only looks damaged. */
+    if (!file && !format->holds_tables)
+        gp_paths_share_a_format(paths, path_count, error);
     if (file && file->source.image.opaque_rgba)
         file->source.image.opaque_rgba = starts_opaque(&file->source);
     gp_scope_leave(scope);

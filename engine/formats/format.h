@@ -115,6 +115,13 @@ static inline void gp_file_source_close(gp_file_source *file) {
     gp_source_close(file ? &file->source : NULL);
 }
 
+/* The format that reads a file or folder, by its content. If there is none, `error` names the path
+ * and says what it seems to be. */
+const gp_format *gp_format_for_loading(const char *path, gp_error *error);
+
+/* Fails, naming it, if a file is not of the first one's format. Leaves `error` alone otherwise. */
+bool gp_paths_share_a_format(const char *const *paths, int path_count, gp_error *error);
+
 /* Whether a file of this name is read as a table. Touches no file. */
 bool gp_path_names_a_table(const char *path);
 

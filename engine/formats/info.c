@@ -45,6 +45,27 @@ static void json_step(gp_json *json, const char *key, double step) {
     gp_json_number(json, key, step > 0 ? step : NAN);
 }
 
+/* A format that knows no pyramid lists no levels. */
+static gp_plane_size level_size(const gp_file_source *info, int level) {
+    gp_shape shape = info->source.image.shape;
+    return info->levels ? info->levels[level] : (gp_plane_size){shape.y, shape.x};
+}
+
+static int count_levels(const gp_file_source *info) {
+    return info->levels ? info->level_count : 1;
+}
+
+static void json_levels(gp_json *json, const gp_file_source *info) {
+    gp_json_array(json, "levels", GP_JSON_ONE_LINE);
+    for (int i = 0; i < count_levels(info); i++) {
+        gp_json_array(json, NULL, GP_JSON_ONE_LINE);
+        gp_json_integer(json, NULL, level_size(info, i).height);
+        gp_json_integer(json, NULL, level_size(info, i).width);
+        gp_json_end(json);
+    }
+    gp_json_end(json);
+}
+
 static void report_json(const gp_file_source *info, gp_text *out) {
     static const char *const size_keys[GP_AXES] = {"size_t", "size_z", "size_c", "height", "width"};
     const gp_image *image = &info->source.image;
@@ -58,6 +79,8 @@ static void report_json(const gp_file_source *info, gp_text *out) {
     gp_json_string(&json, "compression", info->compression);
     gp_json_bool(&json, "rgb", image->rgb);
     gp_json_integer(&json, "series", info->series_count);
+    json_texts(&json, "series_names", info->series_names, info->series_count);
+    json_levels(&json, info);
     json_step(&json, "pixel_size_x_um", image->calibration.x_um);
     json_step(&json, "pixel_size_y_um", image->calibration.y_um);
     json_step(&json, "z_step_um", image->calibration.z_um);
@@ -87,6 +110,29 @@ static void report_calibration(const gp_image *image, gp_text *out) {
         gp_text_puts(out, "frame interval  unknown\n");
 }
 
+static void report_levels(const gp_file_source *info, gp_text *out) {
+    for (int i = 0, count = count_levels(info); count > 1 && i < count; i++)
+        gp_text_printf(out, "%-16s%d: Y%d X%d\n", i ? "" : "levels", i, level_size(info, i).height,
+                       level_size(info, i).width);
+}
+
+static void report_series(const gp_file_source *info, gp_text *out) {
+    enum { MOST_NAMES = 20 };
+    int count = info->series_count;
+    if (count < 2)
+        return;
+    gp_text_printf(out, "series          one of %d\n", count);
+    for (int i = 0; info->series_names && i < GP_MIN(count, MOST_NAMES); i++) {
+        if (!info->series_names[i][0])
+            continue;
+        gp_text_printf(out, "%16s%d: ", "", i);
+        gp_json_quote(out, info->series_names[i]);
+        gp_text_puts(out, "\n");
+    }
+    if (info->series_names && count > MOST_NAMES)
+        gp_text_printf(out, "%16sand %d more, which --json lists\n", "", count - MOST_NAMES);
+}
+
 static void report_text(const gp_file_source *info, gp_text *out) {
     const gp_image *image = &info->source.image;
     const char *dtype = gp_dtype_names[image->dtype];
@@ -114,8 +160,8 @@ static void report_text(const gp_file_source *info, gp_text *out) {
                        color == GP_NO_COLOR ? "unknown" : color_phrase(color).text,
                        c + 1 == image->shape.c ? "\n" : "");
     }
-    if (info->series_count > 1)
-        gp_text_printf(out, "series          one of %d\n", info->series_count);
+    report_levels(info, out);
+    report_series(info, out);
 }
 
 static void report_table(const gp_file_source *info, bool as_json, gp_text *out) {

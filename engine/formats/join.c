@@ -10,6 +10,21 @@
 
 #define DIGITS "0123456789"
 
+enum { MOST_WARNINGS = 5 };
+
+void gp_join_warnings_write(void *context, gp_log_level level, const char *text) {
+    gp_join_warnings *warnings = context;
+    if (warnings->count++ < MOST_WARNINGS)
+        gp_log_say(warnings->log, level, "%s", text);
+}
+
+void gp_join_warnings_end(const gp_join_warnings *warnings, const char *first_path) {
+    if (warnings->count > MOST_WARNINGS)
+        gp_log_say(warnings->log, GP_LOG_WARNING,
+                   "%s: %d more warnings about the files that go with it", first_path,
+                   warnings->count - MOST_WARNINGS);
+}
+
 /* Rounding in metadata stays well below this share of a step. */
 static const double step_tolerance = 1e-3;
 

@@ -6,6 +6,18 @@
 #include "engine/base/log.h"
 #include "engine/formats/options.h"
 
+/* Of thousands of joined files, each would give the same warning. As the context of a log that
+ * writes with gp_join_warnings_write, this passes on the first few. */
+typedef struct {
+    const gp_log *log;
+    int count;
+} gp_join_warnings;
+
+void gp_join_warnings_write(void *context, gp_log_level level, const char *text);
+
+/* Says how many were left out, if any were. */
+void gp_join_warnings_end(const gp_join_warnings *warnings, const char *first_path);
+
 /* What one of the joined files says of itself. */
 typedef struct {
     const char *path;

@@ -127,7 +127,8 @@ START_TEST(every_type_and_form_reads_back) {
                 bool ome = variant & 1, big = (variant + i + dtype) % 3 == 0;
                 image.image.rgb = variant & 2 && shapes[i].c == 3;
                 const char *path = ome ? "a.ome.tif" : "a.tif";
-                write_image(path, &image, (gp_write_options){_i, big, "made by a test"}, 3);
+                write_image(path, &image,
+                            (gp_write_options){_i, big, .provenance = "made by a test"}, 3);
                 bool imagej_can = dtype == GP_U8 || (dtype == GP_U16 && shapes[i].z == 1);
                 expect_tiff(path, &image, image.image.rgb && (ome || imagej_can) ? 3 : 1);
                 ck_assert_int_eq(memchr(test_read_text(path) + 2, 43, 2) != NULL, big);

@@ -3,17 +3,17 @@
 #include "engine/formats/choice.h"
 #include "engine/formats/container/pieces.h"
 #include "engine/formats/container/shelf.h"
-#include "engine/formats/tiff/read/page.h"
+#include "engine/formats/order.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 typedef struct {
     gp_file_source info;
-    gp_phrase stored_dtype;
     gp_cache_entry *entry; /* holds the gp_shelf */
     gp_region region;
     gp_piece_fetcher fetcher;
+    gp_stack_order order;
     int count;
     gp_stored_image members[];
 } container_reader;
@@ -40,7 +40,11 @@ static bool settle_sizes(gp_stored_image *stored, gp_error *error) {
         stored->piece.size[axis] = GP_MIN(GP_MAX(stored->piece.size[axis], 1), shape.size[axis]);
     }
     if (stored->samples < 1 || shape.c % stored->samples)
-        stored->samples = stored->image.rgb && shape.c == 3 ? 3 : 1;
+        stored->samples = shape.c == (stored->image.rgb           ? 3
+                                      : stored->image.opaque_rgba ? 4
+                                                                  : 1)
+                              ? shape.c
+                              : 1;
     double planes = (double)shape.t * shape.z * shape.c;
     if (GP_MAX(shape.y, shape.x) > GP_LONGEST_SIDE || planes > GP_MOST_PAGES ||
         planes * shape.y * shape.x > most_samples)
@@ -79,6 +83,57 @@ static gp_phrase type_phrase(gp_sample_type type) {
     return phrase;
 }
 
+/* Its pages are in the order TZC. */
+static bool list_member(const gp_stored_image *stored, gp_stack_member *member, gp_region *region) {
+    const gp_image *image = &stored->image;
+    gp_shape shape = image->shape;
+    const gp_dimension dimensions[] = {
+        {GP_T, shape.t}, {GP_Z, shape.z}, {GP_C, shape.c / stored->samples}};
+    *member =
+        (gp_stack_member){.path = stored->container->path,
+                          .form = {shape.y, shape.x, stored->samples,
+                                   8 * (uint32_t)stored->type.bytes, type_phrase(stored->type)},
+                          .page_count = (int)(gp_shape_planes(shape) / stored->samples),
+                          .dimensions = gp_region_copy(region, dimensions, sizeof dimensions),
+                          .dimension_count = GP_PAGE_AXES,
+                          .sample_axis = GP_C,
+                          .rgb = image->rgb,
+                          .rgba = image->opaque_rgba,
+                          .calibration = image->calibration,
+                          .names = image->channel_names,
+                          .colors = image->channel_colors,
+                          .name_count = image->channel_names ? shape.c : 0,
+                          .color_count = image->channel_colors ? shape.c : 0};
+    return member->dimensions != NULL;
+}
+
+static bool order_members(container_reader *reader, const gp_read_options *options,
+                          const gp_log *log, gp_error *error) {
+    gp_region *region = &reader->region;
+    gp_stack_member *members = GP_NEW(region, gp_stack_member, reader->count);
+    for (int i = 0; i < reader->count; i++)
+        if (!members || !list_member(&reader->members[i], &members[i], region))
+            return gp_fail_memory(error);
+    return gp_order_make(&reader->order, members, reader->count,
+                         gp_order_renames(reader->count, options), options, region, log, error) &&
+           gp_order_describe(&reader->order, &reader->info.source.image, options, region, log,
+                             error);
+}
+
+/* Under new axes, the planes of a piece are no longer a box; only a pixel's samples stay together.
+ */
+static gp_shape largest_piece(const container_reader *reader) {
+    gp_shape chunk = {.size = {1, 1, 1, 1, 1}};
+    for (int i = 0; i < reader->order.count; i++)
+        for (int axis = 0; axis < GP_AXES; axis++)
+            chunk.size[axis] = GP_MAX(chunk.size[axis], reader->members[i].piece.size[axis]);
+    if (reader->order.renamed) {
+        chunk.t = chunk.z = 1;
+        chunk.c = GP_MIN(chunk.c, reader->order.samples);
+    }
+    return chunk;
+}
+
 static bool list_files(container_reader *reader, const gp_shelf *shelf, gp_error *error) {
     size_t total = 0;
     for (int i = 0; i < reader->count; i++)
@@ -111,8 +166,8 @@ static void describe_stack(container_reader *reader, const gp_read_options *opti
     info->levels = first->levels;
     info->level_count = GP_MAX(first->level_count, 1);
     info->format = first->format ? first->format : reader->fetcher.format->name;
-    reader->stored_dtype = type_phrase(first->type);
-    info->stored_dtype = reader->fetcher.stored_dtype = reader->stored_dtype.text;
+    info->source.chunk = largest_piece(reader);
+    info->stored_dtype = reader->fetcher.stored_dtype = reader->order.members->form.type.text;
     reader->fetcher.dtype = info->source.image.dtype;
     for (const gp_stored_image *stored = first; stored < first + reader->count; stored++) {
         const char *name = stored->compression ? stored->compression : "none";
@@ -120,6 +175,19 @@ static void describe_stack(container_reader *reader, const gp_read_options *opti
         info->compression = same ? name : "mixed";
         info->source.compressed |= stored->compression != NULL;
     }
+}
+
+/* False if memory runs out. */
+static bool find_parts(const container_reader *reader, gp_patch patch, gp_piece_wants *wants) {
+    int32_t at[GP_PAGE_AXES], sample = gp_order_page_of(&reader->order, &patch, at);
+    gp_page_place place = gp_order_locate(&reader->order, at);
+    const gp_stored_image *stored = &reader->members[place.member];
+    gp_shape shape = stored->image.shape;
+    int32_t plane = place.page * stored->samples + sample;
+    patch.t = plane / shape.c / shape.z;
+    patch.z = plane / shape.c % shape.z;
+    patch.c = plane % shape.c;
+    return gp_piece_wants_find(wants, &reader->fetcher, stored, &patch);
 }
 
 static bool read_patches(gp_source *source, const gp_patch *patches, int count, gp_pool *pool,
@@ -133,7 +201,7 @@ static bool read_patches(gp_source *source, const gp_patch *patches, int count, 
                 gp_fail(error, GP_FAILED,
                         "%s: a rectangle outside the image was asked for; this is a fault in gpipe",
                         reader->info.files[0]);
-        else if (!gp_piece_wants_find(&wants, &reader->fetcher, reader->members, patch))
+        else if (!find_parts(reader, *patch, &wants))
             ok = gp_fail_memory(error);
     }
     ok = ok && gp_piece_fetcher_run(&reader->fetcher, &wants, pool, error);
@@ -173,13 +241,15 @@ static void close_reader(gp_source *source) {
 
 static bool open_stack(container_reader *reader, const gp_shelf *shelf,
                        const gp_read_options *options, const gp_log *log, gp_error *error) {
-    if (shelf->count > 1 || options->axes)
-        return gp_fail(error, GP_INVALID, "%s: `*` and `axes` are only for TIFF files",
-                       shelf->at->container.path);
-    if (!describe_member(reader, &shelf->at->container, options, log, error))
+    gp_join_warnings warnings = {log, 0};
+    gp_log few = {gp_join_warnings_write, &warnings};
+    for (int i = 0; i < shelf->count; i++)
+        if (!describe_member(reader, &shelf->at[i].container, options,
+                             shelf->count > 1 ? &few : log, error))
+            return false;
+    gp_join_warnings_end(&warnings, shelf->at->container.path);
+    if (!order_members(reader, options, log, error))
         return false;
-    reader->info.source.image = reader->members->image;
-    reader->info.source.chunk = reader->members->piece;
     describe_stack(reader, options);
     return list_files(reader, shelf, error);
 }
@@ -187,6 +257,10 @@ static bool open_stack(container_reader *reader, const gp_shelf *shelf,
 gp_file_source *gp_container_open(const gp_container_format *format, const char *const *paths,
                                   int path_count, const gp_read_options *options, const gp_log *log,
                                   gp_error *error) {
+    if (!gp_order_accepts(options, error)) {
+        gp_error_prefix(error, "%s: ", paths[0]);
+        return NULL;
+    }
     container_reader *reader =
         calloc(1, sizeof *reader + (size_t)path_count * sizeof *reader->members);
     if (!reader) {

@@ -37,7 +37,7 @@ typedef struct {
     void *state;    /* the format's own */
     gp_image image; /* all but `dtype`, `kind` and `per` */
     gp_sample_type type;
-    int samples; /* channels that `axes` keeps together as one pixel; 0 for 3 if RGB, and else 1 */
+    int samples; /* channels that `axes` keeps together as one pixel; 0 for 1, or all if RGB(A) */
     gp_shape piece;              /* the usual size of what is read or decoded at once */
     const char *format;          /* NULL for the container format's name */
     const char *compression;     /* NULL for none */

@@ -39,7 +39,7 @@ static gp_shelf *fill_shelf(const gp_container_format *format, const char *const
         gp_fail_memory(error);
         return NULL;
     }
-    bool ok = true;
+    bool ok = gp_paths_share_a_format(paths, path_count, error);
     for (int i = 0; ok && i < path_count; i++)
         ok = gp_keep_going(error) && (add_container(shelf, format, paths[i], options, error) ||
                                       gp_error_prefix(error, "%s: ", paths[i]));

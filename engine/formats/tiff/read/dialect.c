@@ -224,10 +224,3 @@ bool gp_series_color(gp_reading *reading, gp_series *series, gp_color color, gp_
     colors[series->color_count++] = color == 0 ? GP_NO_COLOR : color; /* black would hide it */
     return true;
 }
-
-int64_t gp_page_product(int64_t a, int64_t b) {
-    if (a <= 0 || b <= 0)
-        return 0;
-    return a > GP_MOST_PAGES || b > GP_MOST_PAGES ? GP_MOST_PAGES + 1
-                                                  : GP_MIN(a * b, GP_MOST_PAGES + 1);
-}

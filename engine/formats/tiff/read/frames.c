@@ -47,11 +47,3 @@ bool gp_frames_keep(gp_series *series, gp_frame_count count, gp_region *region, 
     series->dimensions[count.dimension].size = count.whole;
     return true;
 }
-
-bool gp_suggest_incomplete(gp_error *error) {
-    gp_error refusal = *error;
-    return gp_fail(
-        error, refusal.status,
-        "%s. If the acquisition stopped early, `incomplete: true` takes its whole frames",
-        refusal.text);
-}

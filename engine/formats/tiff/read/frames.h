@@ -2,6 +2,7 @@
 #ifndef GP_FORMATS_TIFF_READ_FRAMES_H
 #define GP_FORMATS_TIFF_READ_FRAMES_H
 
+#include "engine/formats/choice.h"
 #include "engine/formats/tiff/read/series.h"
 
 typedef struct {
@@ -16,8 +17,5 @@ bool gp_frames_count(const gp_series *series, gp_axis axis, gp_frame_count *coun
 
 /* Shrinks the series to its whole frames, of which there must be one. */
 bool gp_frames_keep(gp_series *series, gp_frame_count count, gp_region *region, gp_error *error);
-
-/* Adds to a refusal that `incomplete` would take the whole frames. Returns false. */
-bool gp_suggest_incomplete(gp_error *error);
 
 #endif

@@ -1,4 +1,4 @@
-/* Gives the pages of one or more series their places along T, Z and C. */
+/* The pages of one or more series, by their places along T, Z and C. */
 #ifndef GP_FORMATS_TIFF_READ_ORDER_H
 #define GP_FORMATS_TIFF_READ_ORDER_H
 
@@ -7,18 +7,10 @@
 
 typedef struct {
     const gp_stored_page **pages; /* by T, Z, C */
-    int32_t sizes[3];             /* in pages */
-    int32_t samples;
-    gp_axis sample_axis;
-    gp_axis column_axis; /* what the stored columns run along, if the pages are turned */
-    int32_t columns;     /* how many there are; else 0 */
+    gp_stack_order stack;         /* without its members */
+    gp_axis column_axis;          /* what the stored columns run along, if the pages are turned */
+    int32_t columns;              /* how many there are; else 0 */
 } gp_page_order;
-
-/* What can be said of `axes` and `sizes` without a file. */
-bool gp_page_order_accepts(const gp_read_options *options, gp_error *error);
-
-/* Whether `axes` gives all pages a new order, and does not only say what files are joined along. */
-bool gp_page_order_renames(int file_count, const gp_read_options *options);
 
 /* Joins `members`, and fills in all of `image` but its type and kind. It may leave out the last. */
 bool gp_page_order_make(const gp_series *members, int count, const gp_series_request *request,

@@ -298,14 +298,14 @@ gp_phrase gp_page_type_phrase(const gp_page_format *format) {
     return phrase;
 }
 
+gp_page_form gp_page_form_of(const gp_page_format *format) {
+    return (gp_page_form){(int32_t)format->height, (int32_t)format->width, (int32_t)format->samples,
+                          format->bits, gp_page_type_phrase(format)};
+}
+
 gp_phrase gp_page_label(const gp_page_format *format) {
-    gp_phrase phrase;
-    int length = snprintf(phrase.text, sizeof phrase.text, "%u x %u %.24s", format->width,
-                          format->height, gp_page_type_phrase(format).text);
-    if (format->samples > 1)
-        snprintf(phrase.text + length, sizeof phrase.text - (size_t)length, " with %u samples",
-                 format->samples);
-    return phrase;
+    gp_page_form form = gp_page_form_of(format);
+    return gp_page_form_phrase(&form);
 }
 
 bool gp_page_blame(const gp_stored_page *page, gp_error *error) {

@@ -3,10 +3,9 @@
 #define GP_FORMATS_TIFF_READ_PAGE_H
 
 #include "engine/base/text.h"
+#include "engine/formats/order.h"
 #include "engine/formats/tiff/read/ifd.h"
 #include "kernels/common/types.h"
-
-enum { GP_MOST_PAGES = 1 << 24, GP_LONGEST_SIDE = 1 << 24 };
 
 /* Pages that are stored alike share one. It has no padding, so memcmp compares two. */
 typedef struct {
@@ -65,6 +64,7 @@ gp_box gp_chunk_box(const gp_page_format *format, uint64_t chunk);
 
 /* The same size and sample type. */
 bool gp_pages_alike(const gp_page_format *a, const gp_page_format *b);
+gp_page_form gp_page_form_of(const gp_page_format *format);
 gp_phrase gp_page_type_phrase(const gp_page_format *format); /* "uint12" */
 gp_phrase gp_page_label(const gp_page_format *format);       /* "512 x 256 uint8 with 3 samples" */
 

@@ -25,20 +25,6 @@ typedef struct {
     gp_fetcher *fetcher;
 } tiff_reader;
 
-/* Of thousands of joined files, each would give the same warning. */
-enum { MOST_WARNINGS = 5 };
-
-typedef struct {
-    const gp_log *log;
-    int count;
-} warning_filter;
-
-static void pass_first_warnings(void *context, gp_log_level level, const char *text) {
-    warning_filter *filter = context;
-    if (filter->count++ < MOST_WARNINGS)
-        gp_log_say(filter->log, level, "%s", text);
-}
-
 static gp_indexed_file *file_of(const gp_stored_page *page) {
     return (gp_indexed_file *)page->file;
 }
@@ -62,8 +48,8 @@ static bool claim(const gp_series *series, const gp_indexed_file *opened) {
 static int read_members(indexed_stack *stack, const char *const *paths, gp_series_request request,
                         gp_series *members, gp_error *error) {
     gp_catalog *catalog = &stack->catalog;
-    warning_filter filter = {request.log, 0};
-    request.log = &(gp_log){pass_first_warnings, &filter};
+    gp_join_warnings warnings = {request.log, 0};
+    request.log = &(gp_log){gp_join_warnings_write, &warnings};
     int count = 0;
     for (int i = 0; i < stack->path_count; i++) {
         const gp_indexed_file *known = gp_catalog_find(catalog, paths[i]);
@@ -82,10 +68,7 @@ static int read_members(indexed_stack *stack, const char *const *paths, gp_serie
             gp_log_say(request.log, GP_LOG_WARNING,
                        "%s. Going on without that page and any after it",
                        catalog->consulted[i]->damage);
-    if (filter.count > MOST_WARNINGS)
-        gp_log_say(filter.log, GP_LOG_WARNING,
-                   "%s: %d more warnings about the files that go with it", paths[0],
-                   filter.count - MOST_WARNINGS);
+    gp_join_warnings_end(&warnings, paths[0]);
     return count;
 }
 
@@ -129,22 +112,6 @@ static bool describe(tiff_reader *reader, const gp_series *members, int count,
     info->files = files;
     info->file_count = catalog->consulted_count;
     return true;
-}
-
-/* People add `axes: t` for unlabelled pages, and then forget it when a file has channels. */
-static void warn_of_lost_channels(const tiff_reader *reader, const gp_series *member,
-                                  const char *path, const gp_read_options *options,
-                                  const gp_log *log) {
-    int64_t channels = 1;
-    for (int i = 0; i < member->dimension_count; i++)
-        channels *= member->dimensions[i].axis == GP_C ? member->dimensions[i].size : 1;
-    if (options->axes && !strchr(options->axes, 'c') &&
-        reader->info.source.image.shape.c < channels)
-        gp_log_say(
-            log, GP_LOG_WARNING,
-            "%s: its metadata has %d channels, which `axes: %s` mixes into one; to keep them "
-            "apart, write `axes: %sc` with `sizes: {c: %d}`",
-            path, (int)channels, options->axes, options->axes, (int)channels);
 }
 
 static bool read_patches(gp_source *source, const gp_patch *patches, int count, gp_pool *pool,
@@ -215,7 +182,7 @@ static gp_cache_entry *acquire_stack(const char *const *paths, int path_count,
 static bool open_stack(tiff_reader *reader, const char *const *paths, int path_count,
                        const gp_read_options *options, const gp_log *log, gp_error *error) {
     gp_series_request request = {.options = options,
-                                 .renames = gp_page_order_renames(path_count, options),
+                                 .renames = gp_order_renames(path_count, options),
                                  .alone = (path_count > 1 || options->joined) && options->axes,
                                  .region = &reader->region,
                                  .log = log};
@@ -232,8 +199,6 @@ static bool open_stack(tiff_reader *reader, const char *const *paths, int path_c
               gp_page_order_make(members, count, &request, &reader->order,
                                  &reader->info.source.image, error) &&
               describe(reader, members, count, &request, error);
-    if (ok)
-        warn_of_lost_channels(reader, members, paths[0], options, log);
     gp_catalog_end_opening(&stack->catalog);
     gp_cache_entry_unlock(reader->entry);
     free(members);
@@ -242,7 +207,7 @@ static bool open_stack(tiff_reader *reader, const char *const *paths, int path_c
 
 gp_file_source *gp_tiff_open(const char *const *paths, int path_count,
                              const gp_read_options *options, const gp_log *log, gp_error *error) {
-    if (!gp_page_order_accepts(options, error)) {
+    if (!gp_order_accepts(options, error)) {
         gp_error_prefix(error, "%s: ", paths[0]);
         return NULL;
     }

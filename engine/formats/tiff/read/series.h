@@ -7,21 +7,13 @@
 
 enum { GP_MOST_DIMENSIONS = 32 };
 
-/* Pages that the metadata does not name run along Z, or along the axis that files are joined on. */
-#define GP_UNLABELLED GP_AXES
-
-typedef struct {
-    gp_axis axis; /* T, Z, C, unlabelled, or Y until turning; several dimensions may fold into one
-                     axis */
-    int32_t size;
-} gp_dimension;
-
 typedef struct {
     const char *format;
     int count; /* of all the series in the file */
     const gp_stored_page **pages;
     int page_count;
-    gp_dimension dimensions[GP_MOST_DIMENSIONS]; /* slowest first; their product is page_count */
+    /* Slowest first; their product is page_count. Until the pages are turned, some may be Y. */
+    gp_dimension dimensions[GP_MOST_DIMENSIONS];
     int dimension_count;
     gp_axis sample_axis; /* the samples of a pixel run fastest along it */
     bool turned;         /* the pages' rows are X, and their columns run along `column_axis` */
@@ -37,10 +29,6 @@ typedef struct {
 
 /* Adds a dimension, faster than those before. One of size 1 is left out. */
 void gp_series_add(gp_series *series, gp_axis axis, int64_t size);
-
-/* A product that stops just above GP_MOST_PAGES, so that it cannot overflow. It is 0 unless both
- * factors are over 0. */
-int64_t gp_page_product(int64_t a, int64_t b);
 
 /* What has been learnt of one file, from which any of its series can be read. */
 typedef struct gp_reading gp_reading;
