@@ -1,0 +1,9 @@
+/* Zeiss CZI files. */
+#include "tests/fuzz/reading.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    fuzz_file("a.czi", data, size);
+    return 0;
+}
