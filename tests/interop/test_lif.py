@@ -65,7 +65,9 @@ def test_colour_comes_red_first(axes, dtype, padding):
     made = image(axes, dtype, padding=padding)
     write_lif("a.lif", made)
     assert_same(load("a.lif"), as_tzcyx(made.samples[..., ::-1], axes))
-    assert_same(liffile.imread("a.lif"), made.samples[..., ::-1])
+    with liffile.LifFile("a.lif") as file:
+        assert file.images[0].shape == made.samples.shape  # Only this makes it see the padding.
+        assert_same(file.images[0].asarray(), made.samples[..., ::-1])
     assert info("a.lif")["rgb"] == ("C" not in axes)
 
 
