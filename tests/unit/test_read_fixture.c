@@ -167,11 +167,9 @@ static gp_patch random_patch(const gp_image *image) {
     return patch;
 }
 
-void assert_rectangles(const char *paths, gp_read_options options) {
+void assert_rectangles_of(gp_file_source *reader, const test_image *whole) {
     enum { PATCHES = 24, SPARE = 0xA5 };
-    test_image whole = read_image(paths, options);
     gp_error error;
-    gp_file_source *reader = read_open(paths, options, &error);
     const gp_image *image = &reader->source.image;
     gp_patch got[PATCHES], want[PATCHES];
     for (int i = 0; i < PATCHES; i++) {
@@ -185,10 +183,10 @@ void assert_rectangles(const char *paths, gp_read_options options) {
         want[i] = got[i];
         got[i].data = memset(test_alloc(bytes), SPARE, bytes);
         want[i].data = memset(test_alloc(bytes), SPARE, bytes);
-        int64_t first = test_index(&whole, got[i].t, got[i].z, got[i].c, 0, 0);
+        int64_t first = test_index(whole, got[i].t, got[i].z, got[i].c, 0, 0);
         gp_patch plane =
             gp_patch_of_plane(image, got[i].t, got[i].z, got[i].c,
-                              (char *)whole.data + first * gp_dtype_bytes(image->dtype));
+                              (char *)whole->data + first * gp_dtype_bytes(image->dtype));
         gp_patch_copy(&want[i], &plane, image->dtype);
     }
     ck_assert_msg(reader->source.read(&reader->source, got, PATCHES, NULL, &error), "%s",
@@ -196,6 +194,13 @@ void assert_rectangles(const char *paths, gp_read_options options) {
     for (int i = 0; i < PATCHES; i++)
         ck_assert_msg(memcmp(got[i].data, want[i].data, got[i].height * got[i].pitch_bytes) == 0,
                       "%d x %d at y %d, x %d", got[i].width, got[i].height, got[i].y, got[i].x);
+}
+
+void assert_rectangles(const char *paths, gp_read_options options) {
+    test_image whole = read_image(paths, options);
+    gp_error error;
+    gp_file_source *reader = read_open(paths, options, &error);
+    assert_rectangles_of(reader, &whole);
     gp_file_source_close(reader);
 }
 

@@ -57,6 +57,7 @@ test_image read_image(const char *paths, gp_read_options options);
 
 /* Asserts that random rectangles, with gaps between their rows, agree with whole planes. */
 void assert_rectangles(const char *paths, gp_read_options options);
+void assert_rectangles_of(gp_file_source *reader, const test_image *whole);
 
 /* "T1 Z2 C2: 0 1 2 3", with the first sample of each plane, or "error 1: " and the message. */
 const char *read_order(const char *paths, gp_read_options options);
