@@ -14,6 +14,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import tifffile
+from PIL import Image
 
 GPIPE = Path(os.environ["GPIPE"]).resolve()
 BUILD = Path(os.environ.get("GPIPE_BUILD_DIR", GPIPE.parent)).resolve()
@@ -57,6 +58,13 @@ nodes:
   own: {op: save, in: some, path: "out/{well}.csv", columns: [label, drug]}
   split: {op: save, in: pool, path: "out/{well}_pool.csv"}
   table: {op: save, in: plan, path: out/all.csv}
+"""
+PICTURES = """
+nodes:
+  stack: {op: load, path: "p*.png"}
+  photo: {op: load, path: photo.jpg}
+  sheet: {op: save, in: stack, path: out/sheet.jpg}
+  copy: {op: save, in: photo, path: out/copy.png}
 """
 SPILLING = """
 nodes:
@@ -161,6 +169,13 @@ def test_host_calls_of_a_table_that_goes_to_a_temporary_file(preloadable, tmp_pa
     lines = (f"{row % 3},{row % 101},{row:070}\n" for row in range(17_000))
     (tmp_path / "rows.csv").write_text("key,x,note\n" + "".join(lines))
     host_trial(tmp_path, SPILLING, kind, 1, "--memory=1M").sweep()
+
+
+@pytest.mark.parametrize("kind", ["allocate", "read", "write"])
+def test_host_calls_of_png_and_jpeg(preloadable, tmp_path, kind):
+    for seed, name in enumerate(["p1.png", "p2.png", "photo.jpg"]):
+        Image.fromarray(np.random.default_rng(seed).integers(0, 256, (9, 20, 3), "u1")).save(name)
+    host_trial(tmp_path, PICTURES, kind, 1).sweep(step=3 if kind == "allocate" else 1)
 
 
 @pytest.mark.parametrize("then", ["as it is", "through a link", "without its results"])
