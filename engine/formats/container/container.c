@@ -39,12 +39,9 @@ static bool settle_sizes(gp_stored_image *stored, gp_error *error) {
                            gp_shape_phrase(shape).text);
         stored->piece.size[axis] = GP_MIN(GP_MAX(stored->piece.size[axis], 1), shape.size[axis]);
     }
+    bool is_colour = shape.c == 3 ? stored->image.rgb : shape.c == 4 && stored->image.opaque_rgba;
     if (stored->samples < 1 || shape.c % stored->samples)
-        stored->samples = shape.c == (stored->image.rgb           ? 3
-                                      : stored->image.opaque_rgba ? 4
-                                                                  : 1)
-                              ? shape.c
-                              : 1;
+        stored->samples = is_colour ? shape.c : 1;
     double planes = (double)shape.t * shape.z * shape.c;
     if (GP_MAX(shape.y, shape.x) > GP_LONGEST_SIDE || planes > GP_MOST_PAGES ||
         planes * shape.y * shape.x > most_samples)
@@ -120,8 +117,7 @@ static bool order_members(container_reader *reader, const gp_read_options *optio
                              error);
 }
 
-/* Under new axes, the planes of a piece are no longer a box; only a pixel's samples stay together.
- */
+/* Under new axes the planes of a piece are no box, and only a pixel's samples stay together. */
 static gp_shape largest_piece(const container_reader *reader) {
     gp_shape chunk = {.size = {1, 1, 1, 1, 1}};
     for (int i = 0; i < reader->order.count; i++)

@@ -17,8 +17,7 @@ typedef struct {
     gp_shelved at[];
 } gp_shelf;
 
-/* An entry whose value is a gp_shelf with all the paths. It comes locked. Messages name the file.
- */
+/* A locked entry whose value is a gp_shelf with all the paths. Messages name the file. */
 gp_cache_entry *gp_shelf_acquire(const gp_container_format *format, const char *const *paths,
                                  int path_count, const gp_read_options *options, gp_error *error);
 
