@@ -2,6 +2,7 @@
 
 #include "engine/base/words.h"
 #include "engine/batch/scopes.h"
+#include "engine/batch/stores.h"
 #include "kernels/common/types.h"
 
 #include <errno.h>
@@ -138,7 +139,7 @@ static bool read_patterns(gp_batch *batch, const char *const *dumps, int dump_co
         if (dumped && !add_dump(batch, n, error))
             return false;
     }
-    return true;
+    return gp_batch_find_owners(batch, error);
 }
 
 /* Multiplied once more, since sums of plain FNV hashes of like names collide. */

@@ -34,9 +34,10 @@ typedef enum {
     GP_AT_END         /* any other table that takes several data sets, or none */
 } gp_timing;
 
-typedef struct {
+typedef struct gp_batch_target {
     int node;
     bool dump;
+    const struct gp_batch_target *owner; /* of a part, if the same data sets write both */
     gp_timing timing;
     const int *firsts; /* gp_batch_firsts for the wildcards of its path */
     gp_write_options options;
@@ -89,8 +90,9 @@ static inline bool gp_dataset_writes(const gp_batch *batch, const gp_dataset *da
 char *gp_target_path(const gp_batch_target *target, const gp_dataset *dataset, bool partial,
                      gp_region *region);
 
-/* Refuses an output that is an input or another output, or that an input's pattern would match on
- * a second run. `others` are further outputs, such as the report; null ones are skipped. */
+/* Refuses an output that is an input or another output, that holds one or lies in one, or that an
+ * input's pattern would match on a second run. `others` are further outputs, such as the report;
+ * null ones are skipped. */
 bool gp_batch_check_outputs(gp_batch *batch, const char *const *others, int other_count,
                             gp_error *error);
 

@@ -2,6 +2,7 @@
 #include "engine/batch/batch.h"
 
 #include "engine/base/set.h"
+#include "engine/batch/stores.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -20,7 +21,8 @@ typedef struct {
     gp_region region;
     claim *claims;
     int count;
-    gp_text_set busy_folders; /* those in which an output would replace a file */
+    gp_text_set busy_folders;  /* those in which an output would replace a file */
+    gp_text_set plain_folders; /* those that are known not to be a store with an input in it */
     gp_error *error;
 } ledger;
 
@@ -99,17 +101,39 @@ static const char *folder_of(ledger *l, const char *path) {
     return gp_region_text(&l->region, path, slash ? (size_t)(slash - path) + 1 : 0);
 }
 
-static bool find_busy_folders(ledger *l) {
-    for (const claim *output = l->claims; output < l->claims + l->count; output++) {
-        if (output->input || access(output->canonical, F_OK) != 0)
+static gp_output_name name_of(const claim *output) {
+    return output->target ? gp_output_name_of(output->path) : (gp_output_name){0};
+}
+
+static bool mark_busy(ledger *l, const char *path) {
+    const char *folder = folder_of(l, path);
+    if (folder)
+        gp_text_set_add(&l->busy_folders, folder);
+    return (folder && gp_text_set_has(&l->busy_folders, folder)) || gp_fail_memory(l->error);
+}
+
+/* A part is also a series of its owner, and of the store. So an input that names any folder from
+ * the store down may stand for it. */
+static bool mark_store_busy(ledger *l, const claim *part) {
+    gp_output_name name = name_of(part);
+    for (size_t end = name.start + 1; end <= name.owner_length; end++) {
+        if (part->path[end] != '/')
             continue;
-        const char *folder = folder_of(l, output->canonical);
+        const char *folder = gp_region_text(&l->region, part->path, end);
         if (!folder)
             return gp_fail_memory(l->error);
-        gp_text_set_add(&l->busy_folders, folder);
-        if (!gp_text_set_has(&l->busy_folders, folder))
-            return gp_fail_memory(l->error);
+        folder = gp_path_canonical(folder, &l->region, l->error);
+        if (!folder || !mark_busy(l, folder))
+            return false;
     }
+    return true;
+}
+
+static bool find_busy_folders(ledger *l) {
+    for (const claim *output = l->claims; output < l->claims + l->count; output++)
+        if (!output->input && access(output->canonical, F_OK) == 0 &&
+            !(mark_busy(l, output->canonical) && mark_store_busy(l, output)))
+            return false;
     return true;
 }
 
@@ -233,6 +257,84 @@ static bool refuse_clash(const ledger *l, const claim *first, const claim *secon
     return locate(l, second);
 }
 
+/* The first of the sorted claims that is not before `path`. */
+static const claim *first_from(const ledger *l, const char *path) {
+    int low = 0;
+    for (int high = l->count; low < high;) {
+        int middle = low + (high - low) / 2;
+        if (strcmp(l->claims[middle].canonical, path) < 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return l->claims + low;
+}
+
+/* A folder is replaced whole, so it may hold only the parts that are written with it. */
+static bool check_contents(ledger *l, const claim *folder) {
+    const char *prefix = gp_region_printf(&l->region, "%s/", folder->canonical);
+    if (!prefix)
+        return gp_fail_memory(l->error);
+    for (const claim *inner = first_from(l, prefix);
+         inner < l->claims + l->count && gp_path_is_below(inner->canonical, folder->canonical);
+         inner++) {
+        if (inner->input)
+            return gp_refuse_holding(folder->path, inner->path, l->error) || locate(l, folder);
+        if (inner->target && inner->target->owner == folder->target)
+            continue;
+        gp_fail(l->error, GP_INVALID, "'%s' lies in '%s', which %s replaces whole; %s", inner->path,
+                folder->path, l->batch->graph->nodes[folder->target->node].id,
+                name_of(inner).owner_length
+                    ? "give both paths the same wildcards, or save that first, in another graph"
+                    : "write it somewhere else");
+        return locate(l, inner);
+    }
+    return true;
+}
+
+/* An input that is the folder, or a folder below it; or NULL. */
+static const claim *find_input_folder(const ledger *l, const char *folder) {
+    size_t length = strlen(folder);
+    struct stat status;
+    for (const claim *c = first_from(l, folder);
+         c < l->claims + l->count && strncmp(c->canonical, folder, length) == 0; c++)
+        if (c->input && (!c->canonical[length] || c->canonical[length] == '/') &&
+            stat(c->canonical, &status) == 0 && S_ISDIR(status.st_mode))
+            return c;
+    return NULL;
+}
+
+/* Only its parts may be written into a store that is read. */
+static bool check_surroundings(ledger *l, const claim *output) {
+    char *folder = gp_region_printf(&l->region, "%s", output->canonical);
+    if (!folder)
+        return gp_fail_memory(l->error);
+    for (char *slash; (slash = strrchr(folder, '/')) && slash != folder;) {
+        *slash = '\0';
+        if (!gp_text_set_add(&l->plain_folders, folder))
+            break;
+        const claim *input = gp_folder_role_of(folder) ? find_input_folder(l, folder) : NULL;
+        if (!input)
+            continue;
+        gp_fail(l->error, GP_INVALID,
+                "'%s' lies in the store of the input '%s'; write it somewhere else", output->path,
+                input->path);
+        return locate(l, output);
+    }
+    return true;
+}
+
+static bool check_nesting(ledger *l) {
+    for (const claim *output = l->claims; output < l->claims + l->count; output++) {
+        gp_output_name name = name_of(output);
+        if (name.is_folder && !check_contents(l, output))
+            return false;
+        if (!output->input && !name.owner_length && !check_surroundings(l, output))
+            return false;
+    }
+    return true;
+}
+
 static bool check_rerun(ledger *l, const gp_batch_source *source) {
     const char *folder = gp_pattern_folder(&source->pattern, &l->region);
     if (!folder)
@@ -267,17 +369,22 @@ static bool check_rerun(ledger *l, const gp_batch_source *source) {
 
 bool gp_batch_check_outputs(gp_batch *batch, const char *const *others, int other_count,
                             gp_error *error) {
-    ledger l = {.batch = batch, .busy_folders = GP_EMPTY_TEXT_SET, .error = error};
+    ledger l = {.batch = batch,
+                .busy_folders = GP_EMPTY_TEXT_SET,
+                .plain_folders = GP_EMPTY_TEXT_SET,
+                .error = error};
     bool ok = add_claims(&l, others, other_count) && add_hidden_inputs(&l);
     if (ok)
         qsort(l.claims, (size_t)l.count, sizeof *l.claims, by_file);
     for (int i = 1; ok && i < l.count; i++)
         if (!l.claims[i].input && strcmp(l.claims[i - 1].canonical, l.claims[i].canonical) == 0)
             ok = refuse_clash(&l, &l.claims[i - 1], &l.claims[i]);
+    ok = ok && check_nesting(&l);
     for (int s = 0; ok && s < batch->source_count; s++)
         if (batch->sources[s].pattern.wildcards || batch->sources[s].pattern.joins)
             ok = check_rerun(&l, &batch->sources[s]);
     gp_text_set_free(&l.busy_folders);
+    gp_text_set_free(&l.plain_folders);
     gp_region_free(&l.region);
     return ok;
 }

@@ -28,7 +28,11 @@ static const gp_pattern *leading_output(const gp_batch *batch) {
 static char *path_in_folder(const gp_batch *batch, const char *name, gp_region *region) {
     const gp_pattern *first = leading_output(batch);
     const char *folder = first ? gp_pattern_folder(first, region) : NULL;
-    return folder ? gp_region_printf(region, "%s.gpipe/%s", folder, name) : NULL;
+    const char *sample = folder ? gp_pattern_fill(first, batch->datasets->values, region) : NULL;
+    if (!sample)
+        return NULL;
+    size_t outside_stores = GP_MIN(strlen(folder), gp_output_name_of(sample).start);
+    return gp_region_printf(region, "%.*s.gpipe/%s", (int)outside_stores, folder, name);
 }
 
 /* Named after the data set and where the graph writes, so that graphs can share a folder. */
@@ -316,7 +320,7 @@ void gp_record_tidy_outputs(const gp_batch *batch, const gp_dataset *dataset) {
                                ? NULL
                                : gp_pattern_fill(&t->pattern, dataset->values, &region);
         if (path)
-            gp_outfile_tidy(path);
+            gp_output_tidy(path);
     }
     gp_region_free(&region);
 }

@@ -14,14 +14,6 @@ bool gp_path_names_a_table(const char *path) {
     return false;
 }
 
-bool gp_folder_is_store(const char *path) {
-    const uint8_t head[GP_PROBE_BYTES] = {0};
-    for (const gp_format *const *format = gp_formats; *format; format++)
-        if (!(*format)->holds_tables && (*format)->probe && (*format)->probe(path, head))
-            return true;
-    return false;
-}
-
 static void replace_step(double *step, double given) {
     if (given != 0)
         *step = given;

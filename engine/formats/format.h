@@ -94,6 +94,8 @@ typedef struct {
     const gp_folder_format *folders; /* NULL if an output is one file */
     /* Optional: the default, as YAML text, of a parameter of `save` that has one for this path. */
     const char *(*fallback)(const char *path, const char *parameter);
+    /* Optional: as a node's `check`, for the values of those parameters. */
+    const char *(*check_options)(const gp_write_options *options, gp_error *error);
     /* Optional: fails with GP_INVALID if it cannot hold such an image. Touches no file. */
     bool (*accepts)(const gp_image *image, const gp_write_options *options, gp_error *error);
     /* As gp_file_sink_open, for what it accepts. */
@@ -146,9 +148,6 @@ typedef struct {
 } gp_output_name;
 
 gp_output_name gp_output_name_of(const char *path);
-
-/* Whether a format reads this folder. */
-bool gp_folder_is_store(const char *path);
 
 bool gp_format_takes(const gp_format *format, const char *parameter);
 

@@ -32,15 +32,27 @@ typedef enum {
     GP_COMPRESSION_NONE,
     GP_COMPRESSION_LZW,
     GP_COMPRESSION_DEFLATE,
-    GP_COMPRESSION_ZSTD
+    GP_COMPRESSION_ZSTD,
+    GP_COMPRESSION_LZ4
 } gp_compression;
 
 typedef enum { GP_BIGTIFF_AUTO, GP_BIGTIFF_ALWAYS, GP_BIGTIFF_NEVER } gp_bigtiff;
 
+typedef enum { GP_NGFF_DEFAULT, GP_NGFF_0_4, GP_NGFF_0_5 } gp_ngff;
+
+/* The side of a chunk or a tile. The largest keeps its bytes below 2 GiB, which is Blosc's limit.
+ */
+enum { GP_DEFAULT_CHUNK = 1024, GP_MOST_CHUNK = 16384 };
+#define GP_DEFAULT_CHUNK_TEXT "1024"
+
 typedef struct {
     gp_compression compression;
     gp_bigtiff bigtiff;
-    int quality;            /* of JPEG, from 1 to 100; 0 for the default */
+    int quality; /* of JPEG, from 1 to 100; 0 for the default */
+    gp_ngff ngff;
+    int32_t chunk; /* 0 for the default */
+    bool pyramid;
+    struct gp_sink *owner;  /* of a part that is written with it; see gp_folder_format */
     const char *provenance; /* lines of text: the version and the resolved graph; may be NULL */
     bool sync;              /* flush the file to disk before it gets its name */
     bool may_map;           /* see gp_outfile_allow_mapping */

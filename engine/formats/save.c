@@ -7,23 +7,31 @@
 typedef struct {
     gp_port in;
     const char *path;
-    int dtype, compression, bigtiff;
-    int64_t quality;
+    int dtype, compression, bigtiff, ngff;
+    int64_t quality, chunk;
+    bool pyramid;
     gp_names columns;
 } save_params;
 
 static const char *const dtype_names[] = {"uint8", "uint16", "int16", "uint32", "float32", NULL};
 static const gp_dtype dtypes[] = {GP_U8, GP_U16, GP_I16, GP_U32, GP_F32};
-static const char *const compressions[] = {"none", "lzw", "deflate", "zstd", NULL};
+static const char *const compressions[] = {"none", "lzw", "deflate", "zstd", "lz4", NULL};
 static const char *const bigtiffs[] = {"auto", "true", "false", NULL};
+static const char *const ngffs[] = {"0.4", "0.5", NULL};
+
+static const char *fallback_of_format(const void *raw, const char *name) {
+    const char *path = ((const save_params *)raw)->path;
+    const gp_format *format = path ? gp_output_name_of(path).format : NULL;
+    return format && format->fallback ? format->fallback(path, name) : NULL;
+}
 
 static const gp_param params[] = {
     GP_PARAM_IN(save_params, "The image or table."),
     {.name = "path",
      .kind = GP_PARAM_PATH,
      .offset = offsetof(save_params, path),
-     .help = "The file, ending in `.tif`, `.ome.tif`, `.png`, `.jpg` or `.csv`. Missing folders "
-             "are made."},
+     .help = "The file, ending in `.tif`, `.ome.tif`, `.png`, `.jpg` or `.csv`; a store, ending in "
+             "`.zarr`; or labels in one, as `NAME.zarr/labels/ID`. Missing folders are made."},
     {.name = "dtype",
      .kind = GP_PARAM_CHOICE,
      .offset = offsetof(save_params, dtype),
@@ -35,13 +43,39 @@ static const gp_param params[] = {
      .offset = offsetof(save_params, compression),
      .choices = compressions,
      .fallback = "none",
-     .help = "For TIFF. Plain ImageJ opens all but `zstd`."},
+     .own_fallback = fallback_of_format,
+     .help = "For TIFF, all but `lz4`; plain ImageJ does not open `zstd`. For OME-Zarr, `zstd`, "
+             "which is its default, `lz4` or `none`."},
     {.name = "bigtiff",
      .kind = GP_PARAM_CHOICE,
      .offset = offsetof(save_params, bigtiff),
      .choices = bigtiffs,
      .fallback = "auto",
      .help = "Past 4 GiB `auto` gives BigTIFF, and `false` ImageJ's form with one directory."},
+    {.name = "ngff",
+     .kind = GP_PARAM_CHOICE,
+     .offset = offsetof(save_params, ngff),
+     .choices = ngffs,
+     .optional = true,
+     .own_fallback = fallback_of_format,
+     .help = "The version of OME-Zarr. The default, 0.4, opens in more viewers; 0.5 is sharded, "
+             "and so has fewer files."},
+    {.name = "chunk",
+     .kind = GP_PARAM_INT,
+     .offset = offsetof(save_params, chunk),
+     .optional = true,
+     .own_fallback = fallback_of_format,
+     .min = 1,
+     .max = GP_MOST_CHUNK,
+     .help = "The side of a chunk of OME-Zarr, or of a tile of a pyramidal `.ome.tif`. The default "
+             "is " GP_DEFAULT_CHUNK_TEXT "."},
+    {.name = "pyramid",
+     .kind = GP_PARAM_BOOL,
+     .offset = offsetof(save_params, pyramid),
+     .optional = true,
+     .own_fallback = fallback_of_format,
+     .help = "Adds levels that halve X and Y until one fits a chunk. The default is `true` for "
+             "OME-Zarr and `false` for `.ome.tif`."},
     {.name = "quality",
      .kind = GP_PARAM_INT,
      .offset = offsetof(save_params, quality),
@@ -68,6 +102,9 @@ static const char *save_check(const void *raw, gp_error *error) {
         bool is_set;
     } settings[] = {{"compression", p->compression != GP_COMPRESSION_NONE},
                     {"bigtiff", p->bigtiff != GP_BIGTIFF_AUTO},
+                    {"ngff", p->ngff >= 0},
+                    {"chunk", p->chunk >= 0},
+                    {"pyramid", p->pyramid},
                     {"dtype", p->dtype >= 0},
                     {"quality", p->quality >= 0},
                     {"columns", p->columns.given}};
@@ -77,6 +114,10 @@ static const char *save_check(const void *raw, gp_error *error) {
                     p->path);
             return settings[i].name;
         }
+    gp_write_options options = gp_save_request_of(raw).options;
+    const char *wrong = format->check_options ? format->check_options(&options, error) : NULL;
+    if (wrong)
+        return wrong;
     if (!p->columns.given || p->columns.count)
         return NULL;
     gp_fail(error, GP_INVALID, "'columns' is empty; list some, or remove it to write all");
@@ -88,7 +129,10 @@ gp_save_request gp_save_request_of(const void *raw) {
     return (gp_save_request){.path = p->path,
                              .options = {.compression = (gp_compression)p->compression,
                                          .bigtiff = (gp_bigtiff)p->bigtiff,
-                                         .quality = (int)GP_MAX(p->quality, 0)},
+                                         .quality = (int)GP_MAX(p->quality, 0),
+                                         .ngff = (gp_ngff)(GP_NGFF_0_4 + p->ngff),
+                                         .chunk = (int32_t)GP_MAX(p->chunk, 0),
+                                         .pyramid = p->pyramid},
                              .picks_columns = p->columns.given};
 }
 
@@ -135,12 +179,13 @@ const gp_node_type gp_node_save = {
     .group = GP_GROUP_FILES,
     .summary = "Write an image or a table.",
     .rules = "The ending chooses the format: `.tif` is an ImageJ hyperstack, `.ome.tif` OME-TIFF, "
-             "`.png` and `.jpg` one picture (a contact sheet for a stack) and `.csv` a table. "
-             "Going to an "
-             "integer `dtype` rounds half to even and saturates, with a warning that counts the "
-             "clipped samples; a label that does not fit is an error. Labels are written as "
-             "`uint32`, and what was loaded or made as RGB as RGB. The file gets its name only "
-             "when it is whole.",
+             "`.zarr` OME-Zarr, `.png` and `.jpg` one picture (a contact sheet for a stack) and "
+             "`.csv` a table. Going to an integer `dtype` rounds half to even and saturates, with "
+             "a warning that counts the clipped samples; a label that does not fit is an error. "
+             "Labels are written as `uint32`, and what was loaded or made as RGB as RGB. Saved as "
+             "`NAME.zarr/labels/ID`, they become the labels of that image, which the graph saves "
+             "too or which exists, and take its `ngff`, `chunk` and levels. A file or store gets "
+             "its name only when it is whole.",
     .example = "{op: save, in: raw, path: out/copy.ome.tif, compression: deflate}",
     .params = params,
     .params_size = sizeof(save_params),

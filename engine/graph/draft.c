@@ -91,12 +91,14 @@ static bool holds_expressions(const gp_param *param) {
 static bool read_param(drafter *d, gp_draft *draft, int index, const gp_entry *entry) {
     const gp_param *param = &draft->node.type->params[index];
     gp_yaml *value = &draft->values[index];
+    const char *own = param->own_fallback ? param->own_fallback(draft->params, param->name) : NULL;
+    const char *fallback = own ? own : param->fallback;
     if (entry)
         *value = gp_settings_fill(d->settings, &entry->value, holds_expressions(param));
-    else if (param->fallback && !gp_tree_read(d->parse, param->fallback, strlen(param->fallback),
-                                              &draft->node.mark, value))
+    else if (fallback &&
+             !gp_tree_read(d->parse, fallback, strlen(fallback), &draft->node.mark, value))
         return false;
-    else if (!param->fallback)
+    else if (!fallback)
         return param->optional || gp_parse_error(d->parse, draft->node.mark, "missing '%s': %s",
                                                  param->name, param->help);
     return gp_value_read(d->parse, param, value, (char *)draft->params + param->offset);

@@ -117,6 +117,8 @@ static void put_choices(gp_json *json, const char *const *choices) {
         gp_json_string(json, NULL, *choices);
         if (!strcmp(*choices, "true") || !strcmp(*choices, "false"))
             gp_json_bool(json, NULL, !strcmp(*choices, "true"));
+        if (!(*choices)[strspn(*choices, "0123456789.")])
+            gp_json_verbatim(json, NULL, *choices);
     }
     gp_json_end(json);
     gp_json_end(json);

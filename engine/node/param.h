@@ -96,10 +96,12 @@ typedef struct {
     gp_length_rule rule;
     size_t offset;
     const char *fallback; /* the default, as YAML text, parsed and checked like a user's value */
-    bool optional;        /* with neither this nor a default, the parameter is required */
-    bool named;           /* indices may be given by name */
-    bool takes_table;     /* a port that a node with `lower` reads a table from */
-    double min, max;      /* inclusive, for numbers and lengths in pixels; both 0 for no limit */
+    /* Optional: a default in place of that, or NULL, going by the parameters before this one. */
+    const char *(*own_fallback)(const void *params, const char *name);
+    bool optional;    /* with neither this nor a default, the parameter is required */
+    bool named;       /* indices may be given by name */
+    bool takes_table; /* a port that a node with `lower` reads a table from */
+    double min, max;  /* inclusive, for numbers and lengths in pixels; both 0 for no limit */
     const char *const *choices; /* then NULL; a matrix may have some too */
     /* Fills in `field`, with the id of each node that the text names; the graph finds the nodes. A
      * failure's message gives the column within `text`. */

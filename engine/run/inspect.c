@@ -44,6 +44,28 @@ static void list_dataset(const gp_inputs *inputs, gp_text *out) {
     gp_text_puts(out, "\n");
 }
 
+static gp_planned_output planned(const gp_inputs *inputs, const gp_batch_target *target) {
+    ptrdiff_t index = target - inputs->runtime->batch.targets;
+    return (gp_planned_output){inputs->ticket.program->outputs[index].image, &target->options};
+}
+
+/* A run finds the same when it opens them. */
+static gp_status check_outputs(gp_inputs *inputs, const gp_dataset *dataset) {
+    const gp_batch *batch = &inputs->runtime->batch;
+    gp_error *error = &inputs->failure;
+    for (const gp_batch_target *t = batch->targets; t < batch->targets + batch->target_count; t++) {
+        if (!gp_dataset_writes(batch, dataset, t))
+            continue;
+        const char *path = gp_target_path(t, dataset, false, &inputs->region);
+        gp_planned_output own = planned(inputs, t),
+                          owner = planned(inputs, t->owner ? t->owner : t);
+        if (path ? !gp_output_check(path, own.image, own.options, t->owner ? &owner : NULL, error)
+                 : !gp_fail_memory(error))
+            return gp_log_error(&inputs->log, error);
+    }
+    return GP_OK;
+}
+
 static gp_status check_datasets(gp_runtime *runtime, gp_text *out) {
     const gp_batch *batch = &runtime->batch;
     gp_text datasets = {0};
@@ -51,7 +73,8 @@ static gp_status check_datasets(gp_runtime *runtime, gp_text *out) {
     bool listed_nodes = false;
     for (int d = 0; d < batch->dataset_count; d++) {
         gp_inputs inputs;
-        status = gp_status_worse(status, gp_inputs_open(&inputs, runtime, &batch->datasets[d]));
+        gp_status own = gp_inputs_open(&inputs, runtime, &batch->datasets[d]);
+        status = gp_status_worse(status, own ? own : check_outputs(&inputs, &batch->datasets[d]));
         if (inputs.ticket.program && !listed_nodes)
             list_nodes(inputs.ticket.program, &batch->scopes, out);
         listed_nodes |= inputs.ticket.program != NULL;

@@ -2,6 +2,7 @@
 
 #include "engine/base/system.h"
 #include "engine/batch/gathered.h"
+#include "engine/batch/stores.h"
 #include "engine/batch/tables.h"
 #include "engine/run/provenance.h"
 
@@ -40,6 +41,8 @@ static bool spares_inputs(const gp_job *job, const char *path, gp_error *error) 
                 return gp_fail(error, GP_INVALID,
                                "%s: this is also an input, and would be lost; write somewhere else",
                                path);
+        if (!would_be_repeated && S_ISDIR(target.st_mode) && !gp_folder_spares(path, file, error))
+            return false;
     }
     return true;
 }
@@ -58,6 +61,8 @@ static gp_sink *open_file(gp_job *job, const gp_batch_target *target, const gp_i
     options->provenance = provenance;
     options->sync = runtime->options->sync;
     options->may_map = runtime->options->may_map;
+    if (target->owner)
+        options->owner = job->outputs.sinks[target->owner - runtime->batch.targets];
     if (target->dump && image->kind == GP_KIND_TABLE)
         memcpy(strrchr(*path, '.'), ".csv", sizeof ".csv");
     return spares_inputs(job, *path, error)
@@ -65,24 +70,27 @@ static gp_sink *open_file(gp_job *job, const gp_batch_target *target, const gp_i
                : NULL;
 }
 
-static bool open_outputs(gp_job *job, gp_error *error) {
+static bool open_output(gp_job *job, int i, gp_error *error) {
     const gp_batch *batch = &job->inputs.runtime->batch;
+    const gp_batch_target *target = &batch->targets[i];
+    const gp_image *image = job->inputs.ticket.program->outputs[i].image;
+    const char *id = batch->graph->nodes[target->node].id;
     gp_outputs *outputs = &job->outputs;
-    if (!gp_outputs_init(outputs, batch, error))
+    if (job->inputs.ticket.unwanted[i] || outputs->sinks[i])
+        return true;
+    if (target->owner && !open_output(job, (int)(target->owner - batch->targets), error))
         return false;
-    for (int i = 0; i < outputs->count; i++) {
-        const gp_batch_target *target = &batch->targets[i];
-        const gp_image *image = job->inputs.ticket.program->outputs[i].image;
-        const char *id = batch->graph->nodes[target->node].id;
-        if (job->inputs.ticket.unwanted[i])
-            continue;
-        outputs->sinks[i] = target->timing == GP_AS_IT_IS
-                                ? gp_record_sink_open(job->record, id, image->schema, error)
-                                : open_file(job, target, image, &outputs->paths[i], error);
-        if (!outputs->sinks[i])
-            return false;
-    }
-    return true;
+    outputs->sinks[i] = target->timing == GP_AS_IT_IS
+                            ? gp_record_sink_open(job->record, id, image->schema, error)
+                            : open_file(job, target, image, &outputs->paths[i], error);
+    return outputs->sinks[i];
+}
+
+static bool open_outputs(gp_job *job, gp_error *error) {
+    bool ok = gp_outputs_init(&job->outputs, &job->inputs.runtime->batch, error);
+    for (int i = 0; ok && i < job->outputs.count; i++)
+        ok = open_output(job, i, error);
+    return ok;
 }
 
 static bool note_once(gp_runtime *runtime, gp_open_source *source, gp_error *error) {
@@ -148,9 +156,11 @@ static bool publish_record(gp_job *job, gp_error *error) {
     for (int s = 0; s < batch->source_count; s++)
         if (!note_digest(job, batch->sources[s].node, error))
             return false;
-    for (int i = 0; i < outputs->count; i++)
-        if (outputs->paths[i] && !gp_record_add_output(job->record, outputs->paths[i], error))
+    for (int i = 0; i < outputs->count; i++) {
+        const char *path = outputs->paths[i], *witness = path ? outputs->sinks[i]->witness : NULL;
+        if (path && !gp_record_add_output(job->record, witness ? witness : path, error))
             return false;
+    }
     return gp_record_add_tables(job->record, batch, job->inputs.ticket.tables, error) &&
            gp_record_publish(job->record, error);
 }

@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 
 /* The most that a source and an output hold open, and what is left to the caller and the driver. */
-enum { SOURCE_DESCRIPTORS = 4, OUTPUT_DESCRIPTORS = 3, SPARE_DESCRIPTORS = 64 };
+enum { SOURCE_DESCRIPTORS = 4, OUTPUT_DESCRIPTORS = 5, SPARE_DESCRIPTORS = 64 };
 
 /* Input bytes times computing nodes, for each thread, that the CPU gets through while CUDA starts
  * and ends. docs/performance.md has the measurement. */

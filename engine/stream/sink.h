@@ -11,6 +11,8 @@ typedef struct gp_sink gp_sink;
 struct gp_sink {
     gp_shape chunk; /* patches come in whole chunks */
     uint64_t bytes; /* how much it holds, once finished */
+    const char
+        *witness; /* of a folder: the path of a file in it that changes only with the whole */
 
     /* For an image. Every sample comes once. Calls come in any order, and from several threads at
      * once; the patches of one chunk come in one call. */

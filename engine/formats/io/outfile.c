@@ -34,23 +34,6 @@ struct gp_outfile {
     char path[];
 };
 
-static bool fail_writing(const gp_outfile *file, gp_error *error) {
-    if (!gp_keep_going(error))
-        return false;
-    const char *cure = NULL;
-    if (errno == ENOSPC || errno == EDQUOT)
-        cure = "free some space or write elsewhere";
-    if (errno == EFBIG)
-        cure = "raise the limit (ulimit -f) or use a file system that takes larger files";
-    if (errno == ESTALE)
-        cure = "is another run writing the same file?";
-    gp_fail_errno(error, "cannot write %.1500s", file->path);
-    size_t used = strlen(error->text);
-    if (cure)
-        snprintf(error->text + used, sizeof error->text - used, "; %s", cure);
-    return false;
-}
-
 static bool open_spool(gp_outfile *file, gp_error *error) {
     const char *folder = getenv("TMPDIR");
     char path[PATH_MAX];
@@ -64,7 +47,7 @@ static bool open_unnamed(gp_outfile *file, gp_error *error) {
     file->unnamed.folder = file->target.folder;
     file->unnamed.name = file->target.name;
     if (!gp_unnamed_open(&file->unnamed) && !gp_unnamed_open_hidden(&file->unnamed))
-        return fail_writing(file, error);
+        return gp_fail_writing(file->path, error);
     /* This fails only on file systems that have no permissions to keep. */
     if (file->target.permissions >= 0)
         (void)fchmod(file->unnamed.descriptor, (mode_t)file->target.permissions);
@@ -125,7 +108,8 @@ static bool may_fit(gp_outfile *file, uint64_t bytes) {
 bool gp_outfile_reserve(gp_outfile *file, uint64_t bytes, gp_error *error) {
     pthread_mutex_lock(&file->lock);
     bool untouched = !file->reserved;
-    bool ok = (may_fit(file, bytes) && allocate(file, 0, bytes)) || fail_writing(file, error);
+    bool ok =
+        (may_fit(file, bytes) && allocate(file, 0, bytes)) || gp_fail_writing(file->path, error);
     if (ok && untouched && file->may_map && file->can_reserve)
         gp_mapper_allow(&file->mapper, file->unnamed.descriptor, bytes);
     pthread_mutex_unlock(&file->lock);
@@ -172,7 +156,7 @@ static bool write_locked(gp_outfile *file, struct iovec *pieces, int count, uint
     if (end > file->reserved)
         allocate(file, FALLOC_FL_KEEP_SIZE, end + GP_MIN(file->reserved, MOST_BYTES_AHEAD));
     if (!write_pieces(file->unnamed.descriptor, pieces, count, offset))
-        return fail_writing(file, error);
+        return gp_fail_writing(file->path, error);
     extend_to(file, end);
     return true;
 }
@@ -258,20 +242,20 @@ static bool make_whole(gp_outfile *file) {
 
 bool gp_outfile_finish(gp_outfile *file, gp_error *error) {
     file->finished = file->finished || gp_outfile_is_stream(file) || make_whole(file);
-    return file->finished || fail_writing(file, error);
+    return file->finished || gp_fail_writing(file->path, error);
 }
 
 bool gp_outfile_publish(gp_outfile *file, gp_error *error) {
     if (!gp_outfile_finish(file, error))
         return false;
     if (gp_outfile_is_stream(file))
-        return copy_to_stream(file) || fail_writing(file, error);
+        return copy_to_stream(file) || gp_fail_writing(file->path, error);
     if (!gp_unnamed_publish(&file->unnamed))
-        return fail_writing(file, error);
+        return gp_fail_writing(file->path, error);
     /* The file once more, for its count of links. */
     if (!file->sync || (fsync(file->unnamed.descriptor) == 0 && gp_target_sync(&file->target)))
         return true;
-    fail_writing(file, error);
+    gp_fail_writing(file->path, error);
     gp_outfile_retract(file);
     return false;
 }
@@ -281,16 +265,10 @@ void gp_outfile_allow_retracting(gp_outfile *file) {
 }
 
 void gp_outfile_tidy(const char *path) {
-    char folder[PATH_MAX];
-    char *slash = realpath(path, folder) ? strrchr(folder, '/') : NULL;
-    if (!slash)
-        return;
-    *slash = '\0';
-    int descriptor = open(slash == folder ? "/" : folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
-    if (descriptor < 0)
-        return;
-    gp_unnamed_tidy(descriptor, slash + 1);
-    close(descriptor);
+    gp_target target;
+    if (gp_target_find(&target, path))
+        gp_unnamed_tidy(target.folder, target.name);
+    gp_target_close(&target);
 }
 
 void gp_outfile_retract(gp_outfile *file) {

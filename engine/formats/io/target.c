@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -12,12 +13,14 @@
 
 enum { MOST_LINKS = 40, FOLDER_FLAGS = O_PATH | O_DIRECTORY | O_CLOEXEC };
 
+static const gp_target nowhere = {.folder = AT_FDCWD, .stream = -1, .permissions = -1};
+
 static bool fail_with(int reason) {
     errno = reason;
     return false;
 }
 
-static void close_quietly(int descriptor) {
+void gp_close_quietly(int descriptor) {
     int reason = errno;
     if (descriptor >= 0)
         close(descriptor);
@@ -28,7 +31,7 @@ static bool enter(gp_target *target, const char *folder) {
     int entered = openat(target->folder, folder, FOLDER_FLAGS);
     if (entered < 0)
         return false;
-    close_quietly(target->folder);
+    gp_close_quietly(target->folder);
     target->folder = entered;
     return true;
 }
@@ -52,6 +55,8 @@ static bool make_and_enter(gp_target *target, char *folder, bool sync) {
 
 /* Moves along `path`, which it cuts up, from the target's present folder. */
 static bool walk(gp_target *target, char *path, bool sync) {
+    for (size_t end = strlen(path); target->is_for_folder && end && path[end - 1] == '/';)
+        path[--end] = '\0';
     char *slash = strrchr(path, '/');
     char *name = slash ? slash + 1 : path;
     size_t length = strlen(name);
@@ -108,7 +113,7 @@ static bool resolve(gp_target *target, const char *path, bool sync) {
         if (fstatat(target->folder, target->name, &found, AT_SYMLINK_NOFOLLOW) != 0)
             return errno == ENOENT;
         if (!S_ISLNK(found.st_mode) || is_own_descriptor(target))
-            return accept_existing(target, found.st_mode);
+            return target->is_for_folder || accept_existing(target, found.st_mode);
         /* Follow no link that the kernel would not, such as a stranger's in a public folder. */
         if (fstatat(target->folder, target->name, &found, 0) != 0 && errno != ENOENT)
             return false;
@@ -120,8 +125,7 @@ static bool resolve(gp_target *target, const char *path, bool sync) {
     return fail_with(ELOOP);
 }
 
-bool gp_target_open(gp_target *target, const char *path, bool sync, gp_error *error) {
-    *target = (gp_target){.folder = AT_FDCWD, .stream = -1, .permissions = -1};
+static bool open_target(gp_target *target, const char *path, bool sync, gp_error *error) {
     if (resolve(target, path, sync))
         return true;
     if (!gp_keep_going(error))
@@ -137,16 +141,54 @@ bool gp_target_open(gp_target *target, const char *path, bool sync, gp_error *er
     return gp_fail_errno(error, "cannot write %.1500s", path);
 }
 
+bool gp_target_open(gp_target *target, const char *path, bool sync, gp_error *error) {
+    *target = nowhere;
+    return open_target(target, path, sync, error);
+}
+
+bool gp_target_open_for_folder(gp_target *target, const char *path, bool sync, gp_error *error) {
+    *target = nowhere;
+    target->is_for_folder = true;
+    return open_target(target, path, sync, error);
+}
+
+bool gp_target_find(gp_target *target, const char *path) {
+    char resolved[PATH_MAX];
+    *target = nowhere;
+    return realpath(path, resolved) && walk(target, resolved, false);
+}
+
 bool gp_target_sync(const gp_target *target) {
-    int folder = openat(target->folder, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    return gp_sync_folder(target->folder, ".");
+}
+
+bool gp_sync_folder(int from, const char *path) {
+    int folder = openat(from, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     /* EINVAL is from a file system that keeps no unwritten names. */
     bool ok = folder >= 0 && (fsync(folder) == 0 || errno == EINVAL);
-    close_quietly(folder);
+    gp_close_quietly(folder);
     return ok;
 }
 
 void gp_target_close(gp_target *target) {
-    close_quietly(target->folder);
-    close_quietly(target->stream);
+    gp_close_quietly(target->folder);
+    gp_close_quietly(target->stream);
     target->folder = target->stream = -1;
+}
+
+bool gp_fail_writing(const char *path, gp_error *error) {
+    if (!gp_keep_going(error))
+        return false;
+    const char *cure = NULL;
+    if (errno == ENOSPC || errno == EDQUOT)
+        cure = "free some space or write elsewhere";
+    if (errno == EFBIG)
+        cure = "raise the limit (ulimit -f) or use a file system that takes larger files";
+    if (errno == ESTALE)
+        cure = "is another run writing the same file?";
+    gp_fail_errno(error, "cannot write %.1500s", path);
+    size_t used = strlen(error->text);
+    if (cure)
+        snprintf(error->text + used, sizeof error->text - used, "; %s", cure);
+    return false;
 }

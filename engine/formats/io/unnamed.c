@@ -26,25 +26,26 @@ static descriptor_path path_of(int descriptor) {
 }
 
 /* The hash tells apart long names that start alike. */
-static void hidden_name(const char *name, int attempt, char *hidden) {
+void gp_hidden_name(const char *name, int attempt, char *hidden) {
     uint32_t hash = 2166136261;
     for (const char *at = name; *at; at++)
         hash = (hash ^ (uint8_t)*at) * 16777619;
+    const char *slash = strrchr(name, '/');
+    name = slash ? slash + 1 : name;
     int shown = (int)strnlen(name, NAME_BYTES_SHOWN);
     while (shown && (name[shown] & 0xC0) == 0x80)
         shown--;
     snprintf(hidden, NAME_MAX + 1, ".%.*s.%08x-%d.part", shown, name, hash, attempt);
 }
 
-static bool has_name(int descriptor, int folder, const char *name) {
+bool gp_has_name(int descriptor, int folder, const char *name) {
     struct stat opened, named;
     return fstat(descriptor, &opened) == 0 &&
            fstatat(folder, name, &named, AT_SYMLINK_NOFOLLOW) == 0 &&
            opened.st_dev == named.st_dev && opened.st_ino == named.st_ino;
 }
 
-/* Where there are no locks, nobody else can hold one. */
-static bool try_lock(int descriptor) {
+bool gp_try_lock(int descriptor) {
     return flock(descriptor, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK;
 }
 
@@ -53,7 +54,7 @@ static bool remove_if_abandoned(int folder, const char *hidden) {
     int descriptor = openat(folder, hidden, O_WRONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
     if (descriptor < 0)
         return errno != ENOENT;
-    if (try_lock(descriptor) && has_name(descriptor, folder, hidden))
+    if (gp_try_lock(descriptor) && gp_has_name(descriptor, folder, hidden))
         unlinkat(folder, hidden, 0);
     close(descriptor);
     return true;
@@ -68,7 +69,7 @@ static bool create_as(gp_unnamed *unnamed, const char *name) {
     int descriptor = openat(unnamed->folder, name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     if (descriptor < 0)
         return false;
-    if (try_lock(descriptor) && has_name(descriptor, unnamed->folder, name)) {
+    if (gp_try_lock(descriptor) && gp_has_name(descriptor, unnamed->folder, name)) {
         unnamed->descriptor = descriptor;
         return true;
     }
@@ -81,7 +82,7 @@ static bool create_as(gp_unnamed *unnamed, const char *name) {
 static bool take_hidden_name(gp_unnamed *unnamed, bool (*take)(gp_unnamed *, const char *)) {
     char hidden[NAME_MAX + 1];
     for (int attempt = 0; attempt < MOST_ATTEMPTS; attempt++) {
-        hidden_name(unnamed->name, attempt, hidden);
+        gp_hidden_name(unnamed->name, attempt, hidden);
         bool existed = remove_if_abandoned(unnamed->folder, hidden);
         if (unnamed->hidden[0]) {
             if (!existed)
@@ -115,14 +116,14 @@ bool gp_unnamed_writes_succeeded(const gp_unnamed *unnamed) {
 
 static void drop_replaced(int folder, const char *name) {
     char held[NAME_MAX + 1];
-    hidden_name(name, REPLACED, held);
+    gp_hidden_name(name, REPLACED, held);
     unlinkat(folder, held, 0);
 }
 
 void gp_unnamed_tidy(int folder, const char *name) {
     char hidden[NAME_MAX + 1];
     for (int attempt = 0; attempt < MOST_ATTEMPTS; attempt++) {
-        hidden_name(name, attempt, hidden);
+        gp_hidden_name(name, attempt, hidden);
         if (!remove_if_abandoned(folder, hidden))
             break;
     }
@@ -132,7 +133,7 @@ void gp_unnamed_tidy(int folder, const char *name) {
 /* Gives the file that has the name a second, hidden one, from which it can come back. */
 static void hold_replaced(gp_unnamed *unnamed) {
     char held[NAME_MAX + 1];
-    hidden_name(unnamed->name, REPLACED, held);
+    gp_hidden_name(unnamed->name, REPLACED, held);
     drop_replaced(unnamed->folder, unnamed->name);
     unnamed->holds_replaced = linkat(unnamed->folder, unnamed->name, unnamed->folder, held, 0) == 0;
     unnamed->is_new = !unnamed->holds_replaced && errno == ENOENT;
@@ -146,11 +147,11 @@ bool gp_unnamed_publish(gp_unnamed *unnamed) {
             return true;
         }
         /* Only renaming replaces a file, and that needs a name to start from. */
-        if (errno != EEXIST || !try_lock(unnamed->descriptor) ||
+        if (errno != EEXIST || !gp_try_lock(unnamed->descriptor) ||
             !take_hidden_name(unnamed, link_as))
             return false;
     }
-    if (!has_name(unnamed->descriptor, unnamed->folder, unnamed->hidden)) {
+    if (!gp_has_name(unnamed->descriptor, unnamed->folder, unnamed->hidden)) {
         errno = ESTALE;
         return false;
     }
@@ -165,8 +166,8 @@ bool gp_unnamed_publish(gp_unnamed *unnamed) {
 
 void gp_unnamed_retract(gp_unnamed *unnamed) {
     char held[NAME_MAX + 1];
-    hidden_name(unnamed->name, REPLACED, held);
-    if (!has_name(unnamed->descriptor, unnamed->folder, unnamed->name))
+    gp_hidden_name(unnamed->name, REPLACED, held);
+    if (!gp_has_name(unnamed->descriptor, unnamed->folder, unnamed->name))
         return;
     if (unnamed->holds_replaced)
         renameat(unnamed->folder, held, unnamed->folder, unnamed->name);
@@ -178,7 +179,7 @@ void gp_unnamed_retract(gp_unnamed *unnamed) {
 void gp_unnamed_close(gp_unnamed *unnamed) {
     if (unnamed->descriptor < 0)
         return;
-    if (unnamed->hidden[0] && has_name(unnamed->descriptor, unnamed->folder, unnamed->hidden))
+    if (unnamed->hidden[0] && gp_has_name(unnamed->descriptor, unnamed->folder, unnamed->hidden))
         unlinkat(unnamed->folder, unnamed->hidden, 0);
     if (unnamed->holds_replaced)
         drop_replaced(unnamed->folder, unnamed->name);

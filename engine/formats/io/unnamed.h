@@ -38,4 +38,14 @@ void gp_unnamed_tidy(int folder, const char *name);
 /* Removes the file unless it was published. */
 void gp_unnamed_close(gp_unnamed *unnamed);
 
+/* --- Also for folders. */
+
+/* One of the series, in NAME_MAX + 1 bytes. `name` may be a path. */
+void gp_hidden_name(const char *name, int attempt, char *hidden);
+
+bool gp_has_name(int descriptor, int folder, const char *name);
+
+/* Where there are no locks, nobody else can hold one. */
+bool gp_try_lock(int descriptor);
+
 #endif

@@ -19,7 +19,7 @@ static bool imagej_accepts(const gp_image *image, const gp_write_options *option
 
 static bool ome_accepts(const gp_image *image, const gp_write_options *options, gp_error *error) {
     gp_write_job job = gp_write_job_of(&gp_encoding_ome, image, options);
-    return gp_tiff_accepts(&job, error);
+    return options->pyramid ? gp_tiled_tiff_accepts(&job, error) : gp_tiff_accepts(&job, error);
 }
 
 static gp_sink *imagej_open(const char *path, const gp_image *image,
@@ -29,10 +29,24 @@ static gp_sink *imagej_open(const char *path, const gp_image *image,
 
 static gp_sink *ome_open(const char *path, const gp_image *image, const gp_write_options *options,
                          const gp_log *log, gp_error *error) {
+    if (options->pyramid)
+        return gp_tiled_tiff_open(path, image, options, log, error);
     return gp_page_sink_open(&gp_encoding_ome, path, image, options, log, error);
 }
 
-static const char *const parameters[] = {"dtype", "compression", "bigtiff", NULL};
+static const char *check_options(const gp_write_options *options, gp_error *error) {
+    if (options->compression == GP_COMPRESSION_LZ4) {
+        gp_fail(error, GP_INVALID, "'compression' of a TIFF must be none, lzw, deflate or zstd");
+        return "compression";
+    }
+    if (options->chunk && !options->pyramid)
+        gp_fail(error, GP_INVALID, "'chunk' applies to a TIFF only with 'pyramid: true'");
+    else if (options->chunk % GP_TIFF_TILE_STEP)
+        gp_fail(error, GP_INVALID, "'chunk' of a TIFF must be a multiple of %d", GP_TIFF_TILE_STEP);
+    else
+        return NULL;
+    return "chunk";
+}
 
 /* Reads every dialect, OME-TIFF too, and writes ImageJ's. */
 const gp_format gp_format_tiff = {
@@ -40,7 +54,8 @@ const gp_format gp_format_tiff = {
     .probe = probe,
     .open_source = gp_tiff_open,
     .endings = (const char *const[]){".tif", ".tiff", NULL},
-    .parameters = parameters,
+    .parameters = (const char *const[]){"dtype", "compression", "bigtiff", NULL},
+    .check_options = check_options,
     .accepts = imagej_accepts,
     .open_sink = imagej_open,
 };
@@ -48,7 +63,9 @@ const gp_format gp_format_tiff = {
 const gp_format gp_format_tiff_ome = {
     .name = "OME-TIFF",
     .endings = (const char *const[]){".ome.tif", ".ome.tiff", NULL},
-    .parameters = parameters,
+    .parameters =
+        (const char *const[]){"dtype", "compression", "bigtiff", "chunk", "pyramid", NULL},
+    .check_options = check_options,
     .accepts = ome_accepts,
     .open_sink = ome_open,
 };

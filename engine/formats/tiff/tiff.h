@@ -15,4 +15,10 @@ extern const gp_encoding gp_encoding_imagej, gp_encoding_ome;
 
 bool gp_tiff_accepts(const gp_write_job *job, gp_error *error);
 
+/* OME-TIFF with a pyramid. The sides of its tiles are multiples of this. */
+enum { GP_TIFF_TILE_STEP = 16 };
+bool gp_tiled_tiff_accepts(const gp_write_job *job, gp_error *error);
+gp_sink *gp_tiled_tiff_open(const char *path, const gp_image *image,
+                            const gp_write_options *options, const gp_log *log, gp_error *error);
+
 #endif

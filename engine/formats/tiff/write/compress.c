@@ -133,8 +133,33 @@ bool gp_compress(gp_compressor *compressor, const void *data, size_t bytes, gp_t
     }
 }
 
-void gp_compressor_free(gp_compressor *compressor) {
-    lzw_free(compressor->lzw);
-    libdeflate_free_compressor(compressor->deflate);
-    ZSTD_freeCCtx(compressor->zstd);
+gp_compressor *gp_compressor_borrow(gp_compressors *compressors) {
+    pthread_mutex_lock(&compressors->lock);
+    gp_compressor *compressor = compressors->idle;
+    if (compressor)
+        compressors->idle = compressor->next;
+    pthread_mutex_unlock(&compressors->lock);
+    if (!compressor && (compressor = calloc(1, sizeof *compressor)))
+        compressor->method = compressors->method;
+    return compressor;
+}
+
+void gp_compressor_give_back(gp_compressors *compressors, gp_compressor *compressor) {
+    compressor->out.length = 0;
+    pthread_mutex_lock(&compressors->lock);
+    compressor->next = compressors->idle;
+    compressors->idle = compressor;
+    pthread_mutex_unlock(&compressors->lock);
+}
+
+void gp_compressors_free(gp_compressors *compressors) {
+    for (gp_compressor *compressor = compressors->idle, *next; compressor; compressor = next) {
+        next = compressor->next;
+        lzw_free(compressor->lzw);
+        libdeflate_free_compressor(compressor->deflate);
+        ZSTD_freeCCtx(compressor->zstd);
+        gp_text_free(&compressor->out);
+        free(compressor);
+    }
+    pthread_mutex_destroy(&compressors->lock);
 }

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <tiff.h>
 
-enum { TAG_IMAGEJ_COUNTS = 50838, TAG_IMAGEJ_BLOCKS = 50839, MOST_ENTRIES = 20 };
+enum { TAG_IMAGEJ_COUNTS = 50838, TAG_IMAGEJ_BLOCKS = 50839, MOST_ENTRIES = 24 };
 
 /* The values are `raw` bytes as they go into the file, or else `numbers`, or else all `same`. */
 typedef struct {
@@ -25,7 +25,7 @@ typedef struct {
 static size_t type_bytes(int type) {
     if (type == TIFF_BYTE || type == TIFF_ASCII)
         return 1;
-    return type == TIFF_SHORT ? 2 : type == TIFF_LONG ? 4 : 8;
+    return type == TIFF_SHORT ? 2 : type == TIFF_LONG || type == TIFF_IFD ? 4 : 8;
 }
 
 static char *store(char *at, uint64_t value, size_t bytes) {
@@ -71,8 +71,12 @@ static void to_rational(double value, uint32_t rational[2]) {
     rational[1] = (uint32_t)bottom;
 }
 
+/* Entries are kept in the order of their tags. */
 static void add(directory *list, entry next) {
-    list->entries[list->count++] = next;
+    int at = list->count++;
+    for (; at && list->entries[at - 1].tag > next.tag; at--)
+        list->entries[at] = list->entries[at - 1];
+    list->entries[at] = next;
 }
 
 static void add_raw(directory *list, uint16_t tag, uint16_t type, const void *data, size_t bytes) {
@@ -81,8 +85,9 @@ static void add_raw(directory *list, uint16_t tag, uint16_t type, const void *da
 }
 
 /* ImageJ names its unit in the description; an OME-TIFF uses centimetres, for plain viewers. */
-static int add_resolution(directory *list, const gp_write_job *job) {
-    const double steps[] = {job->image->calibration.x_um, job->image->calibration.y_um};
+static int add_resolution(directory *list, const gp_write_job *job, int level) {
+    const double steps[] = {ldexp(job->image->calibration.x_um, level),
+                            ldexp(job->image->calibration.y_um, level)};
     bool is_ome = job->encoding == &gp_encoding_ome;
     bool metric = is_ome && gp_step_is_known(steps[0]) && gp_step_is_known(steps[1]);
     for (int i = 0; i < 2; i++) {
@@ -99,7 +104,33 @@ static int sample_format(gp_dtype dtype) {
     return dtype == GP_I16 ? SAMPLEFORMAT_INT : SAMPLEFORMAT_UINT;
 }
 
-/* In the order of the tags' numbers. */
+static void add_strips(directory *list, const gp_tiff_form *form, const uint64_t *offsets,
+                       const uint64_t *sizes) {
+    uint16_t wide = form->big ? TIFF_LONG8 : TIFF_LONG;
+    add(list, (entry){TIFFTAG_IMAGEWIDTH, TIFF_LONG, 1, form->job->image->shape.x});
+    add(list, (entry){TIFFTAG_IMAGELENGTH, TIFF_LONG, 1, form->job->image->shape.y});
+    add(list, (entry){TIFFTAG_STRIPOFFSETS, wide, form->strips_per_page, .numbers = offsets});
+    add(list, (entry){TIFFTAG_ROWSPERSTRIP, TIFF_LONG, 1, form->rows_per_strip});
+    add(list, (entry){TIFFTAG_STRIPBYTECOUNTS, wide, form->strips_per_page, .numbers = sizes});
+}
+
+static void add_tiles(directory *list, const gp_tiff_form *form, const uint64_t *offsets,
+                      const uint64_t *sizes) {
+    const gp_tiff_tiling *tiling = form->tiling;
+    uint16_t wide = form->big ? TIFF_LONG8 : TIFF_LONG;
+    if (tiling->level)
+        add(list, (entry){TIFFTAG_SUBFILETYPE, TIFF_LONG, 1, FILETYPE_REDUCEDIMAGE});
+    add(list, (entry){TIFFTAG_IMAGEWIDTH, TIFF_LONG, 1, tiling->size.width});
+    add(list, (entry){TIFFTAG_IMAGELENGTH, TIFF_LONG, 1, tiling->size.height});
+    add(list, (entry){TIFFTAG_TILEWIDTH, TIFF_LONG, 1, tiling->tile.width});
+    add(list, (entry){TIFFTAG_TILELENGTH, TIFF_LONG, 1, tiling->tile.height});
+    add(list, (entry){TIFFTAG_TILEOFFSETS, wide, tiling->tile_count, .numbers = offsets});
+    add(list, (entry){TIFFTAG_TILEBYTECOUNTS, wide, tiling->tile_count, .numbers = sizes});
+    if (tiling->smaller_count)
+        add(list, (entry){TIFFTAG_SUBIFD, form->big ? TIFF_IFD8 : TIFF_IFD, tiling->smaller_count,
+                          .numbers = tiling->smaller_levels});
+}
+
 static void list_entries(directory *list, const gp_tiff_form *form, bool first,
                          const uint64_t *offsets, const uint64_t *sizes) {
     static const char software[] = "gpipe " GP_VERSION;
@@ -111,11 +142,9 @@ static void list_entries(directory *list, const gp_tiff_form *form, bool first,
     const gp_image *image = job->image;
     const gp_text *description = &form->metadata.description;
     const gp_text *counts = &form->metadata.imagej_counts, *blocks = &form->metadata.imagej_blocks;
-    uint16_t wide = form->big ? TIFF_LONG8 : TIFF_LONG;
     int photometric = job->samples == 3 ? PHOTOMETRIC_RGB : PHOTOMETRIC_MINISBLACK;
 
-    add(list, (entry){TIFFTAG_IMAGEWIDTH, TIFF_LONG, 1, image->shape.x});
-    add(list, (entry){TIFFTAG_IMAGELENGTH, TIFF_LONG, 1, image->shape.y});
+    (form->tiling ? add_tiles : add_strips)(list, form, offsets, sizes);
     add(list,
         (entry){TIFFTAG_BITSPERSAMPLE, TIFF_SHORT, job->samples, 8 * gp_dtype_bytes(image->dtype)});
     add(list, (entry){TIFFTAG_COMPRESSION, TIFF_SHORT, 1, compressions[job->options->compression]});
@@ -123,11 +152,8 @@ static void list_entries(directory *list, const gp_tiff_form *form, bool first,
     if (first)
         add_raw(list, TIFFTAG_IMAGEDESCRIPTION, TIFF_ASCII, description->data,
                 description->length + 1);
-    add(list, (entry){TIFFTAG_STRIPOFFSETS, wide, form->strips_per_page, .numbers = offsets});
     add(list, (entry){TIFFTAG_SAMPLESPERPIXEL, TIFF_SHORT, 1, job->samples});
-    add(list, (entry){TIFFTAG_ROWSPERSTRIP, TIFF_LONG, 1, form->rows_per_strip});
-    add(list, (entry){TIFFTAG_STRIPBYTECOUNTS, wide, form->strips_per_page, .numbers = sizes});
-    int unit = add_resolution(list, job);
+    int unit = add_resolution(list, job, form->tiling ? form->tiling->level : 0);
     if (job->samples > 1)
         add(list, (entry){TIFFTAG_PLANARCONFIG, TIFF_SHORT, 1, PLANARCONFIG_CONTIG});
     add(list, (entry){TIFFTAG_RESOLUTIONUNIT, TIFF_SHORT, 1, unit});

@@ -12,13 +12,31 @@ enum { GP_TIFF_HEADER_BYTES = 16 }; /* BigTIFF's; a classic header is padded to 
 
 #define GP_TIFF_NEXT_FOLLOWS UINT64_MAX /* the next directory starts where this one ends */
 
+/* One level of a tiled page. */
+typedef struct {
+    int level;
+    gp_plane_size size, tile;
+    int64_t tile_count;
+    const uint64_t *smaller_levels; /* where their directories are */
+    int smaller_count;
+} gp_tiff_tiling;
+
 typedef struct {
     const gp_write_job *job;
     gp_tiff_metadata metadata;
     bool big;
     bool predictor; /* samples are stored as differences from the left neighbour */
     int32_t rows_per_strip, strips_per_page;
+    const gp_tiff_tiling *tiling; /* NULL for strips */
 } gp_tiff_form;
+
+/* For a file of `bytes`, which is too large for classic TIFF: warns, or fails if that is asked for.
+ */
+bool gp_tiff_become_big(gp_tiff_form *form, uint64_t bytes, gp_error *error);
+bool gp_tiff_fail_too_large(gp_error *error);
+
+/* Writes the buffer at `*at`, which moves on, and empties it. */
+bool gp_tiff_flush(const gp_tiff_form *form, gp_text *buffer, uint64_t *at, gp_error *error);
 
 void gp_tiff_add_header(gp_text *out, const gp_tiff_form *form, uint64_t first_directory);
 

@@ -1,22 +1,15 @@
 #include "engine/formats/tiff/write/strips.h"
 
 #include "engine/formats/tiff/write/compress.h"
+#include "engine/formats/tiff/write/rows.h"
 
 #include <limits.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
-#include <string.h>
 
 /* A band is the rows that are interleaved or compressed together; compressed, it is one strip. */
 enum { BAND_BYTES = 256 << 10, MOST_BANDS_PER_TASK = 256 };
-
-typedef struct workspace {
-    struct workspace *next;
-    gp_compressor compressor;
-    gp_text out;
-    uint8_t band[];
-} workspace;
 
 struct gp_strips {
     const gp_tiff_form *form;
@@ -25,8 +18,8 @@ struct gp_strips {
     int32_t band_rows, bands_per_page, bands_per_task;
     uint64_t *offsets, *sizes; /* of every strip; NULL if uncompressed */
     _Atomic uint64_t end;
-    pthread_mutex_t lock; /* of `idle`, and of placing parcels */
-    workspace *idle;
+    pthread_mutex_t lock; /* of placing parcels */
+    gp_compressors compressors;
 };
 
 /* The strips that one task compressed. */
@@ -57,20 +50,10 @@ static int32_t band_rows_of(const gp_write_job *job) {
     return (int32_t)GP_MIN(rows, job->image->shape.y);
 }
 
-/* ImageJ misreads a predictor with deflate and with 32-bit samples, and refuses one with 48-bit
- * RGB. It may be given an OME-TIFF too. Masks and labels compress better without. */
-static bool wants_predictor(const gp_write_job *job) {
-    gp_compression method = job->options->compression;
-    size_t sample_bytes = gp_dtype_bytes(job->image->dtype);
-    return (method == GP_COMPRESSION_LZW || method == GP_COMPRESSION_ZSTD) &&
-           job->image->kind == GP_KIND_IMAGE &&
-           (sample_bytes == 1 || (sample_bytes == 2 && job->samples == 1));
-}
-
 void gp_strips_choose(gp_tiff_form *form) {
     const gp_write_job *job = form->job;
     int32_t height = job->image->shape.y;
-    form->predictor = wants_predictor(job);
+    form->predictor = gp_tiff_wants_predictor(job);
     form->rows_per_strip =
         job->options->compression == GP_COMPRESSION_NONE ? height : band_rows_of(job);
     form->strips_per_page = (height - 1) / form->rows_per_strip + 1;
@@ -87,7 +70,8 @@ gp_strips *gp_strips_create(const gp_tiff_form *form, uint64_t start) {
                           .page_bytes = gp_strips_page_bytes(job),
                           .row_bytes = row_bytes_of(job),
                           .band_rows = band_rows_of(job),
-                          .lock = PTHREAD_MUTEX_INITIALIZER};
+                          .lock = PTHREAD_MUTEX_INITIALIZER,
+                          .compressors = GP_COMPRESSORS(job->options->compression)};
     strips->bands_per_page = (job->image->shape.y - 1) / strips->band_rows + 1;
     uint64_t bands_that_fit = BAND_BYTES / (strips->band_rows * strips->row_bytes);
     strips->bands_per_task = (int32_t)GP_MIN(GP_MAX(bands_that_fit, 1), MOST_BANDS_PER_TASK);
@@ -107,80 +91,26 @@ gp_strips *gp_strips_create(const gp_tiff_form *form, uint64_t start) {
 void gp_strips_destroy(gp_strips *strips) {
     if (!strips)
         return;
-    for (workspace *space = strips->idle, *next; space; space = next) {
-        next = space->next;
-        gp_compressor_free(&space->compressor);
-        gp_text_free(&space->out);
-        free(space);
-    }
+    gp_compressors_free(&strips->compressors);
     pthread_mutex_destroy(&strips->lock);
     free(strips->offsets);
     free(strips->sizes);
     free(strips);
 }
 
-static workspace *borrow_workspace(gp_strips *strips) {
-    pthread_mutex_lock(&strips->lock);
-    workspace *space = strips->idle;
-    if (space)
-        strips->idle = space->next;
-    pthread_mutex_unlock(&strips->lock);
-    if (space)
-        return space;
-    space = malloc(sizeof *space + strips->band_rows * strips->row_bytes);
-    if (space)
-        *space = (workspace){.compressor.method = strips->job->options->compression};
-    return space;
-}
-
-static void return_workspace(gp_strips *strips, workspace *space) {
-    pthread_mutex_lock(&strips->lock);
-    space->next = strips->idle;
-    strips->idle = space;
-    pthread_mutex_unlock(&strips->lock);
-}
-
-GP_INLINE void interleave(uint8_t *out, const gp_write_page *page, size_t first, size_t pixels,
-                          size_t bytes) {
-    const uint8_t *red = page->samples[0], *green = page->samples[1], *blue = page->samples[2];
-    for (size_t i = first; i < first + pixels; i++, out += 3 * bytes) {
-        memcpy(out, red + i * bytes, bytes);
-        memcpy(out + bytes, green + i * bytes, bytes);
-        memcpy(out + 2 * bytes, blue + i * bytes, bytes);
-    }
-}
-
-/* From right to left, so that `out` may be `in`. */
-static void subtract_left(const gp_write_job *job, void *out, const void *in) {
-    int64_t step = job->samples, count = step * job->image->shape.x;
-    size_t sample_bytes = gp_dtype_bytes(job->image->dtype);
-    if (sample_bytes == 1)
-        for (int64_t i = count - 1; i >= step; i--)
-            ((uint8_t *)out)[i] = ((const uint8_t *)in)[i] - ((const uint8_t *)in)[i - step];
-    else
-        for (int64_t i = count - 1; i >= step; i--)
-            ((uint16_t *)out)[i] = ((const uint16_t *)in)[i] - ((const uint16_t *)in)[i - step];
-    memmove(out, in, step * sample_bytes);
-}
-
 /* The rows as the file holds them before compression: in `buffer`, or else in the page itself. */
 static const void *stored_rows(const gp_strips *strips, const gp_write_page *page, size_t top,
                                size_t rows, uint8_t *buffer) {
     const gp_write_job *job = strips->job;
-    size_t width = job->image->shape.x, sample_bytes = gp_dtype_bytes(job->image->dtype);
-    const uint8_t *data = buffer;
-    if (job->samples == 1)
-        data = (const uint8_t *)page->samples[0] + top * strips->row_bytes;
-    else if (sample_bytes == 1)
-        interleave(buffer, page, top * width, rows * width, 1);
-    else if (sample_bytes == 2)
-        interleave(buffer, page, top * width, rows * width, 2);
-    else
-        interleave(buffer, page, top * width, rows * width, 4);
-    if (!strips->form->predictor)
-        return data;
-    for (size_t y = 0; y < rows; y++)
-        subtract_left(job, buffer + y * strips->row_bytes, data + y * strips->row_bytes);
+    size_t width = job->image->shape.x, pitch = width * gp_dtype_bytes(job->image->dtype);
+    for (size_t y = 0; y < rows; y++) {
+        const void *planes[3] = {0};
+        for (int sample = 0; sample < job->samples; sample++)
+            planes[sample] = (const uint8_t *)page->samples[sample] + (top + y) * pitch;
+        if (gp_tiff_stored_row(strips->form, planes, width, buffer + y * strips->row_bytes) ==
+            planes[0])
+            return planes[0];
+    }
     return buffer;
 }
 
@@ -205,24 +135,25 @@ static int64_t first_band(const batch *work, int64_t task) {
     return GP_MIN(task * work->strips->bands_per_task, work->bands);
 }
 
-static bool encode_band(const batch *work, int64_t band, workspace *space, gp_text *out) {
+static bool encode_band(const batch *work, int64_t band, gp_compressor *compressor, gp_text *out) {
     gp_strips *strips = work->strips;
     size_t top = band % strips->bands_per_page * strips->band_rows;
     size_t rows = GP_MIN((size_t)strips->band_rows, strips->job->image->shape.y - top);
     const gp_write_page *page = &work->pages[band / strips->bands_per_page];
-    const void *data = stored_rows(strips, page, top, rows, space->band);
-    return gp_compress(&space->compressor, data, rows * strips->row_bytes, out);
+    uint8_t *buffer = gp_thread_scratch(rows * strips->row_bytes);
+    return buffer && gp_compress(compressor, stored_rows(strips, page, top, rows, buffer),
+                                 rows * strips->row_bytes, out);
 }
 
 /* The strips' offsets count from the parcel's start until it is placed. */
-static bool fill_parcel(const batch *work, int64_t task, workspace *space) {
+static bool fill_parcel(const batch *work, int64_t task, gp_compressor *compressor) {
     gp_strips *strips = work->strips;
     gp_text *out = &work->parcels[task].bytes;
     for (int64_t band = first_band(work, task); band < first_band(work, task + 1); band++) {
         int64_t strip = strip_of(work, band);
         pad_to_parity(out, starts_on_odd_offset(strips, strip));
         strips->offsets[strip] = out->length;
-        if (!encode_band(work, band, space, out))
+        if (!encode_band(work, band, compressor, out))
             return false;
         strips->sizes[strip] = out->length - strips->offsets[strip];
     }
@@ -257,17 +188,19 @@ static bool deliver_parcel(batch *work, int64_t task, gp_error *error) {
     return true;
 }
 
-static bool put_interleaved(const batch *work, int64_t task, workspace *space, gp_error *error) {
+static bool put_interleaved(const batch *work, int64_t task, gp_compressor *compressor,
+                            gp_error *error) {
     const gp_strips *strips = work->strips;
     for (int64_t band = first_band(work, task), stop = first_band(work, task + 1); band < stop;) {
         int64_t strip = strip_of(work, band);
         uint64_t at = strips->start + strip / strips->bands_per_page * strips->page_bytes +
                       strip % strips->bands_per_page * strips->band_rows * strips->row_bytes;
-        space->out.length = 0;
+        compressor->out.length = 0;
         for (; band < stop && strip_of(work, band) == strip; band++, strip++)
-            if (!encode_band(work, band, space, &space->out))
+            if (!encode_band(work, band, compressor, &compressor->out))
                 return gp_fail_memory(error);
-        if (!gp_outfile_write(strips->job->file, space->out.data, space->out.length, at, error))
+        if (!gp_outfile_write(strips->job->file, compressor->out.data, compressor->out.length, at,
+                              error))
             return false;
     }
     return true;
@@ -275,12 +208,12 @@ static bool put_interleaved(const batch *work, int64_t task, workspace *space, g
 
 static bool put_bands(void *context, int64_t task, gp_error *error) {
     batch *work = context;
-    workspace *space = borrow_workspace(work->strips);
-    if (!space)
+    gp_compressor *compressor = gp_compressor_borrow(&work->strips->compressors);
+    if (!compressor)
         return gp_fail_memory(error);
-    bool ok = work->parcels ? fill_parcel(work, task, space) || gp_fail_memory(error)
-                            : put_interleaved(work, task, space, error);
-    return_workspace(work->strips, space);
+    bool ok = work->parcels ? fill_parcel(work, task, compressor) || gp_fail_memory(error)
+                            : put_interleaved(work, task, compressor, error);
+    gp_compressor_give_back(&work->strips->compressors, compressor);
     return ok && (!work->parcels || deliver_parcel(work, task, error));
 }
 

@@ -69,10 +69,22 @@ static bool has_one_directory_form(const gp_write_job *job) {
            gp_strips_page_bytes(job) <= INT32_MAX;
 }
 
-static bool fail_too_large(gp_error *error) {
+bool gp_tiff_fail_too_large(gp_error *error) {
     return gp_fail(error, GP_INVALID,
                    "past 4 GiB, 'bigtiff: false' needs an uncompressed .tif (not .ome.tif) with "
                    "planes under 2 GiB; use 'bigtiff: auto'");
+}
+
+bool gp_tiff_become_big(gp_tiff_form *form, uint64_t bytes, gp_error *error) {
+    const gp_write_job *job = form->job;
+    if (job->options->bigtiff == GP_BIGTIFF_NEVER)
+        return gp_tiff_fail_too_large(error);
+    gp_log_say(job->log, GP_LOG_WARNING,
+               "%s: %s needs BigTIFF, which Fiji opens through Bio-Formats%s", job->path,
+               gp_bytes_phrase(bytes).text,
+               has_one_directory_form(job) ? "; 'bigtiff: false' gives ImageJ's own form" : "");
+    form->big = true;
+    return true;
 }
 
 /* Leaves classic TIFF if the file does not fit. */
@@ -80,21 +92,15 @@ static bool settle_form(tiff_writer *tiff, gp_error *error) {
     const gp_write_job *job = tiff->form.job;
     if (tiff->form.big || file_bytes(tiff) <= most_classic_bytes)
         return true;
-    gp_phrase size = gp_bytes_phrase(file_bytes(tiff));
-    if (job->options->bigtiff == GP_BIGTIFF_AUTO) {
-        gp_log_say(job->log, GP_LOG_WARNING,
-                   "%s: %s needs BigTIFF, which Fiji opens through Bio-Formats%s", job->path,
-                   size.text,
-                   has_one_directory_form(job) ? "; 'bigtiff: false' gives ImageJ's own form" : "");
-        tiff->form.big = true;
-        return measure_directories(tiff, error);
-    }
+    if (job->options->bigtiff == GP_BIGTIFF_AUTO)
+        return gp_tiff_become_big(&tiff->form, file_bytes(tiff), error) &&
+               measure_directories(tiff, error);
     if (!has_one_directory_form(job) || pixels_start(tiff) > INT32_MAX)
-        return fail_too_large(error);
+        return gp_tiff_fail_too_large(error);
     gp_log_say(job->log, GP_LOG_NOTE,
                "%s: %s takes ImageJ's one-directory form, of which plain TIFF readers see only the "
                "first plane",
-               job->path, size.text);
+               job->path, gp_bytes_phrase(file_bytes(tiff)).text);
     tiff->directories = 1;
     return true;
 }
@@ -171,15 +177,14 @@ static bool tiff_put(void *state, const gp_write_page *pages, int count, gp_pool
     if (!tiff->compressed || job->options->bigtiff != GP_BIGTIFF_NEVER ||
         file_bytes(tiff) <= most_classic_bytes)
         return true;
-    fail_too_large(error);
+    gp_tiff_fail_too_large(error);
     return gp_error_prefix(error, "%s: ", job->path);
 }
 
-/* Writes the buffer at `*at`, which moves on, and empties it. */
-static bool flush(const tiff_writer *tiff, gp_text *buffer, uint64_t *at, gp_error *error) {
+bool gp_tiff_flush(const gp_tiff_form *form, gp_text *buffer, uint64_t *at, gp_error *error) {
     if (buffer->failed)
         return gp_fail_memory(error);
-    if (!gp_outfile_write(tiff->form.job->file, buffer->data, buffer->length, *at, error))
+    if (!gp_outfile_write(form->job->file, buffer->data, buffer->length, *at, error))
         return false;
     *at += buffer->length;
     buffer->length = 0;
@@ -190,10 +195,11 @@ static bool write_tail(const tiff_writer *tiff, uint64_t at, gp_text *buffer, gp
     for (int64_t page = tiff->compressed ? 0 : 1; page < tiff->directories; page++) {
         gp_strips_add_directory(tiff->strips, page, at + buffer->length,
                                 page + 1 == tiff->directories ? 0 : GP_TIFF_NEXT_FOLLOWS, buffer);
-        if (buffer->length >= DIRECTORY_BUFFER_BYTES && !flush(tiff, buffer, &at, error))
+        if (buffer->length >= DIRECTORY_BUFFER_BYTES &&
+            !gp_tiff_flush(&tiff->form, buffer, &at, error))
             return false;
     }
-    return flush(tiff, buffer, &at, error);
+    return gp_tiff_flush(&tiff->form, buffer, &at, error);
 }
 
 static bool write_head(const tiff_writer *tiff, uint64_t tail, gp_text *buffer, gp_error *error) {
@@ -201,7 +207,7 @@ static bool write_head(const tiff_writer *tiff, uint64_t tail, gp_text *buffer, 
     if (!tiff->compressed)
         gp_strips_add_directory(tiff->strips, 0, GP_TIFF_HEADER_BYTES,
                                 tiff->directories > 1 ? tail : 0, buffer);
-    return flush(tiff, buffer, &(uint64_t){0}, error);
+    return gp_tiff_flush(&tiff->form, buffer, &(uint64_t){0}, error);
 }
 
 static bool tiff_finish(void *state, gp_error *error) {
