@@ -47,13 +47,15 @@ static void keep_warnings(void *context, gp_log_level level, const char *text) {
 }
 
 static gp_status lower_once(const gp_pipeline *pipeline, const gp_image *images,
-                            gp_ticket *ticket) {
+                            const gp_shape *chunks, gp_ticket *ticket) {
+    gp_lower_options options = pipeline->options.lower;
+    options.chunks = chunks;
     gp_shape_cache *cache = ticket->cache;
     gp_status status = GP_OK;
     pthread_mutex_lock(&cache->lock);
     if (!cache->program) {
         gp_text_free(&cache->warnings);
-        cache->program = gp_program_lower(pipeline->graph, images, &pipeline->options.lower,
+        cache->program = gp_program_lower(pipeline->graph, images, &options,
                                           &(gp_log){keep_warnings, ticket}, &status);
         if (cache->program && !gp_parts_find(cache->program, &pipeline->options.lower.scopes,
                                              &cache->program->region, &cache->parts)) {
@@ -77,17 +79,23 @@ gp_status gp_pipeline_lower(gp_pipeline *pipeline, gp_source *const *sources, gp
     gp_scope scope = gp_scope_enter(NULL);
     gp_text signature = {0};
     gp_image *images = calloc((size_t)graph->node_count, sizeof *images);
-    for (int n = 0; images && n < graph->node_count; n++)
+    gp_shape *chunks = calloc((size_t)graph->node_count, sizeof *chunks);
+    for (int n = 0; images && chunks && n < graph->node_count; n++)
         if (graph->nodes[n].used && graph->nodes[n].type->role == GP_NODE_LOADS) {
             images[n] = sources[n]->image;
             gp_image_signature(&images[n], &signature);
+            if (sources[n]->compressed)
+                chunks[n] = sources[n]->chunk;
+            gp_text_printf(&signature, "%d %d %d\n", GP_MAX(chunks[n].t, 1), GP_MAX(chunks[n].z, 1),
+                           GP_MAX(chunks[n].c, 1));
         }
-    if (images && !signature.failed)
+    if (images && chunks && !signature.failed)
         ticket->cache = gp_cache_use(pipeline, &signature);
     gp_status status =
-        ticket->cache ? lower_once(pipeline, images, ticket) : complain_of_memory(ticket);
+        ticket->cache ? lower_once(pipeline, images, chunks, ticket) : complain_of_memory(ticket);
     gp_text_free(&signature);
     free(images);
+    free(chunks);
     gp_scope_leave(scope);
     return status;
 }

@@ -15,7 +15,8 @@ struct gp_builder {
     const gp_log *log;
     int node;
     gp_status status;
-    gp_table_work tables; /* which have no rows */
+    gp_table_work tables;    /* which have no rows */
+    const gp_value **probes; /* by node */
 };
 
 static void report(gp_builder *builder, gp_log_level level, const char *param, const char *format,
@@ -90,6 +91,8 @@ static const gp_value *add_step(gp_builder *builder, gp_step_role role, const gp
                     .node = builder->node,
                     .source = builder->node,
                     .constant_offset = program->constant_bytes};
+    if (role == GP_STEP_READ && builder->options->chunks)
+        step.chunk = builder->options->chunks[builder->node];
     for (int i = 0; i < spec->inputs; i++)
         step.in[i] = spec->in[i].value->index;
     const gp_step *added = keep_spec(&step.spec, &program->region)
@@ -285,6 +288,17 @@ static void lower_node(gp_builder *builder, const gp_image *images) {
     for (int i = 0; i < builder->options->dump_count; i++)
         if (builder->options->dumps[i] == builder->node)
             add_output(builder, value, true);
+    if (builder->options->probe && node->type->role != GP_NODE_SAVES)
+        builder->probes[builder->node] = builder->options->probe(builder, value);
+}
+
+static void lower_nodes(gp_builder *builder, const gp_image *images) {
+    int count = builder->program->graph->node_count;
+    for (; builder->node < count && builder->status != GP_FAILED; builder->node++)
+        lower_node(builder, images);
+    for (builder->node = 0; builder->node < count; builder->node++)
+        if (builder->probes[builder->node])
+            add_output(builder, builder->probes[builder->node], true);
 }
 
 gp_program *gp_program_lower(const gp_graph *graph, const gp_image *images,
@@ -307,14 +321,14 @@ gp_program *gp_program_lower(const gp_graph *graph, const gp_image *images,
         program->graph = graph;
         program->node_values = GP_NEW(region, const gp_value *, graph->node_count);
         program->lookups = GP_NEW(region, const gp_lookup *, graph->node_count);
-        program->outputs = GP_NEW(region, gp_output, graph->node_count + options->dump_count);
+        program->outputs = GP_NEW(region, gp_output, 2 * graph->node_count + options->dump_count);
+        builder.probes = GP_NEW(&store.region, const gp_value *, graph->node_count);
     }
     if (!program || !program->node_values || !program->outputs || !program->lookups ||
-        !builder.tables.tables)
+        !builder.tables.tables || !builder.probes)
         gp_out_of_memory(&builder);
     else
-        for (; builder.node < graph->node_count && builder.status != GP_FAILED; builder.node++)
-            lower_node(&builder, images);
+        lower_nodes(&builder, images);
     gp_store_close(&store);
     *status = builder.status;
     if (builder.status == GP_OK)

@@ -20,7 +20,8 @@ typedef struct {
     gp_value value;
     int in[GP_MAX_INPUTS]; /* the steps that make its operands */
     int node;
-    int source; /* of a read: which of the stream's; as lowered, that is its node */
+    int source;     /* of a read: which of the stream's; as lowered, that is its node */
+    gp_shape chunk; /* of a read: what the source decodes at once, or zeros */
     size_t constant_offset;
 
     /* Filled in by gp_program_with_residency. */
@@ -47,7 +48,8 @@ typedef struct {
     const gp_graph *graph;
     gp_step **steps; /* inputs first */
     int step_count;
-    gp_output *outputs; /* in the order of their nodes; a node's own comes before its dump */
+    gp_output *outputs; /* in the order of their nodes; a node's own comes before its dump, and
+                           probes come last */
     int output_count;
     const gp_value **node_values; /* NULL for a node that is not used */
     const gp_lookup **lookups;    /* by node; NULL for one that has none */
@@ -58,6 +60,10 @@ typedef struct {
     const int *dumps; /* further nodes whose values are outputs */
     int dump_count;
     gp_scopes scopes;
+    /* Optional: emits what the caller wants to learn of a node's value, or returns NULL. Each such
+     * value is a further output. */
+    const gp_value *(*probe)(gp_builder *builder, const gp_value *value);
+    const gp_shape *chunks; /* optional, by node: what its source decodes at once, or zeros */
     bool bare; /* outputs are the values as their nodes leave them, for timing a node alone */
 } gp_lower_options;
 
