@@ -5,6 +5,7 @@
 
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* A group of planes is drawn on all idle threads while other groups are being written. */
 enum { GROUP_BYTES = 4 << 20, MOST_GROUP_PLANES = 1024, MOST_GROUPS = 4, MOST_BYTES = 256 << 20 };
@@ -63,17 +64,51 @@ static bool write_groups(void *context, int64_t index, gp_error *error) {
     return ok;
 }
 
-static bool write_planes(const gp_image *image, gp_sink *sink, gp_pool *pool, gp_error *error) {
+static bool write_planes(const gp_image *image, gp_scene_look look, gp_sink *sink, gp_pool *pool,
+                         gp_error *error) {
     job stack = {.image = image, .sink = sink, .pool = pool};
     size_t slices = GP_MAX(GROUP_BYTES / slice_bytes(image), 1);
     stack.group_slices = (int)GP_MIN(slices, (size_t)MOST_GROUP_PLANES / image->shape.c);
     stack.bands = GP_CEIL_DIV(image->shape.y, GP_SCENE_BAND_ROWS);
-    stack.scene = gp_scene_create(image->shape.x);
+    stack.scene = gp_scene_create(image->shape.x, look);
     if (!stack.scene)
         return gp_fail_memory(error);
     size_t groups = GP_MIN(GP_MAX(MOST_BYTES / slice_bytes(image), 1), MOST_GROUPS);
     bool ok = gp_pool_spawn(pool, (int64_t)groups, write_groups, &stack, error);
     gp_scene_destroy(stack.scene);
+    return ok;
+}
+
+static bool write_file(const char *path, const gp_image *image, gp_scene_look look, gp_pool *pool,
+                       const gp_log *log, gp_error *error) {
+    const gp_write_options options = {.provenance = "gpipe " GP_VERSION
+                                                    "\nSynthetic nuclei, made by gpipe sample.\n",
+                                      .may_map = true};
+    gp_sink *sink = gp_file_sink_open(path, image, &options, log, error);
+    bool ok =
+        sink && write_planes(image, look, sink, pool, error) && gp_sinks_commit(&sink, 1, error);
+    gp_sink_close(sink);
+    return ok;
+}
+
+static bool write_plate(const char *path, const gp_image *image, gp_pool *pool, const gp_log *log,
+                        gp_error *error) {
+    enum { ROWS = 8, COLUMNS = 12 };
+    const char *mark = strstr(path, GP_SAMPLE_WELL);
+    gp_region region = {0};
+    bool ok = true;
+    for (int i = 0; ok && i < ROWS * COLUMNS; i++) {
+        gp_phrase well = {""};
+        gp_phrase_add(&well, "%c%02d", 'A' + i / COLUMNS, 1 + i % COLUMNS);
+        gp_scene_look look = {.variant = (uint32_t)i + 1,
+                              .loss = strcmp(well.text, "C04") ? 0.06F * (float)(i % COLUMNS) : 1,
+                              .is_blurred = strcmp(well.text, "F03") == 0,
+                              .is_saturated = strcmp(well.text, "E09") == 0};
+        const char *own = gp_region_printf(&region, "%.*s%s%s", (int)(mark - path), path, well.text,
+                                           mark + strlen(GP_SAMPLE_WELL));
+        ok = own ? write_file(own, image, look, pool, log, error) : gp_fail_memory(error);
+    }
+    gp_region_free(&region);
     return ok;
 }
 
@@ -88,11 +123,7 @@ bool gp_sample_write(const char *path, int pages, int size, int channels, gp_poo
                             .dtype = GP_U16,
                             .calibration = {.x_um = 0.325, .y_um = 0.325, .z_um = 1},
                             .channel_names = channels > 1 ? names : NULL};
-    const gp_write_options options = {.provenance = "gpipe " GP_VERSION
-                                                    "\nSynthetic nuclei, made by gpipe sample.\n",
-                                      .may_map = true};
-    gp_sink *sink = gp_file_sink_open(path, &image, &options, log, error);
-    bool ok = sink && write_planes(&image, sink, pool, error) && gp_sinks_commit(&sink, 1, error);
-    gp_sink_close(sink);
-    return ok;
+    return strstr(path, GP_SAMPLE_WELL)
+               ? write_plate(path, &image, pool, log, error)
+               : write_file(path, &image, (gp_scene_look){0}, pool, log, error);
 }

@@ -25,6 +25,8 @@ static const float turn = 6.2831853F;
 
 struct gp_scene {
     int size, padded_size;
+    gp_scene_look look;
+    uint32_t seed;
     float texture[TEXTURE_SIDE][TEXTURE_SIDE]; /* from -1 to 1 */
     float shading[];                           /* two waves along x, one after the other */
 };
@@ -75,12 +77,14 @@ static float texture_at(int x, int y) {
            v * ((1 - u) * grain_at(column, row + 1) + u * grain_at(column + 1, row + 1));
 }
 
-gp_scene *gp_scene_create(int size) {
+gp_scene *gp_scene_create(int size, gp_scene_look look) {
     int padded = GP_ROUND_UP(size, LANES);
     gp_scene *scene = malloc(sizeof *scene + 2 * (size_t)padded * sizeof(float));
     if (!scene)
         return NULL;
     scene->size = size;
+    scene->look = look;
+    scene->seed = SEED + mix(look.variant);
     scene->padded_size = padded;
     for (int y = 0; y < TEXTURE_SIDE; y++)
         for (int x = 0; x < TEXTURE_SIDE; x++)
@@ -125,6 +129,10 @@ static nucleus slice_of(nucleus body, const canvas *out) {
     body.major *= 0.94F + 0.06F * swell;
     body.minor *= 0.94F + 0.06F * swell;
     body.level = (out->channel ? 100 + 1400 * marker * marker : stain) * (0.92F + 0.08F * swell);
+    if (out->scene->look.is_blurred) { /* its wide edge must stay within REACH */
+        body.major *= 0.85F;
+        body.minor *= 0.85F;
+    }
     body.texture_blend = 0.5F + 0.5F * drift;
     return body;
 }
@@ -134,10 +142,12 @@ static void draw_body(const canvas *out, const nucleus *body) {
     int left = (int)floorf(body->x) - REACH + 1, top = (int)floorf(body->y) - REACH + 1;
     uint32_t first = key_of(body->key, 3), second = key_of(body->key, 4);
     float contrast = (out->channel ? 0.08F : 0.2F) * body->level, level = body->level;
+    bool is_blurred = out->scene->look.is_blurred;
+    contrast *= !is_blurred;
     float weight = contrast * body->texture_blend, other_weight = contrast - weight;
     float along_x = body->cosine / body->major, along_y = body->sine / body->major;
     float across_x = -body->sine / body->minor, across_y = body->cosine / body->minor;
-    float sharpness = body->minor / 9, first_dx = (float)left - body->x;
+    float sharpness = is_blurred ? 0.5F : body->minor / 9, first_dx = (float)left - body->x;
     for (int y = GP_MAX(top, out->top); y < GP_MIN(top + SIDE, out->top + out->rows); y++) {
         const float *grain =
             &out->scene->texture[first % CORNERS + y - top][(first >> 16) % CORNERS];
@@ -198,6 +208,8 @@ static void draw_nucleus(const canvas *out, nucleus body) {
         return;
     body = slice_of(body, out);
     draw_body(out, &body);
+    if (out->scene->look.is_blurred)
+        return;
     int layer = out->z / SLICES_PER_SPOT_LAYER;
     draw_spot_layer(out, &body, layer);
     draw_spot_layer(out, &body,
@@ -206,12 +218,13 @@ static void draw_nucleus(const canvas *out, nucleus body) {
 }
 
 static void draw_square(const canvas *out, int column, int row) {
-    uint32_t key = key_of(key_of(SEED, row), column);
+    uint32_t key = key_of(key_of(out->scene->seed, row), column);
     nucleus first = nucleus_of(key_of(key, 6));
     float kind = between(&key, 0, 1);
     /* The first square is never empty, and its nucleus lies within even the smallest picture. */
     bool is_first = column == 0 && row == 0, is_pair = kind > 0.86F && !is_first;
-    if (kind < 0.2F && !is_first)
+    uint32_t luck = key_of(key, 8);
+    if ((kind < 0.2F && !is_first) || between(&luck, 0, 1) < out->scene->look.loss)
         return;
     float middle = 0.5F * (float)(is_first ? GP_MIN(out->scene->size, SQUARE) : SQUARE);
     float play = middle * (is_pair ? 0.1F : 0.55F);
@@ -238,7 +251,7 @@ static void expose_row(const canvas *out, int y, uint16_t *samples) {
     const float *ripple = scene->shading, *slope = scene->shading + scene->padded_size;
     float ripple_depth = 110 * cosf((float)y / 131 - 1);
     float ground = (out->channel ? 400.0F : 500.0F) + 45 * sinf((float)y / 83 + 0.5F);
-    uint32_t key = key_of(key_of(key_of(SEED + 1, out->z), out->channel), y);
+    uint32_t key = key_of(key_of(key_of(scene->seed + 1, out->z), out->channel), y);
     for (int left = 0; left < scene->size; left += LANES) {
         uint16_t counts[LANES];
         for (int i = 0; i < LANES; i++) {
@@ -249,6 +262,8 @@ static void expose_row(const canvas *out, int y, uint16_t *samples) {
             float photons = ground + ripple_depth * ripple[x] + 45 * slope[x] + light[x];
             counts[i] = (uint16_t)(int32_t)(photons + sqrtf(photons) * noise + 0.5F);
         }
+        for (int i = 0; scene->look.is_saturated && i < LANES; i++)
+            counts[i] = (uint16_t)GP_MIN(counts[i] * 32, UINT16_MAX);
         if (left + LANES <= scene->size)
             memcpy(samples + left, counts, sizeof counts);
         else

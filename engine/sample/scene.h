@@ -9,7 +9,14 @@ enum { GP_SCENE_BAND_ROWS = 64 };
 
 typedef struct gp_scene gp_scene;
 
-gp_scene *gp_scene_create(int size); /* NULL if memory runs out */
+/* What sets one well of a plate apart from the others. All zero is the usual stack. */
+typedef struct {
+    uint32_t variant; /* picks other nuclei and other noise */
+    float loss;       /* the share of the nuclei that is left out */
+    bool is_blurred, is_saturated;
+} gp_scene_look;
+
+gp_scene *gp_scene_create(int size, gp_scene_look look); /* NULL if memory runs out */
 void gp_scene_destroy(gp_scene *scene);
 
 /* Draws one band of a uint16 plane. Fails only for want of memory. */

@@ -19,7 +19,7 @@ static test_image written(int pages, int size, int channels, int threads) {
 }
 
 static uint16_t *drawn(int size, int z, int c) {
-    gp_scene *scene = gp_scene_create(size);
+    gp_scene *scene = gp_scene_create(size, (gp_scene_look){0});
     gp_patch plane = {.z = z, .c = c, .data = test_alloc((size_t)size * size * 2)};
     for (int band = 0; band * GP_SCENE_BAND_ROWS < size; band++)
         ck_assert(gp_scene_draw(scene, &plane, band));
