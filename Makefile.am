@@ -35,7 +35,7 @@ AM_DISTCHECK_CONFIGURE_FLAGS = $(CUDA_OPTIONS)
 
 noinst_LIBRARIES = libgpipe.a
 libgpipe_a_SOURCES = $(sources) $(node_sources) $(format_sources)
-nodist_libgpipe_a_SOURCES = generated/nodes.c generated/formats.c
+nodist_libgpipe_a_SOURCES = generated/nodes.c generated/formats.c generated/page.c
 
 # The -O2 of the default CFLAGS comes last and would undo an -O3 here, so its passes are named.
 isa_cflags = $(AM_CFLAGS) -fopenmp-simd -ftree-vectorize $(VECTOR_CFLAGS)

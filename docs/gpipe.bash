@@ -4,7 +4,7 @@
 _gpipe_options() {
     local planning="--backend --device --threads --memory --batch --no-reuse --no-graph --dump --only --quiet"
     case $1 in
-    run) echo "$planning --report --trace --sync --keep-going --resume --shard" ;;
+    run) echo "$planning --report --html --sweep --trace --sync --keep-going --resume --shard" ;;
     check) echo --dump --only --quiet ;;
     plan) echo "$planning --json --dot" ;;
     info) echo --json --series ;;

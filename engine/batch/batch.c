@@ -58,6 +58,10 @@ static bool add_target(gp_batch *batch, int node, bool dump, gp_save_request req
         return gp_fail_memory(error);
     if (!gp_pattern_parse(&target->pattern, request.path, &names, &batch->region, error))
         return gp_graph_locate(batch->graph, node, "path", error);
+    if (batch->folder &&
+        !gp_pattern_add_folder(&target->pattern, gp_output_name_of(request.path).start,
+                               batch->folder, &batch->region))
+        return gp_fail_memory(error);
     if (target->pattern.joins)
         gp_fail(error, GP_INVALID,
                 "an output's path cannot have a `*`; use a wildcard like {name}");

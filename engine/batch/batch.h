@@ -51,6 +51,7 @@ typedef struct {
 typedef struct {
     gp_region region;
     const gp_graph *graph;
+    const char *folder; /* NULL, or set beforehand: a folder to put before each output's name */
     gp_scopes scopes;
     regex_t *constraints[GP_MOST_WILDCARDS]; /* NULL for a wildcard that has none */
     gp_batch_source *sources;

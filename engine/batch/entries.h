@@ -19,6 +19,7 @@ typedef enum {
     GP_ENTRY_TABLE = 'T',    /* key: the id of a gathered node; data: its columns */
     GP_ENTRY_CHUNK = 'B',    /* the same key; data: the cells of some rows */
     GP_ENTRY_MATCHES = 'M',  /* key: the id of a join; data: how many rows had no match */
+    GP_ENTRY_NOTES = 'N',    /* data: its thresholds, counts and warnings, for `--html` */
     GP_ENTRY_END = 'E'       /* data: the CRC-32 of all before this entry */
 } gp_entry_kind;
 

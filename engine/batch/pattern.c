@@ -79,6 +79,31 @@ bool gp_pattern_parse(gp_pattern *pattern, const char *text, gp_wildcards *wildc
            gp_fail(error, GP_INVALID, "a path can have at most %d wildcards and stars", MOST_GAPS);
 }
 
+bool gp_pattern_add_folder(gp_pattern *pattern, size_t at, const char *name, gp_region *region) {
+    const char *place = pattern->text + at, *folder = gp_region_printf(region, "%s/", name);
+    const char *text = gp_region_printf(region, "%.*s%s/%s", (int)at, pattern->text, name, place);
+    gp_token *tokens = GP_NEW(region, gp_token, pattern->count + 2), *next = tokens;
+    if (!folder || !text || !tokens)
+        return false;
+    const gp_token added = {GP_TOKEN_TEXT, {folder, strlen(folder)}};
+    if (!at)
+        *next++ = added;
+    for (const gp_token *token = pattern->tokens; token < pattern->tokens + pattern->count;
+         token++) {
+        *next++ = *token;
+        gp_substring own = token->text;
+        if (token->kind != GP_TOKEN_TEXT || own.text >= place || own.text + own.length < place)
+            continue;
+        next[-1].text.length = (size_t)(place - own.text); /* it has the slash before the name */
+        *next++ = added;
+        *next++ = (gp_token){GP_TOKEN_TEXT, {place, (size_t)(own.text + own.length - place)}};
+    }
+    pattern->text = text;
+    pattern->tokens = tokens;
+    pattern->count = (int)(next - tokens);
+    return true;
+}
+
 typedef struct {
     const gp_pattern *pattern;
     const char *path;

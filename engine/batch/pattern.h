@@ -38,6 +38,10 @@ typedef struct {
 bool gp_pattern_parse(gp_pattern *pattern, const char *text, gp_wildcards *wildcards,
                       gp_region *region, gp_error *error);
 
+/* Puts a folder, whose name is taken literally, before byte `at` of the pattern's text, where a
+ * name starts. False if memory runs out. */
+bool gp_pattern_add_folder(gp_pattern *pattern, size_t at, const char *name, gp_region *region);
+
 /* The position of a wildcard, which is added if it is new; -1 on failure. */
 int gp_wildcards_add(gp_wildcards *wildcards, gp_substring name, gp_region *region,
                      gp_error *error);

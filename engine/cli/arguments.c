@@ -20,10 +20,10 @@ static const struct {
     {"info", "FILE", "Show a file's sizes, type and calibration."},
     {"nodes", "[OP]", "List the nodes, or describe one."},
     {"devices", "", "Show the GPUs and the CPU's instruction set."},
-    {"sample", "FILE", "Write a synthetic stack of nuclei."},
+    {"sample", "FILE", "Write synthetic nuclei; with {well} in FILE, a plate."},
 };
 
-typedef enum { FLAG, COUNT, BYTES, FILE_NAME, BACKEND, ID_LIST, SHARD, ONLY } option_kind;
+typedef enum { FLAG, COUNT, BYTES, FILE_NAME, BACKEND, ID_LIST, SHARD, ONLY, SWEEP } option_kind;
 
 typedef struct {
     const char *name, *value;
@@ -51,6 +51,8 @@ static const option options[] = {
     {"--dump", "ID,ID", PLANNING | FOR(CHECK), ID_LIST, 0,
      "Also write these nodes, as dump/ID.tif."},
     {"--report", "FILE", FOR(RUN), FILE_NAME, AT(run.report), "Write what was done, as JSON."},
+    {"--html", "FILE", FOR(RUN), FILE_NAME, AT(run.html), "Write a page with pictures and counts."},
+    {"--sweep", "NAME=A,B", FOR(RUN), SWEEP, 0, "Run with each of a parameter's values."},
     {"--trace", "FILE", FOR(RUN), FILE_NAME, AT(run.trace), "Write a timeline for Perfetto."},
     {"--sync", NULL, FOR(RUN), FLAG, AT(run.sync), "Flush outputs to disk before naming them."},
     {"--keep-going", NULL, FOR(RUN), FLAG, AT(run.keep_going), "Go on after a data set fails."},
@@ -149,6 +151,8 @@ static bool set_value(gp_arguments *a, const option *o, const char *text, gp_err
                        o->name, text);
     case ONLY:
         return append(&a->region, &a->run.only, &a->run.only_count, text, error);
+    case SWEEP:
+        return append(&a->region, &a->run.sweeps, &a->run.sweep_count, text, error);
     case ID_LIST:
         return add_ids(a, text, error);
     default:
@@ -263,7 +267,7 @@ static void add_row(gp_text *out, const char *name, const char *more, int width,
 void gp_arguments_help(gp_subcommand command, gp_text *out) {
     if (command == GP_COMMAND_NONE) {
         gp_text_puts(out, "Usage: gpipe COMMAND [OPTION...]\n\nRuns a graph of image operations "
-                          "over TIFF stacks.\n\nCommands:\n");
+                          "over microscopy files.\n\nCommands:\n");
         for (int c = 0; c < GP_COMMAND_NONE; c++)
             add_row(out, commands[c].name, commands[c].operands, 26, commands[c].help);
     } else {

@@ -84,9 +84,11 @@ static const char *plural(int64_t count) {
     return count == 1 ? "" : "s";
 }
 
-static void summarise_batch(gp_console *console, const gp_summary *summary) {
+static void summarise_batch(gp_console *console, const char *setting, const gp_summary *summary) {
     const gp_progress *p = &summary->progress;
     gp_text line = {0};
+    if (setting)
+        gp_text_printf(&line, "%s: ", setting);
     gp_text_printf(&line, "%d data set%s: %d done", p->datasets, plural(p->datasets),
                    p->finished - p->skipped - p->failed);
     if (p->skipped)
@@ -106,10 +108,12 @@ static void summarise_batch(gp_console *console, const gp_summary *summary) {
                       "When all shards are done, a run with --resume writes the collected tables.");
 }
 
-void gp_console_summary(gp_console *console, const gp_summary *summary, gp_status status) {
+void gp_console_summary(gp_console *console, const char *setting, const gp_summary *summary,
+                        gp_status status) {
     const gp_progress *p = &summary->progress;
+    console->bar_time = 0;
     if (p->is_batch && (p->finished || status == GP_OK))
-        summarise_batch(console, summary);
+        summarise_batch(console, setting, summary);
     if (!summary->output_count && (status || !p->planes))
         return;
     char files[32];

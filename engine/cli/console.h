@@ -16,6 +16,7 @@ void gp_console_open(gp_console *console, bool quiet);
 void gp_console_close(gp_console *console);
 
 void gp_console_progress(gp_console *console, const gp_progress *progress);
-void gp_console_summary(gp_console *console, const gp_summary *summary, gp_status status);
+void gp_console_summary(gp_console *console, const char *setting, const gp_summary *summary,
+                        gp_status status);
 
 #endif

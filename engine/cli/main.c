@@ -12,6 +12,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/resource.h>
 
 /* The program's only mutable globals: a handler can reach nothing else. */
@@ -39,15 +40,15 @@ static void on_progress(void *console, const gp_progress *progress) {
     gp_console_progress(console, progress);
 }
 
-static gp_status run_graph(const gp_graph *graph, const gp_arguments *a, gp_console *console) {
-    gp_observer observer = {&console->log, console, on_progress, &cancel};
-    gp_summary summary;
+static void on_finished(void *console, const char *setting, const gp_summary *summary,
+                        gp_status status) {
+    gp_console_summary(console, setting, summary, status);
+}
+
+static gp_status run_graph(const gp_arguments *a, gp_console *console) {
     catch_signals();
-    gp_status status = gp_run_graph(graph, &a->run, &observer, &summary);
-    if (!caught_signal)
-        gp_console_summary(console, &summary, status);
-    gp_summary_free(&summary);
-    return status;
+    return gp_run_file(a->operand, &a->run,
+                       &(gp_observer){&console->log, console, on_progress, &cancel, on_finished});
 }
 
 static gp_status check_graph(const gp_graph *graph, const gp_arguments *a, const gp_log *log,
@@ -66,11 +67,11 @@ static gp_status plan_graph(const gp_graph *graph, const gp_arguments *a, const 
 }
 
 static gp_status with_graph(const gp_arguments *a, gp_console *console, gp_text *out) {
+    if (a->command == GP_COMMAND_RUN)
+        return run_graph(a, console);
     gp_status status;
     gp_graph *graph = gp_graph_load(a->operand, &a->run.graph, &console->log, &status);
-    if (graph && a->command == GP_COMMAND_RUN)
-        status = run_graph(graph, a, console);
-    else if (graph)
+    if (graph)
         status = (a->command == GP_COMMAND_CHECK ? check_graph : plan_graph)(graph, a,
                                                                              &console->log, out);
     gp_graph_free(graph);
@@ -115,8 +116,9 @@ static bool write_sample(const gp_arguments *a, const gp_log *log, gp_error *err
     bool ok = pool && gp_sample_write(a->operand, a->pages, a->size, a->channels, pool, log, error);
     gp_pool_destroy(pool);
     if (ok)
-        gp_log_say(log, GP_LOG_NOTE, "Wrote %s: T1 Z%d C%d Y%d X%d uint16.", a->operand, a->pages,
-                   a->channels, a->size, a->size);
+        gp_log_say(log, GP_LOG_NOTE, "Wrote %s%s: T1 Z%d C%d Y%d X%d uint16.", a->operand,
+                   strstr(a->operand, GP_SAMPLE_WELL) ? " for 96 wells" : "", a->pages, a->channels,
+                   a->size, a->size);
     return ok;
 }
 

@@ -177,7 +177,9 @@ gp_graph *gp_graph_parse(const char *path, const void *bytes, size_t length,
     if (graph) {
         parse.lasting = &graph->region;
         graph->path = gp_parse_keep(&parse, path);
-        if (gp_graph_file_check(&parse, bytes, length))
+        graph->length = length;
+        if (gp_graph_file_check(&parse, bytes, length) &&
+            (graph->bytes = gp_parse_got(&parse, gp_region_copy(&graph->region, bytes, length))))
             build(&parse, bytes, length, options ? options : &(gp_graph_options){0}, graph);
     }
     *status = gp_parse_finish(&parse, path, log);

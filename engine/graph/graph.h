@@ -39,6 +39,8 @@ typedef struct {
 typedef struct {
     gp_region region;
     const char *path;
+    const void *bytes; /* of the file, for parsing it with other assignments */
+    size_t length;
     const char *description; /* may be NULL */
     gp_node *nodes;          /* inputs first, in an order that does not depend on the file's */
     int node_count;

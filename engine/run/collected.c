@@ -28,7 +28,7 @@ static bool open_table(gp_outsink *table, const char *path, const gp_runtime *ru
 
 bool gp_collected_open(gp_outputs *tables, const gp_runtime *runtime, gp_error *error) {
     const gp_batch *batch = &runtime->batch;
-    if (!gp_outputs_init(tables, batch, error))
+    if (!gp_outputs_init(tables, batch->target_count, error))
         return false;
     for (int i = 0; i < batch->target_count; i++) {
         const gp_batch_target *target = &batch->targets[i];

@@ -1,8 +1,16 @@
 #include "engine/run/inputs.h"
 
+#include "engine/run/noting.h"
+
+static void say(void *runtime, gp_log_level level, const char *text) {
+    gp_runtime_say(runtime, level, text);
+}
+
 static void say_with_name(void *context, gp_log_level level, const char *text) {
     const gp_inputs *inputs = context;
-    gp_log_say(&inputs->runtime->log, level, "%s%s%s", gp_text_string(&inputs->name),
+    if (inputs->noted)
+        gp_notes_add_message(inputs->runtime->options->notes, inputs->noted, level, text);
+    gp_log_say(&(gp_log){say, inputs->runtime}, level, "%s%s%s", gp_text_string(&inputs->name),
                inputs->name.length ? ": " : "", text);
 }
 
@@ -71,13 +79,14 @@ gp_status gp_inputs_open(gp_inputs *inputs, gp_runtime *runtime, const gp_datase
     int nodes = runtime->graph->node_count;
     *inputs = (gp_inputs){
         .runtime = runtime,
+        .noted = gp_noted_set_of(runtime, dataset),
         .log = {say_with_name, inputs},
         .ticket = {.log = &inputs->log, .common_log = &runtime->log, .values = dataset->values}};
     gp_dataset_name(batch, dataset, GP_EVERY_WILDCARD, &inputs->name);
     inputs->commons = GP_NEW(&inputs->region, gp_common *, nodes);
     inputs->files = GP_NEW(&inputs->region, gp_file_source *, nodes);
     inputs->sources = GP_NEW(&inputs->region, gp_source *, nodes);
-    bool *unwanted = GP_NEW(&inputs->region, bool, batch->target_count);
+    bool *unwanted = GP_NEW(&inputs->region, bool, batch->target_count + nodes); /* and probes */
     bool ok =
         inputs->commons && inputs->files && inputs->sources && unwanted && !inputs->name.failed
             ? find_commons(inputs, (int)(dataset - batch->datasets), &inputs->failure)

@@ -11,6 +11,7 @@ typedef struct {
     gp_common **commons;    /* by node; NULL for what this data set has to itself */
     gp_file_source **files; /* by node */
     gp_source **sources;    /* the same, as the pipeline takes them */
+    gp_noted_set *noted;    /* NULL unless there is to be a page */
     gp_text name;           /* of the data set; empty outside a batch */
     gp_log log;             /* puts that name before each message */
     gp_error failure;       /* why a file could not be opened */

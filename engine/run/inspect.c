@@ -113,6 +113,23 @@ gp_status gp_check_graph(const gp_graph *graph, const gp_run_options *options, c
     return status;
 }
 
+gp_status gp_check_quietly(const gp_graph *graph, const gp_run_options *options,
+                           const gp_observer *observer, bool *has_sound_sets) {
+    gp_runtime runtime;
+    gp_status status = open_and_start(&runtime, GP_TO_CHECK, graph, options, observer);
+    int count = status ? 0 : runtime.batch.dataset_count;
+    for (int d = 0; d < count && !gp_cancelled(); d++) {
+        gp_inputs inputs;
+        gp_status own = gp_inputs_open(&inputs, &runtime, &runtime.batch.datasets[d]);
+        *has_sound_sets |= own == GP_OK;
+        status = gp_status_worse(status, own);
+        gp_inputs_close(&inputs);
+        gp_shares_leave(&runtime.shares, d);
+    }
+    gp_runtime_close(&runtime);
+    return status;
+}
+
 /* JSON and Graphviz take one plan, which is that of the last part. */
 static gp_status print_plans(const gp_inputs *inputs,
                              void (*print)(const gp_plan *plan, gp_text *out), gp_text *out) {

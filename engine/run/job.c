@@ -4,6 +4,7 @@
 #include "engine/batch/gathered.h"
 #include "engine/batch/stores.h"
 #include "engine/batch/tables.h"
+#include "engine/run/noting.h"
 #include "engine/run/provenance.h"
 
 #include <string.h>
@@ -14,6 +15,9 @@ static void on_level(void *context, const gp_step *step, gp_item at, double leve
     gp_job *job = context;
     gp_runtime *runtime = job->inputs.runtime;
     gp_text name = {0};
+    if (job->inputs.noted)
+        gp_notes_add_figure(runtime->options->notes, job->inputs.noted,
+                            gp_figure_of(step->node, GP_FIGURE_THRESHOLD, level));
     if (runtime->report.wanted)
         gp_dataset_name(&runtime->batch, job->dataset,
                         runtime->batch.scopes.nodes[step->node].depends, &name);
@@ -87,9 +91,16 @@ static bool open_output(gp_job *job, int i, gp_error *error) {
 }
 
 static bool open_outputs(gp_job *job, gp_error *error) {
-    bool ok = gp_outputs_init(&job->outputs, &job->inputs.runtime->batch, error);
-    for (int i = 0; ok && i < job->outputs.count; i++)
+    const gp_runtime *runtime = job->inputs.runtime;
+    const gp_program *program = job->inputs.ticket.program;
+    gp_outputs *outputs = &job->outputs;
+    bool ok = gp_outputs_init(outputs, program->output_count, error);
+    for (int i = 0; ok && i < runtime->batch.target_count; i++)
         ok = open_output(job, i, error);
+    for (int i = runtime->batch.target_count; ok && i < outputs->count; i++)
+        ok = (outputs->sinks[i] = gp_noting_sink(runtime, job->dataset, program->outputs[i].node,
+                                                 &outputs->region)) ||
+             gp_fail_memory(error);
     return ok;
 }
 
@@ -162,6 +173,7 @@ static bool publish_record(gp_job *job, gp_error *error) {
             return false;
     }
     return gp_record_add_tables(job->record, batch, job->inputs.ticket.tables, error) &&
+           gp_noting_save(job->inputs.runtime, job->dataset, job->record, error) &&
            gp_record_publish(job->record, error);
 }
 
@@ -208,7 +220,8 @@ gp_status gp_job_run(gp_job *job, gp_tracker *tracker, const gp_dataset *dataset
     }
     gp_error error;
     if (!spares_inputs(job, runtime->options->report, &error) ||
-        !spares_inputs(job, runtime->options->trace, &error)) {
+        !spares_inputs(job, runtime->options->trace, &error) ||
+        !spares_inputs(job, runtime->options->html, &error)) {
         runtime->must_not_report = true;
         return gp_log_error(&job->inputs.log, &error);
     }

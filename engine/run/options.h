@@ -2,7 +2,8 @@
 #ifndef GP_RUN_OPTIONS_H
 #define GP_RUN_OPTIONS_H
 
-#include "engine/graph/graph.h"
+#include "engine/pipeline/context.h"
+#include "engine/report/html.h"
 
 typedef enum { GP_CHOICE_AUTO, GP_CHOICE_CUDA, GP_CHOICE_CPU } gp_backend_choice;
 
@@ -18,7 +19,15 @@ typedef struct {
     int shard, shards;
     const char *const *only; /* each NAME=VALUE,VALUE... */
     int only_count;
-    const char *report, *trace;
+    const char *report, *trace, *html;
+    const char *const *sweeps; /* each NAME=VALUE,VALUE... */
+    int sweep_count;
+
+    /* What gp_run_file sets for each of its runs. */
+    const char *folder;   /* goes before each output's name */
+    gp_context **context; /* the run makes it if there is none yet, and leaves it open */
+    gp_html *page;
+    gp_noted_run *notes;
 } gp_run_options;
 
 #endif

@@ -1,11 +1,11 @@
 #include "engine/run/outputs.h"
 
-bool gp_outputs_init(gp_outputs *outputs, const gp_batch *batch, gp_error *error) {
-    outputs->sinks = GP_NEW(&outputs->region, gp_sink *, batch->target_count);
-    outputs->paths = GP_NEW(&outputs->region, char *, batch->target_count);
+bool gp_outputs_init(gp_outputs *outputs, int count, gp_error *error) {
+    outputs->sinks = GP_NEW(&outputs->region, gp_sink *, count);
+    outputs->paths = GP_NEW(&outputs->region, char *, count);
     if (!outputs->sinks || !outputs->paths)
         return gp_fail_memory(error);
-    outputs->count = batch->target_count;
+    outputs->count = count;
     return true;
 }
 

@@ -8,13 +8,14 @@
 /* Zero-initialise one. */
 typedef struct {
     gp_region region;
-    gp_sink **sinks; /* by target of the batch; NULL for one that is not among them */
-    char **paths;    /* NULL for one that is no file */
+    gp_sink *
+        *sinks;   /* by target of the batch, then by probe; NULL for one that is not among them */
+    char **paths; /* NULL for one that is no file */
     int count;
     bool committed;
 } gp_outputs;
 
-bool gp_outputs_init(gp_outputs *outputs, const gp_batch *batch, gp_error *error);
+bool gp_outputs_init(gp_outputs *outputs, int count, gp_error *error);
 
 /* Once their sinks are committed: notes them in the summary and the report. */
 void gp_outputs_note(gp_outputs *outputs, gp_tracker *tracker);

@@ -3,6 +3,7 @@
 #include "engine/base/system.h"
 #include "engine/formats/io/outfile.h"
 #include "engine/run/collected.h"
+#include "engine/run/noting.h"
 #include "engine/run/rounds.h"
 
 #include <stdio.h>
@@ -15,6 +16,7 @@ typedef struct {
     gp_outputs tables;
     gp_outfile *report_file, *trace_file;
     gp_text_set current_lists;
+    bool *is_skipped; /* by data set */
 } run;
 
 static int count_in_state(const run *r, gp_dataset_state state) {
@@ -32,6 +34,8 @@ static bool check_record(void *context, int64_t d, gp_error *error) {
         !gp_record_is_current(batch, &batch->datasets[d], &r->current_lists))
         return true;
     r->rounds.states[d] = GP_DONE;
+    r->is_skipped[d] = true;
+    gp_noting_restore(&r->runtime, &batch->datasets[d]);
     gp_record_tidy_outputs(batch, &batch->datasets[d]);
     return true;
 }
@@ -41,7 +45,8 @@ static bool choose_datasets(run *r, gp_error *error) {
     const gp_run_options *options = runtime->options;
     gp_progress *progress = &r->tracker.summary->progress;
     int count = runtime->batch.dataset_count;
-    if (!(r->rounds.states = GP_NEW(&runtime->batch.region, gp_dataset_state, count)))
+    if (!(r->rounds.states = GP_NEW(&runtime->batch.region, gp_dataset_state, count)) ||
+        !(r->is_skipped = GP_NEW(&runtime->batch.region, bool, count)))
         return gp_fail_memory(error);
     for (int d = 0; d < count; d++)
         r->rounds.states[d] =
@@ -74,7 +79,8 @@ static bool open_final_outputs(run *r, gp_error *error) {
     if (options->shards <= 1 && !gp_collected_open(&r->tables, runtime, error))
         return false;
     return open_json(r, options->report, &r->report_file, error) &&
-           open_json(r, options->trace, &r->trace_file, error);
+           open_json(r, options->trace, &r->trace_file, error) &&
+           (!options->page || gp_html_open(options->page, error));
 }
 
 static gp_status prepare(run *r) {
@@ -116,11 +122,11 @@ static void note_backends(run *r) {
     gp_runtime *runtime = &r->runtime;
     gp_summary *summary = r->tracker.summary;
     gp_error ignored;
-    const gp_backend *first =
-        gp_context_backend(runtime->context, runtime->placement.backend, &ignored);
+    gp_backend *first = gp_context_backend(runtime->context, runtime->placement.backend, &ignored);
     const gp_backend *last =
         gp_context_backend(runtime->context, runtime->report.backend, &ignored);
     runtime->report.graph_launches = first->graph_launches;
+    first->graph_launches = 0; /* the context may serve another run */
     snprintf(summary->backend, sizeof summary->backend, "%s", (last ? last : first)->name);
 }
 
@@ -197,6 +203,31 @@ static gp_status run_prepared(run *r) {
     return status;
 }
 
+static gp_noted_state noted_state(const run *r, int d) {
+    static const gp_noted_state states[] = {[GP_OTHER_SHARD] = GP_NOTED_ELSEWHERE,
+                                            [GP_PENDING] = GP_NOTED_NOT_STARTED,
+                                            [GP_DONE] = GP_NOTED_DONE,
+                                            [GP_HAS_FAILED] = GP_NOTED_FAILED};
+    return r->is_skipped[d] ? GP_NOTED_SKIPPED : states[r->rounds.states[d]];
+}
+
+static void finish_notes(run *r, gp_status status) {
+    const gp_summary *summary = r->tracker.summary;
+    gp_noted_run *notes = r->runtime.options->notes;
+    for (int d = 0; r->is_skipped && d < notes->set_count; d++)
+        notes->sets[d].state = noted_state(r, d);
+    if (notes->set_count && !notes->wildcard_count && !r->only_job.outputs.committed &&
+        notes->sets->state == GP_NOTED_DONE)
+        notes->sets->state = GP_NOTED_FAILED; /* its outputs were retracted */
+    notes->has_run = true;
+    notes->status = status;
+    notes->seconds = summary->progress.seconds;
+    if (summary->backend[0])
+        notes->backend = gp_region_printf(&notes->region, "%s", summary->backend);
+    r->runtime.options->page->is_refused |= r->runtime.must_not_report;
+    gp_noting_finish(&r->runtime, r->tables.committed);
+}
+
 gp_status gp_run_graph(const gp_graph *graph, const gp_run_options *options,
                        const gp_observer *observer, gp_summary *summary) {
     run r = {.tracker = {&r.runtime, summary, PTHREAD_MUTEX_INITIALIZER},
@@ -208,6 +239,8 @@ gp_status gp_run_graph(const gp_graph *graph, const gp_run_options *options,
         status = prepare(&r);
     if (!status)
         status = run_prepared(&r);
+    if (options->notes)
+        finish_notes(&r, status);
     if (r.only_job.tracker)
         gp_job_close(&r.only_job);
     gp_outputs_close(&r.tables);

@@ -30,9 +30,16 @@ typedef struct {
     /* Optional, and never called twice at once. */
     void (*progress)(void *context, const gp_progress *progress);
     const gp_cancel_flag *cancel; /* optional */
+    /* Optional: after each of gp_run_file's runs. `setting` is NULL outside a sweep. */
+    void (*finished)(void *context, const char *setting, const gp_summary *summary,
+                     gp_status status);
 } gp_observer;
 
-/* Errors are logged. Free `summary` whatever the status. */
+/* Reads the graph and runs it, for each setting of a sweep, and writes the page. Errors are logged.
+ */
+gp_status gp_run_file(const char *path, const gp_run_options *options, const gp_observer *observer);
+
+/* One run, whatever `sweeps` says. Errors are logged. Free `summary` whatever the status. */
 gp_status gp_run_graph(const gp_graph *graph, const gp_run_options *options,
                        const gp_observer *observer, gp_summary *summary);
 void gp_summary_free(gp_summary *summary);

@@ -2,17 +2,48 @@
 
 #include "engine/base/system.h"
 #include "engine/cuda/gpu.h"
+#include "engine/run/noting.h"
 #include "engine/run/policy.h"
 
-static void say_once(void *context, gp_log_level level, const char *text) {
-    gp_runtime *runtime = context;
+/* Returns whether it was said. */
+static bool say_once(gp_runtime *runtime, gp_log_level level, const char *text) {
     if (level == GP_LOG_WARNING && !gp_text_set_add(&runtime->warnings, text))
-        return;
+        return false;
     if (level == GP_LOG_ERROR && gp_cancelled())
-        return; /* whatever failed did so because of the interrupt */
+        return false; /* whatever failed did so because of the interrupt */
     if (level == GP_LOG_WARNING)
         gp_report_add(&runtime->report, GP_REPORT_WARNINGS, text);
     gp_log_say(runtime->observer->log, level, "%s", text);
+    return true;
+}
+
+void gp_runtime_say(gp_runtime *runtime, gp_log_level level, const char *text) {
+    say_once(runtime, level, text);
+}
+
+static void say_and_note(void *context, gp_log_level level, const char *text) {
+    gp_runtime *runtime = context;
+    if (say_once(runtime, level, text) && runtime->options->notes)
+        gp_notes_add_message(runtime->options->notes, NULL, level, text);
+}
+
+static bool check_outputs(gp_batch *batch, const gp_run_options *options, gp_error *error) {
+    const char *thumbnail =
+        options->html ? gp_html_thumbnail_example(options->html, &batch->region) : NULL;
+    const char *others[] = {options->report, options->trace, options->html, thumbnail};
+    return options->html && !thumbnail
+               ? gp_fail_memory(error)
+               : gp_batch_check_outputs(batch, others, sizeof others / sizeof *others, error);
+}
+
+static bool find_context(gp_runtime *runtime, gp_error *error) {
+    const gp_run_options *options = runtime->options;
+    gp_context **kept = options->context ? options->context : &runtime->context;
+    gp_context_options wanted = {options->threads, runtime->wants_gpu, options->device,
+                                 options->no_graph};
+    if (!*kept)
+        *kept = gp_context_create(&wanted, error);
+    return (runtime->context = *kept) != NULL;
 }
 
 gp_status gp_runtime_open(gp_runtime *runtime, gp_purpose purpose, const gp_graph *graph,
@@ -22,27 +53,25 @@ gp_status gp_runtime_open(gp_runtime *runtime, gp_purpose purpose, const gp_grap
                             .options = options,
                             .observer = observer,
                             .scope = gp_scope_enter(observer->cancel),
-                            .log = {say_once, runtime},
+                            .log = {say_and_note, runtime},
                             .warnings = GP_EMPTY_TEXT_SET};
     gp_trace_init(&runtime->trace, options->trace != NULL);
     gp_report_init(&runtime->report, options->report != NULL);
     gp_batch *batch = &runtime->batch;
+    batch->folder = options->folder;
     gp_status status =
         gp_batch_match(batch, graph, options->graph.keep, options->graph.keep_count, &runtime->log);
     if (status)
         return status;
     gp_error error;
     batch->is_partial = options->only_count > 0;
-    if (!gp_batch_check_outputs(batch, (const char *[]){options->report, options->trace}, 2,
-                                &error) ||
+    if (!check_outputs(batch, options, &error) ||
         (batch->is_partial &&
          !gp_batch_keep_only(batch, options->only, options->only_count, &error)))
         return gp_log_error(&runtime->log, &error);
     runtime->wants_gpu = purpose != GP_TO_CHECK && gp_policy_wants_gpu(batch, options);
-    gp_context_options context = {options->threads, runtime->wants_gpu, options->device,
-                                  options->no_graph};
-    runtime->context = gp_context_create(&context, &error);
-    return runtime->context ? GP_OK : gp_log_error(&runtime->log, &error);
+    bool ok = gp_noting_start(runtime, &error) && find_context(runtime, &error);
+    return ok ? GP_OK : gp_log_error(&runtime->log, &error);
 }
 
 typedef struct {
@@ -109,6 +138,7 @@ static bool make_pipeline(gp_runtime *runtime, int pending, gp_error *error) {
                                     .slab_planes = options->slab_planes,
                                     .may_fall_back = options->backend == GP_CHOICE_AUTO,
                                     .no_reuse = options->no_reuse};
+    pipeline.lower.probe = options->notes ? gp_noting_probe : NULL;
     int most = gp_policy_runners(batch, gp_context_threads(runtime->context));
     runtime->placement.runners = GP_MAX(GP_MIN(most, pending), 1);
     runtime->pipeline = gp_pipeline_create(runtime->context, runtime->graph, &pipeline, error);
@@ -141,7 +171,8 @@ void gp_runtime_end_work(gp_runtime *runtime) {
 void gp_runtime_close(gp_runtime *runtime) {
     gp_runtime_end_work(runtime);
     gp_shares_free(&runtime->shares);
-    gp_context_free(runtime->context);
+    if (!runtime->options->context)
+        gp_context_free(runtime->context);
     gp_batch_free(&runtime->batch);
     gp_report_free(&runtime->report);
     gp_trace_free(&runtime->trace);

@@ -28,8 +28,11 @@ typedef struct {
     gp_pipeline *pipeline;
     gp_placement placement; /* the most that a data set is offered */
 
-    atomic_bool must_not_report; /* the report or the trace would replace an input */
+    atomic_bool must_not_report; /* the report, the trace or the page would replace an input */
 } gp_runtime;
+
+/* Says a message of which the page has been told already. */
+void gp_runtime_say(gp_runtime *runtime, gp_log_level level, const char *text);
 
 /* These two log their errors. */
 

@@ -2,6 +2,7 @@
  * Entries must fit within the bytes. A sound record must stop being sound when it is cut short or
  * one bit of it changes. */
 #include "engine/batch/entries.h"
+#include "engine/report/notes.h"
 
 #include <libdeflate.h>
 #include <stdlib.h>
@@ -13,6 +14,18 @@ static void require(bool condition) {
         abort();
 }
 
+static void decode_notes(const gp_text *bytes) {
+    const gp_graph graph = {.node_count = 4};
+    gp_noted_set set = {0};
+    gp_noted_run run;
+    gp_notes_init(&run, &graph);
+    gp_notes_decode(&run, &set, bytes);
+    for (int i = 0; i < set.figure_count; i++)
+        require(set.figures[i].node >= 0 && set.figures[i].node < graph.node_count);
+    gp_text_free(&set.messages);
+    gp_notes_free(&run);
+}
+
 static bool is_sound(char *bytes, size_t length) {
     if (!length)
         return false;
@@ -21,6 +34,8 @@ static bool is_sound(char *bytes, size_t length) {
     gp_record_reader reader = gp_record_reader_of(file, length);
     size_t total = 0;
     while (gp_record_next(&reader)) {
+        if (reader.kind == GP_ENTRY_NOTES)
+            decode_notes(&reader.data);
         total += reader.key.length + reader.data.length + 1;
         require(total < length && !reader.key.data[reader.key.length] &&
                 !reader.data.data[reader.data.length]);

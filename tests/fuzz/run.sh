@@ -84,6 +84,7 @@ prepare() {
     record)
         seed_with_texts "$corpus" \
             'gpipe resume record 1\nI 0 2\n\nid\nF 5 5\na.tif\n9 1.0\nR 3 5\nout\n1,2\r\n\n' \
+            'gpipe resume record 2\nN 0 23\n\nWx\0F1 1 2 0x1p+0 3 4.5\0\n' \
             'gpipe resume record 2\nI 0 2\n\nid\nL 7 0\n0.files\n\nF 1 11\na\n9 1.0 2.0 3\n'
         ;;
     table)
