@@ -14,6 +14,7 @@ import tifffile
 
 SEPARATOR = b"\n--next file--\n"
 STACK = np.arange(2 * 2 * 3 * 4, dtype="u1").reshape(2, 2, 3, 4)
+NAMED_IMAGE = "<Image Name=''><StageLabel Name='a'/><Pixels SizeX='8' SizeY='8' SizeZ='2'/></Image>"
 
 
 def saved(array: np.ndarray, **options: object) -> bytes:
@@ -191,14 +192,55 @@ def records() -> Iterator[bytes]:
     yield bytes(scanimage + directory)
 
 
+def jpeg_2000() -> Iterator[bytes]:
+    picture = np.arange(20 * 24 * 3, dtype="u1").reshape(20, 24, 3)
+    for code, form in ((33003, "j2k"), (33005, "j2k"), (34712, "jp2")):
+        arguments = {"codecformat": form, "mct": code != 33003}
+        options = {"compression": code, "compressionargs": arguments, "metadata": None}
+        yield saved(picture, photometric="rgb", tile=(16, 16), **options)
+        yield saved(picture[..., 0].astype("i2"), rowsperstrip=16, **options)
+
+
+def pyramids() -> Iterator[bytes]:
+    band = "<PerkinElmer-QPI-ImageDescription><ImageType>{}</ImageType></PerkinElmer-QPI-ImageDescription>"
+    tiled = {"tile": (16, 16), "compression": "zlib"}
+    flagged = {"subfiletype": 1}
+    for full, smaller in (
+        ({"subifds": 2}, flagged),
+        ({"subifds": 2, "description": f"<OME>{NAMED_IMAGE}</OME>"}, flagged),
+        ({}, flagged),
+        (tiled, tiled),
+        ({"description": "Aperio|MPP = 0.5", **tiled}, tiled),
+        ({"description": "ImageJ=\nimages=2\nchannels=2\n"}, {}),
+        (
+            {"description": band.format("FullResolution")},
+            {"description": band.format("ReducedResolution")},
+        ),
+    ):
+        stream = io.BytesIO()
+        with tifffile.TiffWriter(stream) as tif:
+            for side in (8, 4, 2):
+                tif.write(
+                    np.ones((2, side, side), "u1"),
+                    metadata=None,
+                    **(full if side == 8 else smaller),
+                )
+        yield stream.getvalue()
+
+
 def main() -> None:
     if len(sys.argv) != 2:
         sys.exit(__doc__)
     folder = Path(sys.argv[1])
     folder.mkdir(parents=True, exist_ok=True)
-    for number, seed in enumerate([*codecs(), *descriptions(), *ome_sets(), *records()]):
-        # A length that is a multiple of 420 asks for the default options.
-        padding = -(len(seed) + 4 * len(SEPARATOR)) % 420
+    plain = [*codecs(), *jpeg_2000(), *descriptions(), *ome_sets(), *records()]
+    for number, seed in enumerate([*plain, *pyramids()]):
+        # A length that is a multiple of 420 asks for the default options, but for level 1 if it
+        # leaves 10 when divided by 11.
+        length = len(seed) + 4 * len(SEPARATOR)
+        padding = -length % 420
+        while ((length + padding) % 11 == 10) != (number >= len(plain)):
+            padding += 420
         (folder / f"seed-{number:02}").write_bytes(seed + 4 * SEPARATOR + bytes(padding))
 
 

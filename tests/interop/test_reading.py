@@ -276,9 +276,9 @@ def test_files_join_along_time():
     [
         (np.ones((6, 7), "complex64"), {}, "complex64 samples are not supported"),
         (np.ones((16, 16, 16), "u1"), {"volumetric": True, "tile": (16, 16, 16)}, "ImageDepth"),
-        (np.ones((32, 32), "u1"), {"compression": "jpeg2000"}, "jpeg 2000"),
+        (np.ones((32, 32), "u1"), {"compression": "png"}, "compression 34933 (png)"),
     ],
-    ids=["complex", "volumetric", "jpeg2000"],
+    ids=["complex", "volumetric", "png"],
 )
 def test_refusals_name_the_cause(array, options, words):
     tifffile.imwrite("a.tif", array, **options)

@@ -57,7 +57,12 @@ static const struct {
     {{{TIFFTAG_SAMPLEFORMAT, SAMPLEFORMAT_COMPLEXIEEEFP}}, "complex8 samples are not supported"},
     {{{TIFFTAG_SAMPLEFORMAT, SAMPLEFORMAT_IEEEFP}}, "float8 samples are not supported"},
     {{{TIFFTAG_IMAGEDEPTH, 2}}, "(ImageDepth 2) is not supported"},
-    {{{TIFFTAG_COMPRESSION, 33005}}, "cannot decode compression 33005 (jpeg 2000)"},
+    {{{TIFFTAG_COMPRESSION, 34934}}, "cannot decode compression 34934 (jpeg xr)"},
+#ifdef GP_HAVE_OPENJPEG
+    {{{TIFFTAG_COMPRESSION, 33005}}, "strip 1: cannot be decoded (it holds no JPEG 2000"},
+#else
+    {{{TIFFTAG_COMPRESSION, 33005}}, "built without OpenJPEG"},
+#endif
     {{{TIFFTAG_COMPRESSION, COMPRESSION_LZW}, {TIFFTAG_PREDICTOR, 34892}}, "predictor 34892"},
     {{{TIFFTAG_COMPRESSION, COMPRESSION_LZW}}, "strip 1: cannot be decoded"},
     {{{TIFFTAG_COMPRESSION, COMPRESSION_ADOBE_DEFLATE}}, "strip 1: cannot be decoded"},

@@ -153,7 +153,18 @@ END_TEST
 
 #define SUMMARY                                                                                    \
     "{\"z-step_um\": \"-2\", \"Interval_ms\": 500, \"ChNames\": [\"DAPI\", \"Cy5\"], "             \
-    "\"ChColors\": [-16776961, -65281]}"
+    "\"ChColors\": [-16776961, -65281], \"InitialPositionList\": [{\"Label\": \"A1\"}, {}, {}, "   \
+    "{}, "                                                                                         \
+    "{}, {\"Label\": \"B2\"}]}"
+
+static void assert_series_names(const char *path, const char *first, const char *second) {
+    gp_error error;
+    gp_file_source *reader = read_open(path, SERIES(0), &error);
+    ck_assert(reader && reader->series_count == 2 && reader->series_names);
+    ck_assert_str_eq(reader->series_names[0], first);
+    ck_assert_str_eq(reader->series_names[1], second);
+    gp_file_source_close(reader);
+}
 
 /* Each of `places` is channel, slice, frame and position. */
 static void write_mmstack(const char *path, int first, const uint32_t (*places)[4], int count) {
@@ -185,6 +196,7 @@ START_TEST(micromanager_follows_its_index_map) {
     write_mmstack(next, 6, places + 6, 3);
     ck_assert_str_eq(read_order(path, SERIES(0)), "T2 Z2 C2: 0 2 1 3 5 7 6 8");
     ck_assert_str_eq(read_order(path, SERIES(1)), "T1 Z1 C1: 4");
+    assert_series_names(path, "B2", "");
     ck_assert_str_eq(read_facts(path, SERIES(0)), "0.16 0.16 2 0.5 [DAPI] [Cy5] #0000ff #ff00ff");
     write_mmstack(path, 0, places, 4);
     write_mmstack(next, 4, places, 4);
@@ -222,6 +234,7 @@ START_TEST(ndtiff_follows_the_index_file) {
     tiff_save(&index, "NDTiff.index");
     ck_assert_str_eq(read_order("a_1.tif", SERIES(0)), "T1 Z2 C2: 1 3 0 2");
     ck_assert_str_eq(read_order("a.tif", SERIES(1)), "T2 Z1 C1: 4 5");
+    assert_series_names("a.tif", "", "row=1");
     ck_assert_str_eq(read_facts("a.tif", SERIES(0)), "0.2 0.2 0 0 [GFP] [DAPI]");
     ASSERT_QUIET();
     ck_assert_int_eq(truncate("NDTiff.index", (off_t)length - 1), 0);

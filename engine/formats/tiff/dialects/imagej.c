@@ -195,6 +195,7 @@ static bool read_imagej(gp_reading *reading, gp_series *series, gp_error *error)
         return false;
     const gp_stored_page *first = reading->full_pages[0];
     int present = count_without_levels(reading, description);
+    series->is_level = present < reading->full_count ? gp_level_is_any : gp_level_is_flagged;
     int64_t samples = first->format->samples;
     int64_t sizes[3] = {count_of(description, "frames"), count_of(description, "slices"),
                         count_of(description, "channels")};

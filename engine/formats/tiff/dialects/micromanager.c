@@ -96,6 +96,7 @@ bool gp_mm_read(gp_reading *reading, const gp_mm_list *list, gp_series *series, 
     if (list->count == 0)
         return name_channels(reading, list, 1, series, error);
     series->count = list->position_count;
+    series->series_names = list->position_names;
     if (reading->wanted >= series->count)
         return true;
     const gp_mm_entry *entries = list->entries + list->starts[reading->wanted];
@@ -127,6 +128,31 @@ static bool find_positions(gp_reading *reading, gp_mm_list *list, gp_error *erro
         if (i == 0 || entries[i].at[GP_MM_POSITION] != entries[i - 1].at[GP_MM_POSITION])
             list->starts[list->position_count++] = i;
     list->starts[list->position_count] = list->count;
+    return true;
+}
+
+static bool name_positions(gp_reading *reading, gp_mm_list *list, gp_error *error) {
+    const char **names = GP_NEW(&reading->scratch, const char *, list->position_count);
+    if (!names)
+        return gp_fail_memory(error);
+    for (int i = 0; i < list->position_count; i++) {
+        int32_t position = list->entries[list->starts[i]].at[GP_MM_POSITION];
+        names[i] = position >= 0 && position < list->label_count ? list->labels[position] : NULL;
+    }
+    return gp_survey_keep_names(reading, names, list->position_count, &list->position_names, error);
+}
+
+/* They lie in the summary. Versions differ in the list's name, and in the case of its keys. */
+static bool take_labels(const cJSON *summary, gp_region *region, gp_mm_list *list) {
+    const cJSON *stages = cJSON_GetObjectItem(summary, "StagePositions"), *stage;
+    stages = stages ? stages : cJSON_GetObjectItem(summary, "InitialPositionList");
+    list->labels = GP_NEW(region, const char *, cJSON_GetArraySize(stages));
+    if (!list->labels)
+        return false;
+    cJSON_ArrayForEach(stage, stages) {
+        list->labels[list->label_count++] =
+            cJSON_GetStringValue(cJSON_GetObjectItem(stage, "label"));
+    }
     return true;
 }
 
@@ -178,11 +204,12 @@ bool gp_mm_finish_survey(gp_reading *reading, gp_mm_list *list, unsigned offset,
     steps->z_um = fabs(gp_member_number(summary, "z-step_um"));
     steps->frame_s = 1e-3 * fmax(gp_member_number(summary, "Interval_ms"),
                                  gp_member_number(summary, "WaitInterval"));
-    bool ok = take_channels(summary, &reading->survey.region, list);
+    bool ok = take_channels(summary, &reading->survey.region, list) &&
+              (list->labels || take_labels(summary, &reading->scratch, list));
+    ok = ok && find_positions(reading, list, error) && name_positions(reading, list, error);
     cJSON_Delete(summary);
-    reading->survey.micromanager = ok && find_positions(reading, list, error)
-                                       ? gp_region_copy(&reading->survey.region, list, sizeof *list)
-                                       : NULL;
+    reading->survey.micromanager =
+        ok ? gp_region_copy(&reading->survey.region, list, sizeof *list) : NULL;
     return reading->survey.micromanager || gp_fail_memory(error);
 }
 

@@ -18,6 +18,9 @@ typedef struct gp_mm_list {
     int count;
     int *starts; /* of each position among the sorted entries, and then `count` */
     int position_count;
+    const char **labels; /* by the position's coordinate; any may be NULL; only during the survey */
+    int label_count;
+    const char *const *position_names; /* for `series_names` */
     /* The summary. Its names and colours are for a series that has as many channels. */
     gp_calibration calibration;
     const char **names;
@@ -32,7 +35,7 @@ gp_mm_entry *gp_mm_append(gp_reading *reading, gp_mm_list *list, gp_error *error
 const gp_stored_page *gp_mm_page_at(const gp_indexed_file *file, uint64_t offset, bool by_pixels);
 
 /* Ends the survey: sorts the list, and reads the summary whose mark is at `offset` in the header.
- * Names that the list has already are kept. */
+ * Names and labels that the list has already are kept. */
 bool gp_mm_finish_survey(gp_reading *reading, gp_mm_list *list, unsigned offset, gp_error *error);
 
 /* Each position in the surveyed list is a series. Fails if `list` is NULL, as a failed survey

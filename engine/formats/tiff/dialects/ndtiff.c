@@ -112,6 +112,37 @@ static bool read_entry(index_reader *reader, gp_error *error) {
     return ok;
 }
 
+/* Makes "position=A1" or "row=2 column=3" of a position's axes. NULL if memory runs out. */
+static const char *label_of(const char *json, gp_region *region) {
+    cJSON *root = gp_json_parse(json);
+    const cJSON *axis;
+    gp_text text = {0};
+    cJSON_ArrayForEach(axis, root) {
+        gp_text_printf(&text, "%s%s=", text.length ? " " : "", axis->string);
+        if (cJSON_IsString(axis))
+            gp_text_puts(&text, axis->valuestring);
+        else
+            gp_text_printf(&text, "%g", axis->valuedouble);
+    }
+    const char *label =
+        root && !text.failed ? gp_region_text(region, text.data, text.length) : NULL;
+    gp_text_free(&text);
+    cJSON_Delete(root);
+    return label;
+}
+
+static bool label_positions(index_reader *reader, gp_mm_list *list, gp_error *error) {
+    vocabulary *positions = &reader->axes[GP_MM_POSITION];
+    for (int i = 0; i < positions->count; i++) {
+        positions->words[i] = label_of(positions->words[i], &reader->reading->scratch);
+        if (!positions->words[i])
+            return gp_fail_memory(error);
+    }
+    list->labels = positions->words;
+    list->label_count = positions->count;
+    return true;
+}
+
 static bool read_index(gp_reading *reading, const char *path, gp_mm_list *list, gp_error *error) {
     gp_indexed_file *index = gp_catalog_other(reading->catalog, path, error);
     if (!index || !gp_survey_uses(reading, index, error))
@@ -135,7 +166,7 @@ static bool read_index(gp_reading *reading, const char *path, gp_mm_list *list, 
     *list = reader->list;
     list->names = reader->axes[GP_C].words;
     list->name_count = reader->axes[GP_C].count;
-    return true;
+    return label_positions(reader, list, error);
 }
 
 static bool survey_folder(gp_reading *reading, gp_error *error) {

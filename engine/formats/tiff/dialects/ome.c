@@ -15,7 +15,8 @@ typedef struct gp_ome_set {
     bool one_file; /* all runs name the same file, and the document is in the opened TIFF file */
     void *located; /* a tree of located_file */
     bool declined; /* the document is in a file that is missing */
-    const gp_ome_image **series; /* the images of which some file is there */
+    const gp_ome_image **series;     /* the images of which some file is there */
+    const char *const *series_names; /* NULL if none has a name */
     int series_count;
     int own_series; /* the first with a plane in the opened file; else 0 */
 } ome_set;
@@ -165,6 +166,15 @@ static bool list_series(ome_set *set, gp_error *error) {
             set->series[set->series_count++] = image;
     }
     return true;
+}
+
+static bool name_series(ome_set *set, gp_error *error) {
+    const char **names = GP_NEW(&set->reading->scratch, const char *, set->series_count);
+    if (!names)
+        return gp_fail_memory(error);
+    for (int i = 0; i < set->series_count; i++)
+        names[i] = set->series[i]->name;
+    return gp_survey_keep_names(set->reading, names, set->series_count, &set->series_names, error);
 }
 
 /* A document with no TiffData at all has its images one after another. */
@@ -416,7 +426,7 @@ static bool survey_set(ome_set *set, gp_error *error) {
     gp_tree_free(set->located);
     if (ok && set->series_count == 0)
         gp_reading_disagrees(reading, "the OME-XML has no image whose files are there");
-    return ok;
+    return ok && name_series(set, error);
 }
 
 static bool read_ome(gp_reading *reading, gp_series *series, gp_error *error) {
@@ -433,6 +443,8 @@ static bool read_ome(gp_reading *reading, gp_series *series, gp_error *error) {
     if (reading->found.disagreement || set->declined)
         return true;
     series->count = set->series_count;
+    series->series_names = set->series_names;
+    series->is_level = gp_level_is_flagged;
     if (!reading->chosen)
         reading->wanted = set->own_series;
     return reading->wanted >= series->count ||

@@ -80,15 +80,16 @@ static double quantity(model_builder *builder, const char **attributes, const ch
     return text ? gp_decimal(text) * unit_size : 0;
 }
 
-static bool add_image(model_builder *builder) {
+static bool add_image(model_builder *builder, const char **attributes) {
     gp_ome_model *model = builder->model;
     gp_ome_image *images =
         gp_region_grow(builder->region, model->images, (size_t)model->image_count, sizeof *images);
     if (!images)
         return false;
     model->images = images;
-    images[model->image_count++] = (gp_ome_image){.earliest.t = -1, .latest.t = -1};
-    return true;
+    gp_ome_image *added = &images[model->image_count++];
+    *added = (gp_ome_image){.earliest.t = -1, .latest.t = -1};
+    return keep(builder, gp_xml_attribute(attributes, "Name"), NULL, &added->name);
 }
 
 /* Some writers leave out the letter of an axis whose size is 1. */
@@ -189,7 +190,7 @@ static bool in_root(model_builder *builder, const char *name, const char **attri
     gp_ome_model *model = builder->model;
     if (strcmp(name, "Image") == 0) {
         builder->inside = IN_IMAGE;
-        return add_image(builder);
+        return add_image(builder, attributes);
     }
     return strcmp(name, "BinaryOnly") != 0 ||
            (keep(builder, gp_xml_attribute(attributes, "MetadataFile"), NULL,
@@ -202,6 +203,8 @@ static bool in_image(model_builder *builder, const char *name, const char **attr
     bool in_pixels = builder->inside == IN_PIXELS;
     if (strcmp(name, in_pixels ? "Channel" : "LogicalChannel") == 0)
         return add_channel(builder, image, attributes);
+    if (strcmp(name, "StageLabel") == 0 && !(image->name && image->name[0]))
+        return keep(builder, gp_xml_attribute(attributes, "Name"), NULL, &image->name);
     if (in_pixels && strcmp(name, "TiffData") == 0) {
         if (!add_run(builder, image, attributes))
             return false;

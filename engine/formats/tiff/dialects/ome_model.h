@@ -14,6 +14,7 @@ typedef struct {
 } gp_ome_run;
 
 typedef struct {
+    const char *name; /* its own, or else that of its stage position; may be NULL */
     gp_shape shape;   /* C counts samples; 0 where a size is missing or no count */
     gp_axis order[3]; /* slowest first */
     gp_calibration calibration;

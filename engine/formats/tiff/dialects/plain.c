@@ -39,12 +39,8 @@ static int compare_first_pages(const void *a, const void *b) {
     return ((const group *)a)->pages[0]->number - ((const group *)b)->pages[0]->number;
 }
 
-/* Each side may have been rounded either way. */
 bool gp_plain_is_level(const gp_page_format *large, const gp_page_format *small) {
-    int64_t skew = (int64_t)small->width * large->height - (int64_t)small->height * large->width;
-    return small->samples == large->samples && small->bits == large->bits &&
-           small->width <= (large->width + 1) / 2 &&
-           llabs(skew) <= (int64_t)large->width + large->height;
+    return gp_page_is_smaller_copy(large, small) && small->width <= (large->width + 1) / 2;
 }
 
 /* Some pyramids do not flag their levels. Their base is tiled, which few other pictures are. */
@@ -93,6 +89,14 @@ static struct gp_page_groups *survey_pages(gp_reading *reading) {
     return groups;
 }
 
+/* Pages that are not flagged are levels where `group_pages` has left them out. */
+static bool is_level_page(gp_reading *reading, const gp_stored_page *page) {
+    const struct gp_page_groups *groups = reading->survey.plain;
+    const group *own = &groups->at[reading->wanted], *next = own + 1;
+    bool before_next = next == groups->at + groups->count || page->number < next->pages[0]->number;
+    return page->format->reduced || (own->pages[0]->format->tiled && before_next);
+}
+
 bool gp_plain_pages(gp_reading *reading, gp_series *series, gp_error *error) {
     if (!reading->survey.plain)
         reading->survey.plain = survey_pages(reading);
@@ -100,6 +104,8 @@ bool gp_plain_pages(gp_reading *reading, gp_series *series, gp_error *error) {
         return gp_fail_memory(error);
     const group *groups = reading->survey.plain->at;
     series->count = reading->survey.plain->count;
+    series->series_names = NULL;
+    series->is_level = is_level_page;
     if (series->count > 1) {
         const gp_stored_page *first = groups[0].pages[0], *odd = groups[1].pages[0];
         reading->found.hint = gp_region_printf(

@@ -83,26 +83,40 @@ static bool add_band(gp_reading *reading, const gp_stored_page *page, const band
                             error));
 }
 
+static void free_band(band *found) {
+    for (int property = 0; property < PROPERTIES; property++)
+        gp_text_free(&found->values[property]);
+}
+
+/* A brightfield slide's thumbnail looks like a level, and only its description tells. */
+static bool is_level(gp_reading *reading, const gp_stored_page *page) {
+    band found = {0};
+    gp_error ignored; /* a page that does not say what it is, is no level */
+    bool is_reduced = parse_page(page, &found, &reading->found.description_bytes, &ignored) &&
+                      strcmp(gp_text_string(&found.values[IMAGE_TYPE]), "ReducedResolution") == 0;
+    free_band(&found);
+    return is_reduced;
+}
+
 static bool read_qptiff(gp_reading *reading, gp_series *series, gp_error *error) {
     if (!gp_plain_resolution(reading, &reading->first, 0, 0, &series->calibration, error) ||
         !gp_series_reserve(reading, series, reading->full_count, error))
         return false;
     series->page_count = 0;
-    uint64_t bytes_read = 0;
     bool ok = true, warned = false;
     for (int i = 0; ok && i < reading->full_count; i++) {
         const gp_stored_page *page = reading->full_pages[i];
         if (!gp_pages_alike(page->format, reading->full_pages[0]->format))
             break;
         band found = {0};
-        if (!parse_page(page, &found, &bytes_read, error) && !warned) {
+        if (!parse_page(page, &found, &reading->found.description_bytes, error) && !warned) {
             gp_reading_skips(reading, "the name of a band", error);
             warned = true;
         }
         ok = add_band(reading, page, &found, series, error);
-        for (int property = 0; property < PROPERTIES; property++)
-            gp_text_free(&found.values[property]);
+        free_band(&found);
     }
+    series->is_level = is_level;
     gp_series_add(series, GP_C, series->page_count);
     return ok;
 }

@@ -23,6 +23,12 @@ static double field(const char *description, const char *key) {
     return NAN;
 }
 
+/* The thumbnail, the label and the overview are in strips. */
+static bool is_level(gp_reading *reading, const gp_stored_page *page) {
+    (void)reading;
+    return page->format->tiled;
+}
+
 static bool read_svs(gp_reading *reading, gp_series *series, gp_error *error) {
     const gp_page_format *slide = reading->full_pages[0]->format;
     if (!gp_series_reserve(reading, series, reading->full_count, error))
@@ -33,6 +39,7 @@ static bool read_svs(gp_reading *reading, gp_series *series, gp_error *error) {
         if (gp_pages_alike(slide, page->format) && page->format->tiled == slide->tiled)
             series->pages[series->page_count++] = page;
     }
+    series->is_level = is_level;
     gp_series_add(series, GP_Z, series->page_count);
     series->calibration.x_um = series->calibration.y_um = field(reading->descriptions[0], "MPP");
     return true;

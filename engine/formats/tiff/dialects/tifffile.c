@@ -341,6 +341,7 @@ static bool read_tifffile(gp_reading *reading, gp_series *series, gp_error *erro
         return read_shape(reading, reading->full_pages[0], &(array_shape){0}, &series->calibration,
                           &(uint64_t){0}, error);
     series->count = arrays->count;
+    series->is_level = gp_level_is_flagged;
     reading->found.hint = arrays->page_by_page
                               ? " of one page each (`axes: z` or `axes: t` makes them one stack)"
                               : NULL;

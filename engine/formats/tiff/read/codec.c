@@ -1,5 +1,7 @@
 #include "engine/formats/tiff/read/codec.h"
 
+#include "engine/formats/tiff/read/jpeg2000.h"
+
 #include <libdeflate.h>
 #include <tiffio.h>
 #include <zstd.h>
@@ -27,10 +29,10 @@ static const gp_codec codecs[] = {
     {"pixarlog", COMPRESSION_PIXARLOG, GP_BY_LIBTIFF_PAGE},
     {"sgilog", COMPRESSION_SGILOG, GP_BY_LIBTIFF_PAGE},
     {"sgilog", COMPRESSION_SGILOG24, GP_BY_LIBTIFF_PAGE},
-    {"jpeg 2000", 33003, GP_BY_LIBTIFF_PAGE},
-    {"jpeg 2000", 33004, GP_BY_LIBTIFF_PAGE},
-    {"jpeg 2000", 33005, GP_BY_LIBTIFF_PAGE},
-    {"jpeg 2000", COMPRESSION_JP2000, GP_BY_LIBTIFF_PAGE},
+    {"jpeg 2000", GP_JPEG2000_YCBCR, GP_BY_OPENJPEG},
+    {"jpeg 2000", GP_JPEG2000_LOSSY, GP_BY_OPENJPEG},
+    {"jpeg 2000", GP_JPEG2000_RGB, GP_BY_OPENJPEG},
+    {"jpeg 2000", COMPRESSION_JP2000, GP_BY_OPENJPEG},
     {"jpeg xr", 22610, GP_BY_LIBTIFF_PAGE},
     {"jpeg xr", 34934, GP_BY_LIBTIFF_PAGE},
     {"jpeg xl", 50002, GP_BY_LIBTIFF_PAGE},

@@ -8,6 +8,7 @@ typedef enum {
     GP_BY_COPYING,
     GP_BY_LIBDEFLATE,
     GP_BY_LIBZSTD,
+    GP_BY_OPENJPEG,       /* see jpeg2000.h */
     GP_BY_LIBTIFF_STREAM, /* needs no tags, so one handle serves every page */
     GP_BY_LIBTIFF_PAGE    /* needs the page's directory */
 } gp_codec_method;

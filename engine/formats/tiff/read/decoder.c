@@ -1,6 +1,7 @@
 #include "engine/formats/tiff/read/decoder.h"
 
 #include "engine/formats/tiff/read/codec.h"
+#include "engine/formats/tiff/read/jpeg2000.h"
 #include "engine/formats/tiff/read/samples.h"
 
 #include <inttypes.h>
@@ -222,8 +223,9 @@ static bool locate_chunks(const gp_decoder *decoder, chunk_run *run, gp_error *e
         (format->count_width &&
          !read_table(decoder, run, page->counts_at, format->count_width, run->counts, error)))
         return false;
-    /* No codec doubles the size of its input. */
-    uint64_t ample = 2 * gp_chunk_row_bytes(format) * format->chunk_height + 1024;
+    /* No codec doubles the size of its input, but JPEG 2000 may add a colour profile. */
+    uint64_t ample = 2 * gp_chunk_row_bytes(format) * format->chunk_height +
+                     (run->codec->method == GP_BY_OPENJPEG ? 1 << 20 : 1024);
     for (uint32_t i = 0; i < run->piece->count; i++) {
         if (page->wrapped)
             run->offsets[i] = page->start + (uint32_t)(run->offsets[i] - page->start);
@@ -258,10 +260,14 @@ static uint8_t *load_stored(gp_decoder *decoder, chunk_run *run, uint32_t index,
     return decoder->stored.data + (run->offsets[index] - run->loaded_offset);
 }
 
-static bool decode_bytes(gp_decoder *decoder, chunk_run *run, uint32_t index, uint32_t rows,
+static bool decode_bytes(gp_decoder *decoder, chunk_run *run, uint32_t index, gp_box place,
                          uint8_t *out, size_t capacity, gp_error *error) {
     const gp_page_format *format = run->piece->wants->page->format;
-    size_t row_bytes = gp_chunk_row_bytes(format), needed = rows * row_bytes;
+    size_t row_bytes = gp_chunk_row_bytes(format), needed = place.rows * row_bytes;
+    if (run->codec->method == GP_BY_OPENJPEG) {
+        const uint8_t *stored = load_stored(decoder, run, index, error);
+        return stored && gp_jpeg2000_decode(format, place, stored, run->counts[index], out, error);
+    }
     if (run->codec->method == GP_BY_COPYING) {
         if (!gp_read_at(decoder->fd, run->offsets[index], out, needed, error))
             return false;
@@ -275,7 +281,7 @@ static bool decode_bytes(gp_decoder *decoder, chunk_run *run, uint32_t index, ui
     }
     if (format->predictor == PREDICTOR_FLOATINGPOINT && !reserve(&decoder->spare, row_bytes, error))
         return false;
-    gp_samples_restore(format, decoder->file->big_endian, out, rows, decoder->spare.data);
+    gp_samples_restore(format, decoder->file->big_endian, out, place.rows, decoder->spare.data);
     return true;
 }
 
@@ -309,7 +315,7 @@ static bool read_chunk(gp_decoder *decoder, chunk_run *run, uint32_t index, gp_e
                             : reserve(&decoder->decoded, capacity, error);
     if (!out || (by_libtiff ? !gp_libtiff_chunk(&decoder->libtiff, page, decoder->fd,
                                                 run->first + index, out, error)
-                            : !decode_bytes(decoder, run, index, place.rows, out, capacity, error)))
+                            : !decode_bytes(decoder, run, index, place, out, capacity, error)))
         return false;
     return straight || deliver(decoder, piece, &(decoded_rows){out, row_bytes, place}, error);
 }

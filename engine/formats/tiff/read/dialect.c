@@ -91,6 +91,25 @@ bool gp_survey_warn(gp_reading *reading, gp_error *error, const char *format, ..
     return true;
 }
 
+bool gp_survey_keep_names(gp_reading *reading, const char *const *names, int count,
+                          const char *const **kept, gp_error *error) {
+    gp_region *region = &reading->catalog->region;
+    int unnamed = 0;
+    while (unnamed < count && !(names[unnamed] && names[unnamed][0]))
+        unnamed++;
+    *kept = NULL;
+    if (unnamed == count)
+        return true;
+    const char **copies = GP_NEW(region, const char *, count);
+    for (int i = 0; copies && i < count; i++) {
+        copies[i] = names[i] ? gp_region_text(region, names[i], strlen(names[i])) : "";
+        if (!copies[i])
+            return gp_fail_memory(error);
+    }
+    *kept = copies;
+    return copies || gp_fail_memory(error);
+}
+
 bool gp_reading_blame(const gp_reading *reading, gp_error *error) {
     return gp_error_prefix(error, "%s: ", reading->file->path);
 }

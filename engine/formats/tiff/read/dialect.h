@@ -29,7 +29,8 @@ typedef struct {
     const char *disagreement, *shortfall;
     bool one_directory; /* the pages come from gp_series_repeat */
     gp_phrase unknown_units[GP_STEP_KINDS];
-    int dots_per_inch; /* what a resolution in centimetres seems to have been; else 0 */
+    int dots_per_inch;          /* what a resolution in centimetres seems to have been; else 0 */
+    uint64_t description_bytes; /* read so far */
 } gp_dialect_notes;
 
 struct gp_reading {
@@ -71,7 +72,9 @@ extern const gp_dialect gp_dialect_ome, gp_dialect_micromanager, gp_dialect_ndti
 /* A series for each size and type of page, with unlabelled pages. */
 bool gp_plain_pages(gp_reading *reading, gp_series *series, gp_error *error);
 
-/* Whether `small` shows the same picture as `large`, at half its size or less. */
+/* Whether `small` could show the same picture as `large`; for the second, at half its size or
+ * less. */
+bool gp_page_is_smaller_copy(const gp_page_format *large, const gp_page_format *small);
 bool gp_plain_is_level(const gp_page_format *large, const gp_page_format *small);
 
 /* The pixel size from a page's resolution tags, in units of so many micrometres. If both are 0,
@@ -98,6 +101,10 @@ bool gp_reading_retype(gp_reading *reading, uint32_t bits, uint32_t number, bool
 /* Every series of the file depends on this other file, or has this warning. */
 bool gp_survey_uses(gp_reading *reading, gp_indexed_file *indexed, gp_error *error);
 bool gp_survey_warn(gp_reading *reading, gp_error *error, const char *format, ...) GP_PRINTF(3, 4);
+
+/* Copies the names of the series, of which any may be NULL, for `series_names`. */
+bool gp_survey_keep_names(gp_reading *reading, const char *const *names, int count,
+                          const char *const **kept, gp_error *error);
 
 /* Puts the file's name in front of the message. Returns false. */
 bool gp_reading_blame(const gp_reading *reading, gp_error *error);
@@ -130,6 +137,13 @@ bool gp_page_is_followed(const gp_stored_page *first);
 /* Add the next channel's name, which is UTF-8, or its colour. */
 bool gp_series_name(gp_reading *reading, gp_series *series, const char *name, gp_error *error);
 bool gp_series_color(gp_reading *reading, gp_series *series, gp_color color, gp_error *error);
+
+/* Two choices for a series' `is_level`. */
+bool gp_level_is_flagged(gp_reading *reading, const gp_stored_page *page);
+bool gp_level_is_any(gp_reading *reading, const gp_stored_page *page);
+
+/* Lists the series' levels, and gives it the pages and the pixel size of the one that is wanted. */
+bool gp_series_take_level(gp_reading *reading, gp_series *series, gp_error *error);
 
 /* Replaces the stored pages of a `turned` series by gp_turned_pages. */
 bool gp_series_turn(gp_reading *reading, gp_series *series, gp_error *error);

@@ -1,6 +1,7 @@
 #include "engine/formats/tiff/read/page.h"
 
 #include "engine/formats/tiff/read/codec.h"
+#include "engine/formats/tiff/read/jpeg2000.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -72,6 +73,7 @@ static bool read_tags(const gp_ifd *ifd, gp_page_format *format, gp_error *error
             !gp_ifd_number(ifd, tags[i].name, tags[i].value, error))
             return false;
     format->planar = planar == PLANARCONFIG_SEPARATE && format->samples > 1;
+    format->has_subifds = gp_ifd_has(ifd, GP_FIELD_SUBIFDS);
     format->reversed_bits = fill_order == FILLORDER_LSB2MSB;
     format->reduced = (new_type & (FILETYPE_REDUCEDIMAGE | FILETYPE_MASK)) != 0 ||
                       old_type == OFILETYPE_REDUCEDIMAGE;
@@ -91,6 +93,11 @@ static void normalise(gp_page_format *format) {
     if (format->compression == COMPRESSION_SGILOG || format->compression == COMPRESSION_SGILOG24) {
         format->number = SAMPLEFORMAT_IEEEFP;
         format->bits = 32;
+    }
+    if (gp_codec_of(format)->method == GP_BY_OPENJPEG) { /* gives whole pixels, unpacked */
+        format->subsampled = false;
+        if (format->bits > 0 && format->bits < 32)
+            format->bits = format->bits <= 8 ? 8 : format->bits <= 16 ? 16 : 32;
     }
     if (format->tiled)
         return;
@@ -255,6 +262,8 @@ bool gp_page_supported(const gp_page_format *format, gp_error *error) {
                        "a volume in one page (ImageDepth %u) is not supported; export a page for "
                        "each slice",
                        format->depth);
+    if (gp_codec_of(format)->method == GP_BY_OPENJPEG && !gp_jpeg2000_supported(format, error))
+        return false;
     if (!gp_codec_available(format))
         return gp_fail(error, GP_FAILED,
                        "the installed libtiff cannot decode compression %u (%s); export the file "

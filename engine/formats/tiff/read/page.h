@@ -23,7 +23,7 @@ typedef struct {
     bool lsm;           /* then a compressed chunk's byte count may be its decoded size */
     bool biased;        /* signed 16-bit samples are stored unsigned, with 32,768 added */
     bool turned;        /* the page is a gp_turned_page */
-    bool unused;
+    bool has_subifds;
 } gp_page_format;
 
 /* The chunk tables stay in the file, so a page costs the same however many chunks it has. */

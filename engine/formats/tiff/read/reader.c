@@ -96,6 +96,9 @@ static bool describe(tiff_reader *reader, const gp_series *members, int count,
     gp_image_set_type(&info->source.image, gp_samples_class(format), format->bits, options);
     info->source.chunk = gp_page_order_chunk(&reader->order, info->source.image.shape);
     info->series_count = members->count;
+    info->series_names = members->series_names;
+    info->levels = members->levels;
+    info->level_count = members->level_count;
     info->format = members->format;
     reader->stored_dtype = gp_page_type_phrase(format);
     info->stored_dtype = reader->stored_dtype.text;

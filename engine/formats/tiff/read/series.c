@@ -1,7 +1,9 @@
 #include "engine/formats/tiff/read/dialect.h"
 
 #include "engine/formats/choice.h"
+#include "engine/formats/tiff/read/codec.h"
 #include "engine/formats/tiff/read/frames.h"
+#include "engine/formats/tiff/read/jpeg2000.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -140,6 +142,12 @@ static bool check_choice(const gp_reading *reading, const gp_series *series, gp_
                                   series->count, reading->found.hint, reading->log, error);
 }
 
+static bool decodes_to_rgb(const gp_page_format *format) {
+    return format->photometric == PHOTOMETRIC_RGB || format->subsampled ||
+           (format->photometric == PHOTOMETRIC_YCBCR && format->compression == COMPRESSION_JPEG) ||
+           (gp_codec_of(format)->method == GP_BY_OPENJPEG && gp_jpeg2000_is_ycbcr(format));
+}
+
 static bool check_pages(gp_series *series, gp_error *error) {
     const gp_page_format *checked = NULL;
     series->rgba = series->rgb;
@@ -149,9 +157,7 @@ static bool check_pages(gp_series *series, gp_error *error) {
             continue;
         if (!gp_page_supported(format, error))
             return gp_page_blame(series->pages[i], error);
-        bool made_rgb = format->subsampled || (format->photometric == PHOTOMETRIC_YCBCR &&
-                                               format->compression == COMPRESSION_JPEG);
-        series->rgb &= format->samples == 3 && (format->photometric == PHOTOMETRIC_RGB || made_rgb);
+        series->rgb &= format->samples == 3 && decodes_to_rgb(format);
         series->rgba &= format->samples == 4 && format->photometric == PHOTOMETRIC_RGB;
         checked = format;
     }
@@ -231,7 +237,8 @@ static bool describe(gp_reading *reading, gp_series *series, gp_error *error) {
     bool left_to_us = !series->pages && (series->count == 1 || reading->wanted < series->count);
     if (left_to_us && !gp_plain_pages(reading, series, error))
         return false;
-    if (!check_choice(reading, series, error) || !check_pages(series, error))
+    if (!check_choice(reading, series, error) || !gp_series_take_level(reading, series, error) ||
+        !check_pages(series, error))
         return false;
     warn_of_calibration(reading, &series->calibration);
     return !series->turned || gp_series_turn(reading, series, error);

@@ -7,9 +7,17 @@
 
 enum { GP_MOST_DIMENSIONS = 32 };
 
+/* What has been learnt of one file, from which any of its series can be read. */
+typedef struct gp_reading gp_reading;
+
 typedef struct {
     const char *format;
-    int count; /* of all the series in the file */
+    int count;                       /* of all the series in the file */
+    const char *const *series_names; /* NULL, or one for each; they last as long as the catalog */
+    /* Optional: whether a later page, which looks like a smaller copy, is of a pyramid's level. */
+    bool (*is_level)(gp_reading *reading, const gp_stored_page *page);
+    const gp_plane_size *levels; /* NULL if there is one */
+    int level_count;
     const gp_stored_page **pages;
     int page_count;
     /* Slowest first; their product is page_count. Until the pages are turned, some may be Y. */
@@ -29,9 +37,6 @@ typedef struct {
 
 /* Adds a dimension, faster than those before. One of size 1 is left out. */
 void gp_series_add(gp_series *series, gp_axis axis, int64_t size);
-
-/* What has been learnt of one file, from which any of its series can be read. */
-typedef struct gp_reading gp_reading;
 
 typedef struct {
     gp_catalog *catalog;
