@@ -59,6 +59,7 @@ static const gp_value *bin_lower(gp_builder *builder, const void *raw) {
                         (int32_t)size.y, (int32_t)size.x,
                         p->method == METHOD_MEAN ? 1 / samples : 1};
     gp_image out = binned_image(&in->image, &args);
+    out.stretched = in->image.stretched && p->method != METHOD_SUM;
     if (!out.shape.z || !out.shape.y || !out.shape.x)
         return gp_reject(builder, "size",
                          "no whole block of Z%d Y%d X%d fits in '%s' (%s); make 'size' smaller",

@@ -90,6 +90,7 @@ gp_image gp_image_like(const gp_image *image, gp_dtype dtype) {
     like.kind = GP_KIND_IMAGE;
     like.per = GP_PER_PLANE;
     like.numbering = NULL;
+    like.stretched = false;
     return like;
 }
 

@@ -28,7 +28,7 @@ typedef struct {
 bool gp_extent_pixels(gp_builder *builder, const gp_param *param, const gp_extent *extent,
                       const gp_image *image, double absent, gp_pixels *pixels);
 
-/* An image of the same shape and calibration that is no mask and no labels. */
+/* An image of the same shape and calibration that is no mask and no labels, and not `stretched`. */
 gp_image gp_image_like(const gp_image *image, gp_dtype dtype);
 gp_image gp_mask_like(const gp_image *image);
 gp_image gp_labels_like(const gp_image *image, gp_per per);

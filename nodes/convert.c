@@ -36,6 +36,7 @@ static const gp_value *convert_lower(gp_builder *builder, const void *raw) {
     const convert_params *p = raw;
     const gp_value *in = gp_input(builder, p->in);
     gp_image out = gp_image_like(&in->image, p->dtype);
+    out.stretched = in->image.stretched && !p->range.rows;
     if (!p->range.rows)
         return gp_redescribe(builder, gp_lower_retype(builder, in, p->dtype), &out);
     if (p->dtype == GP_F32)

@@ -40,6 +40,7 @@ static const gp_value *mask_lower(gp_builder *builder, const void *raw) {
     out.numbering = in->image.numbering;
     out.rgb = out.rgb && out.kind == GP_KIND_IMAGE;
     out.opaque_rgba = false;
+    out.stretched = in->image.stretched;
     const gp_value *bits = gp_lower_bits(
         builder, gp_lower_fitted(builder, gp_input(builder, where), out.shape, GP_PER_PLANE),
         p->inside.id ? GP_BITS_NONZERO : GP_BITS_ZERO, NULL);

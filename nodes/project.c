@@ -119,9 +119,11 @@ static const gp_value *project_lower(gp_builder *builder, const void *raw) {
                          .width = so_far.image.shape.x,
                          .mean = p->method == METHOD_MEAN,
                          .count = count};
+    gp_image out = gp_image_like(&so_far.image, GP_F32);
+    out.stretched = in->image.stretched && args.mean;
     return gp_emit(builder, &(gp_step_spec){
                                 .op = &gp_op_fold_finish,
-                                .out = gp_image_like(&so_far.image, GP_F32),
+                                .out = out,
                                 .in = {{.value = so_far.value}},
                                 .inputs = 1,
                                 .args = &args,

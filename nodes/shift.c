@@ -40,7 +40,8 @@ static const gp_value *shift_lower(gp_builder *builder, const void *raw) {
     gp_shift_args args = {p->border == BORDER_CONSTANT ? GP_BORDER_CONSTANT : GP_BORDER_NEAREST,
                           in->image.shape.z > 1 &&
                               has_column(gp_input(builder, p->table)->image.schema, "shift_z")};
-    bool is_image = in->image.kind == GP_KIND_IMAGE;
+    gp_image out = in->image;
+    out.dtype = out.kind == GP_KIND_IMAGE ? GP_F32 : out.dtype;
     if (moves && args.by_volume && in->image.kind == GP_KIND_LABELS &&
         in->image.per == GP_PER_PLANE)
         gp_warn(
@@ -49,7 +50,7 @@ static const gp_value *shift_lower(gp_builder *builder, const void *raw) {
             "so their tables no longer match by `z`; number them with `per: volume`");
     return gp_emit(builder, &(gp_step_spec){
                                 .op = &gp_op_shift,
-                                .out = is_image ? gp_image_like(&in->image, GP_F32) : in->image,
+                                .out = out,
                                 .in = {{.value = in, .z.all = args.by_volume}, {.value = moves}},
                                 .inputs = 2,
                                 .args = &args,

@@ -83,6 +83,7 @@ void gp_image_signature(const gp_image *image, gp_text *out) {
         gp_text_printf(out, " %d", image->schema->columns[i].type);
         gp_json_quote(out, image->schema->columns[i].name);
     }
+    gp_text_puts(out, image->stretched ? " stretched" : "");
     gp_text_puts(out, image->opaque_rgba ? " RGBA\n" : "\n");
 }
 

@@ -47,6 +47,7 @@ typedef struct {
     gp_per per;       /* what labels are numbered within; never a volume when Z is 1 */
     bool rgb;         /* exactly three channels, which were loaded or made as colours */
     bool opaque_rgba; /* exactly four: those three, and an alpha channel that hides nothing */
+    bool stretched;   /* with `rgb`: 0 to 255 is black to white already, as `composite` leaves it */
     /* Of labels: the id of the node that numbered them. A node that leaves it NULL is that node. */
     const char *numbering;
     gp_calibration calibration;

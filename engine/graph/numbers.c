@@ -235,6 +235,27 @@ bool gp_read_numbers(gp_parse *parse, const gp_param *param, const gp_yaml *item
     return ok;
 }
 
+bool gp_read_ranges(gp_parse *parse, const gp_param *param, const gp_yaml *item,
+                    gp_numbers *ranges) {
+    bool nested = item->kind == GP_YAML_LIST && item->count && item->entries->value.count;
+    *ranges = (gp_numbers){.rows = nested ? item->count : 1, .columns = 2};
+    double *ends = GP_LASTING(parse, double, 2 * ranges->rows);
+    ranges->at = ends;
+    for (int i = 0; ends && i < ranges->rows; i++, ends += 2) {
+        const gp_yaml *row = nested ? &item->entries[i].value : item;
+        gp_numbers pair;
+        if (!gp_read_numbers(parse, param, row, &pair))
+            return false;
+        if (pair.columns != 2 || pair.at[0] == pair.at[1])
+            return gp_yaml_error(parse, row,
+                                 "'%s' must be two different numbers, as in [100, 4000], or a list "
+                                 "of such pairs",
+                                 param->name);
+        memcpy(ends, pair.at, 2 * sizeof *ends);
+    }
+    return ends;
+}
+
 static bool read_range(gp_parse *parse, const gp_param *param, const gp_yaml *item,
                        gp_indices *range) {
     int32_t *parts[] = {&range->start, &range->stop, &range->step};

@@ -19,6 +19,8 @@ bool gp_read_number(gp_parse *parse, const gp_param *param, const gp_yaml *item,
 bool gp_read_extent(gp_parse *parse, const gp_param *param, const gp_yaml *item, gp_extent *extent);
 bool gp_read_numbers(gp_parse *parse, const gp_param *param, const gp_yaml *item,
                      gp_numbers *numbers);
+bool gp_read_ranges(gp_parse *parse, const gp_param *param, const gp_yaml *item,
+                    gp_numbers *ranges);
 bool gp_read_indices(gp_parse *parse, const gp_param *param, const gp_yaml *item,
                      gp_indices *indices);
 bool gp_read_sizes(gp_parse *parse, const gp_param *param, const gp_yaml *item, int32_t *sizes);

@@ -2,6 +2,7 @@
 
 #include "engine/base/thread.h"
 #include "engine/base/words.h"
+#include "engine/graph/colors.h"
 #include "engine/graph/numbers.h"
 #include "engine/graph/types.h"
 
@@ -67,6 +68,8 @@ static void describe_kind(gp_text *out, const gp_param *param) {
         [GP_PARAM_EXTENT] = {"an extent; in pixels, ", true},
         [GP_PARAM_NUMBERS] = {"a list of numbers"},
         [GP_PARAM_MATRIX] = {"rows of numbers"},
+        [GP_PARAM_RANGES] = {"`[low, high]`, or a list of such pairs"},
+        [GP_PARAM_COLORS] = {"a colour, or a list of them: `\"#rrggbb\"`, "},
         [GP_PARAM_INDICES] = {"an index, a list of them, or `start:stop[:step]`"},
         [GP_PARAM_AXES] = {"axes, such as `z`, `xy` or `[t, z]`"},
         [GP_PARAM_SIZES] = {"a map of `t`, `z` and `c`"},
@@ -79,6 +82,8 @@ static void describe_kind(gp_text *out, const gp_param *param) {
     gp_text_puts(out, kinds[param->kind].text);
     if (kinds[param->kind].with_limits)
         gp_text_puts(out, gp_limits_phrase(gp_limits_of(param)).text);
+    if (param->kind == GP_PARAM_COLORS)
+        describe_choices(out, gp_color_names);
     if (param->named)
         gp_text_puts(out, "; or a name, or a list of names");
     if (param->choices && param->kind == GP_PARAM_MATRIX)

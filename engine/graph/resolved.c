@@ -92,9 +92,16 @@ static void write_indices(gp_text *out, const gp_indices *indices) {
     }
 }
 
-static void write_ports(gp_text *out, const gp_ports *ports) {
+static void write_ports(gp_text *out, const gp_param *param, const gp_ports *ports) {
+    bool bare = param->bare_if_single && ports->count == 1;
     for (int i = 0; i < ports->count; i++)
-        gp_text_printf(out, "%s%s", i ? ", " : "[", ports->at[i].id);
+        gp_text_printf(out, "%s%s", i ? ", " : bare ? "" : "[", ports->at[i].id);
+    gp_text_puts(out, bare ? "" : "]");
+}
+
+static void write_colors(gp_text *out, const gp_colors *colors) {
+    for (int i = 0; i < colors->count; i++)
+        gp_text_printf(out, "%s\"#%06x\"", i ? ", " : "[", (unsigned)colors->at[i]);
     gp_text_puts(out, "]");
 }
 
@@ -164,7 +171,7 @@ static void write_value(gp_text *out, const gp_param *param, const gp_yaml *item
         gp_text_puts(out, item->text);
         break;
     case GP_PARAM_INPUTS:
-        write_ports(out, field);
+        write_ports(out, param, field);
         break;
     case GP_PARAM_INT:
         gp_text_printf(out, "%lld", (long long)*(const int64_t *)field);
@@ -194,7 +201,11 @@ static void write_value(gp_text *out, const gp_param *param, const gp_yaml *item
     case GP_PARAM_NUMBERS:
         write_rows(out, field);
         break;
+    case GP_PARAM_COLORS:
+        write_colors(out, field);
+        break;
     case GP_PARAM_MATRIX:
+    case GP_PARAM_RANGES:
         if (item->kind == GP_YAML_TEXT) {
             gp_text_puts(out, param->choices[((const gp_numbers *)field)->choice]);
             break;

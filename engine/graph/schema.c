@@ -4,6 +4,7 @@
 
 #include "engine/base/json.h"
 #include "engine/base/thread.h"
+#include "engine/graph/colors.h"
 #include "engine/graph/numbers.h"
 #include "engine/graph/types.h"
 
@@ -200,6 +201,14 @@ static void put_forms(gp_json *json, const gp_param *param) {
         if (param->choices)
             put_choices(json, param->choices);
         break;
+    case GP_PARAM_RANGES:
+        put_reference(json, NULL, "pair");
+        put_list_of(json, "pair");
+        break;
+    case GP_PARAM_COLORS:
+        put_reference(json, NULL, "color");
+        put_list_of(json, "color");
+        break;
     case GP_PARAM_INDICES:
         put_number(json, NULL, param);
         put_reference(json, NULL, "range");
@@ -285,6 +294,16 @@ static void put_node(gp_json *json) {
     gp_json_end(json);
 }
 
+static void put_pair(gp_json *json) {
+    begin_forms(json, "pair", NULL);
+    begin_type(json, NULL, "array", GP_JSON_LINES);
+    gp_json_integer(json, "minItems", 2);
+    gp_json_integer(json, "maxItems", 2);
+    put_number(json, "items", &(gp_param){.kind = GP_PARAM_NUMBER});
+    gp_json_end(json);
+    end_forms(json);
+}
+
 static void put_definitions(gp_json *json) {
     gp_json_object(json, "definitions", GP_JSON_LINES);
     put_pattern(json, "name", "^[A-Za-z_][A-Za-z0-9_]*$");
@@ -298,6 +317,11 @@ static void put_definitions(gp_json *json) {
     begin_forms(json, "axes", NULL);
     put_pattern(json, NULL, "^[" GP_AXIS_LETTERS "]+$");
     end_forms(json);
+    begin_forms(json, "color", NULL);
+    put_choices(json, gp_color_names);
+    put_pattern(json, NULL, "^#[0-9a-fA-F]{6}$");
+    end_forms(json);
+    put_pair(json);
     put_node(json);
     gp_json_end(json);
 }

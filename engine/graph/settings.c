@@ -3,6 +3,7 @@
 #include "engine/base/json.h"
 
 #include "engine/base/words.h"
+#include "engine/graph/syntax.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -298,8 +299,12 @@ gp_settings *gp_settings_read(gp_parse *parse, const gp_yaml *params,
         if (!gp_yaml_is_null(&p->value))
             continue;
         gp_phrase name = gp_shown(p->key.text);
-        gp_yaml_error(parse, &p->key, "'%s' has no default; add %s=VALUE to the command line",
-                      name.text, name.text);
+        if (p->value.lost_color)
+            gp_yaml_error(parse, &p->key, "'%s' has no default: %s", name.text,
+                          GP_SYNTAX_BARE_COLOR);
+        else
+            gp_yaml_error(parse, &p->key, "'%s' has no default; add %s=VALUE to the command line",
+                          name.text, name.text);
         p->value = gp_yaml_broken(&p->value);
     }
     for (int i = 0; i < s->count; i++)

@@ -52,6 +52,40 @@ static bool says(const char *message, const char *words) {
     return strstr(message, words);
 }
 
+/* The end of the line, or the # that starts its comment. */
+static const char *end_of_values(const char *line) {
+    const char *at = line + strcspn(line, "#\n");
+    while (*at == '#' && at > line && !is_one_of(at[-1], " \t[,"))
+        at += 1 + strcspn(at + 1, "#\n");
+    return at;
+}
+
+int gp_syntax_bare_color(const char *line) {
+    const char *hash = end_of_values(line), *before = hash;
+    if (*hash != '#' || strspn(hash + 1, GP_SYNTAX_HEX_DIGITS) != 6 || gp_name_length(hash + 7))
+        return 0;
+    while (before > line && is_one_of(before[-1], " \t"))
+        before--;
+    return before > line && is_one_of(before[-1], ":[,-") ? (int)(hash - line) + 1 : 0;
+}
+
+/* The comment swallows the closing brackets, which libyaml may miss only many lines later. */
+static cause bare_color(const failure *f) {
+    gp_mark mark = {1, 0};
+    int open = 0;
+    for (const char *line = f->outline; *line && line <= f->failed.line; mark.line++) {
+        const char *end = end_of_values(line);
+        for (const char *at = line; at < end; at++)
+            open += is_one_of(*at, "[{") - is_one_of(*at, "]}");
+        mark.column = gp_syntax_bare_color(line);
+        if (mark.column && open > 0)
+            return (cause){mark, GP_SYNTAX_BARE_COLOR};
+        line = end + strcspn(end, "\n");
+        line += *line == '\n';
+    }
+    return (cause){0};
+}
+
 static cause tab_indent(const failure *f) {
     bool tab = memchr(f->failed.line, '\t', strspn(f->failed.line, " \t")) || *f->failed.at == '\t';
     if (!tab || says(f->context, "flow") || says(f->context, "quoted"))
@@ -185,8 +219,8 @@ static cause bad_layout(const failure *f) {
 bool gp_syntax_explain(gp_parse *parse, const yaml_parser_t *parser, const char *outline,
                        const gp_mark *place) {
     static cause (*const rules[])(const failure *) = {
-        tab_indent,  bad_quoting,   curly_quotes, markdown_fence,   leading_quote, reserved_start,
-        bare_braces, missing_space, stray_colon,  unclosed_bracket, bad_layout,
+        bare_color,     tab_indent,  bad_quoting,   curly_quotes, markdown_fence,   leading_quote,
+        reserved_start, bare_braces, missing_space, stray_colon,  unclosed_bracket, bad_layout,
     };
     if (parser->error == YAML_MEMORY_ERROR || !parser->problem)
         return gp_parse_got(parse, NULL);

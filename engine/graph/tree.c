@@ -34,11 +34,16 @@ typedef struct {
     size_t bytes;
     int deepest;
     const char *section; /* the top-level key being read */
+    int line_before;     /* where the event before this one ended */
+    int lines_seen;      /* of the outline, up to `unseen` */
+    const char *unseen;
+    gp_mark bare_color; /* the last one in those lines */
 } reader;
 
 static bool read_item(reader *r, int depth, gp_yaml *item);
 
 static bool advance(reader *r) {
+    r->line_before = gp_syntax_mark(r->event.end_mark).line;
     yaml_event_delete(&r->event);
     return yaml_parser_parse(&r->parser, &r->event) ||
            gp_syntax_explain(r->parse, &r->parser, r->outline, r->place);
@@ -152,6 +157,21 @@ static bool add_anchor(reader *r, anchor added) {
     return r->anchors;
 }
 
+/* Whether a colour that YAML took for a comment was meant for the item that has just been read. */
+static bool has_lost_color(reader *r, const gp_yaml *item, bool brackets) {
+    gp_mark end = gp_syntax_mark(r->event.end_mark);
+    for (; r->lines_seen < end.line && *r->unseen; r->lines_seen++) {
+        int column = gp_syntax_bare_color(r->unseen);
+        if (column)
+            r->bare_color = (gp_mark){r->lines_seen + 1, column};
+        r->unseen += strcspn(r->unseen, "\n");
+        r->unseen += *r->unseen == '\n';
+    }
+    if (gp_yaml_is_empty(item))
+        return r->bare_color.line >= r->line_before;
+    return brackets && r->bare_color.line >= item->mark.line && r->bare_color.line < end.line;
+}
+
 /* Reads the item that starts at the current event, inside `depth` lists and maps. */
 static bool read_item(reader *r, int depth, gp_yaml *item) {
     *item = (gp_yaml){.mark = here(r), .text = ""};
@@ -168,9 +188,12 @@ static bool read_item(reader *r, int depth, gp_yaml *item) {
     int deepest_before = r->deepest;
     r->bytes += 2;
     r->deepest = depth;
+    bool brackets = r->event.type == YAML_SEQUENCE_START_EVENT && !r->place &&
+                    r->event.data.sequence_start.style == YAML_FLOW_SEQUENCE_STYLE;
     if (!(r->event.type == YAML_SCALAR_EVENT ? read_scalar(r, item)
                                              : read_collection(r, depth + 1, item)))
         return false;
+    item->lost_color = has_lost_color(r, item, brackets);
     int height = r->deepest - depth;
     if (deepest_before > r->deepest)
         r->deepest = deepest_before;
@@ -207,6 +230,7 @@ bool gp_tree_read(gp_parse *parse, const char *bytes, size_t length, const gp_ma
     if (!gp_graph_text_prepare(parse, bytes, length, place, &text))
         return false;
     reader r = {.parse = parse, .outline = text.outline, .place = place, .section = ""};
+    r.unseen = text.outline;
     if (!yaml_parser_initialize(&r.parser))
         return gp_parse_got(parse, NULL);
     yaml_parser_set_input_string(&r.parser, text.bytes, text.length);

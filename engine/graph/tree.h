@@ -22,7 +22,8 @@ typedef struct {
     int count;
     bool plain; /* text without quotes */
     bool single_quoted;
-    bool tight;         /* only one character, such as a comma, follows the previous scalar */
+    bool tight;      /* only one character, such as a comma, follows the previous scalar */
+    bool lost_color; /* it is empty or in brackets, and YAML took a #rrggbb there for a comment */
     const char *origin; /* the graph parameter that it came from, or NULL */
 } gp_yaml;
 

@@ -1,6 +1,7 @@
 #include "engine/graph/values.h"
 
 #include "engine/base/words.h"
+#include "engine/graph/colors.h"
 #include "engine/graph/columns.h"
 #include "engine/graph/numbers.h"
 #include "engine/graph/syntax.h"
@@ -209,6 +210,8 @@ static bool read_expression(gp_parse *parse, const gp_param *param, const gp_yam
 bool gp_value_read(gp_parse *parse, const gp_param *param, const gp_yaml *item, void *field) {
     if (item->kind == GP_YAML_BROKEN)
         return false;
+    if (item->lost_color && param->kind == GP_PARAM_COLORS)
+        return gp_yaml_error(parse, item, GP_SYNTAX_BARE_COLOR);
     if (item->kind == GP_YAML_TEXT && !*item->text)
         return gp_yaml_error(parse, item, "'%s' has no value; give it one%s", param->name,
                              param->optional || param->fallback ? ", or leave it out" : "");
@@ -240,6 +243,10 @@ bool gp_value_read(gp_parse *parse, const gp_param *param, const gp_yaml *item, 
         if (param->choices && item->kind == GP_YAML_TEXT)
             return read_choice(parse, param, param->choices, item, &((gp_numbers *)field)->choice);
         return gp_read_numbers(parse, param, item, field);
+    case GP_PARAM_RANGES:
+        return gp_read_ranges(parse, param, item, field);
+    case GP_PARAM_COLORS:
+        return gp_read_colors(parse, param, item, field);
     case GP_PARAM_INDICES:
         return gp_read_indices(parse, param, item, field);
     case GP_PARAM_AXES:

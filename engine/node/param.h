@@ -21,6 +21,8 @@ typedef enum {
     GP_PARAM_EXTENT,   /* gp_extent; nothing given */
     GP_PARAM_NUMBERS,  /* gp_numbers of one row; no rows */
     GP_PARAM_MATRIX,   /* gp_numbers; no rows */
+    GP_PARAM_RANGES,   /* gp_numbers with a row for each [low, high], from one or a list; no rows */
+    GP_PARAM_COLORS,   /* gp_colors, from a list or one colour; none */
     GP_PARAM_INDICES,  /* gp_indices; not given */
     GP_PARAM_AXES,     /* unsigned, with 1 << gp_axis set for each, from "z", "xy" or a list; 0 */
     GP_PARAM_SIZES,    /* int32_t[GP_AXES], from a map of t, z and c; zeros */
@@ -46,6 +48,11 @@ typedef struct {
     int count;
     bool plain; /* written as one text, without brackets */
 } gp_texts;
+
+typedef struct {
+    const gp_color *at;
+    int count;
+} gp_colors;
 
 /* Names of columns. */
 typedef struct {
@@ -98,10 +105,11 @@ typedef struct {
     const char *fallback; /* the default, as YAML text, parsed and checked like a user's value */
     /* Optional: a default in place of that, or NULL, going by the parameters before this one. */
     const char *(*own_fallback)(const void *params, const char *name);
-    bool optional;    /* with neither this nor a default, the parameter is required */
-    bool named;       /* indices may be given by name */
-    bool takes_table; /* a port that a node with `lower` reads a table from */
-    double min, max;  /* inclusive, for numbers and lengths in pixels; both 0 for no limit */
+    bool optional;       /* with neither this nor a default, the parameter is required */
+    bool named;          /* indices may be given by name */
+    bool takes_table;    /* a port that a node with `lower` reads a table from */
+    bool bare_if_single; /* a resolved graph, and so a resume record, gives one id no brackets */
+    double min, max;     /* inclusive, for numbers and lengths in pixels; both 0 for no limit */
     const char *const *choices; /* then NULL; a matrix may have some too */
     /* Fills in `field`, with the id of each node that the text names; the graph finds the nodes. A
      * failure's message gives the column within `text`. */

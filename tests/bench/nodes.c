@@ -62,6 +62,10 @@ static const struct {
     {"threshold mask", "{op: threshold, in: raw, method: otsu, per: plane, mask: mask}"},
     {"colocalize", "{op: colocalize, in: [raw, bytes], masks: [mask, mask]}"},
     {"overlay", "{op: overlay, in: raw, outlines: objects}"},
+    {"overlay two", "{op: overlay, in: raw, outlines: [objects, mask], colors: [red, cyan]}"},
+    {"overlay numbers", "{op: overlay, in: raw, outlines: objects, numbers: true}"},
+    {"composite", "{op: composite, in: raw, colors: green}"},
+    {"composite range", "{op: composite, in: raw, colors: green, range: [100, 3000]}"},
 };
 
 typedef struct {

@@ -78,6 +78,9 @@ def test_every_node_is_described_and_its_example_is_valid(validator):
         "{op: math, expr: raw * $n}",
         "{op: threshold, in: raw, value: 100, invert: true}",
         "{op: load, path: sample.tif, series: 0, axes: tz, sizes: {z: 2}}",
+        "{op: composite, in: raw, colors: green, range: [0, $n]}",
+        "{op: composite, in: raw, colors: ['#00ff8A'], range: [[0, 1e3]]}",
+        "{op: overlay, in: raw, outlines: [raw, raw], colors: [red, gray], numbers: false}",
     ],
 )
 def test_both_accept(validator, folder, node):
@@ -103,6 +106,10 @@ def test_both_accept(validator, folder, node):
         "{op: select, in: raw, z: -1}",
         "{op: project, in: raw, over: q}",
         "{op: threshold, in: raw, value: 1, invert: 2}",
+        "{op: composite, in: raw, colors: teal}",
+        "{op: composite, in: raw, colors: ['#00ff0']}",
+        "{op: composite, in: raw, range: [0, 1, 2]}",
+        "{op: overlay, in: raw, outlines: []}",
     ],
 )
 def test_both_refuse_a_node(validator, folder, node):

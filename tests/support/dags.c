@@ -45,6 +45,10 @@ static const char *const across_planes[] = {
     "{op: filter_objects, in: objects, min_area: 3, renumber: false}",
     "{op: paint, in: objects, table: rows, value: label + area / 4}",
     "{op: colocalize, in: [raw, raw], masks: [mask, mask], per: volume}",
+    "{op: composite, in: raw, per: volume}",
+    "{op: composite, in: raw, range: [10, 200]}",
+    "{op: overlay, in: raw, outlines: [objects, mask], colors: [red, cyan], per: stack}",
+    "{op: overlay, in: raw, outlines: objects, numbers: true}",
 };
 
 gp_plan *test_plan(const char *text, const test_image *inputs, const gp_plan_options *options) {

@@ -52,6 +52,8 @@ static const gp_param probe_table[] = {
     {ROW(size, EXTENT), .optional = true, .rule = GP_LENGTH_ODD_SIZE, .min = 1, .max = 101},
     {ROW(range, NUMBERS), .optional = true},
     {ROW(kernel, MATRIX), .optional = true},
+    {ROW(ranges, RANGES), .optional = true},
+    {ROW(colors, COLORS), .optional = true},
     {ROW(z, INDICES), .optional = true},
     {ROW(over, AXES), .optional = true},
     {ROW(sizes, SIZES), .optional = true},

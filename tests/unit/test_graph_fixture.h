@@ -11,6 +11,8 @@ typedef struct {
     int64_t count;
     double level;
     bool invert;
+    gp_numbers ranges;
+    gp_colors colors;
     int border, big;
     const char *note, *path;
     gp_texts words;

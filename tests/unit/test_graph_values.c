@@ -28,6 +28,8 @@ static void assert_every_kind(const probe_params *p) {
     ck_assert(p->box.plain && p->box.x.value == 4 && p->box.y.value == 4 && !p->box.z.given);
     ck_assert(p->range.rows == 1 && p->range.columns == 2 && p->range.at[1] == 1e300);
     ck_assert(p->kernel.rows == 2 && p->kernel.columns == 3 && p->kernel.at[3] == 4);
+    ck_assert(p->ranges.rows == 2 && p->ranges.columns == 2 && p->ranges.at[3] == -4);
+    ck_assert(p->colors.count == 2 && p->colors.at[0] == 0xFF8000 && p->colors.at[1] == 0x00AB0C);
     ck_assert(!p->z.list && p->z.start == 1 && p->z.stop == 9 && p->z.step == 2);
     ck_assert_uint_eq(p->over, 1U << GP_T | 1U << GP_Y | 1U << GP_X);
     ck_assert(p->sizes[GP_T] == 0 && p->sizes[GP_Z] == 5 && p->sizes[GP_C] == 2);
@@ -40,6 +42,7 @@ START_TEST(every_kind_is_read_and_survives_resolving) {
                       "note: 'a \"b\" $5 $$x', path: '{well}/{{x}}_*.tif', "
                       "sigma: {x: 200nm, z: .1}, box: 4, range: [0, 1e300], "
                       "kernel: [[1, 2, 3], [4, 5, 6]], z: 1:9:2, over: [xy, t], "
+                      "ranges: [[1, 2], [3, -4]], colors: [Orange, '#00aB0c'], "
                       "sizes: {z: 5, c: 2}, expr: raw - raw, words: [a, 'b, $$c']"),
         "");
     assert_every_kind(fixture_probe(graph));

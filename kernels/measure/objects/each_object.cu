@@ -87,9 +87,13 @@ GP_DEVICE void renumber_tile(const gp_each_object_kernel_args &a, const gp_tile 
 
 GP_DEVICE void mark_centres(const gp_each_object_kernel_args &a, int item) {
     for (uint32_t place = threadIdx.x; place < a.index.ranges[item].places;
-         place += GP_INDEX_THREADS)
-        if (uint32_t *centre = gp_object_centre(&a, item, place))
+         place += GP_INDEX_THREADS) {
+        uint32_t *centre = gp_object_centre(&a, item, place);
+        if (centre && a.args.keeps_numbers)
+            atomicMax(centre, gp_object_label(&a, item, place));
+        else if (centre)
             atomicAdd(centre, 1U);
+    }
 }
 
 GP_DEVICE void take_ranges(const gp_each_object_kernel_args &a, bool first_range) {

@@ -15,7 +15,9 @@ typedef struct {
     gp_each_object_kind kind;
     bool per_volume;
     bool drop_border;
-    bool keeps_numbers;             /* the filter leaves the objects that pass their own labels */
+    /* The filter leaves the objects that pass their own labels. A centre holds the highest label
+     * that is centred there, in place of the count. */
+    bool keeps_numbers;
     uint64_t least_area, most_area; /* the least is at least 1 */
 } gp_each_object_args;
 
@@ -58,6 +60,10 @@ GP_INLINE uint32_t gp_kept_label(const gp_each_object_kernel_args *a, const uint
 GP_INLINE uint32_t *gp_object_centre(const gp_each_object_kernel_args *a, int item,
                                      uint32_t place) {
     return gp_at_centroid(&a->out, item, 0, gp_object_sums(gp_item_totals(a, item), place));
+}
+
+GP_INLINE uint32_t gp_object_label(const gp_each_object_kernel_args *a, int item, uint32_t place) {
+    return gp_object_maxima(gp_item_totals(a, item), place)[GP_OWN_LABEL];
 }
 
 gp_each_object_kernel_args gp_each_object_kernel_args_of(const gp_call *call);

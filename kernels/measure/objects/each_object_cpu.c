@@ -49,8 +49,8 @@ static uint64_t take_range(item_job *job, uint64_t before, gp_cpu *cpu) {
     if (a->args.kind == GP_EACH_OBJECT_CENTRES) {
         for (uint32_t place = 0; place < places; place++) {
             uint32_t *centre = gp_object_centre(a, item, place);
-            if (centre)
-                ++*centre;
+            if (centre) /* labels rise with their places, so the last is the highest */
+                *centre = a->args.keeps_numbers ? gp_object_label(a, item, place) : *centre + 1;
         }
         return 0;
     }

@@ -1,0 +1,80 @@
+#include "kernels/pictures/overlay.h"
+#include "kernels/pictures/page.cuh"
+
+template <gp_dtype D>
+GP_DEVICE void brighten(const gp_overlay_kernel_args &a, int item, int channel, int y, int x,
+                        gp_page_pixels &out) {
+    auto samples = gp_page_load<D>(gp_channel_row(&a.image, item, channel, y), x);
+    gp_stretch stretch = gp_backdrop_stretch(&a, item, channel);
+    bool grey = a.args.backdrop == GP_BACKDROP_GREY;
+#pragma unroll
+    for (int i = 0; i < GP_PAGE_SAMPLES; i++) {
+        uint32_t level = gp_stretch_sample(stretch, samples.at, D, i);
+        out.at[i] = grey ? max(out.at[i], level * 0x010101U) : out.at[i] << 8 | level;
+    }
+}
+
+template <gp_dtype D>
+GP_DEVICE void outline(gp_outline_rows rows, int x, gp_page_pixels &out) {
+    bool labelled = D == GP_U32 && rows.layer.labelled;
+    auto above = gp_page_load<D>(rows.above, x), below = gp_page_load<D>(rows.below, x);
+    auto own = gp_page_load<D>(rows.row, x);
+    uint32_t left = gp_object_at(rows.row, D, labelled, max(x - 1, 0));
+    uint32_t after = gp_object_at(rows.row, D, labelled, min(x + GP_PAGE_SAMPLES, rows.width - 1));
+#pragma unroll
+    for (int i = 0; i < GP_PAGE_SAMPLES; i++) {
+        uint32_t object = gp_object_at(own.at, D, labelled, i);
+        uint32_t right = i + 1 < GP_PAGE_SAMPLES ? gp_object_at(own.at, D, labelled, i + 1) : after;
+        bool inner = left == object && (right == object || x + i + 1 >= rows.width) &&
+                     gp_object_at(above.at, D, labelled, i) == object &&
+                     gp_object_at(below.at, D, labelled, i) == object;
+        if (object && !inner)
+            out.at[i] = gp_outline_color(rows.layer, object);
+        left = object;
+    }
+}
+
+#define BRIGHTEN(D, ...) brighten<D>(__VA_ARGS__)
+#define OUTLINE(D, ...) outline<D>(__VA_ARGS__)
+
+GP_DEVICE gp_page_pixels backdrop(const gp_overlay_kernel_args &a, int item, int y, int x) {
+    gp_page_pixels out = {};
+    if (gp_backdrop_is_copied(&a)) {
+#pragma unroll
+        for (int c = 0; c < GP_PAGE_COLORS; c++) {
+            auto levels = gp_page_load<GP_U8>(gp_channel_row(&a.image, item, c, y), x);
+#pragma unroll
+            for (int i = 0; i < GP_PAGE_SAMPLES; i++)
+                out.at[i] = out.at[i] << 8 | levels.at[i];
+        }
+        return out;
+    }
+    int channels = a.args.backdrop == GP_BACKDROP_GREY ? a.image.span : (int)GP_PAGE_COLORS;
+#pragma unroll 1
+    for (int c = 0; c < channels; c++)
+        GP_FOR_IMAGE_TYPE(a.image.dtype, BRIGHTEN, a, item, c, y, x, out);
+    return out;
+}
+
+GP_DEVICE void write_numbers(const void *row, int x, gp_page_pixels &out) {
+    auto ink = gp_page_load<GP_U32>(row, x);
+#pragma unroll
+    for (int i = 0; i < GP_PAGE_SAMPLES; i++)
+        if (ink.at[i])
+            out.at[i] = gp_ink_level(ink.at[i]) * 0x010101U;
+}
+
+GP_KERNEL(overlay_pages, gp_overlay_kernel_args, GP_PAGE_THREADS, 4) {
+    gp_page_draw_block(a.items, a.out, [&](int item, int y, int x) {
+        gp_page_pixels out = backdrop(a, item, y, x);
+#pragma unroll 1
+        for (int layer = 0; layer < a.args.layer_count; layer++)
+#pragma unroll 1
+            for (int c = 0; c < a.objects[layer].span; c++)
+                GP_FOR_TYPE(a.objects[layer].dtype, OUTLINE,
+                            gp_outline_rows_of(&a, item, layer, c, y), x, out);
+        if (a.args.numbers)
+            write_numbers(gp_view_row(&a.ink, item, y), x, out);
+        return out;
+    });
+}
