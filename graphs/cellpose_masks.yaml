@@ -7,6 +7,7 @@ params:
   per: plane          # volume, for masks that were made in 3-D or stitched
   min_area: 0         # in pixels or voxels
   border: keep        # drop leaves out the cells that the image's edge cuts
+  numbers: true       # whether the pictures show each cell's `label`
 nodes:
   # Cellpose's own files, its flows among them, would match these paths too.
   raw:     {op: load, path: $input, exclude: ["*_cp_masks.*", "*_flows.*", "*_dP.*"]}
@@ -16,7 +17,8 @@ nodes:
   # Every channel is measured, with the background still in it.
   rows:    {op: measure, in: cells, intensity: [raw], statistics: [mean, median, sum], units: true}
   totals:  {op: summarize, in: rows, columns: {count: count(), mean_area: mean(area)}}
-  picture: {op: overlay, in: raw, outlines: cells, per: $per}
+  colour:  {op: composite, in: raw, per: $per}
+  picture: {op: overlay, in: colour, outlines: cells, colors: yellow, numbers: $numbers}
   out1:    {op: save, in: rows, path: $output/cells.csv}
   out2:    {op: save, in: totals, path: $output/cell_counts.csv}
   out3:    {op: save, in: picture, path: "$output/cells/{image}.png"}

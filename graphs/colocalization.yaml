@@ -13,6 +13,7 @@ params:
   cell_method: li     # otsu keeps to brighter parts, and triangle reaches further
   spacing: 41         # odd; raise it if cells are cut up, lower it if neighbours stay joined
   min_area: 500
+  numbers: true       # whether the pictures show each cell's `label`
 nodes:
   raw:         {op: load, path: $input}
   # Each channel's background is its darkest region. Taking it away changes m1 and m2, not pearson.
@@ -26,8 +27,7 @@ nodes:
 
   body:        {op: select, in: smooth, c: $cell_channel}
   mask:        {op: threshold, in: body, method: $cell_method, per: volume}
-  solid:       {op: fill_holes, in: mask}
-  apart:       {op: split, in: solid, size: $spacing, per: volume}
+  apart:       {op: split, in: mask, size: $spacing, per: volume}
   cells:       {op: filter_objects, in: apart, min_area: $min_area}
 
   # m1 is the share of the first channel's signal that lies on the second's, and m2 the reverse.
@@ -37,8 +37,11 @@ nodes:
     in: [first, second]
     masks: [first_mask, second_mask]
     objects: cells
+
+  # The first channel is green and the second magenta, so that what they share is white.
   pair:        {op: merge, in: [first, second]}
-  picture:     {op: overlay, in: pair, outlines: cells, per: volume}
+  merged:      {op: composite, in: pair, colors: [green, magenta], per: volume}
+  picture:     {op: overlay, in: merged, outlines: cells, colors: yellow, numbers: $numbers}
   out1:        {op: save, in: by_image, path: $output/colocalization_per_image.csv}
   out2:        {op: save, in: by_cell, path: $output/colocalization_per_cell.csv}
   out3:        {op: save, in: picture, path: "$output/colocalization/{image}.png"}

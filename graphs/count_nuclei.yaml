@@ -13,6 +13,7 @@ params:
   spacing: 11         # odd; raise it if nuclei are cut up, lower it if neighbours stay joined
   min_area: 30        # in pixels; anything smaller is debris
   border: keep        # drop leaves out the nuclei that the image's edge cuts
+  numbers: false      # true also writes a running number on each nucleus in the pictures
 nodes:
   raw:     {op: load, path: $input}
   layout:  {op: load, path: $layout}
@@ -32,7 +33,7 @@ nodes:
   sites:   {op: summarize, in: rows, columns: {count: count(), mean_area: mean(area)}}
   wells:   {op: summarize, in: rows, by: [well], columns: {count: count(), mean_area: mean(area)}}
   treated: {op: join, in: [wells, layout], by: [well]}
-  picture: {op: overlay, in: dna, outlines: nuclei}
+  picture: {op: overlay, in: dna, outlines: nuclei, numbers: $numbers}
   out1:    {op: save, in: sites, path: $output/site_counts.csv}
   out2:    {op: save, in: treated, path: $output/well_counts.csv}
   out3:    {op: save, in: picture, path: "$output/counted/{well}_s{site}.png"}

@@ -14,6 +14,7 @@ params:
   focus_sigma: 0.7    # smoothing, in pixels
   focus_radius: 5     # a little more than a focus's radius, in pixels
   prominence: 200     # how far a focus must rise over the dip to a brighter one; above the noise
+  numbers: true       # whether the pictures show each nucleus's `label`
 nodes:
   raw:       {op: load, path: $input}
   dna:       {op: select, in: raw, c: $dna_channel}
@@ -36,8 +37,13 @@ nodes:
   # A nucleus's `intensity_sum` is the light of the foci, as far as it falls within its outline.
   list:      {op: measure, in: foci, intensity: [intensity], statistics: [max, sum], parent: nuclei}
   totals:    {op: measure, in: nuclei, intensity: [intensity], statistics: [sum], count: foci}
-  both:      {op: merge, in: [nuclei, foci]}
-  picture:   {op: overlay, in: signal, outlines: both, per: volume}
+  picture:
+    op: overlay
+    in: signal
+    outlines: [nuclei, foci]
+    colors: [cyan, orange]
+    numbers: $numbers
+    per: volume
   out1:      {op: save, in: list, path: $output/foci.csv}
   out2:      {op: save, in: totals, path: $output/foci_per_nucleus.csv}
   out3:      {op: save, in: picture, path: "$output/foci/{image}.png"}

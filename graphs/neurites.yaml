@@ -25,6 +25,6 @@ nodes:
   # Length goes in steps between pixels: true along rows and diagonals, and up to 8% over between.
   lengths:  {op: measure, in: trees, length: true, units: true}
   totals:   {op: summarize, in: lengths, columns: {pieces: count(), length_um: sum(length_um)}}
-  picture:  {op: overlay, in: signal, outlines: lines}
+  picture:  {op: overlay, in: signal, outlines: lines, colors: magenta}
   out1:     {op: save, in: totals, path: $output/neurites.csv}
   out2:     {op: save, in: picture, path: "$output/neurites/{image}.png"}

@@ -9,6 +9,7 @@ params:
   spacing: 5um        # raise it if nuclei are cut up, lower it if neighbours stay joined
   spacing_z: 9um      # the same along Z; more than two slices
   min_volume: 30      # in cubic micrometres; anything smaller is debris
+  numbers: true       # whether the picture shows each nucleus's `label`, on each of its slices
 nodes:
   raw:     {op: load, path: $input}
   dna:     {op: select, in: raw, c: $channel}
@@ -25,7 +26,7 @@ nodes:
 
   rows:    {op: measure, in: nuclei, intensity: [dna], statistics: [mean], units: true}
   total:   {op: summarize, in: rows, columns: {count: count(), mean_volume_um3: mean(volume_um3)}}
-  picture: {op: overlay, in: dna, outlines: nuclei, per: volume}
+  picture: {op: overlay, in: dna, outlines: nuclei, numbers: $numbers, per: volume}
   out1:    {op: save, in: rows, path: $output/nuclei_3d.csv}
   out2:    {op: save, in: total, path: $output/nuclei_3d_count.csv}
   # Another graph reads these with {op: load, path: ..., kind: labels, per: volume}.

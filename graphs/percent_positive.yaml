@@ -15,6 +15,7 @@ params:
   min_level: 20
   spacing: 11         # odd; raise it if nuclei are cut up, lower it if neighbours stay joined
   min_area: 30        # in pixels; anything smaller is debris
+  numbers: true       # whether the pictures show each cell's `label`
 nodes:
   raw:       {op: load, path: $input}
   dna:       {op: select, in: raw, c: $dna_channel}
@@ -38,10 +39,15 @@ nodes:
   out1:      {op: save, in: calls, path: $output/cell_calls.csv}
   out2:      {op: save, in: wells, path: $output/percent_positive.csv}
 
-  # The picture: the positives outlined in one colour, and the negatives in another.
-  called:    {op: paint, in: nuclei, table: calls, value: positive}
-  positives: {op: math, expr: called == 1}
-  negatives: {op: math, expr: nuclei > 0 and called == 0}
-  both:      {op: merge, in: [positives, negatives]}
-  picture:   {op: overlay, in: marker, outlines: both}
+  # The cut-off is mid-grey in every well's picture. Positives are orange, and negatives cyan.
+  hits:      {op: filter_rows, in: calls, where: positive}
+  positives: {op: filter_objects, in: nuclei, table: hits}
+  relative:  {op: math, expr: marker / $cutoff}
+  shown:     {op: composite, in: relative, colors: white, range: [0, 2]}
+  picture:
+    op: overlay
+    in: shown
+    outlines: [nuclei, positives]
+    colors: [cyan, orange]
+    numbers: $numbers
   out3:      {op: save, in: picture, path: "$output/calls/{well}_s{site}.png"}

@@ -12,6 +12,7 @@ params:
   ring: 4             # the width of the cytoplasm that is measured, in pixels; or as in 2um
   min_ring: 20        # in pixels; a cell with less of a ring has no ratio
   cutoff: 1.5         # a cell with a higher ratio counts as nuclear
+  numbers: true       # whether the pictures show each cell's `label`
 nodes:
   raw:      {op: load, path: $input}
   # Unlike a blur, a median does not spread a bright nucleus into its ring.
@@ -51,7 +52,8 @@ nodes:
       median_ratio: median(ratio)
       percent_nuclear: 100 * mean(ratio > $cutoff)
 
-  picture:  {op: overlay, in: reporter, outlines: rings}
+  # A cell's two outlines have one colour, and its ring lies between them.
+  picture:  {op: overlay, in: reporter, outlines: [nuclei, cells], numbers: $numbers}
   out1:
     op: save
     in: ratios

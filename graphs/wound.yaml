@@ -31,6 +31,6 @@ nodes:
     in: areas
     by: [well]
     columns: {since_hour: first(hour), percent_closed: 100 * (1 - area / first(area))}
-  picture:    {op: overlay, in: gray, outlines: wound}
+  picture:    {op: overlay, in: gray, outlines: wound, colors: red}
   out1:       {op: save, in: closure, path: $output/wound.csv}
   out2:       {op: save, in: picture, path: "$output/wound/{well}_{hour}h.png"}

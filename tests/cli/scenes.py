@@ -1,6 +1,7 @@
 """Draws the images for the tests of the recipes, and reads what the recipes write."""
 
 import csv
+import itertools
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +9,21 @@ import tifffile
 from PIL import Image
 
 OFFSET = 100
+RED, CYAN, MAGENTA = (255, 0, 0), (0, 255, 255), (255, 0, 255)
+YELLOW, ORANGE = (255, 255, 0), (255, 128, 0)
+# The rows of dots in each digit that `overlay` writes.
+DIGITS = [
+    "0e 11 11 11 11 11 0e",
+    "04 0c 14 04 04 04 1f",
+    "0e 11 01 02 04 08 1f",
+    "1e 01 01 0e 01 01 1e",
+    "12 12 12 1f 02 02 02",
+    "1f 10 10 1e 01 01 1e",
+    "06 08 10 1e 11 11 0e",
+    "1f 01 02 02 04 04 04",
+    "0e 11 11 0e 11 11 0e",
+    "0e 11 11 0f 01 02 0c",
+]
 
 
 class Canvas:
@@ -96,3 +112,25 @@ def coloured(pixels):
 def colours(pixels, region):
     """The colours of the outlines within a region."""
     return {tuple(colour) for colour in pixels[coloured(pixels) & region]}
+
+
+def painted(pixels, colour):
+    """Where a picture has exactly this colour."""
+    return (pixels == colour).all(axis=-1)
+
+
+def number_at(pixels, at):
+    """Reads the number that is written within a pixel of a place in a small picture, or None."""
+    y, x = (round(each) + 8 for each in at)
+    white, black = (np.pad(painted(pixels, level), 8) for level in (255, 0))
+
+    def digit(top, left):
+        box = np.s_[top : top + 7, left : left + 5]
+        dots = " ".join(f"{int(row @ [16, 8, 4, 2, 1]):02x}" for row in white[box])
+        return str(DIGITS.index(dots)) if dots in DIGITS and (white | black)[box].all() else "?"
+
+    for length, dy, dx in itertools.product((3, 2, 1), (0, -1, 1), (0, -1, 1)):
+        text = "".join(digit(y + dy - 3, x + dx - 3 * length + 1 + 6 * n) for n in range(length))
+        if text.isdigit():
+            return int(text)
+    return None

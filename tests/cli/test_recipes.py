@@ -2,19 +2,27 @@
 
 import json
 import math
+import re
 from pathlib import Path
 
 import numpy as np
 import pytest
 import tifffile
 from scenes import (
+    CYAN,
+    MAGENTA,
     OFFSET,
+    ORANGE,
+    RED,
+    YELLOW,
     Canvas,
     by_place,
     coloured,
     colours,
     expose,
+    number_at,
     numbers,
+    painted,
     picture,
     rows,
     write,
@@ -36,6 +44,15 @@ def run(gpipe, source):
     return run_recipe
 
 
+def assert_numbered(drawn, places, table):
+    assert [number_at(drawn, at) for at in places] == list(numbers(table, "label"))
+
+
+def test_no_recipe_has_over_20_nodes(source):
+    for path in (source / "graphs").glob("*.yaml"):
+        assert 0 < len(re.findall(r"\bop: ", path.read_text())) <= 20, path.name
+
+
 def test_count_nuclei(run, rng):
     canvas, radius = Canvas(168, 224), 10
     # For each site, the single nuclei and the touching pairs.
@@ -54,7 +71,7 @@ def test_count_nuclei(run, rng):
             photons = 50 + canvas.disks(places, radius, 1000)
             write(f"plate/{well}_s{site}.tif", expose(rng, photons))
     Path("layout.csv").write_text("well,drug,dose\nB10,d,10\nA1,a,0\nA2,b,0.1\nB1,c,1\n")
-    run("count_nuclei")
+    run("count_nuclei", numbers="true")
 
     sites, treated = rows("site_counts.csv"), rows("well_counts.csv")
     assert [((row["well"], row["site"]), int(row["count"])) for row in sites] == [
@@ -70,7 +87,9 @@ def test_count_nuclei(run, rng):
         want = math.pi * radius**2 if int(row["count"]) else math.nan
         assert float(row["mean_area"]) == pytest.approx(want, rel=0.06, nan_ok=True)
     for (well, site), places in planted.items():
-        outlines = coloured(picture(f"counted/{well}_s{site}.png"))
+        drawn = picture(f"counted/{well}_s{site}.png")
+        assert {number_at(drawn, at) for at in places} == set(range(1, len(places) + 1))
+        outlines = coloured(drawn)
         assert not outlines[canvas.disks(places, radius + 2) == 0].any()
         assert all(outlines[canvas.distance(at) <= radius].sum() > 40 for at in places)
 
@@ -104,10 +123,14 @@ def test_translocation(run, rng):
     wells = numbers(rows("well_ratios.csv"), "cells", "measured", "median_ratio", "percent_nuclear")
     assert wells[0] == pytest.approx([8, 7, 1.8, 100 * 4 / 7], rel=0.03)
     assert wells[1] == pytest.approx([0, 0, math.nan, math.nan], nan_ok=True)
-    drawn, lone = picture("rings/A01_s1.png"), canvas.distance(places[-1])
-    inner, outer = (colours(drawn, abs(lone - radius - out) < 1) for out in (0.5, 3.5))
-    assert len(inner) == 1
-    assert inner == outer
+    drawn, seen = picture("rings/A01_s1.png"), set()
+    for lone in map(canvas.distance, places[-2:]):
+        inner, outer = (colours(drawn, abs(lone - radius - out) < 1) for out in (-0.5, 3.5))
+        assert len(inner) == 1
+        assert inner == outer
+        seen |= inner
+    assert len(seen) == 2
+    assert_numbered(drawn, places[-2:], cells[-2:])
 
 
 def test_percent_positive(run, rng):
@@ -128,16 +151,14 @@ def test_percent_positive(run, rng):
         numbers(table, "cells", "positive", "percent"),
         [[40, 0, 0], [40, 10, 25], [40, 40, 100], [0, 0, math.nan]],
     )
-    seen = {True: set(), False: set()}
     for well, (places, calls) in planted.items():
         cells = by_place(rows("cell_calls.csv", well=well), places, 0.5)
         assert list(numbers(cells, "positive")) == list(calls)
         drawn = picture(f"calls/{well}_s1.png")
         for at, call in zip(places, calls, strict=True):
-            seen[call].add(frozenset(colours(drawn, canvas.distance(at) <= radius + 2)))
-    (positive,), (negative,) = seen[True], seen[False]
-    assert len(positive) == len(negative) == 1
-    assert positive != negative
+            assert colours(drawn, canvas.distance(at) <= radius + 2) == {ORANGE if call else CYAN}
+            assert (drawn[at[0] + 6, at[1], 0] > 128) == call
+        assert_numbered(drawn, places, cells)
 
 
 @pytest.mark.parametrize("focus_sigma", [0.7, 0])
@@ -170,9 +191,12 @@ def test_foci(run, rng, focus_sigma):
     assert numbers(totals, "intensity_sum") == pytest.approx(sums, rel=1e-6)
     if focus_sigma:
         assert light[1:] == pytest.approx(height * 2 * math.pi * sigma**2, rel=0.1)
-    outlines = coloured(picture("foci/a.png"))
-    assert all(outlines[abs(canvas.distance(at) - radius) < 2].sum() > 200 for at in nuclei)
-    assert all(outlines[canvas.distance(at) < 6].sum() > 15 for at in foci)
+    drawn = picture("foci/a.png")
+    cyan, orange = painted(drawn, CYAN), painted(drawn, ORANGE)
+    assert all(cyan[abs(canvas.distance(at) - radius) < 2].sum() > 200 for at in nuclei)
+    assert all(orange[canvas.distance(at) < 6].sum() > 15 for at in foci)
+    assert not orange[canvas.disks(foci, 7) == 0].any()
+    assert_numbered(drawn, nuclei, totals)
 
 
 def test_foci_that_lie_above_one_another(run, rng):
@@ -193,9 +217,12 @@ def test_colocalization(run, rng, offset):
     places = canvas.scatter(rng, 50, 20)
     photons = [20 + 1000 * canvas.spots(some, 2) for some in (places[:40], places[30:])]
     write("images/spots.tif", offset + rng.poisson(photons), "CYX")
-    run("colocalization")
+    run("colocalization", numbers="false")
     (manders,) = numbers(rows("colocalization_per_image.csv", image="spots"), "m1", "m2")
     assert manders == pytest.approx([0.25, 0.5], abs=0.02)
+    drawn = picture("colocalization/spots.png")
+    lit = [tuple(drawn[at] > 128) for at in places]
+    assert lit == 30 * [(0, 1, 0)] + 10 * [(1, 1, 1)] + 10 * [(1, 0, 1)]
 
 
 def test_colocalization_in_each_cell(run, rng):
@@ -207,7 +234,9 @@ def test_colocalization_in_each_cell(run, rng):
     cells = rows("colocalization_per_cell.csv")
     assert numbers(cells, "pearson") == pytest.approx([1, -1], abs=1e-6)
     drawn = picture("colocalization/cells.png")
-    assert all(len(colours(drawn, abs(canvas.distance(at) - 28) < 6)) == 1 for at in places)
+    outlines = painted(drawn, YELLOW)
+    assert all(outlines[abs(canvas.distance(at) - 28) < 6].sum() > 150 for at in places)
+    assert_numbered(drawn, places, cells)
 
 
 def plant_plate(rng, plate, canvas, field, images):
@@ -262,7 +291,13 @@ def test_nuclei_3d(gpipe, run, rng):
     assert numbers(nuclei, "volume_um3") == pytest.approx(4 / 3 * math.pi * radii**3, rel=0.1)
     assert numbers(nuclei, "dna_mean") == pytest.approx(OFFSET + 1050, rel=0.05)
     assert [row["count"] for row in rows("nuclei_3d_count.csv")] == ["12"]
-    assert picture("nuclei_3d.png").size >= 3 * inside.size
+    sheet = picture("nuclei_3d.png")
+    across = sheet.shape[1] // 180
+    gap = (sheet.shape[1] - 180 * across) // (across - 1)
+    for (z, y, x), nucleus in zip(np.array(places) / voxel, nuclei, strict=True):
+        for row, column in (divmod(round(z) + dz, across) for dz in (-2, 0, 2)):
+            drawn = sheet[row * (140 + gap) :, column * (180 + gap) :][:140, :180]
+            assert number_at(drawn, (y, x)) == int(nucleus["label"])
 
     Path("again.yaml").write_text("""nodes:
       dna:    {op: load, path: in.tif}
@@ -292,7 +327,7 @@ def test_wound(run, rng):
         assert numbers(table, "percent_closed") == pytest.approx(100 * (1 - want / want[0]), abs=5)
         assert numbers(table, "area") / 160 == pytest.approx(want, abs=15)
     assert rows("wound.csv", well="A1", hour="24")[0]["area"] == "0"
-    outline = coloured(picture("wound/A1_6h.png"))
+    outline = painted(picture("wound/A1_6h.png"), RED)
     assert outline.any(axis=1).all()
     assert abs(canvas.x[outline] - 199.5) == pytest.approx(50, abs=12)
 
@@ -306,7 +341,7 @@ def test_neurites(run, rng):
 
     lengths = {row["image"]: float(row["length_um"]) for row in rows("neurites.csv")}
     assert lengths == pytest.approx({"0": 250, "22.5": 250 * 1.08, "45": 250, "empty": 0}, rel=0.02)
-    skeleton = coloured(picture("neurites/45.png"))
+    skeleton = painted(picture("neurites/45.png"), MAGENTA)
     assert skeleton.sum() > 340
     assert canvas.line(45, 500, 5)[skeleton].all()
 
@@ -334,4 +369,7 @@ def test_cellpose_masks(run, rng):
     assert means == pytest.approx(OFFSET + levels.T[:3], rel=0.01)
     counts = [(row["image"], row["count"]) for row in rows("cell_counts.csv")]
     assert counts == [("full", "3"), ("none", "0")]
-    assert len(colours(picture("cells/full.png"), True)) == 3
+    drawn = picture("cells/full.png")
+    assert [number_at(drawn, at) for at in places[:3]] == labels[:3]
+    outlined = [painted(drawn, YELLOW)[canvas.distance(at) <= 10].sum() > 30 for at in places]
+    assert outlined == [True, True, True, False]
