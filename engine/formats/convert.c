@@ -183,7 +183,7 @@ bool gp_samples_convert(gp_conversion *conversion, const uint8_t *row, size_t sa
                         void *out, gp_error *error) {
     if (gp_samples_are(conversion->number, conversion->bits, conversion->dtype)) {
         size_t width = conversion->bits / 8;
-        gp_gather(out, row + sample * width, count, width, conversion->stride * width, false);
+        gp_pack_samples(out, row + sample * width, count, width, conversion->stride * width, false);
         return true;
     }
     copier copy = exact_copier(conversion);

@@ -131,16 +131,17 @@ static bool join_along(gp_stack_order *order, gp_error *error) {
 
 /* How many positions along an axis have all their pages among the first `total`. */
 static int32_t count_whole_frames(const gp_stack_order *order, gp_axis axis, int64_t total) {
-    int64_t slower = 1, faster = 1, *side = &slower;
-    for (int i = 0; i < order->dimension_count; i++) {
-        if (order->dimensions[i].axis == axis)
-            side = &faster;
-        else
-            *side = gp_page_product(*side, order->dimensions[i].size);
-    }
-    int64_t before_last_round =
-        gp_page_product(slower - 1, gp_page_product(order->sizes[axis], faster));
-    return side == &faster ? (int32_t)(GP_MAX(total - before_last_round, 0) / faster) : 0;
+    const gp_dimension *at = order->dimensions, *end = at + order->dimension_count;
+    int64_t rounds = 1, run = 1; /* how often the axis starts again; pages from step to step */
+    for (; at < end && at->axis != axis; at++)
+        rounds = gp_page_product(rounds, at->size);
+    if (at == end)
+        return 0;
+    while (++at < end)
+        run = gp_page_product(run, at->size);
+    int64_t in_last_round =
+        total - gp_page_product(rounds - 1, gp_page_product(order->sizes[axis], run));
+    return in_last_round > 0 && run > 0 ? (int32_t)(in_last_round / run) : 0;
 }
 
 /* There are fewer pages than the dimensions need, and `error` says so. */
@@ -198,13 +199,14 @@ static bool rename_axes(gp_stack_order *order, int64_t total, const gp_read_opti
 bool gp_order_make(gp_stack_order *order, const gp_stack_member *members, int count, bool renames,
                    const gp_read_options *options, gp_region *region, const gp_log *log,
                    gp_error *error) {
+    bool renamed = renames && options->axes;
     *order = (gp_stack_order){.members = members,
                               .count = count,
                               .sizes = {1, 1, 1},
                               .samples = members->form.samples,
                               .sample_axis = GP_C,
                               .along = options->axes && !renames ? axis_of(options->axes[0]) : GP_Z,
-                              .renamed = renames && options->axes,
+                              .renamed = renamed,
                               .starts = GP_NEW(region, int32_t, count)};
     if (!order->starts)
         return gp_fail_memory(error);
@@ -212,9 +214,9 @@ bool gp_order_make(gp_stack_order *order, const gp_stack_member *members, int co
         gp_log_say(log, GP_LOG_WARNING, "%s: it holds only part of a frame; leaving it out",
                    members[--order->count].path);
     int64_t total = 0;
-    return count_pages(order, &total, error) &&
-           (order->renamed ? rename_axes(order, total, options, log, error)
-                           : join_along(order, error));
+    if (!count_pages(order, &total, error))
+        return false;
+    return renamed ? rename_axes(order, total, options, log, error) : join_along(order, error);
 }
 
 static int member_at(const gp_stack_order *order, int32_t place) {

@@ -27,13 +27,15 @@ size_t gp_picture_row_bytes(const gp_picture *picture) {
 
 void gp_picture_row(const gp_picture *picture, int32_t y, uint8_t *row) {
     size_t count = (size_t)picture->width, width = picture->sample_bytes;
-    const uint8_t *from[3] = {0};
-    for (int sample = 0; sample < picture->samples; sample++)
-        from[sample] = (const uint8_t *)picture->planes[sample] + (size_t)y * count * width;
-    if (picture->samples == 3)
+    size_t start = (size_t)y * count * width;
+    if (picture->samples == 3) {
+        const uint8_t *from[3];
+        for (int sample = 0; sample < 3; sample++)
+            from[sample] = (const uint8_t *)picture->planes[sample] + start;
         gp_interleave3(row, from, count, width);
-    else
-        memcpy(row, from[0], count * width);
+    } else {
+        memcpy(row, (const uint8_t *)picture->planes[0] + start, count * width);
+    }
     if (width > 1 && !GP_HOST_BIG_ENDIAN)
         gp_swap_bytes(row, gp_picture_row_bytes(picture), width);
 }

@@ -77,8 +77,8 @@ GP_INLINE void gather_each(uint8_t *out, const uint8_t *first, size_t count, siz
         memcpy(out + i * width, first + i * step_bytes, width);
 }
 
-void gp_gather(void *out, const void *first, size_t count, size_t width, size_t step_bytes,
-               bool swap) {
+void gp_pack_samples(void *out, const void *first, size_t count, size_t width, size_t step_bytes,
+                     bool swap) {
     uint8_t *to = out;
     const uint8_t *from = first;
 #ifdef __x86_64__

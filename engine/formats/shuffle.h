@@ -12,8 +12,8 @@
 void gp_swap_bytes(uint8_t *data, size_t bytes, size_t width);
 
 /* Puts samples of 1, 2, 4 or 8 bytes, which lie `step_bytes` apart, side by side. */
-void gp_gather(void *out, const void *first, size_t count, size_t width, size_t step_bytes,
-               bool swap);
+void gp_pack_samples(void *out, const void *first, size_t count, size_t width, size_t step_bytes,
+                     bool swap);
 
 /* Makes pixels of three rows whose samples have 1 or 2 bytes. */
 void gp_interleave3(uint8_t *out, const uint8_t *const *rows, size_t count, size_t width);

@@ -1,8 +1,12 @@
-"""usage: pictures_seeds.py FOLDER    Writes small PNG and JPEG files of every form."""
+"""Writes a starting corpus for pictures.c: small PNG and JPEG files of every form.
+
+usage: pictures_seeds.py FOLDER
+"""
 
 import itertools
 import sys
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import png
@@ -11,14 +15,18 @@ from PIL import Image
 WIDTH, HEIGHT = 67, 9
 
 
-def pixels(channels, bits):
+def pixels(channels: int, bits: int) -> np.ndarray:
     return np.arange(HEIGHT * WIDTH * channels).reshape(HEIGHT, -1) // 3 % (1 << bits)
 
 
-def write_pngs(folder):
+def write_pngs(folder: Path) -> None:
     forms = [(1, 1), (1, 2), (1, 4), (1, 8), (1, 16), (2, 8), (3, 8), (3, 16), (4, 8), (4, 16)]
     for (channels, bits), interlace in itertools.product(forms, [False, True]):
-        options = {"greyscale": channels < 3, "alpha": channels % 2 == 0, "interlace": interlace}
+        options: dict[str, Any] = {
+            "greyscale": channels < 3,
+            "alpha": channels % 2 == 0,
+            "interlace": interlace,
+        }
         if bits == 4:
             options |= {"greyscale": False, "palette": [(i, i, i, i) for i in range(16)]}
         with open(folder / f"{channels}-{bits}-{interlace}.png", "wb") as file:
@@ -28,8 +36,12 @@ def write_pngs(folder):
     frames[0].save(folder / "animated.png", save_all=True, append_images=frames[1:])
 
 
-def write_jpegs(folder):
-    forms = [{}, {"progressive": True}, {"subsampling": 0, "restart_marker_blocks": 2}]
+def write_jpegs(folder: Path) -> None:
+    forms: list[dict[str, Any]] = [
+        {},
+        {"progressive": True},
+        {"subsampling": 0, "restart_marker_blocks": 2},
+    ]
     for mode, (i, options) in itertools.product(["L", "RGB", "CMYK"], enumerate(forms)):
         data = pixels(len(mode), 8).astype("u1").tobytes()
         picture = Image.frombytes(mode, (WIDTH, HEIGHT), data)

@@ -359,7 +359,7 @@ START_TEST(samples_are_gathered_and_interleaved) {
         size_t step = (size_t)pick(11 * (int)width);
         bool swap = count % 2, same = true;
         memset(out, 0xA5, sizeof out);
-        gp_gather(out, in + 1, count, width, step, swap);
+        gp_pack_samples(out, in + 1, count, width, step, swap);
         for (size_t i = 0; i < count * width; i++)
             same &= out[i] == in[1 + i / width * step + (swap ? width - 1 - i % width : i % width)];
         ck_assert_msg(same && out[count * width] == 0xA5, "%zu samples, %zu apart", count, step);

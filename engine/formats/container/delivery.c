@@ -78,7 +78,7 @@ static bool convert_row(gp_delivery *to, uint8_t *out, const uint8_t *first, siz
     _Alignas(ALIGNMENT) uint8_t staged[STAGED_BYTES];
     for (size_t done = 0, block; done < count; done += block) {
         block = GP_MIN(count - done, sizeof staged / width);
-        gp_gather(staged, first + done * step_bytes, block, width, step_bytes, to->swaps);
+        gp_pack_samples(staged, first + done * step_bytes, block, width, step_bytes, to->swaps);
         if (!gp_samples_convert(&to->conversion, staged, 0, block, out + done * out_width, error))
             return false;
     }
@@ -96,7 +96,8 @@ bool gp_deliver(gp_delivery *to, const gp_patch *part, const void *first, size_t
     for (int32_t y = 0; y < part->height; y++) {
         const uint8_t *row = (const uint8_t *)first + (size_t)y * row_step_bytes;
         if (copies)
-            gp_gather(row_of(part, y), row, count, stored_width(to), sample_step_bytes, to->swaps);
+            gp_pack_samples(row_of(part, y), row, count, stored_width(to), sample_step_bytes,
+                            to->swaps);
         else if (!convert_row(to, row_of(part, y), row, count, sample_step_bytes, error))
             return false;
     }
