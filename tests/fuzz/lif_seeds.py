@@ -37,7 +37,11 @@ images[8].held = 20
 folder = Path(sys.argv[1])
 photons = Folder("flim", images[:1], '<SingleMoleculeDetection IsImage="true"/>')
 for number, item in enumerate([*images, photons]):
-    write_lif(folder / f"seed-{number}", item, version=1 + number % 2)
+    path = folder / f"seed-{number}"
+    write_lif(path, item, version=1 + number % 2)
+    data = path.read_bytes()
+    end = 8 + int.from_bytes(data[4:8], "little")
+    (folder / f"seed-text-{number}").write_bytes(data[13:end:2] + b"\0" + data[end:])
 write_lof(folder / "seed-object", images[1])
 write_lof(folder / "seed-bare", images[2], bare=True)
 for path in list(folder.glob("seed-*")):

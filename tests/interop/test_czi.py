@@ -188,6 +188,26 @@ def test_jpeg_xr(dtype, shape):
         assert_same(load("a.czi"), want)
 
 
+def test_a_large_jpeg_xr_tile_is_decoded_in_bands():
+    skip_without_jxrlib()
+    array = np.add.outer(np.arange(1100), 7 * np.arange(1001)).astype("u2")
+    write_czi("a.czi", [Subblock(array, {}, JPEG_XR)])
+    assert_same(load("a.czi")[0, 0, 0], array)
+
+
+def test_a_wrong_byte_in_jpeg_xr_is_no_crash():
+    """About half of these crash jxrlib. The rest pass unseen, as the format has no checksum."""
+    skip_without_jxrlib()
+    array = np.random.default_rng(1).poisson(100, (128, 128, 3)).astype("u1")
+    whole = imagecodecs.jpegxr_encode(array, 0.7)
+    for at in np.linspace(200, len(whole) - 1, 12, dtype=int):
+        data = bytearray(whole)
+        data[at] ^= 0x5A
+        write_czi("a.czi", [Subblock(array, {}, JPEG_XR, data=bytes(data))])
+        done = copy("a.czi")
+        assert (done.returncode, "cannot be decoded" in done.stderr) in [(0, False), (1, True)]
+
+
 @pytest.mark.parametrize("compression", [JPEG_XR, ZSTD0, ZSTD1])
 def test_a_stream_that_does_not_fit_its_subblock_is_refused(compression):
     skip_without_jxrlib(compression)
@@ -328,6 +348,14 @@ def test_less_than_a_frame_is_refused_even_with_incomplete():
         positions = write_czi("a.czi", stack(noise((1, 2, 2, 6, 9))), directory_first=first)
         os.truncate("a.czi", positions[-1] + 300)
         refused("Not one frame is whole", incomplete=True)
+
+
+def test_a_header_that_points_to_no_metadata_or_attachments():
+    position = write_czi("a.czi", [Subblock(PLANE)])[0]
+    patch(104, "<q", position)
+    assert_same(load("a.czi")[0, 0, 0], PLANE)
+    patch(92, "<q", position)
+    assert_same(warned("metadata cannot be read")[0, 0, 0], PLANE)
 
 
 def test_a_pending_file_whose_directory_is_up_to_date_is_read():

@@ -99,5 +99,6 @@ bool gp_czi_scene_list_channels(gp_czi_scene *scene, gp_stored_image *stored, gp
             scene->origins[image->shape.c++] = (gp_czi_origin){c, sample};
     image->rgb = scene->shape.c == 1 && image->shape.c == 3;
     image->opaque_rgba = scene->shape.c == 1 && image->shape.c == 4;
+    stored->samples = scene->shape.c == 1 ? image->shape.c : 1;
     return image->rgb || image->opaque_rgba || name_channels(scene, codes, stored, error);
 }

@@ -68,8 +68,10 @@ static bool find_scenes(gp_container *container, gp_czi_index *index, gp_error *
 /* The pixels do not depend on the XML, so a fault in it is only a warning. */
 static bool read_metadata(const gp_container *container, gp_czi_index *index, gp_error *error) {
     const gp_czi_directory *directory = &index->directory;
-    if (!directory->xml_bytes)
+    if (!directory->xml_bytes) {
+        index->xml_fault = directory->xml_offset ? "it is not where the header says" : NULL;
         return true;
+    }
     gp_region scratch = {0};
     const char *xml = gp_infile_text(container->file, directory->xml_offset, directory->xml_bytes,
                                      "its metadata", &scratch, error);

@@ -3,7 +3,6 @@
 #include "engine/base/thread.h"
 #include "engine/formats/tiff/read/frames.h"
 
-#include <inttypes.h>
 #include <string.h>
 
 /* Places in the file's header. */
@@ -206,11 +205,7 @@ static bool count_items(const indexing *job, uint64_t position, const char *name
     if (!head)
         return false;
     if (!gp_czi_segment_is(head, name))
-        return gp_fail(error, GP_FAILED,
-                       "byte %" PRIu64 " is not the start of %s; the file is damaged, so copy or "
-                       "export it again",
-                       position, what) ||
-               fall_short(job, error);
+        return true;
     uint64_t listed = gp_unpack(head + GP_CZI_SEGMENT_BYTES, 4, false);
     if (!gp_infile_holds(job->file, position + HEAD, listed * item_bytes))
         return ends_within(job, what, error);
@@ -269,7 +264,7 @@ bool gp_czi_directory_read(gp_czi_directory *directory, const gp_infile *file, b
     if (!list_subblocks(&job, gp_unpack(header + DIRECTORY, 8, false), pending, error) ||
         !find_losses(&job, error))
         return false;
-    directory->xml_offset = job.metadata + HEAD;
+    directory->xml_offset = job.metadata ? job.metadata + HEAD : 0;
     return count_items(&job, job.metadata, "ZISRAWMETADATA", "its metadata", 1,
                        &directory->xml_bytes, error) &&
            find_stamps(&job, error);

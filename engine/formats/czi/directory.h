@@ -7,8 +7,9 @@
 typedef struct {
     gp_czi_subblock *subblocks;
     int32_t count;
-    uint64_t xml_offset, xml_bytes; /* 0 if there is none */
-    uint64_t stamps_offset;         /* of the frames' times, as doubles */
+    uint64_t xml_offset;    /* 0 if the file claims to have none */
+    uint64_t xml_bytes;     /* 0 if it is not there */
+    uint64_t stamps_offset; /* of the frames' times, as doubles */
     int32_t stamp_count;
     int32_t file_part; /* 0 unless it is a later file of a set */
     bool rebuilt;      /* from the subblocks that were found, so nothing tells what is missing */

@@ -1,9 +1,11 @@
 /* jxrlib trusts its input, and Debian's build of it aborts on a failed assertion. So its parser of
  * the container is not used at all, and its decoder gets only streams whose header fits the
- * subblock, and keeps to the features that pictures from a microscope have. */
+ * subblock, and keeps to the features that pictures from a microscope have. Even then, one wrong
+ * byte among the coefficients often makes it read beyond a table and crash, so it runs guarded. */
 #include "engine/formats/czi/jpegxr.h"
 
 #include "engine/base/thread.h"
+#include "engine/formats/czi/guard.h"
 #include "engine/formats/czi/subblock.h"
 
 #include <string.h>
@@ -22,7 +24,7 @@ enum { TAG_BYTES = 12, TAG_IMAGE_OFFSET = 0xBCC0, TAG_IMAGE_BYTES = 0xBCC1 };
 /* Places and bits in the header of the coded image. */
 enum { FLAGS = 10, WINDOWED = 0x20, STRETCHED_TILES = 0x08, LEAST_IMAGE_BYTES = 16 };
 
-enum { BLOCK_SIDE = 16, READ_AHEAD_BYTES = 16 << 10 };
+enum { BLOCK_SIDE = 16, READ_AHEAD_BYTES = 16 << 10, BAND_BYTES = 2 << 20 };
 
 typedef struct {
     struct WMPStream stream;
@@ -107,17 +109,29 @@ static bool check_header(const memory_stream *image, const CWMImageInfo *info,
            gp_czi_damaged(error, "its JPEG XR stream cannot hold what its header says");
 }
 
-/* A row of blocks comes out when the next one goes in, so there is one turn more than rows. */
+typedef struct {
+    CTXSTRCODEC decoder;
+    CWMImageBufferInfo buffer;
+} decoding;
+
+static bool decode_band(void *context) {
+    decoding *job = context;
+    size_t lines;
+    return ImageStrDecDecode(job->decoder, &job->buffer, &lines) == ICERR_OK;
+}
+
+/* A row of blocks comes out when the next one goes in, so the last is one beyond the picture. */
 static bool decode_rows(CTXSTRCODEC decoder, const memory_stream *image, gp_jpegxr_picture picture,
                         void *pixels, gp_error *error) {
-    CWMImageBufferInfo buffer = {.pv = pixels,
-                                 .cLine = (size_t)picture.height,
-                                 .cbStride = (size_t)picture.width *
-                                             (size_t)(picture.samples * picture.type.bytes)};
-    for (int32_t row = 0; row <= GP_CEIL_DIV(picture.height, BLOCK_SIDE); row++) {
-        size_t lines;
-        buffer.uiFirstMBRow = buffer.uiLastMBRow = (unsigned)row;
-        if (ImageStrDecDecode(decoder, &buffer, &lines) != ICERR_OK || image->overrun)
+    size_t row_bytes = (size_t)picture.width * (size_t)(picture.samples * picture.type.bytes);
+    decoding job = {decoder,
+                    {.pv = pixels, .cLine = (size_t)picture.height, .cbStride = row_bytes}};
+    size_t last = GP_CEIL_DIV((size_t)picture.height, BLOCK_SIDE);
+    size_t rows = GP_CEIL_DIV((size_t)BAND_BYTES, BLOCK_SIDE * row_bytes);
+    for (size_t row = 0; row <= last; row += rows) {
+        job.buffer.uiFirstMBRow = (unsigned)row;
+        job.buffer.uiLastMBRow = (unsigned)GP_MIN(row + rows - 1, last);
+        if (!gp_run_guarded(decode_band, &job) || image->overrun)
             return gp_czi_damaged(error, "its JPEG XR stream cannot be decoded");
         if (!gp_keep_going(error))
             return false;

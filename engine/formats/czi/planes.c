@@ -92,12 +92,12 @@ static bool keep_whole_frames(gp_czi_scene *scene, const gp_czi_index *index, bo
     free(counts);
     if (!shortfall)
         return true;
+    if (!whole)
+        return gp_fail(error, GP_FAILED, "%s. Not one frame is whole", shortfall);
     if (!incomplete) {
         gp_fail(error, GP_FAILED, "%s", shortfall);
         return gp_suggest_incomplete(error);
     }
-    if (!whole)
-        return gp_fail(error, GP_FAILED, "%s. Not one frame is whole", shortfall);
     gp_log_say(log, GP_LOG_WARNING, "%s; taking the first %d of %d frames", shortfall, whole,
                scene->shape.t);
     scene->shape.t = whole;

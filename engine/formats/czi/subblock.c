@@ -49,10 +49,11 @@ static bool parse_axis(const uint8_t *bytes, gp_czi_subblock *subblock, gp_error
     subblock->start[axis] = start;
     if (axis == GP_CZI_M || axis == GP_CZI_S) /* ZEN leaves odd sizes in these two */
         return true;
-    if (size < 1 || stored < 0)
-        return gp_czi_damaged(error, "it has a size that is not positive");
-    stored = stored ? stored : size;
     bool in_plane = axis == GP_Y || axis == GP_X;
+    if (size < 0 || stored < 0 || (in_plane && size == 0))
+        return gp_czi_damaged(error, "it has a size that is not positive");
+    size = size ? size : 1;
+    stored = stored ? stored : size;
     /* The axes are listed fastest first. Planes are read if they lie one after another. */
     if ((subblock->depth > 1 && stored > 1) || (!in_plane && stored != size))
         return gp_fail(error, GP_FAILED,

@@ -124,10 +124,10 @@ static bool keep_whole_frames(gp_lif_layout *layout, gp_stored_image *stored, bo
         gp_fail(error, GP_FAILED, "it needs %" PRIu64 " bytes, but its block has %" PRIu64,
                 layout->bytes, held);
     gp_error shortfall = *error;
-    if (!incomplete)
-        return gp_suggest_incomplete(error);
     if (held < start + layout->frame_bytes)
         return gp_fail(error, GP_FAILED, "%s. Not one frame is whole", shortfall.text);
+    if (!incomplete)
+        return gp_suggest_incomplete(error);
     gp_shape *shape = &stored->image.shape;
     uint64_t step = (uint64_t)GP_MAX(layout->axes[GP_T].step_bytes, (int64_t)1);
     int32_t whole =
