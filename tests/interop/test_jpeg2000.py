@@ -7,14 +7,17 @@ import imagecodecs
 import numpy as np
 import pytest
 import tifffile
-from test_reading import as_tzcyx, assert_same, copy, info, load, noise
+from test_reading import (  # noqa: F401 - the fixture applies by being here
+    as_tzcyx,
+    assert_same,
+    copy,
+    in_empty_folder,
+    info,
+    load,
+    noise,
+)
 
 TO_RGB = np.array([[1, 0, 1.402], [1, -0.344136, -0.714136], [1, 1.772, 0]])
-
-
-@pytest.fixture(autouse=True)
-def in_empty_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
 
 
 def encode(array, **options):

@@ -6,17 +6,20 @@ from pathlib import Path
 import numpy as np
 import pytest
 import tifffile
-from test_reading import as_tzcyx, assert_same, copy, info, load, noise
+from test_reading import (  # noqa: F401 - the fixture applies by being here
+    as_tzcyx,
+    assert_same,
+    copy,
+    in_empty_folder,
+    info,
+    load,
+    noise,
+)
 
 FLAGGED, TILED = {"subfiletype": 1}, {"tile": (16, 16)}
 BAND = (
     "<PerkinElmer-QPI-ImageDescription><ImageType>{}</ImageType></PerkinElmer-QPI-ImageDescription>"
 )
-
-
-@pytest.fixture(autouse=True)
-def in_empty_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
 
 
 def write(*parts, path="a.tif", **options):

@@ -10,14 +10,18 @@ import nd2_writer as w
 import numpy as np
 import pytest
 import tifffile
-from test_reading import as_tzcyx, assert_same, copy, gpipe, info, load, noise
+from test_reading import (  # noqa: F401 - the fixture applies by being here
+    as_tzcyx,
+    assert_same,
+    copy,
+    gpipe,
+    in_empty_folder,
+    info,
+    load,
+    noise,
+)
 
 GREY = w.picture([w.plane("DAPI", 0xFF0000)])
-
-
-@pytest.fixture(autouse=True)
-def in_empty_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
 
 
 def chunks_of(frames, experiment=None, shown=GREY, version=3, compression=w.UNCOMPRESSED, **sizes):
@@ -250,6 +254,7 @@ def test_frames_of_an_unfinished_turn_are_left_out():
     ("experiment", "words"),
     [
         (w.times(2), "describe only 2 of its 5 frames"),
+        (w.times(2, w.slices(3) | {"pItemValid": b"\1\0\1"}), "branches"),
         (w.slices(9), "not one time point is whole"),
         (w.times(2**32 - 1, w.slices(2**31)), "more than the limit"),
         (

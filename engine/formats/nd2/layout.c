@@ -7,7 +7,7 @@
 #define MAP_IS_LOST "the map at its end is missing, so it is truncated or was never finished"
 
 typedef struct {
-    char text[320];
+    char text[320];    /* "" if they fit */
     bool lacks_frames; /* and nothing else is wrong */
 } misfit;
 
@@ -43,18 +43,18 @@ static misfit compare(const gp_nd2_chunks *chunks, const gp_nd2_loops *loops) {
     int32_t planned = gp_nd2_loops_frames(loops, 0), present = frames_below(chunks, planned);
     int32_t end = chunks->frames[chunks->frame_count - 1].number + 1;
     gp_phrase phrase = gp_nd2_loops_phrase(loops);
-    misfit found = {"", present < planned && planned < INT32_MAX && !loops->irregular};
+    bool has_surplus = end - planned > gp_nd2_loops_frames(loops, 1);
+    misfit found = {"", planned < INT32_MAX && !has_surplus && !loops->irregular};
     if (chunks->map_is_lost && !chunks->records[GP_ND2_EXPERIMENT].length && end > 1)
         found = (misfit){"the record of its loops is lost"};
     else if (planned == INT32_MAX)
         snprintf(found.text, sizeof found.text,
                  "its loops (%s) promise more than the limit of %d frames", phrase.text,
                  GP_ND2_MOST_FRAMES);
-    else if (end - planned > gp_nd2_loops_frames(loops, 1)) {
-        found.lacks_frames = false;
+    else if (has_surplus)
         snprintf(found.text, sizeof found.text, "its loops (%s) describe only %d of its %d frames",
                  phrase.text, present, chunks->frame_count);
-    } else if (present < planned)
+    else if (present < planned)
         snprintf(found.text, sizeof found.text,
                  "%sits loops (%s) promise %d frames, but there are %d, and frame %d is the first "
                  "that is missing",
@@ -111,12 +111,15 @@ static bool settle(const gp_nd2_chunks *chunks, const misfit *found, const gp_re
         return keep_whole(chunks, found, region, layout, error);
     if (has_first && options->axes && (options->incomplete || !chunks->map_is_lost))
         return give_up_loops(chunks, found, region, layout, error);
-    gp_fail(
-        error, GP_FAILED, "%s%s%s; copy it again%s%s", chunks->map_is_lost ? MAP_IS_LOST ": " : "",
-        found->text, found->lacks_frames && !has_whole ? ", so not one time point is whole" : "",
-        has_first && !has_whole ? ", or take its frames as they come with `axes` (`axes: z`, say)"
-                                : "",
-        has_first && !has_whole && chunks->map_is_lost ? " and `incomplete: true`" : "");
+    gp_phrase other_cure = {""};
+    if (has_first && !has_whole)
+        gp_phrase_add(&other_cure, ", or take its frames as they come with `axes: z`%s",
+                      chunks->map_is_lost ? " and `incomplete: true`" : ", say");
+    gp_fail(error, GP_FAILED, "%s%s; copy it again%s", found->text,
+            found->lacks_frames && !has_whole ? ", so not one time point is whole" : "",
+            other_cure.text);
+    if (chunks->map_is_lost)
+        gp_error_prefix(error, MAP_IS_LOST ": ");
     return has_whole && gp_suggest_incomplete(error);
 }
 

@@ -62,6 +62,14 @@ static gp_nd2_loop z_loop(const gp_nd2_value *parameters) {
     return loop;
 }
 
+static int32_t count_switched_on(const gp_nd2_value *experiment, int32_t items) {
+    gp_nd2_flags switches = gp_nd2_flags_of(gp_nd2_member(experiment, "pItemValid"));
+    int32_t count = switches.list ? 0 : items;
+    for (uint32_t i = 0; switches.list && i < GP_MIN(switches.list->count, (uint32_t)items); i++)
+        count += gp_nd2_next_flag(&switches);
+    return count;
+}
+
 /* Version 3 has a record for each point, and version 2 a list for each of their properties. */
 static gp_nd2_loop position_loop(const gp_nd2_value *experiment) {
     const gp_nd2_value *parameters = parameters_of(experiment);
@@ -69,11 +77,8 @@ static gp_nd2_loop position_loop(const gp_nd2_value *experiment) {
     points = points ? points : gp_nd2_member(parameters, "dPosX");
     int32_t listed =
         gp_nd2_first(points) ? (int32_t)points->count : gp_nd2_count(parameters, "uiCount");
-    gp_nd2_flags switches = gp_nd2_flags_of(gp_nd2_member(experiment, "pItemValid"));
-    gp_nd2_loop loop = {GP_ND2_POSITION, switches.list ? 0 : listed, .source = experiment};
-    for (uint32_t i = 0; switches.list && i < GP_MIN(switches.list->count, (uint32_t)listed); i++)
-        loop.count += gp_nd2_next_flag(&switches);
-    return loop;
+    return (gp_nd2_loop){GP_ND2_POSITION, count_switched_on(experiment, listed),
+                         .source = experiment};
 }
 
 static gp_nd2_loop loop_of(const gp_nd2_value *experiment, int type) {
@@ -153,6 +158,8 @@ static bool read_loop(const gp_nd2_value *experiment, int depth, gp_nd2_loops *l
                        "its experiment nests more than the limit of %d loops" GP_ND2_DAMAGED,
                        GP_ND2_MOST_LOOPS);
     place(loops, depth, loop);
+    /* Readers disagree on whether other items than positions can be switched off. */
+    loops->irregular |= !loop.source && count_switched_on(experiment, loop.count) < loop.count;
     return read_inner_loops(experiment, depth + 1, loops, error);
 }
 

@@ -2,10 +2,14 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define EXPORT_IT "; export it as OME-TIFF from NIS-Elements"
 
 enum { LONGEST_SIDE = 1 << 24, MOST_CHANNELS = UINT16_MAX, DEFLATE_EXPANSION = 1032 };
+
+/* Each sample of a plane gets a copy of its name. */
+enum { LONGEST_SHARED_NAME = 255 };
 
 /* The values of eCompression, ePixelType, and ePictureXAxis and ePictureYAxis. */
 enum { LOSSLESS, LOSSY, UNCOMPRESSED };
@@ -117,6 +121,8 @@ static bool add_plane(channel_list *list, const gp_nd2_value *plane, gp_region *
     const char *name = gp_nd2_text(gp_nd2_member(plane, "sDescription"), region);
     int32_t samples = samples_of(plane), first = list->count;
     bool rgb = samples == 3;
+    if (name && samples > 1 && strlen(name) > LONGEST_SHARED_NAME)
+        name = "";
     for (int32_t i = 0; name && i < samples; i++, list->count++) {
         const char **own = &list->names[first + i];
         if (samples == 1 || !name[0])
@@ -124,7 +130,7 @@ static bool add_plane(channel_list *list, const gp_nd2_value *plane, gp_region *
         else if (rgb)
             *own = gp_region_printf(region, "%s %s", name, primaries[i]);
         else
-            *own = gp_region_printf(region, "%.200s %d", name, i + 1);
+            *own = gp_region_printf(region, "%s %d", name, i + 1);
         if (!*own)
             return false;
         list->places[first + i] = first + (rgb ? 2 - i : i);

@@ -30,8 +30,13 @@ enum {
 enum { DEFLATED_HEADER_BYTES = 10 };
 
 typedef struct {
+    gp_nd2_value *value;
+    gp_nd2_value **end; /* where its next member goes */
+} open_level;
+
+typedef struct {
     gp_region *region;
-    gp_nd2_value *levels[DEEPEST + 1], *last[DEEPEST + 1]; /* open ones, and their last members */
+    open_level levels[DEEPEST + 1];
     int values;
     size_t bytes;      /* stored and inflated */
     const char *fault; /* NULL after a failure if memory ran out */
@@ -55,10 +60,13 @@ static gp_nd2_value *append(parser *parse, int depth, size_t name_length) {
     gp_nd2_value *value = gp_region_array(parse->region, 1, sizeof *value + name_length + 1);
     if (!value)
         return NULL;
-    gp_nd2_value *level = parse->levels[depth];
-    if (level->type == GP_ND2_LEVEL)
-        *(level->count++ ? &parse->last[depth]->next : &level->first) = value;
-    parse->last[depth] = parse->levels[depth + 1] = value;
+    open_level *level = &parse->levels[depth];
+    if (level->value->type == GP_ND2_LEVEL) {
+        *level->end = value;
+        level->end = &value->next;
+        level->value->count++;
+    }
+    parse->levels[depth + 1] = (open_level){value, &value->first};
     return value;
 }
 
@@ -120,7 +128,7 @@ static bool read_level(parser *parse, cursor *from, const uint8_t *start, int de
         return false;
     cursor inside = {members, from->at};
     from->at += GP_MIN(8 * count, (uint64_t)(from->end - from->at));
-    parse->levels[depth + 1]->type = GP_ND2_LEVEL;
+    parse->levels[depth + 1].value->type = GP_ND2_LEVEL;
     return read_values(parse, inside, count, depth + 1, inflations);
 }
 
@@ -232,13 +240,11 @@ bool gp_nd2_tree_read(const gp_infile *file, gp_nd2_span data, const char *what,
     const char *bytes = gp_infile_bytes(file, data.start, data.length, what, region, error);
     if (!bytes)
         return false;
-    parser parse = {region, {GP_NEW(region, gp_nd2_value, 1)}, .bytes = data.length};
-    if (!parse.levels[0])
-        return gp_fail_memory(error);
-    parse.levels[0]->type = GP_ND2_LEVEL;
+    gp_nd2_value top = {.type = GP_ND2_LEVEL};
+    parser parse = {region, {{&top, &top.first}}, .bytes = data.length};
     cursor all = {(const uint8_t *)bytes, (const uint8_t *)bytes + data.length};
     if (bytes[0] == '<' ? read_xml(&parse, bytes, error) : read_values(&parse, all, 1, 0, 0)) {
-        *root = gp_nd2_unwrap(parse.levels[0]->first);
+        *root = gp_nd2_unwrap(top.first);
         return true;
     }
     if (!parse.fault)

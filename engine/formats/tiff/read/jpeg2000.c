@@ -153,7 +153,7 @@ static const int32_t *row_of(const opj_image_comp_t *component, uint32_t y) {
 }
 
 GP_INLINE int32_t sample_of(const opj_image_comp_t *component, const int32_t *row, uint32_t x) {
-    return row[GP_MIN(component->dx == 1 ? x : x / component->dx, component->w - 1)];
+    return row[GP_MIN(component->dx > 1 ? x / component->dx : x, component->w - 1)];
 }
 
 static void copy_row(const chunk *from, const opj_image_t *image, uint32_t y, uint8_t *out) {

@@ -97,9 +97,10 @@ static bool list_children(const gp_stored_page *page, child_list *list, gp_error
 }
 
 static bool charge(pyramid *all, const gp_infile *file, uint64_t bytes, gp_error *error) {
+    uint64_t most_bytes = 8 * file->size;
     all->table_bytes = (file == all->file ? all->table_bytes : 0) + bytes;
     all->file = file;
-    return all->table_bytes / 8 <= file->size ||
+    return all->table_bytes <= most_bytes ||
            gp_fail(error, GP_FAILED,
                    "its directory overlaps others: the file is damaged; copy or export it again");
 }
@@ -231,7 +232,7 @@ static bool take_later_pages(const pyramid *all, int wanted, gp_error *error) {
     return true;
 }
 
-/* --- */
+/* --- The level that is wanted */
 
 static bool shrinks_by(gp_plane_size full, gp_plane_size size, double factor) {
     return fabs(full.width / factor - size.width) < 1 &&
