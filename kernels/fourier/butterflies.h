@@ -1,0 +1,188 @@
+/* All the arithmetic of a transform, for both compilers. Define first the type `gp_lanes` (a float,
+ * or a vector of them), gp_lanes_of(float), gp_lanes_fma, gp_load_twiddle, and GP_LANES_INLINE for
+ * functions. */
+#ifndef GP_KERNELS_FOURIER_BUTTERFLIES_H
+#define GP_KERNELS_FOURIER_BUTTERFLIES_H
+
+#include "kernels/fourier/fourier.h"
+
+#if defined(__CUDACC__)
+#define GP_UNROLLED _Pragma("unroll")
+#elif defined(__cplusplus) || defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#define GP_UNROLLED /* builds for testing would only compile for longer */
+#else
+#define GP_UNROLLED _Pragma("GCC unroll 16")
+#endif
+
+/* Each radix, as the product of two that have butterflies of their own. */
+#define GP_FOURIER_RADICES(X)                                                                      \
+    X(2, 1) X(3, 1) X(4, 1) X(5, 1) X(2, 3) X(2, 4) X(3, 3) X(2, 5) X(4, 3) X(4, 4)
+
+enum { GP_FOURIER_MAX_RADIX = 16 };
+
+/* One bin of each of the lines that are transformed together. */
+typedef struct __attribute__((aligned(2 * sizeof(float)), may_alias)) {
+    gp_lanes re, im;
+} gp_bins;
+
+GP_LANES_INLINE gp_bins gp_bins_of(gp_lanes re, gp_lanes im) {
+    gp_bins bins = {re, im};
+    return bins;
+}
+
+GP_LANES_INLINE gp_bins gp_bins_add(gp_bins a, gp_bins b) {
+    return gp_bins_of(a.re + b.re, a.im + b.im);
+}
+
+GP_LANES_INLINE gp_bins gp_bins_subtract(gp_bins a, gp_bins b) {
+    return gp_bins_of(a.re - b.re, a.im - b.im);
+}
+
+GP_LANES_INLINE gp_bins gp_bins_multiply(gp_bins a, gp_bins b) {
+    return gp_bins_of(gp_lanes_fma(a.re, b.re, -(a.im * b.im)),
+                      gp_lanes_fma(a.re, b.im, a.im * b.re));
+}
+
+GP_LANES_INLINE gp_bins gp_bins_turn(gp_bins a, float re, float im) {
+    return gp_bins_multiply(a, gp_bins_of(gp_lanes_of(re), gp_lanes_of(im)));
+}
+
+/* a + weight * b */
+GP_LANES_INLINE gp_bins gp_bins_add_scaled(gp_bins a, float weight, gp_bins b) {
+    return gp_bins_of(gp_lanes_fma(gp_lanes_of(weight), b.re, a.re),
+                      gp_lanes_fma(gp_lanes_of(weight), b.im, a.im));
+}
+
+GP_LANES_INLINE gp_bins gp_bins_times_minus_i(gp_bins a) {
+    return gp_bins_of(a.im, -a.re);
+}
+
+/* Between two of these, a forward transform is an inverse one. */
+GP_LANES_INLINE gp_bins gp_bins_swap(gp_bins a) {
+    return gp_bins_of(a.im, a.re);
+}
+
+GP_LANES_INLINE void gp_dft2(gp_bins *v) {
+    gp_bins first = v[0];
+    v[0] = gp_bins_add(first, v[1]);
+    v[1] = gp_bins_subtract(first, v[1]);
+}
+
+GP_LANES_INLINE void gp_dft3(gp_bins *v) {
+    const float sin60 = 0.866025404F;
+    gp_bins sum = gp_bins_add(v[1], v[2]), even = gp_bins_add_scaled(v[0], -0.5F, sum);
+    gp_bins odd = gp_bins_times_minus_i(gp_bins_subtract(v[1], v[2]));
+    v[0] = gp_bins_add(v[0], sum);
+    v[1] = gp_bins_add_scaled(even, sin60, odd);
+    v[2] = gp_bins_add_scaled(even, -sin60, odd);
+}
+
+GP_LANES_INLINE void gp_dft4(gp_bins *v) {
+    gp_bins sum02 = gp_bins_add(v[0], v[2]), even = gp_bins_subtract(v[0], v[2]);
+    gp_bins sum13 = gp_bins_add(v[1], v[3]);
+    gp_bins odd = gp_bins_times_minus_i(gp_bins_subtract(v[1], v[3]));
+    v[0] = gp_bins_add(sum02, sum13);
+    v[1] = gp_bins_add(even, odd);
+    v[2] = gp_bins_subtract(sum02, sum13);
+    v[3] = gp_bins_subtract(even, odd);
+}
+
+/* The odd parts are kept divided by sin 72, which the last fused products put back. */
+GP_LANES_INLINE void gp_dft5(gp_bins *v) {
+    const float half_cosine_gap = 0.559016994F, sin72 = 0.951056516F, sine_ratio = 0.618033989F;
+    gp_bins sum14 = gp_bins_add(v[1], v[4]), sum23 = gp_bins_add(v[2], v[3]);
+    gp_bins odd14 = gp_bins_times_minus_i(gp_bins_subtract(v[1], v[4]));
+    gp_bins odd32 = gp_bins_times_minus_i(gp_bins_subtract(v[3], v[2]));
+    gp_bins sum = gp_bins_add(sum14, sum23), gap = gp_bins_subtract(sum14, sum23);
+    gp_bins middle = gp_bins_add_scaled(v[0], -0.25F, sum);
+    gp_bins even1 = gp_bins_add_scaled(middle, half_cosine_gap, gap);
+    gp_bins even2 = gp_bins_add_scaled(middle, -half_cosine_gap, gap);
+    gp_bins odd1 = gp_bins_add_scaled(odd14, -sine_ratio, odd32);
+    gp_bins odd2 = gp_bins_add_scaled(odd32, sine_ratio, odd14);
+    v[0] = gp_bins_add(v[0], sum);
+    v[1] = gp_bins_add_scaled(even1, sin72, odd1);
+    v[2] = gp_bins_add_scaled(even2, sin72, odd2);
+    v[3] = gp_bins_add_scaled(even2, -sin72, odd2);
+    v[4] = gp_bins_add_scaled(even1, -sin72, odd1);
+}
+
+GP_LANES_INLINE void gp_dft_small(gp_bins *v, int count) {
+    if (count == 2)
+        gp_dft2(v);
+    else if (count == 3)
+        gp_dft3(v);
+    else if (count == 4)
+        gp_dft4(v);
+    else if (count == 5)
+        gp_dft5(v);
+}
+
+/* a * exp(-2 pi i k / n), for the k that the butterflies of 8, 9 and 16 need. */
+GP_LANES_INLINE gp_bins gp_bins_inner_turn(gp_bins a, int k, int n) {
+    const float c9[] = {1, 0.766044443F, 0.173648178F, -0.5F, -0.939692621F};
+    const float s9[] = {0, 0.642787610F, 0.984807753F, 0.866025404F, 0.342020143F};
+    const float c16[] = {1, 0.923879533F, 0.707106781F, 0.382683432F, 0};
+    if (k == 0)
+        return a;
+    int sixteenths = k * 16 / n, within = sixteenths % 4;
+    float re = n == 9 ? c9[k] : c16[within], im = n == 9 ? -s9[k] : -c16[4 - within];
+    if (n == 9 || within)
+        a = gp_bins_turn(a, re, im);
+    if (n == 9 || sixteenths < 4)
+        return a;
+    return sixteenths < 8 ? gp_bins_times_minus_i(a) : gp_bins_of(-a.re, -a.im);
+}
+
+/* The transform of p * q bins. Where p and q share no factor, Good's order needs no twiddles. */
+GP_LANES_INLINE void gp_dft(gp_bins *v, int p, int q) {
+    int n = p * q;
+    bool coprime = q % p != 0;
+    gp_bins grid[4][5], line[5];
+    GP_UNROLLED
+    for (int b = 0; b < q; b++) {
+        GP_UNROLLED
+        for (int a = 0; a < p; a++)
+            line[a] = v[coprime ? (q * a + p * b) % n : q * a + b];
+        gp_dft_small(line, p);
+        GP_UNROLLED
+        for (int k = 0; k < p; k++)
+            grid[k][b] = coprime ? line[k] : gp_bins_inner_turn(line[k], k * b, n);
+    }
+    GP_UNROLLED
+    for (int k = 0; k < p; k++)
+        gp_dft_small(grid[k], q);
+    GP_UNROLLED
+    for (int k = 0; k < n; k++)
+        v[k] = grid[k % p][coprime ? k % q : k / p];
+}
+
+GP_LANES_INLINE void gp_twiddle(gp_bins *v, int radix, const gp_complex *twiddles) {
+    GP_UNROLLED
+    for (int j = 1; j < radix; j++) {
+        gp_complex twiddle = gp_load_twiddle(twiddles + j - 1);
+        v[j] = gp_bins_turn(v[j], twiddle.re, twiddle.im);
+    }
+}
+
+/* One butterfly of a stage, in place, on bins that lie `step` apart. */
+GP_LANES_INLINE void gp_butterfly(gp_bins *at, int step, int p, int q, bool inverse, bool twiddled,
+                                  const gp_complex *twiddles) {
+    int radix = p * q;
+    gp_bins v[GP_FOURIER_MAX_RADIX];
+    GP_UNROLLED
+    for (int j = 0; j < radix; j++)
+        v[j] = inverse ? gp_bins_swap(at[j * step]) : at[j * step];
+    if (twiddled && !inverse)
+        gp_twiddle(v, radix, twiddles);
+    if (q == 1)
+        gp_dft_small(v, p);
+    else
+        gp_dft(v, p, q);
+    if (twiddled && inverse)
+        gp_twiddle(v, radix, twiddles);
+    GP_UNROLLED
+    for (int j = 0; j < radix; j++)
+        at[j * step] = inverse ? gp_bins_swap(v[j]) : v[j];
+}
+
+#endif
