@@ -220,11 +220,8 @@ def pyramids() -> Iterator[bytes]:
         stream = io.BytesIO()
         with tifffile.TiffWriter(stream) as tif:
             for side in (8, 4, 2):
-                tif.write(
-                    np.ones((2, side, side), "u1"),
-                    metadata=None,
-                    **(full if side == 8 else smaller),
-                )
+                options = {"metadata": None, **(full if side == 8 else smaller)}
+                tif.write(np.ones((2, side, side), "u1"), photometric="minisblack", **options)
         yield stream.getvalue()
 
 
