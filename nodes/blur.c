@@ -17,6 +17,7 @@ static const gp_param params[] = {
                      .kind = GP_PARAM_EXTENT,
                      .offset = offsetof(blur_params, sigma),
                      .max = GP_MAX_SIGMA,
+                     .along_t = true,
                      .help = "The standard deviation; with a `z`, the blur is 3-D."},
     [PARAM_SIZE] = {.name = "size",
                     .kind = GP_PARAM_EXTENT,
@@ -25,6 +26,7 @@ static const gp_param params[] = {
                     .min = 1,
                     .max = 2 * GP_MAX_RADIUS + 1,
                     .rule = GP_LENGTH_ODD_SIZE,
+                    .along_t = true,
                     .help = "The window, on the axes where the default will not do."},
     GP_PARAM_BORDER(blur_params),
     {0},
@@ -49,19 +51,22 @@ static void make_gaussian(double sigma, double size, gp_filter *filter) {
     filter->divisor = 1;
 }
 
-/* Z comes first because it rereads its input most, and the samples are smallest before a filter has
- * made floats of them. */
+/* T and Z come first because they reread their input most, and the samples are smallest before a
+ * filter has made floats of them. */
 static const gp_value *lower_gaussian(gp_builder *builder, const gp_value *in, gp_pixels sigma,
                                       gp_pixels size, gp_border border) {
     if (!in)
         return NULL;
     if (fmax(sigma.z, fmax(sigma.y, sigma.x)) > GP_MAX_SIGMA)
         return gp_reject(builder, "sigma", "'sigma' can be at most %d pixels", GP_MAX_SIGMA);
-    gp_filter z, y, x;
+    gp_filter t, z, y, x;
+    make_gaussian(sigma.t, size.t, &t);
     make_gaussian(sigma.z, size.z, &z);
     make_gaussian(sigma.y, size.y, &y);
     make_gaussian(sigma.x, size.x, &x);
-    return gp_lower_separable(builder, gp_lower_zfilter(builder, in, &z, border), &y, &x, border);
+    in = gp_lower_zfilter(builder, in, GP_T, &t, border);
+    return gp_lower_separable(builder, gp_lower_zfilter(builder, in, GP_Z, &z, border), &y, &x,
+                              border);
 }
 
 const gp_value *gp_lower_blur(gp_builder *builder, const gp_value *in, gp_pixels sigma) {

@@ -21,63 +21,87 @@ static double no_window(const gp_param *param) {
     return param->rule == GP_LENGTH_SIZE || param->rule == GP_LENGTH_ODD_SIZE ? 1 : 0;
 }
 
-static bool physical_pixels(gp_builder *builder, const gp_param *param, double um, double step_um,
-                            char axis, double *pixels) {
-    if (!(step_um > 0)) {
+/* One axis of an extent. */
+typedef struct {
+    char letter;
+    const gp_length *length;
+    double step, *pixels;
+    const char *unit, *steps, *cure; /* for messages */
+} extent_axis;
+
+static bool physical_pixels(gp_builder *builder, const gp_param *param, const extent_axis *axis) {
+    double size = axis->length->value;
+    if (!(axis->step > 0)) {
         gp_reject(builder, param->name,
-                  "'%s' has a unit, but the image has no calibration along %c; give it in pixels, "
-                  "or calibrate it with `pixel_size` or `z_step` on `load` (`gpipe info` shows "
-                  "what the file has)",
-                  param->name, axis);
+                  "'%s' has a unit, but the image has no calibration along %c; give it in %s, "
+                  "or calibrate it with %s on `load` (`gpipe info` shows what the file has)",
+                  param->name, axis->letter, axis->steps, axis->cure);
         return false;
     }
-    *pixels = round_by_rule(um / step_um, param->rule);
-    if (param->rule != GP_LENGTH_REAL && um > 0 && *pixels <= no_window(param)) {
+    double pixels = *axis->pixels = round_by_rule(size / axis->step, param->rule);
+    if (param->rule != GP_LENGTH_REAL && size > 0 && pixels <= no_window(param)) {
         gp_reject(builder, param->name,
-                  "'%s' of %g um is %.3g pixels of %g um along %c, which is no window at all; make "
-                  "it larger",
-                  param->name, um, um / step_um, step_um, axis);
+                  "'%s' of %g %s is %.3g %s of %g %s along %c, which is no window at all; make it "
+                  "larger",
+                  param->name, size, axis->unit, size / axis->step, axis->steps, axis->step,
+                  axis->unit, axis->letter);
         return false;
     }
-    if (param->max > 0 && *pixels > param->max) {
+    if (param->max > 0 && pixels > param->max) {
         gp_reject(builder, param->name,
-                  "'%s' of %g um is %g pixels of %g um along %c, and the most is %g; make it "
-                  "smaller, or bin the image first",
-                  param->name, um, *pixels, step_um, axis, param->max);
+                  "'%s' of %g %s is %g %s of %g %s along %c, and the most is %g; make it smaller, "
+                  "or bin the image first",
+                  param->name, size, axis->unit, pixels, axis->steps, axis->step, axis->unit,
+                  axis->letter, param->max);
         return false;
     }
     return true;
 }
 
+bool gp_check_frames(gp_builder *builder, const char *param, const char *id,
+                     const gp_image *image) {
+    if (image->shape.t > 1 || image->shape.z == 1)
+        return true;
+    gp_reject(builder, param,
+              "this works along t, but %s%s%s has one frame of %d slices; if those are a movie's "
+              "frames, add `axes: t` where it is loaded",
+              id ? "'" : "", id ? id : "the image", id ? "'" : "", image->shape.z);
+    return false;
+}
+
+static bool has_window(const gp_param *param, const gp_length *length) {
+    return length->given && length->value > (length->physical ? 0 : no_window(param));
+}
+
 bool gp_extent_pixels(gp_builder *builder, const gp_param *param, const gp_extent *extent,
                       const gp_image *image, double absent, gp_pixels *pixels) {
-    const struct {
-        const gp_length *length;
-        double step_um, *pixels;
-    } axes[] = {{&extent->z, image->calibration.z_um, &pixels->z},
-                {&extent->y, image->calibration.y_um, &pixels->y},
-                {&extent->x, image->calibration.x_um, &pixels->x}};
-    const gp_length *z = &extent->z;
-    if (z->given && image->shape.z == 1 && z->value > (z->physical ? 0 : no_window(param))) {
+    const gp_calibration *steps = &image->calibration;
+    const extent_axis axes[] = {
+        {'x', &extent->x, steps->x_um, &pixels->x, "um", "pixels", "`pixel_size`"},
+        {'y', &extent->y, steps->y_um, &pixels->y, "um", "pixels", "`pixel_size`"},
+        {'z', &extent->z, steps->z_um, &pixels->z, "um", "pixels", "`z_step`"},
+        {'t', &extent->t, steps->frame_s, &pixels->t, "s", "frames", "`frame_interval`"}};
+    if (image->shape.z == 1 && has_window(param, &extent->z)) {
         gp_reject(builder, param->name,
                   "'%s' reaches along z, but the image has no Z (it is %s); if its pages are "
                   "slices, name the axes where it is loaded, as in `axes: z`",
                   param->name, gp_shape_phrase(image->shape).text);
         return false;
     }
+    if (has_window(param, &extent->t) && !gp_check_frames(builder, param->name, NULL, image))
+        return false;
     bool warned = false;
-    for (int i = 2; i >= 0; i--) {
-        const gp_length *length = axes[i].length;
-        *axes[i].pixels = length->given ? length->value : absent;
-        if (length->given && length->physical &&
-            !physical_pixels(builder, param, length->value, axes[i].step_um, "zyx"[i],
-                             axes[i].pixels))
+    for (const extent_axis *axis = axes; axis < axes + sizeof axes / sizeof *axes; axis++) {
+        const gp_length *length = axis->length;
+        *axis->pixels = length->given ? length->value : absent;
+        if (length->given && length->physical && !physical_pixels(builder, param, axis))
             return false;
-        if (!warned && length->physical && length->value > 0 && *axes[i].pixels < 1e-3) {
+        if (!warned && length->physical && length->value > 0 && *axis->pixels < 1e-3) {
             gp_warn(builder, param->name,
-                    "'%s' of %g um is only %.3g pixels of %g um along %c; check its unit, and the "
+                    "'%s' of %g %s is only %.3g %s of %g %s along %c; check its unit, and the "
                     "image's calibration (`gpipe info` shows it, and `load` can replace it)",
-                    param->name, length->value, *axes[i].pixels, axes[i].step_um, "zyx"[i]);
+                    param->name, length->value, axis->unit, *axis->pixels, axis->steps, axis->step,
+                    axis->unit, axis->letter);
             warned = true;
         }
     }

@@ -20,6 +20,7 @@ extern const char *const gp_per_names[];    /* plane and volume */
 
 typedef struct {
     double z, y, x;
+    double t; /* in frames */
 } gp_pixels;
 
 /* An extent in pixels of `image`, with `absent` on the axes that it leaves out. Physical lengths
@@ -27,6 +28,10 @@ typedef struct {
  * calibration, a length that rounds to no window, and a window along a Z of 1. */
 bool gp_extent_pixels(gp_builder *builder, const gp_param *param, const gp_extent *extent,
                       const gp_image *image, double absent, gp_pixels *pixels);
+
+/* For a node that works along T: rejects one frame of several slices, which is how a movie loads
+ * when its file does not say what it is. `id` names the image; NULL if it is the node's input. */
+bool gp_check_frames(gp_builder *builder, const char *param, const char *id, const gp_image *image);
 
 /* An image of the same shape and calibration that is no mask and no labels, and not `stretched`. */
 gp_image gp_image_like(const gp_image *image, gp_dtype dtype);

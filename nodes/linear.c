@@ -20,20 +20,22 @@ static size_t weight_bytes(const gp_filter *filter) {
     return (2 * (size_t)filter->radius + 1) * sizeof(float);
 }
 
-const gp_value *gp_lower_zfilter(gp_builder *builder, const gp_value *in, const gp_filter *z,
-                                 gp_border border) {
-    if (!z->radius)
+const gp_value *gp_lower_zfilter(gp_builder *builder, const gp_value *in, gp_axis axis,
+                                 const gp_filter *z, gp_border border) {
+    if (!in || !z->radius)
         return in;
-    gp_zfilter_args args = {z->radius, border, z->divisor};
-    return gp_emit_filter(builder, in,
-                          (gp_step_spec){
-                              .op = &gp_op_zfilter,
-                              .in = {{.z = {.before = z->radius, .after = z->radius}}},
-                              .args = &args,
-                              .args_bytes = sizeof args,
-                              .constants = z->weights,
-                              .constant_bytes = weight_bytes(z),
-                          });
+    gp_zfilter_args args = {z->radius, border, z->divisor, axis == GP_T ? in->image.shape.t : 0};
+    gp_reach window = {.before = z->radius, .after = z->radius};
+    return gp_emit_filter(
+        builder, in,
+        (gp_step_spec){
+            .op = &gp_op_zfilter,
+            .in = {axis == GP_T ? (gp_operand){.t = window} : (gp_operand){.z = window}},
+            .args = &args,
+            .args_bytes = sizeof args,
+            .constants = z->weights,
+            .constant_bytes = weight_bytes(z),
+        });
 }
 
 const gp_value *gp_lower_separable(gp_builder *builder, const gp_value *in, const gp_filter *y,

@@ -28,9 +28,9 @@ const gp_value *gp_lower_filterable(gp_builder *builder, const gp_value *in);
 /* Emits `step`, which lacks its input and output, as a filter from `in` to float32. */
 const gp_value *gp_emit_filter(gp_builder *builder, const gp_value *in, gp_step_spec step);
 
-/* Gives `in` itself if the radius is 0. */
-const gp_value *gp_lower_zfilter(gp_builder *builder, const gp_value *in, const gp_filter *z,
-                                 gp_border border);
+/* Along Z or T. Gives `in` itself if the radius is 0. */
+const gp_value *gp_lower_zfilter(gp_builder *builder, const gp_value *in, gp_axis axis,
+                                 const gp_filter *z, gp_border border);
 
 /* Always gives float32. */
 const gp_value *gp_lower_separable(gp_builder *builder, const gp_value *in, const gp_filter *y,

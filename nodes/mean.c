@@ -21,6 +21,7 @@ static const gp_param params[] = {
                     .min = 1,
                     .max = 2 * GP_MAX_RADIUS + 1,
                     .rule = GP_LENGTH_ODD_SIZE,
+                    .along_t = true,
                     .help = "The sides of the box; with a `z`, it is 3-D."},
     {0},
 };
@@ -59,9 +60,11 @@ static const gp_value *mean_lower(gp_builder *builder, const void *raw) {
     gp_pixels size;
     if (!gp_extent_pixels(builder, &params[PARAM_SIZE], &p->size, &in->image, 1, &size))
         return NULL;
-    gp_filter z, y, x;
+    gp_filter t, z, y, x;
+    make_box((int)size.t, &t);
+    in = gp_lower_zfilter(builder, in, GP_T, &t, GP_BORDER_NEAREST);
     make_box((int)size.z, &z);
-    in = gp_lower_zfilter(builder, in, &z, GP_BORDER_NEAREST);
+    in = gp_lower_zfilter(builder, in, GP_Z, &z, GP_BORDER_NEAREST);
     if (size.y + size.x > DIRECT_TAPS)
         return lower_large_box(builder, in, (int)size.y, (int)size.x);
     make_box((int)size.y, &y);

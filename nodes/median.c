@@ -14,6 +14,7 @@ static const gp_param params[] = {
      .min = 1,
      .max = GP_MEDIAN_MAX_SIZE,
      .rule = GP_LENGTH_ODD_SIZE,
+     .along_t = true,
      .help = "The window."},
     {0},
 };
@@ -25,22 +26,29 @@ static const gp_value *median_lower(gp_builder *builder, const void *raw) {
     gp_pixels pixels;
     if (!gp_extent_pixels(builder, &params[1], &p->size, &in->image, 1, &pixels))
         return NULL;
+    if (pixels.t * pixels.z > GP_MEDIAN_MAX_SIZE)
+        return gp_reject(
+            builder, "size",
+            "the window has %g frames of %g slices, and the most planes are %d; make it "
+            "smaller, or take one median after the other",
+            pixels.t, pixels.z, GP_MEDIAN_MAX_SIZE);
     /* Along an axis of size 1 a window would only repeat each of its samples. */
-    gp_median_args size = {(int32_t)pixels.z, in->image.shape.y > 1 ? (int32_t)pixels.y : 1,
-                           in->image.shape.x > 1 ? (int32_t)pixels.x : 1};
+    gp_shape shape = in->image.shape;
+    int32_t t = shape.t > 1 ? (int32_t)pixels.t : 1, z = (int32_t)pixels.z;
+    gp_median_args size = {t * z, shape.y > 1 ? (int32_t)pixels.y : 1,
+                           shape.x > 1 ? (int32_t)pixels.x : 1, t, shape.t};
     if (size.z * size.y * size.x == 1)
         return in;
-    return gp_emit(builder,
-                   &(gp_step_spec){
-                       .op = gp_median_op(size, in->image.dtype),
-                       .out = in->image,
-                       .in = {{.value = in, .z = {.before = size.z / 2, .after = size.z / 2}}},
-                       .inputs = 1,
-                       .args = &size,
-                       .args_bytes = sizeof size,
-                       .local = true,
-                       .halo_y = size.y / 2,
-                   });
+    return gp_emit(builder, &(gp_step_spec){
+                                .op = gp_median_op(size, in->image.dtype),
+                                .out = in->image,
+                                .in = {{in, .t = {t / 2, t / 2}, .z = {z / 2, z / 2}}},
+                                .inputs = 1,
+                                .args = &size,
+                                .args_bytes = sizeof size,
+                                .local = true,
+                                .halo_y = size.y / 2,
+                            });
 }
 
 const gp_node_type gp_node_median = {

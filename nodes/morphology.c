@@ -2,6 +2,8 @@
 
 #include "kernels/morphology/morph.h"
 
+#include <math.h>
+
 typedef enum { TOPHAT_WHITE, TOPHAT_BLACK } tophat_mode;
 
 typedef struct {
@@ -21,6 +23,7 @@ enum { PARAM_SIZE = 1, PARAM_RADIUS = 2, MAX_SIZE = 10001 };
                         .min = 1,                                                                  \
                         .max = MAX_SIZE,                                                           \
                         .rule = GP_LENGTH_SIZE,                                                    \
+                        .along_t = true,                                                           \
                         .help = "The sides of a box, odd or even. Give this or `radius`."},        \
         [PARAM_RADIUS] = {.name = "radius",                                                        \
                           .kind = GP_PARAM_EXTENT,                                                 \
@@ -78,10 +81,12 @@ static const gp_value *release(series *s, const gp_value *image) {
     s->args.subtract = image != NULL;
     size_t heights = s->heights ? (size_t)(s->args.z.after + 1) * (size_t)(s->args.x.after + 1) : 0;
     gp_reach slices = {.before = s->args.z.before, .after = s->args.z.after};
+    gp_operand in = {s->value};
+    *(s->args.frames ? &in.t : &in.z) = slices;
     return gp_emit(s->builder, &(gp_step_spec){
                                    .op = s->op,
                                    .out = s->value->image,
-                                   .in = {{.value = s->value, .z = slices}, {.value = image}},
+                                   .in = {in, {.value = image}},
                                    .inputs = image ? 2 : 1,
                                    .args = &s->args,
                                    .args_bytes = sizeof s->args,
@@ -117,24 +122,26 @@ static gp_morph_span dense_part(gp_morph_span span) {
 /* Lengthens a box along one axis, by a constant factor with each step. */
 static void add_taps(series *s, gp_axis axis, gp_morph_span done, gp_morph_span wanted) {
     enum { TAPS_EACH_SIDE = 5 };
+    int32_t frames = axis == GP_T ? s->value->image.shape.t : 0;
     while (gp_morph_length(done) < gp_morph_length(wanted)) {
-        gp_morph_args args = {.stride = gp_morph_length(done)};
+        gp_morph_args args = {.stride = gp_morph_length(done), .frames = frames};
         if (axis == GP_X)
             args.stride -= args.stride % GP_MORPH_TAP_ALIGNMENT;
         gp_morph_span more = {GP_MIN(wanted.before - done.before, TAPS_EACH_SIDE * args.stride),
                               GP_MIN(wanted.after - done.after, TAPS_EACH_SIDE * args.stride)};
-        *(axis == GP_Z ? &args.z : axis == GP_Y ? &args.y : &args.x) = more;
+        *(axis <= GP_Z ? &args.z : axis == GP_Y ? &args.y : &args.x) = more;
         add_step(s, &gp_op_morph_taps, args);
         done.before += more.before;
         done.after += more.after;
     }
 }
 
-/* Z comes first, so that the other steps never run on the slices of a slab's halo. */
+/* T and Z come first, so that the other steps never run on the planes of a slab's halo. */
 static void add_box(series *s, gp_pixels size) {
     gp_shape shape = s->value->image.shape;
     gp_morph_span y = box_span(size.y, s->erode, shape.y), x = box_span(size.x, s->erode, shape.x);
     gp_morph_args dense = {.y = dense_part(y), .x = dense_part(x)};
+    add_taps(s, GP_T, dense.z, box_span(fmax(size.t, 1), s->erode, shape.t));
     add_taps(s, GP_Z, dense.z, box_span(size.z, s->erode, shape.z));
     if (gp_morph_length(y) > 1 || gp_morph_length(x) > 1)
         add_step(s, &gp_op_morph_box, dense);

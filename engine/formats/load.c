@@ -1,3 +1,4 @@
+#include "engine/base/quantity.h"
 #include "engine/base/words.h"
 #include "engine/formats/options.h"
 #include "nodes/common.h"
@@ -90,44 +91,22 @@ static const gp_param params[] = {
     {0},
 };
 
-/* A value in the unit is `times / over` micrometres or seconds, so that 200nm is exactly 0.2um. */
-typedef struct {
-    const char *name;
-    double times, over;
-} typed_unit;
-
-typedef struct {
-    const char *wanted; /* for messages */
-    typed_unit units[8];
-} quantity;
-
-static const quantity lengths = {"a length over 0 with its unit (nm, um or mm), such as 0.5um",
-                                 {{"um", 1, 1},
-                                  {"\u00B5m", 1, 1},
-                                  {"\u03BCm", 1, 1},
-                                  {"micron", 1, 1},
-                                  {"microns", 1, 1},
-                                  {"nm", 1, 1000},
-                                  {"mm", 1000, 1}}};
-static const quantity times = {
-    "a time over 0 with its unit (ms, s, min or h), such as 30s",
-    {{"ms", 1, 1000}, {"s", 1, 1}, {"sec", 1, 1}, {"min", 60, 1}, {"h", 3600, 1}}};
+static const char *const wanted[] = {
+    [GP_QUANTITY_LENGTH] = "a length over 0 with its unit (nm, um or mm), such as 0.5um",
+    [GP_QUANTITY_TIME] = "a time over 0 with its unit (ms, s, min or h), such as 30s"};
 
 /* Leaves `step` alone if `text` is NULL. */
-static bool read_step(const char *name, const char *text, const quantity *kind, double *step,
+static bool read_step(const char *name, const char *text, gp_quantity kind, double *step,
                       gp_error *error) {
     if (!text)
         return true;
     *step = GP_STEP_REMOVED;
     if (gp_is_word(text, "none"))
         return true;
-    double value = 0;
-    const char *rest = gp_number_scan(text, &value);
-    for (const typed_unit *unit = kind->units; rest && unit->name; unit++)
-        if (gp_is_word(rest, unit->name))
-            *step = value * unit->times / unit->over;
+    const char *rest = gp_number_scan(text, &(double){0});
+    gp_quantity_scan(text, kind, step);
     return gp_step_is_plausible(*step) ||
-           gp_fail(error, GP_INVALID, "'%s' needs %s, or none, not '%s'%s", name, kind->wanted,
+           gp_fail(error, GP_INVALID, "'%s' needs %s, or none, not '%s'%s", name, wanted[kind],
                    gp_shown(text).text,
                    rest && *rest == ',' ? "; write a decimal with a point, not a comma" : "");
 }
@@ -137,13 +116,14 @@ static const char *read_steps(const load_params *p, gp_calibration *steps, gp_er
     const gp_texts *pixel = &p->pixel_size;
     const struct {
         const char *name, *text;
-        const quantity *kind;
+        gp_quantity kind;
         double *step;
     } given[] = {
-        {"pixel_size", pixel->count ? pixel->at[0] : NULL, &lengths, &steps->x_um},
-        {"pixel_size", pixel->count ? pixel->at[pixel->count - 1] : NULL, &lengths, &steps->y_um},
-        {"z_step", p->z_step, &lengths, &steps->z_um},
-        {"frame_interval", p->frame_interval, &times, &steps->frame_s},
+        {"pixel_size", pixel->count ? pixel->at[0] : NULL, GP_QUANTITY_LENGTH, &steps->x_um},
+        {"pixel_size", pixel->count ? pixel->at[pixel->count - 1] : NULL, GP_QUANTITY_LENGTH,
+         &steps->y_um},
+        {"z_step", p->z_step, GP_QUANTITY_LENGTH, &steps->z_um},
+        {"frame_interval", p->frame_interval, GP_QUANTITY_TIME, &steps->frame_s},
     };
     for (size_t i = 0; i < sizeof given / sizeof *given; i++)
         if (!read_step(given[i].name, given[i].text, given[i].kind, given[i].step, error))

@@ -1,19 +1,11 @@
 #include "engine/graph/numbers.h"
 
+#include "engine/base/quantity.h"
 #include "engine/base/words.h"
 
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
-
-/* A length in the unit is `times / over` micrometres: exact factors, so 200nm equals 0.2um. */
-static const struct {
-    const char *name;
-    double times, over;
-} units[] = {
-    {"um", 1, 1},      {"\xC2\xB5m", 1, 1}, {"\xCE\xBCm", 1, 1}, {"micron", 1, 1},
-    {"microns", 1, 1}, {"nm", 1, 1000},     {"mm", 1000, 1},
-};
 
 gp_limits gp_limits_of(const gp_param *param) {
     gp_limits limits = {.min = -INFINITY, .max = INFINITY};
@@ -65,7 +57,8 @@ static const char *number_advice(const gp_param *param, const char *text) {
     if (strchr("/*+^", *rest))
         return "; arithmetic is not worked out here";
     if (param->kind == GP_PARAM_EXTENT)
-        return "; the units are px, um, nm and mm";
+        return param->along_t ? "; the units are px, um, nm and mm, and for t, ms, s, min and h"
+                              : "; the units are px, um, nm and mm";
     return param->kind == GP_PARAM_INDICES ? "; a range is start:stop, and a list is in brackets"
                                            : "; it takes no unit";
 }
@@ -122,19 +115,17 @@ static bool read_int32(gp_parse *parse, const gp_param *param, const gp_yaml *it
 }
 
 static bool read_length(gp_parse *parse, const gp_param *param, const gp_yaml *item,
-                        gp_length *length) {
+                        gp_quantity kind, gp_length *length) {
     *length = (gp_length){.given = true};
     const char *rest = gp_number_scan(item->text, &length->value);
-    if (rest && gp_is_word(rest, "px"))
+    if (rest && kind == GP_QUANTITY_LENGTH && gp_is_word(rest, "px"))
         return check_limits(parse, param, item, length->value);
-    for (size_t i = 0; rest && i < sizeof units / sizeof *units; i++) {
-        if (!gp_is_word(rest, units[i].name))
-            continue;
-        length->value = length->value * units[i].times / units[i].over;
-        length->physical = true;
+    if ((length->physical = gp_quantity_scan(item->text, kind, &length->value)))
         return (length->value >= 0 && isfinite(length->value)) ||
-               refuse(parse, param, item, "a finite length that is not negative", "");
-    }
+               refuse(parse, param, item,
+                      kind == GP_QUANTITY_TIME ? "a finite time that is not negative"
+                                               : "a finite length that is not negative",
+                      "");
     return gp_read_number(parse, param, item, &length->value);
 }
 
@@ -148,12 +139,15 @@ static bool read_extent_entry(gp_parse *parse, const gp_param *param, const gp_e
                               gp_extent *extent) {
     const char *axis = entry->key.text;
     bool xy = !strcmp(axis, "xy"), x = xy || !strcmp(axis, "x"), y = xy || !strcmp(axis, "y");
+    if (param->along_t && !strcmp(axis, "t"))
+        return read_length(parse, param, &entry->value, GP_QUANTITY_TIME, &extent->t);
     if (!x && !y && strcmp(axis, "z") != 0)
-        return refuse_axis(parse, param, &entry->key, "xy, x, y and z");
+        return refuse_axis(parse, param, &entry->key,
+                           param->along_t ? "xy, x, y, z and t" : "xy, x, y and z");
     if ((x && extent->x.given) || (y && extent->y.given))
         return gp_yaml_error(parse, &entry->key, "'%s' takes either xy, or x and y", param->name);
     gp_length length;
-    bool ok = read_length(parse, param, &entry->value, &length);
+    bool ok = read_length(parse, param, &entry->value, GP_QUANTITY_LENGTH, &length);
     if (x)
         extent->x = length;
     if (y)
@@ -170,7 +164,7 @@ bool gp_read_extent(gp_parse *parse, const gp_param *param, const gp_yaml *item,
         return refuse(parse, param, item, "a length",
                       "; the command line can give a map only where the default is one");
     if (extent->plain) {
-        bool ok = read_length(parse, param, item, &extent->x);
+        bool ok = read_length(parse, param, item, GP_QUANTITY_LENGTH, &extent->x);
         extent->y = extent->x;
         return ok;
     }

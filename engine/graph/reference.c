@@ -90,6 +90,10 @@ static void describe_kind(gp_text *out, const gp_param *param) {
         gp_text_puts(out, ", or ");
     if (param->choices)
         describe_choices(out, param->choices);
+    if (param->percentiles)
+        gp_text_puts(out, "; or a percentile, such as `p10` or `p99_9`");
+    if (param->along_t)
+        gp_text_puts(out, "; `t` is in frames or a time, such as `2s`");
 }
 
 static void describe_default(gp_text *out, const gp_param *param, const char *before) {

@@ -45,23 +45,23 @@ static void write_expression(gp_text *out, const char *text) {
     gp_text_free(&tight);
 }
 
-static void write_length(gp_text *out, gp_length length) {
+static void write_length(gp_text *out, gp_length length, const char *unit) {
     gp_json_digits(out, length.value);
-    gp_text_puts(out, length.physical ? "um" : "");
+    gp_text_puts(out, length.physical ? unit : "");
 }
 
 static void write_extent(gp_text *out, const gp_extent *extent) {
     if (extent->plain) {
-        write_length(out, extent->x);
+        write_length(out, extent->x, "um");
         return;
     }
-    const gp_length lengths[] = {extent->x, extent->y, extent->z};
+    const gp_length lengths[] = {extent->x, extent->y, extent->z, extent->t};
     const char *before = "{";
-    for (int i = 0; i < 3; i++) {
+    for (int i = 0; i < 4; i++) {
         if (!lengths[i].given)
             continue;
-        gp_text_printf(out, "%s%c: ", before, "xyz"[i]);
-        write_length(out, lengths[i]);
+        gp_text_printf(out, "%s%c: ", before, "xyzt"[i]);
+        write_length(out, lengths[i], i < 3 ? "um" : "s");
         before = ", ";
     }
     gp_text_puts(out, "}");
@@ -183,7 +183,8 @@ static void write_value(gp_text *out, const gp_param *param, const gp_yaml *item
         gp_text_puts(out, *(const bool *)field ? "true" : "false");
         break;
     case GP_PARAM_CHOICE:
-        gp_text_puts(out, param->choices[*(const int *)field]);
+        gp_text_puts(out, param->choices[*(const int *)field] ? param->choices[*(const int *)field]
+                                                              : item->text);
         break;
     case GP_PARAM_TEXT:
     case GP_PARAM_PATH:

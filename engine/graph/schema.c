@@ -81,7 +81,7 @@ static void put_number(gp_json *json, const char *key, const gp_param *param) {
     }
     gp_json_end(json);
     if (param->kind == GP_PARAM_EXTENT)
-        put_reference(json, NULL, "measure");
+        put_reference(json, NULL, key && !strcmp(key, "t") ? "duration" : "measure");
     put_reference(json, NULL, "numeral"); /* YAML 1.1 takes 1e-3 for a string */
     end_forms(json);
 }
@@ -158,6 +158,8 @@ static void put_forms(gp_json *json, const gp_param *param) {
         break;
     case GP_PARAM_CHOICE:
         put_choices(json, param->choices);
+        if (param->percentiles)
+            put_pattern(json, NULL, "^p[0-9]+(_[0-9]+)?$");
         break;
     case GP_PARAM_TEXT:
     case GP_PARAM_PATH:
@@ -193,7 +195,8 @@ static void put_forms(gp_json *json, const gp_param *param) {
         break;
     case GP_PARAM_EXTENT:
         put_number(json, NULL, param);
-        put_map(json, param, NAMES("xy", "x", "y", "z"));
+        put_map(json, param,
+                param->along_t ? NAMES("xy", "x", "y", "z", "t") : NAMES("xy", "x", "y", "z"));
         break;
     case GP_PARAM_NUMBERS:
     case GP_PARAM_MATRIX:
@@ -313,6 +316,7 @@ static void put_definitions(gp_json *json) {
     end_forms(json);
     put_pattern(json, "numeral", "^[-+]?" DECIMAL "$");
     put_pattern(json, "measure", "^" DECIMAL "\\s*(px|[unm\u00b5\u03bc]m|microns?)$");
+    put_pattern(json, "duration", "^" DECIMAL "\\s*(ms|s|sec|min|h)$");
     put_pattern(json, "range", "^[0-9 ]*:[0-9 ]*(:[0-9 ]*)?$");
     begin_forms(json, "axes", NULL);
     put_pattern(json, NULL, "^[" GP_AXIS_LETTERS "]+$");

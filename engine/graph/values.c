@@ -1,5 +1,6 @@
 #include "engine/graph/values.h"
 
+#include "engine/base/percentile.h"
 #include "engine/base/words.h"
 #include "engine/graph/colors.h"
 #include "engine/graph/columns.h"
@@ -72,13 +73,25 @@ static bool read_choice(gp_parse *parse, const gp_param *param, const char *cons
             return true;
     }
     gp_text list = {0};
-    for (int i = 0; i < count; i++)
-        gp_text_list_item(&list, choices[i], i, count, "or");
+    for (int i = 0; i < count + param->percentiles; i++)
+        gp_text_list_item(&list,
+                          i < count ? choices[i] : "a percentile from p0 to p100 (p99_9 for 99.9)",
+                          i, count + param->percentiles, "or");
     gp_guess guess = gp_guess_among(item->text, choices);
     gp_yaml_error(parse, item, "'%s' must be %s, not '%s'%s", param->name, gp_text_string(&list),
                   gp_shown(item->text).text, gp_guess_phrase(&guess).text);
     gp_text_free(&list);
     return false;
+}
+
+static bool read_percentile_choice(gp_parse *parse, const gp_param *param, const gp_yaml *item,
+                                   gp_percentile_choice *field) {
+    *field = (gp_percentile_choice){.percent = 50};
+    if (*item->text != 'p' || !gp_percentile_parse(item->text, strlen(item->text), &field->percent))
+        return read_choice(parse, param, param->choices, item, &field->choice);
+    while (param->choices[field->choice])
+        field->choice++;
+    return true;
 }
 
 static bool read_bool(gp_parse *parse, const gp_param *param, const gp_yaml *item, bool *value) {
@@ -227,7 +240,8 @@ bool gp_value_read(gp_parse *parse, const gp_param *param, const gp_yaml *item, 
     case GP_PARAM_BOOL:
         return read_bool(parse, param, item, field);
     case GP_PARAM_CHOICE:
-        return read_choice(parse, param, param->choices, item, field);
+        return param->percentiles ? read_percentile_choice(parse, param, item, field)
+                                  : read_choice(parse, param, param->choices, item, field);
     case GP_PARAM_TEXT:
         return gp_read_text(parse, param, item, field);
     case GP_PARAM_TEXTS:

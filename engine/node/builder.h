@@ -93,6 +93,12 @@ typedef struct {
      * the planes come in the order t, c, z, so a sum does not depend on the slabs. Steps that
      * read the output see it finished. */
     unsigned reduce;
+    /* For a chain of reductions that each read the one before. Those of one node must have outputs
+     * of one size, and take turns with the same memory. */
+    bool shares_store;
+
+    /* Optional: how many planes along T, Z and C a launch should take together, if they fit. */
+    gp_shape slab;
 
     gp_finding finding;
 

@@ -65,11 +65,11 @@ typedef struct {
 typedef struct {
     double value;
     bool given;
-    bool physical; /* `value` is in micrometres, not in pixels */
+    bool physical; /* `value` is in micrometres or seconds, not in pixels or frames */
 } gp_length;
 
 typedef struct {
-    gp_length z, y, x;
+    gp_length z, y, x, t;
     bool given;
     bool plain; /* written as one length, which gave y and x */
 } gp_extent;
@@ -79,6 +79,11 @@ typedef struct {
     int rows, columns;
     int choice; /* where a matrix has no rows: which of its `choices` was given in their place */
 } gp_numbers;
+
+typedef struct {
+    int choice;     /* for a percentile, the number of choices */
+    double percent; /* then, or for `median` */
+} gp_percentile_choice;
 
 /* A list of `count` indices, or, if `list` is NULL, a range. None is negative. */
 typedef struct {
@@ -110,6 +115,8 @@ typedef struct {
     bool takes_table;    /* a port that a node with `lower` reads a table from */
     bool bare_if_single; /* a resolved graph, and so a resume record, gives one id no brackets */
     double min, max;     /* inclusive, for numbers and lengths in pixels; both 0 for no limit */
+    bool along_t;        /* an extent may have a `t` */
+    bool percentiles;    /* a choice may be `p10` too, and its field is a gp_percentile_choice */
     const char *const *choices; /* then NULL; a matrix may have some too */
     /* Fills in `field`, with the id of each node that the text names; the graph finds the nodes. A
      * failure's message gives the column within `text`. */

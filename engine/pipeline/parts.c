@@ -119,8 +119,10 @@ static bool replace_step(gp_program *program, const gp_step *step) {
 
 static bool read_instead(gp_program *program, const gp_excerpt_read *read) {
     const gp_step *old = program->steps[read->step];
-    gp_step step = {GP_STEP_READ,           .spec.out = old->spec.out, .node = old->node,
-                    .source = read->source, .chunk = old->chunk,       .shared = read->shared};
+    gp_step step = {GP_STEP_READ, .spec.out = old->spec.out, .node = old->node,
+                    .source = read->source, .shared = read->shared};
+    if (old->role == GP_STEP_READ)
+        step.spec.slab = old->spec.slab;
     step.spec.out.shape.x = read->width;
     step.value = (gp_value){step.spec.out, read->step};
     if (!replace_step(program, &step))

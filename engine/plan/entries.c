@@ -13,28 +13,26 @@ static int by_launch(const void *left, const void *right) {
                                   : (a->plane > b->plane) - (a->plane < b->plane);
 }
 
-bool gp_store_assign_entries(gp_resident_store *store, const gp_lifetime *lifetimes,
+bool gp_store_assign_entries(gp_resident_store *owner, const gp_lifetime *lifetimes, size_t count,
                              int64_t slack) {
-    size_t planes = (size_t)gp_shape_planes(store->step->spec.out.shape), count = 0;
-    event *starts = calloc(2 * planes, sizeof *starts);
+    event *starts = calloc(2 * count + 1, sizeof *starts);
     if (!starts)
         return false;
-    event *ends = starts + planes;
-    for (int64_t plane = 0; plane < (int64_t)planes; plane++)
-        if (store->planes[plane].entry != GP_NONE) {
-            starts[count] = (event){lifetimes[plane].first, plane};
-            ends[count++] = (event){lifetimes[plane].last, plane};
-        }
+    event *ends = starts + count;
+    for (size_t i = 0; i < count; i++) {
+        starts[i] = (event){lifetimes[i].first, (int64_t)i};
+        ends[i] = (event){lifetimes[i].last, (int64_t)i};
+    }
     qsort(starts, count, sizeof *starts, by_launch);
     qsort(ends, count, sizeof *ends, by_launch);
     const event *oldest_end = ends;
     for (const event *start = starts; start < starts + count; start++) {
-        gp_stored_plane *plane = &store->planes[start->plane];
+        gp_stored_plane *plane = lifetimes[start->plane].plane;
         if (oldest_end->launch + slack < start->launch) {
-            plane->entry = store->planes[oldest_end->plane].entry;
+            plane->entry = lifetimes[oldest_end->plane].plane->entry;
             plane->free_after = oldest_end++->launch;
         } else {
-            plane->entry = store->entry_count++;
+            plane->entry = owner->entry_count++;
         }
     }
     free(starts);

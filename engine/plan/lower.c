@@ -92,7 +92,7 @@ static const gp_value *add_step(gp_builder *builder, gp_step_role role, const gp
                     .source = builder->node,
                     .constant_offset = program->constant_bytes};
     if (role == GP_STEP_READ && builder->options->chunks)
-        step.chunk = builder->options->chunks[builder->node];
+        step.spec.slab = builder->options->chunks[builder->node];
     for (int i = 0; i < spec->inputs; i++)
         step.in[i] = spec->in[i].value->index;
     const gp_step *added = keep_spec(&step.spec, &program->region)

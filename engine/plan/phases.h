@@ -69,14 +69,16 @@ bool gp_pass_repeats_halos(const gp_pass *pass);
  * get room for `overlap` launches to be in flight without waiting for one another. */
 bool gp_plan_schedule(gp_plan *plan, int overlap);
 
-/* The launches between which a stored plane is held. */
+/* A stored plane, and the launches between which it is held. */
 typedef struct {
+    gp_stored_plane *plane;
     int64_t first, last;
 } gp_lifetime;
 
-/* Gives an entry to each plane that is needed. An entry rests for `slack` launches before it is
- * used again. `lifetimes` is by plane number. */
-bool gp_store_assign_entries(gp_resident_store *store, const gp_lifetime *lifetimes, int64_t slack);
+/* Gives each plane an entry of the owner's. An entry rests for `slack` launches before it is used
+ * again. */
+bool gp_store_assign_entries(gp_resident_store *owner, const gp_lifetime *lifetimes, size_t count,
+                             int64_t slack);
 
 /* --- Placement. */
 

@@ -196,7 +196,8 @@ static bool list_store_uses(gp_plan *plan, gp_pass *pass) {
         if (!pass->store_uses)
             return false;
         pass->store_uses[pass->store_use_count++] =
-            (gp_store_use){action->store, action->memory.last_use, action->kind == GP_ACTION_STORE};
+            (gp_store_use){plan->stores[action->store].owner, action->memory.last_use,
+                           action->kind == GP_ACTION_STORE};
     }
     return true;
 }

@@ -86,7 +86,8 @@ static bool lay_out(gp_plan *plan, int overlap) {
     }
     plan->resident_bytes = plan->program->constant_bytes;
     for (int i = 0; i < plan->store_count; i++) {
-        plan->stores[i].offset = plan->resident_bytes;
+        int owner = plan->stores[i].owner;
+        plan->stores[i].offset = owner == i ? plan->resident_bytes : plan->stores[owner].offset;
         plan->resident_bytes += GP_ROUND_UP(gp_store_bytes(plan, i), GP_ARENA_ALIGNMENT);
     }
     plan->slots = (int)GP_MIN(plan->options.slots, plan->launch_count);

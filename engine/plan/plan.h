@@ -73,7 +73,8 @@ typedef struct {
 
 /* A launch has finished with the store once it has run action `last`. */
 typedef struct {
-    int store, last;
+    int store; /* an owner */
+    int last;
     bool writes;
 } gp_store_use;
 
@@ -113,7 +114,8 @@ typedef struct {
     bool is_ring; /* it holds the planes that a window slides over */
 
     gp_stored_plane *planes; /* by plane number; NULL until scheduled */
-    int32_t entry_count;
+    int owner; /* the store whose memory it uses: itself, or an earlier one that shares it */
+    int32_t entry_count; /* 0 unless it is an owner */
     size_t offset;
 } gp_resident_store;
 

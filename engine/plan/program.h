@@ -20,8 +20,7 @@ typedef struct {
     gp_value value;
     int in[GP_MAX_INPUTS]; /* the steps that make its operands */
     int node;
-    int source;     /* of a read: which of the stream's; as lowered, that is its node */
-    gp_shape chunk; /* of a read: what the source decodes at once, or zeros */
+    int source; /* of a read: which of the stream's; as lowered, that is its node */
     size_t constant_offset;
 
     /* Filled in by gp_program_with_residency. */

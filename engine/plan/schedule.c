@@ -229,9 +229,25 @@ static bool order_launches(scheduler *s, int64_t launch_count) {
 
 /* --- The stores. */
 
+static bool outlasts_the_run(const gp_plan *plan, const gp_resident_store *store) {
+    return plan->passes[store->producer].once && !store->is_ring;
+}
+
+static int find_owner(const gp_plan *plan, int index) {
+    const gp_resident_store *store = &plan->stores[index];
+    for (int i = 0; store->step->spec.shares_store && i < index; i++) {
+        const gp_resident_store *other = &plan->stores[i];
+        if (other->step->spec.shares_store && other->step->node == store->step->node &&
+            outlasts_the_run(plan, other) == outlasts_the_run(plan, store))
+            return i;
+    }
+    return index;
+}
+
 static bool start_store(scheduler *s, int index) {
     gp_resident_store *store = &s->plan->stores[index];
     int64_t planes = gp_shape_planes(store->step->spec.out.shape);
+    store->owner = find_owner(s->plan, index);
     store->planes = GP_NEW(&s->plan->region, gp_stored_plane, planes);
     s->planes[index] = GP_NEW(&s->region, plane_state, planes);
     if (!store->planes || !s->planes[index])
@@ -243,23 +259,39 @@ static bool start_store(scheduler *s, int index) {
     return true;
 }
 
-static bool finish_store(scheduler *s, int index) {
+/* Returns how many of the store's planes are needed. */
+static size_t list_lifetimes(scheduler *s, int index, gp_lifetime *lifetimes) {
     gp_resident_store *store = &s->plan->stores[index];
     const slab_state *slabs = s->passes[store->producer].slabs;
-    bool outlasts_the_run = s->plan->passes[store->producer].once && !store->is_ring;
-    int64_t planes = gp_shape_planes(store->step->spec.out.shape);
-    gp_lifetime *lifetimes = calloc((size_t)planes, sizeof *lifetimes);
-    for (int64_t plane = 0; lifetimes && plane < planes; plane++) {
+    size_t count = 0;
+    for (int64_t plane = 0; plane < gp_shape_planes(store->step->spec.out.shape); plane++) {
         const plane_state *state = &s->planes[index][plane];
         if (store->planes[plane].entry != NEEDED)
             continue;
         int64_t made = store->planes[plane].made_by = slabs[state->last_slab].launch;
-        lifetimes[plane].first = slabs[state->first_slab].launch;
-        lifetimes[plane].last =
-            outlasts_the_run ? s->plan->launch_count : GP_MAX(state->last_read, made);
+        lifetimes[count++] =
+            (gp_lifetime){&store->planes[plane], slabs[state->first_slab].launch,
+                          outlasts_the_run(s->plan, store) ? s->plan->launch_count
+                                                           : GP_MAX(state->last_read, made)};
     }
-    bool ok =
-        lifetimes && gp_store_assign_entries(store, lifetimes, store->is_ring ? s->overlap - 1 : 0);
+    return count;
+}
+
+/* Gives out the entries of an owner, and of the stores that share its memory. */
+static bool finish_store(scheduler *s, int index) {
+    gp_resident_store *stores = s->plan->stores, *owner = &stores[index];
+    int end = owner->step->spec.shares_store ? s->plan->store_count : index + 1, members = 0;
+    for (int i = index; i < end; i++)
+        members += stores[i].owner == index;
+    if (!members)
+        return true;
+    size_t count = 0, planes = (size_t)gp_shape_planes(owner->step->spec.out.shape);
+    gp_lifetime *lifetimes = calloc((size_t)members * planes, sizeof *lifetimes);
+    for (int i = index; lifetimes && i < end; i++)
+        if (stores[i].owner == index)
+            count += list_lifetimes(s, i, lifetimes + count);
+    bool ok = lifetimes &&
+              gp_store_assign_entries(owner, lifetimes, count, owner->is_ring ? s->overlap - 1 : 0);
     free(lifetimes);
     return ok;
 }

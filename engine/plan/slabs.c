@@ -3,7 +3,7 @@
 #include "engine/plan/rules.h"
 #include "engine/plan/work.h"
 
-enum { MOST_CHOSEN_PLANES = 8192, HALOS_PER_SLAB = 4, MOST_CHUNK_SAMPLES = 1 << 29 };
+enum { MOST_CHOSEN_PLANES = 8192, HALOS_PER_SLAB = 4, MOST_ASKED_SAMPLES = 1 << 29 };
 
 void gp_pass_cut(gp_pass *pass, int64_t slab_planes) {
     pass->slab_planes = slab_planes;
@@ -63,19 +63,20 @@ static bool find_largest_buffer(const gp_plan *plan, const gp_pass *pass, gp_wor
     return true;
 }
 
-/* The planes of the thinnest slab that holds whole chunks of the pass's sources, so that none is
- * decoded again for the next slab. An axis that would make it huge is left out. */
-static int64_t planes_of_whole_chunks(const gp_pass *pass) {
+/* The planes of the thinnest slab that has what the pass's steps ask for, such as whole chunks of a
+ * source. An axis that would make it huge is left out. */
+static int64_t planes_asked_for(const gp_pass *pass) {
     int64_t planes = 1;
     for (const gp_action *action = pass->actions; action < pass->actions + pass->action_count;
          action++) {
-        gp_shape chunk = action->step->chunk, shape = action->step->spec.out.shape;
+        const gp_step_spec *spec = &action->step->spec;
+        gp_shape shape = (spec->inputs ? &spec->in[0].value->image : &spec->out)->shape;
         int64_t faster = 1; /* the planes from one index of the axis to the next */
-        for (int i = GP_PLANE_AXES - 1; action->kind == GP_ACTION_READ && i >= 0; i--) {
+        for (int i = GP_PLANE_AXES - 1; action->kind != GP_ACTION_FETCH && i >= 0; i--) {
             gp_axis axis = pass->order[i];
-            int64_t along = GP_MIN(chunk.size[axis], pass->domain.size[axis]);
+            int64_t along = GP_MIN(spec->slab.size[axis], pass->domain.size[axis]);
             if (along > 1 && faster * along <= MOST_CHOSEN_PLANES &&
-                (double)(faster * along) * shape.y * shape.x <= MOST_CHUNK_SAMPLES)
+                (double)(faster * along) * shape.y * shape.x <= MOST_ASKED_SAMPLES)
                 planes = GP_MAX(planes, faster * along);
             faster *= pass->domain.size[axis];
         }
@@ -95,7 +96,7 @@ bool gp_pass_choose_slabs(const gp_plan *plan, gp_pass *pass) {
     gp_work work = {0};
     buffer_size largest;
     bool ok = true;
-    int64_t unit = planes_of_whole_chunks(pass);
+    int64_t unit = planes_asked_for(pass);
     for (planes = GP_ROUND_UP(GP_MAX(planes, 1), unit);; planes *= 2) {
         gp_pass_cut(pass, planes);
         ok = find_largest_buffer(plan, pass, &work, &largest);

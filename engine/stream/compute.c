@@ -80,7 +80,8 @@ static bool warm_up(gp_slot *slot, gp_error *error) {
  * and a reduction for all before it, since it adds to their results. */
 static bool await_store(gp_slot *slot, int a, gp_error *error) {
     const gp_action *action = &slot->work.pass->actions[a];
-    const gp_stored_plane *stored = slot->stream->plan->stores[action->store].planes;
+    const gp_resident_store *store = &slot->stream->plan->stores[action->store];
+    const gp_stored_plane *stored = store->planes;
     bool reads = action->kind == GP_ACTION_FETCH;
     int64_t last = GP_NONE;
     if (!reads && action->step->role == GP_STEP_REDUCE)
@@ -88,7 +89,7 @@ static bool await_store(gp_slot *slot, int a, gp_error *error) {
     else
         GP_EACH_PLANE (plane, &slot->work.actions[a], 1)
             last = GP_MAX(last, reads ? stored[plane].made_by : stored[plane].free_after);
-    return gp_order_await_store(&slot->stream->order, action->store, last, reads, error);
+    return gp_order_await_store(&slot->stream->order, store->owner, last, reads, error);
 }
 
 static bool await_stores(gp_slot *slot, int first, int end, gp_error *error) {

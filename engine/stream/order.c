@@ -82,8 +82,9 @@ static bool holds_up(const waiter *w, int64_t position) {
         return p == w->pass && actions_at(position) <= w->action;
     for (int i = 0; i < plan->passes[p].store_use_count; i++) {
         const gp_store_use *use = &plan->passes[p].store_uses[i];
-        if (use->store == w->store && (use->writes || !w->writers_only))
-            return actions_at(position) <= use->last;
+        if (use->store == w->store && (use->writes || !w->writers_only) &&
+            actions_at(position) <= use->last)
+            return true;
     }
     return false;
 }

@@ -6,13 +6,14 @@ constexpr int STRIDE = 32 * 4, QUADS = GP_ZFILTER_SAMPLES / STRIDE;
 template <class T>
 GP_DEVICE void sum_planes(const gp_zfilter_kernel_args &a, const T *in, int item, int quads,
                           float *out) {
-    int z = a.items.at[item].z, first = gp_view_entry(&a.in, item, 0);
+    gp_item place = a.items.at[item];
+    int first = gp_view_entry(&a.in, item, 0);
     gp_pack<float, 4> sums[QUADS];
 #pragma unroll
     for (int q = 0; q < QUADS; q++)
         sums[q] = {{-0.0F, -0.0F, -0.0F, -0.0F}};
     for (int k = 0; k <= 2 * a.args.radius; k++) {
-        int plane = gp_zfilter_plane(&a.args, a.in.depth, z, k);
+        int plane = gp_zfilter_plane(&a.args, &a.in, place, k);
         if (plane < 0)
             continue;
         int64_t planes_on = gp_view_entry(&a.in, item, plane) - first;

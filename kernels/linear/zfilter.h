@@ -1,15 +1,17 @@
-/* A filter along Z, to float32, summed as in separable.h. The constants are its weights, and the
- * input's reach is `radius` planes each way. */
+/* A filter along Z or T, to float32, summed as in separable.h. The constants are its weights, and
+ * the input's reach is `radius` planes each way. */
 #ifndef GP_KERNELS_ZFILTER_H
 #define GP_KERNELS_ZFILTER_H
 
 #include "kernels/common/op.h"
 #include "kernels/common/sample.h"
+#include "kernels/common/window.h"
 
 typedef struct {
     int32_t radius;
     gp_border border;
-    float divisor; /* of the result */
+    float divisor;  /* of the result */
+    int32_t frames; /* see gp_window_index */
 } gp_zfilter_args;
 
 /* The warps of a block take the same samples of successive items, whose windows overlap, so that
@@ -29,9 +31,11 @@ typedef struct {
     float weight;
 } gp_zfilter_tap;
 
-/* Which plane of its reach an output at `z` reads for a tap; -1 for the constant
+/* Which plane of its reach an item reads for a tap; -1 for the constant
  * border. */
-GP_INLINE int gp_zfilter_plane(const gp_zfilter_args *args, int depth, int z, int tap) {
+GP_INLINE int gp_zfilter_plane(const gp_zfilter_args *args, const gp_view *in, gp_item item,
+                               int tap) {
+    int z = gp_window_index(item, args->frames), depth = gp_window_depth(in, args->frames);
     int source = gp_border_index(z - args->radius + tap, depth, args->border);
     return source < 0 ? -1 : source - GP_MAX(z - args->radius, 0);
 }

@@ -46,7 +46,7 @@ void GP_ISA(gp_zfilter_rows)(const gp_call *call, int item, int y0, int y1, void
     gp_zfilter_tap *taps = scratch;
     int count = 0;
     for (int k = 0; k <= 2 * args->radius; k++) {
-        int plane = gp_zfilter_plane(args, in->depth, call->items.at[item].z, k);
+        int plane = gp_zfilter_plane(args, in, call->items.at[item], k);
         if (plane >= 0)
             taps[count++] = (gp_zfilter_tap){
                 (const char *)gp_view_reached(in, item, plane) + skipped, weights[k]};

@@ -7,6 +7,7 @@
 #define GP_KERNELS_MORPH_H
 
 #include "kernels/common/op.h"
+#include "kernels/common/window.h"
 
 /* The offsets from -before to after. */
 typedef struct {
@@ -28,6 +29,7 @@ typedef struct {
     bool subtract;
     gp_morph_span z, y, x;
     int32_t stride;
+    int32_t frames; /* of taps, whose `z` then lies along T; see gp_window_index */
 } gp_morph_args;
 
 enum { GP_MORPH_MAX_BOX = 161, GP_MORPH_TAP_ALIGNMENT = 8, GP_MORPH_MAX_RADIUS = 1000 };
@@ -43,10 +45,10 @@ GP_INLINE int gp_morph_clamp(int index, int size) {
 }
 
 /* The plane nearest to `dz` slices from that of an item, which is at `z`. */
-GP_INLINE const char *gp_morph_plane(const gp_view *in, int item, int z, gp_morph_span reach,
+GP_INLINE const char *gp_morph_plane(const gp_view *in, int item, int z, const gp_morph_args *args,
                                      int dz) {
-    int first = GP_MAX(z - reach.before, 0);
-    return (const char *)gp_view_reached(in, item, gp_morph_clamp(z + dz, in->depth) - first);
+    int nearest = gp_morph_clamp(z + dz, gp_window_depth(in, args->frames));
+    return (const char *)gp_view_reached(in, item, nearest - GP_MAX(z - args->z.before, 0));
 }
 
 /* --- The CPU side. */

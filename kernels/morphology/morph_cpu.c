@@ -24,7 +24,8 @@ static row_strip strip_of(const gp_call *call, int item) {
 }
 
 static const char *plane_at(const row_strip *s, int dz) {
-    return gp_morph_plane(&s->call->in[0], s->item, s->call->items.at[s->item].z, s->args->z, dz);
+    int z = gp_window_index(s->call->items.at[s->item], s->args->frames);
+    return gp_morph_plane(&s->call->in[0], s->item, z, s->args, dz);
 }
 
 static const char *nearest_row(const row_strip *s, const char *plane, int y) {

@@ -138,7 +138,7 @@ GP_DEVICE void round_window(const gp_morph_kernel_args &a) {
     int x = tile_left(a) + in_tile;
     int y = tile_top(a) + (int)threadIdx.y * ROWS;
     auto slice_at = [&](int dz) {
-        return column_strip<T>(a.in, gp_morph_plane(&a.in, item, z, a.args.z, dz),
+        return column_strip<T>(a.in, gp_morph_plane(&a.in, item, z, &a.args, dz),
                                x >= 0 && x < a.in.width ? x : 0);
     };
     quad inside;

@@ -49,9 +49,9 @@ GP_DEVICE void taps(const gp_morph_kernel_args &a) {
             return W::load_quad(in + gp_morph_clamp(y + dy, a.in.height) * pitch + x);
         });
     } else {
-        int z = a.items[item].z;
+        int z = gp_window_index(a.items[item], a.args.frames);
         best = join_taps<W>(a.args, a.args.z, [&](int dz) {
-            return W::load_quad((const T *)gp_morph_plane(&a.in, item, z, a.args.z, dz) + offset);
+            return W::load_quad((const T *)gp_morph_plane(&a.in, item, z, &a.args, dz) + offset);
         });
     }
     write_rows<T, 1, 1>(a, x, y, [&](int) { return best; });

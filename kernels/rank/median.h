@@ -1,6 +1,6 @@
-/* The median of an odd box, with the nearest border. The input's reach along Z is the window's.
- * Samples are compared by their ordinals, unsigned integers that put -0 before +0 and NaN last; a
- * median is one of them, so every method gives the same bits. */
+/* The median of an odd box, with the nearest border. The input's reach along T and Z is the
+ * window's. Samples are compared by their ordinals, unsigned integers that put -0 before +0 and NaN
+ * last; a median is one of them, so every method gives the same bits. */
 #ifndef GP_KERNELS_MEDIAN_H
 #define GP_KERNELS_MEDIAN_H
 
@@ -10,7 +10,8 @@
 enum { GP_MEDIAN_MAX_SIZE = 101 };
 
 typedef struct {
-    int32_t z, y, x;
+    int32_t z, y, x;   /* `z` counts the slices of all its frames */
+    int32_t t, frames; /* the window's size along T, and the image's */
 } gp_median_args;
 
 /* The operation that suits a window and a type. */
@@ -37,24 +38,33 @@ GP_INLINE int gp_nearest(int index, int size) {
 /* What the windows of one output plane read. */
 typedef struct {
     const gp_view *view;
-    const int32_t *planes; /* by slice, counted from the output's own */
-    int32_t own_plane, z;
+    const int32_t *planes; /* by frame and slice, counted from the output's own */
+    int32_t own_plane, z, t;
+    int32_t slices, slices_listed; /* of one frame: in the window; those of them that exist */
     gp_median_args size;
 } gp_median_source;
 
 GP_INLINE gp_median_source gp_median_source_of(const gp_view *in, const gp_item *items, int item,
                                                gp_median_args size) {
-    int32_t z = items[item].z;
-    const int32_t *planes = in->map + (int64_t)item * in->span + GP_MIN(z, size.z / 2);
-    gp_median_source source = {in, planes, *planes, z, size};
+    int32_t z = items[item].z, t = items[item].t, slices = size.t > 1 ? size.z / size.t : size.z;
+    int32_t below = GP_MIN(z, slices / 2), listed = below + GP_MIN(in->depth - z, slices / 2 + 1);
+    const int32_t *planes =
+        in->map + (int64_t)item * in->span + GP_MIN(t, size.t / 2) * listed + below;
+    gp_median_source source = {in, planes, *planes, z, t, slices, listed, size};
     return source;
 }
 
 /* The top row of the window of output row y, in its slice number `slice`. */
 GP_INLINE const char *gp_median_row(const gp_median_source *source, int slice, int y) {
     const gp_view *view = source->view;
-    int z = gp_nearest(source->z + slice - source->size.z / 2, view->depth);
-    return gp_plane_row(view, z == source->z ? source->own_plane : source->planes[z - source->z],
+    int entry = 0;
+    if (source->size.t > 1) {
+        int t = source->t + slice / source->slices - source->size.t / 2;
+        entry = (gp_nearest(t, source->size.frames) - source->t) * source->slices_listed;
+        slice %= source->slices;
+    }
+    entry += gp_nearest(source->z + slice - source->slices / 2, view->depth) - source->z;
+    return gp_plane_row(view, entry ? source->planes[entry] : source->own_plane,
                         gp_nearest(y - source->size.y / 2, view->height));
 }
 

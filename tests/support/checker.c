@@ -10,6 +10,7 @@
 /* A plane's name: its coordinates, and for a reduction how far it has come. */
 typedef struct {
     gp_item at;
+    int store; /* whose it is, where several share their memory */
     int64_t taken, last_plane;
     int64_t written_by, used_by; /* in a store: the last launch to do so, plus 1 */
 } name;
@@ -75,7 +76,7 @@ static void scribble(play *p, int writer, extent written, int spared) {
 
 static name *names_of(const play *p, int a) {
     int store = p->pass->actions[a].store;
-    return store >= 0 ? p->stores[store] : p->buffers[a];
+    return store >= 0 ? p->stores[p->plan->stores[store].owner] : p->buffers[a];
 }
 
 static int64_t planes_per_result(const gp_step_spec *spec) {
@@ -90,14 +91,16 @@ static const gp_stored_plane *stored_plane(const play *p, const gp_action *actio
 static void expect_plane(play *p, int a, int input, int32_t index, int t, int z, int c) {
     int from = p->pass->actions[a].in[input];
     const gp_action *source = &p->pass->actions[from];
-    int64_t held = source->store >= 0 ? p->plan->stores[source->store].entry_count
-                                      : p->work.actions[from].planes;
+    int64_t held = source->store >= 0
+                       ? p->plan->stores[p->plan->stores[source->store].owner].entry_count
+                       : p->work.actions[from].planes;
     require(p, index >= 0 && index < held, a, "reads outside its input");
     if (p->fault)
         return;
     name *found = &names_of(p, from)[index];
     if (source->store >= 0) {
         found->used_by = p->launch + 1;
+        require(p, found->store == source->store, a, "reads another store's plane");
         require(p, stored_plane(p, source, (gp_item){t, z, c})->made_by + 1 >= found->written_by, a,
                 "does not wait for what it reads");
     }
@@ -140,10 +143,12 @@ static void accumulate(play *p, int a, gp_item item, name *result, const int32_t
     require(p, !item.fresh || stored_plane(p, action, item)->free_after + 1 >= result->used_by, a,
             "does not wait for its entry to be free");
     if (item.fresh)
-        *result = (name){.at = item, .last_plane = -1};
+        *result = (name){.at = item, .store = action->store, .last_plane = -1};
     result->written_by = result->used_by = p->launch + 1;
-    require(p, result->at.t == item.t && result->at.z == item.z && result->at.c == item.c, a,
-            "adds to another result's sum");
+    require(p,
+            result->store == action->store && result->at.t == item.t && result->at.z == item.z &&
+                result->at.c == item.c,
+            a, "adds to another result's sum");
     for (int k = 0; k < action->size.span[0] && entries[k] >= 0 && !p->fault; k++) {
         gp_item at = names_of(p, action->in[0])[entries[k]].at;
         expect_plane(p, a, 0, entries[k], spec->reduce >> GP_T & 1U ? at.t : item.t,
