@@ -81,7 +81,13 @@ bool gp_extent_pixels(gp_builder *builder, const gp_param *param, const gp_exten
         {'y', &extent->y, steps->y_um, &pixels->y, "um", "pixels", "`pixel_size`"},
         {'z', &extent->z, steps->z_um, &pixels->z, "um", "pixels", "`z_step`"},
         {'t', &extent->t, steps->frame_s, &pixels->t, "s", "frames", "`frame_interval`"}};
-    if (image->shape.z == 1 && has_window(param, &extent->z)) {
+    /* A window along Z alone suggests pages on the wrong axis. With T too, the axes were thought
+     * of. */
+    bool lacks_z = image->shape.z == 1 && has_window(param, &extent->z);
+    if (lacks_z && extent->t.given) {
+        gp_warn(builder, param->name, "'%s' reaches along z, but the image has no Z (it is %s)",
+                param->name, gp_shape_phrase(image->shape).text);
+    } else if (lacks_z) {
         gp_reject(builder, param->name,
                   "'%s' reaches along z, but the image has no Z (it is %s); if its pages are "
                   "slices, name the axes where it is loaded, as in `axes: z`",

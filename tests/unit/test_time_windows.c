@@ -80,6 +80,15 @@ START_TEST(a_time_becomes_frames) {
 }
 END_TEST
 
+START_TEST(a_window_along_both_axes_passes_over_a_missing_z) {
+    test_image in = test_stack(TEST_SHAPE(5, 1, 1, 3, 4), GP_U16, 0);
+    test_image got = test_eval("out: {op: median, in: a, size: {t: 3, z: 3}}", &in, 1);
+    ck_assert_ptr_nonnull(strstr(test_messages(), "has no Z"));
+    test_image want = test_eval("out: {op: median, in: a, size: {t: 3}}", &in, 1);
+    test_assert_close(&got, &want, 0, "median");
+}
+END_TEST
+
 START_TEST(wrong_windows_are_refused) {
     test_image movie = test_stack(TEST_SHAPE(3, 3, 1, 4, 4), GP_U8, 0);
     test_image pages = test_stack(TEST_SHAPE(1, 3, 1, 4, 4), GP_U8, 0);
@@ -96,5 +105,6 @@ TEST_SUITE(time_windows, TEST_KERNELS) {
     tcase_add_loop_test(tests, a_window_along_t_is_one_along_z, 0, 3 * TEST_COUNT(windows));
     tcase_add_loop_test(tests, a_median_may_span_frames_and_slices, 0, 6);
     tcase_add_test(tests, a_time_becomes_frames);
+    tcase_add_test(tests, a_window_along_both_axes_passes_over_a_missing_z);
     tcase_add_test(tests, wrong_windows_are_refused);
 }
