@@ -9,7 +9,7 @@ params:
   spacing: 5um        # raise it if nuclei are cut up, lower it if neighbours stay joined
   spacing_z: 9um      # the same along Z; more than two slices
   min_volume: 30      # in cubic micrometres; anything smaller is debris
-  numbers: true       # whether the picture shows each nucleus's `label`, on each of its slices
+  numbers: false      # true writes each nucleus's `label` on its slices, and so hides small ones
 nodes:
   raw:     {op: load, path: $input}
   dna:     {op: select, in: raw, c: $channel}

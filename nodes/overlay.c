@@ -42,9 +42,8 @@ static const char *overlay_check(const void *raw, gp_error *error) {
     return "colors";
 }
 
-static const gp_value *fill_plane(gp_builder *builder, gp_port port, gp_shape joint) {
-    return gp_lower_expand(builder, gp_input(builder, port),
-                           (gp_shape){.size = {1, 1, 1, joint.y, joint.x}});
+static const gp_value *fill_plane(gp_builder *builder, const gp_value *value, gp_shape joint) {
+    return gp_lower_expand(builder, value, (gp_shape){.size = {1, 1, 1, joint.y, joint.x}});
 }
 
 static bool broadcast_inputs(gp_builder *builder, const overlay_params *p, gp_image *joint) {
@@ -63,11 +62,11 @@ static int32_t digit_scale(gp_shape shape) {
 
 /* Labels of a volume are taken plane by plane too, so each slice of an object has its number. */
 static const gp_value *lower_ink(gp_builder *builder, gp_port port, gp_shape joint) {
-    if (!gp_input_labels(builder, "numbers", port) ||
-        !gp_check_measurable(builder, "numbers", port.id, joint, false))
+    const gp_value *labels = gp_input_labels(builder, "numbers", port);
+    if (!labels || !gp_check_measurable(builder, "numbers", port.id, joint, false))
         return NULL;
     const gp_value *centres = gp_lower_each_object(
-        builder, fill_plane(builder, port, joint),
+        builder, fill_plane(builder, labels, joint),
         (gp_each_object_args){.kind = GP_EACH_OBJECT_CENTRES, .keeps_numbers = true});
     if (!centres)
         return NULL;
@@ -93,7 +92,7 @@ typedef struct {
     gp_image picture;
     gp_step_spec step;
     gp_overlay_args args;
-    int32_t mask_hues; /* how many channels of masks have been drawn */
+    uint32_t mask_hues; /* how many channels of masks have been drawn */
 } drawing;
 
 static void start_step(drawing *d, const gp_value *image, gp_backdrop backdrop) {
@@ -107,15 +106,16 @@ static void start_step(drawing *d, const gp_value *image, gp_backdrop backdrop) 
 static void add_layer(drawing *d, gp_port port, gp_color color) {
     if (d->args.layer_count == GP_OVERLAY_LAYERS)
         start_step(d, gp_emit(d->builder, &d->step), GP_BACKDROP_STRETCHED);
-    const gp_image *objects = &gp_input(d->builder, port)->image;
+    const gp_value *objects = gp_input(d->builder, port);
     gp_layer *layer = &d->args.layers[d->args.layer_count++];
     layer->color = color;
-    layer->labelled = objects->kind == GP_KIND_LABELS;
-    if (!layer->labelled) {
+    if (objects->image.kind != GP_KIND_LABELS) {
         layer->first_hue = d->mask_hues;
-        d->mask_hues = (int32_t)(((int64_t)d->mask_hues + objects->shape.c) % (1 << 16));
+        d->mask_hues += (uint32_t)objects->image.shape.c;
+        if (objects->image.dtype == GP_U32)
+            objects = gp_lower_byte_mask(d->builder, objects);
     }
-    gp_picture_add_input(&d->step, fill_plane(d->builder, port, d->picture.shape));
+    gp_picture_add_input(&d->step, fill_plane(d->builder, objects, d->picture.shape));
 }
 
 static const gp_value *overlay_lower(gp_builder *builder, const void *raw) {
@@ -126,7 +126,8 @@ static const gp_value *overlay_lower(gp_builder *builder, const void *raw) {
     const gp_image *in = &gp_input(builder, p->in)->image;
     drawing d = {.builder = builder, .picture = gp_picture_like(&joint)};
     d.picture.stretched = gp_is_stretched(in);
-    const gp_value *image = gp_lower_stretchable(builder, fill_plane(builder, p->in, joint.shape));
+    const gp_value *image =
+        gp_lower_stretchable(builder, fill_plane(builder, gp_input(builder, p->in), joint.shape));
     if (d.picture.stretched) {
         start_step(&d, image, GP_BACKDROP_STRETCHED);
     } else {

@@ -30,15 +30,9 @@ GP_INLINE gp_tint gp_tint_of(const gp_composite_kernel_args *a, int item, int ch
     return tint;
 }
 
-/* Light is counted in 255ths of a level, and stops at white. */
-GP_INLINE uint16_t gp_light_add(uint16_t light, uint8_t grey, uint8_t strength) {
-    uint16_t added = (uint16_t)(grey * strength), room = (uint16_t)(255 * 255 - light);
-    return (uint16_t)(light + GP_MIN(added, room));
-}
-
-GP_INLINE uint8_t gp_light_level(uint16_t light) {
-    return (uint8_t)((uint16_t)(light + 127) / 255);
-}
+/* Light is a sum of grey levels times strengths of colour, which stops at white. It is rounded to a
+ * level only at the end. */
+enum { GP_WHITE_LIGHT = 255 * 255 };
 
 GP_ISA_DECLARE(gp_whole_fn, gp_composite_whole);
 extern const gp_op gp_op_composite;

@@ -13,14 +13,17 @@ GP_INLINE void stretch_block(gp_dtype dtype, gp_stretch stretch, const void *row
 
 GP_INLINE void add_block(const uint8_t *grey, uint8_t strength, int count, uint16_t *light) {
 #pragma omp simd
-    for (int i = 0; i < count; i++)
-        light[i] = gp_light_add(light[i], grey[i], strength);
+    for (int i = 0; i < count; i++) {
+        uint16_t added = (uint16_t)(grey[i] * strength),
+                 room = (uint16_t)(GP_WHITE_LIGHT - light[i]);
+        light[i] += GP_MIN(added, room);
+    }
 }
 
 GP_INLINE void store_block(const uint16_t *light, int count, uint8_t *out) {
 #pragma omp simd
     for (int i = 0; i < count; i++)
-        out[i] = gp_light_level(light[i]);
+        out[i] = (uint8_t)((uint16_t)(light[i] + 127) / 255);
 }
 
 static void draw_row(const void *kernel_args, int item, int y, uint8_t *const *out) {
@@ -34,7 +37,8 @@ static void draw_row(const void *kernel_args, int item, int y, uint8_t *const *o
         for (int channel = 0; channel < a->image.span; channel++) {
             gp_tint tint = gp_tint_of(a, item, channel);
             GP_FOR_IMAGE_TYPE(a->image.dtype, stretch_block, tint.stretch,
-                              gp_channel_row(&a->image, item, channel, y), first, count, grey);
+                              gp_channel_row(&a->image, a->image.dtype, item, channel, y), first,
+                              count, grey);
             for (int c = 0; c < GP_PAGE_COLORS; c++)
                 if (gp_color_part(tint.color, c))
                     add_block(grey, gp_color_part(tint.color, c), count, light[c]);

@@ -24,7 +24,7 @@ GP_DEVICE void write_number(const gp_numbers_kernel_args &a, int item, int64_t a
     int top = centre_y - height / 2, left = centre_x - width / 2;
     for (int y = max(-top, 0); y < height && y - height / 2 < a.out.height - centre_y; y++) {
         uint64_t dots = gp_number_dots(&a, label, y);
-        uint32_t *out = (uint32_t *)gp_view_row(&a.out, item, top + y);
+        uint32_t *out = (uint32_t *)gp_channel_row(&a.out, GP_U32, item, 0, top + y);
         for (int x = max(-left, 0) + (int)(threadIdx.x % 32);
              x < width && x - width / 2 < a.out.width - centre_x; x += 32)
             atomicMax(&out[left + x], gp_number_ink(dots, y, x, width, a.scale));
@@ -40,7 +40,7 @@ GP_KERNEL(numbers_write, gp_numbers_kernel_args, GP_NUMBERS_THREADS) {
     words labels = {};
     for (int c = 0; c < a.centres.span && at < (int64_t)a.out.pitch * a.out.height; c++) {
         words own = gp_load_pack<GP_NUMBERS_SAMPLES>(
-            (const uint32_t *)gp_channel_row(&a.centres, item, c, 0) + at);
+            (const uint32_t *)gp_channel_row(&a.centres, GP_U32, item, c, 0) + at);
 #pragma unroll
         for (int i = 0; i < GP_NUMBERS_SAMPLES; i++)
             labels.at[i] = max(labels.at[i], own.at[i]);

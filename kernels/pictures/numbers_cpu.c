@@ -25,7 +25,7 @@ static void write_number(const strip *s, uint32_t label, int centre_y, int centr
 static bool has_centres(const strip *s, int y, int64_t first, int count) {
     uint32_t any = 0;
     for (int c = 0; c < s->a.centres.span; c++) {
-        const uint32_t *row = gp_channel_row(&s->a.centres, s->item, c, y);
+        const uint32_t *row = gp_channel_row(&s->a.centres, GP_U32, s->item, c, y);
 #pragma omp simd reduction(| : any)
         for (int i = 0; i < count; i++)
             any |= row[first + i];
@@ -36,7 +36,7 @@ static bool has_centres(const strip *s, int y, int64_t first, int count) {
 static uint32_t label_at(const strip *s, int y, int x) {
     uint32_t label = 0;
     for (int c = 0; c < s->a.centres.span; c++) {
-        const uint32_t *row = gp_channel_row(&s->a.centres, s->item, c, y);
+        const uint32_t *row = gp_channel_row(&s->a.centres, GP_U32, s->item, c, y);
         label = GP_MAX(label, row[x]);
     }
     return label;

@@ -4,7 +4,7 @@
 template <gp_dtype D>
 GP_DEVICE void brighten(const gp_overlay_kernel_args &a, int item, int channel, int y, int x,
                         gp_page_pixels &out) {
-    auto samples = gp_page_load<D>(gp_channel_row(&a.image, item, channel, y), x);
+    auto samples = gp_page_load<D>(gp_channel_row(&a.image, D, item, channel, y), x);
     gp_stretch stretch = gp_backdrop_stretch(&a, item, channel);
     bool grey = a.args.backdrop == GP_BACKDROP_GREY;
 #pragma unroll
@@ -15,20 +15,21 @@ GP_DEVICE void brighten(const gp_overlay_kernel_args &a, int item, int channel, 
 }
 
 template <gp_dtype D>
-GP_DEVICE void outline(gp_outline_rows rows, int x, gp_page_pixels &out) {
-    bool labelled = D == GP_U32 && rows.layer.labelled;
+GP_DEVICE void outline(const gp_overlay_kernel_args &a, int item, int layer, int channel, int y,
+                       int x, gp_page_pixels &out) {
+    gp_outline_rows rows = gp_outline_rows_of(&a, D, item, layer, channel, y);
     auto above = gp_page_load<D>(rows.above, x), below = gp_page_load<D>(rows.below, x);
     auto own = gp_page_load<D>(rows.row, x);
-    uint32_t left = gp_object_at(rows.row, D, labelled, max(x - 1, 0));
-    uint32_t after = gp_object_at(rows.row, D, labelled, min(x + GP_PAGE_SAMPLES, rows.width - 1));
+    uint32_t left = gp_object_at(rows.row, D, max(x - 1, 0));
+    uint32_t after = gp_object_at(rows.row, D, min(x + GP_PAGE_SAMPLES, rows.width - 1));
 #pragma unroll
     for (int i = 0; i < GP_PAGE_SAMPLES; i++) {
-        uint32_t object = gp_object_at(own.at, D, labelled, i);
-        uint32_t right = i + 1 < GP_PAGE_SAMPLES ? gp_object_at(own.at, D, labelled, i + 1) : after;
-        bool inner = left == object && (right == object || x + i + 1 >= rows.width) &&
-                     gp_object_at(above.at, D, labelled, i) == object &&
-                     gp_object_at(below.at, D, labelled, i) == object;
-        if (object && !inner)
+        uint32_t object = gp_object_at(own.at, D, i);
+        uint32_t right = i + 1 < GP_PAGE_SAMPLES ? gp_object_at(own.at, D, i + 1) : after;
+        uint32_t differs = (left ^ object) | (i + 1 < rows.width - x ? right ^ object : 0) |
+                           (gp_object_at(above.at, D, i) ^ object) |
+                           (gp_object_at(below.at, D, i) ^ object);
+        if (min(object, differs))
             out.at[i] = gp_outline_color(rows.layer, object);
         left = object;
     }
@@ -42,7 +43,7 @@ GP_DEVICE gp_page_pixels backdrop(const gp_overlay_kernel_args &a, int item, int
     if (gp_backdrop_is_copied(&a)) {
 #pragma unroll
         for (int c = 0; c < GP_PAGE_COLORS; c++) {
-            auto levels = gp_page_load<GP_U8>(gp_channel_row(&a.image, item, c, y), x);
+            auto levels = gp_page_load<GP_U8>(gp_channel_row(&a.image, GP_U8, item, c, y), x);
 #pragma unroll
             for (int i = 0; i < GP_PAGE_SAMPLES; i++)
                 out.at[i] = out.at[i] << 8 | levels.at[i];
@@ -71,10 +72,9 @@ GP_KERNEL(overlay_pages, gp_overlay_kernel_args, GP_PAGE_THREADS, 4) {
         for (int layer = 0; layer < a.args.layer_count; layer++)
 #pragma unroll 1
             for (int c = 0; c < a.objects[layer].span; c++)
-                GP_FOR_TYPE(a.objects[layer].dtype, OUTLINE,
-                            gp_outline_rows_of(&a, item, layer, c, y), x, out);
+                GP_FOR_TYPE(a.objects[layer].dtype, OUTLINE, a, item, layer, c, y, x, out);
         if (a.args.numbers)
-            write_numbers(gp_view_row(&a.ink, item, y), x, out);
+            write_numbers(gp_channel_row(&a.ink, GP_U32, item, 0, y), x, out);
         return out;
     });
 }

@@ -15,9 +15,8 @@ typedef enum {
 } gp_backdrop;
 
 typedef struct {
-    int32_t color;     /* 0xRRGGBB; negative if each object has its own */
-    int32_t first_hue; /* that of object 1 in the first channel */
-    bool labelled;     /* otherwise all that is not zero is one object */
+    int32_t color;      /* 0xRRGGBB; negative if each object has its own */
+    uint32_t first_hue; /* that of object 1 in the first channel */
 } gp_layer;
 
 typedef struct {
@@ -53,20 +52,22 @@ typedef struct {
     gp_layer layer; /* with the channel's own first hue */
 } gp_outline_rows;
 
-GP_INLINE gp_outline_rows gp_outline_rows_of(const gp_overlay_kernel_args *a, int item, int layer,
-                                             int channel, int y) {
+GP_INLINE gp_outline_rows gp_outline_rows_of(const gp_overlay_kernel_args *a, gp_dtype dtype,
+                                             int item, int layer, int channel, int y) {
     const gp_view *view = &a->objects[layer];
-    gp_outline_rows rows = {gp_channel_row(view, item, channel, GP_MAX(y - 1, 0)),
-                            gp_channel_row(view, item, channel, y),
-                            gp_channel_row(view, item, channel, GP_MIN(y + 1, view->height - 1)),
-                            view->width, a->args.layers[layer]};
-    rows.layer.first_hue += channel;
+    gp_outline_rows rows = {
+        gp_channel_row(view, dtype, item, channel, GP_MAX(y - 1, 0)),
+        gp_channel_row(view, dtype, item, channel, y),
+        gp_channel_row(view, dtype, item, channel, GP_MIN(y + 1, view->height - 1)), view->width,
+        a->args.layers[layer]};
+    rows.layer.first_hue += (uint32_t)channel;
     return rows;
 }
 
-GP_INLINE uint32_t gp_object_at(const void *row, gp_dtype dtype, bool labelled, int x) {
+/* GP_U32 is labels. In other types, all that is not zero is one object. */
+GP_INLINE uint32_t gp_object_at(const void *row, gp_dtype dtype, int x) {
     uint32_t word = gp_word_at(row, dtype, x);
-    return labelled ? word : (dtype == GP_F32 ? word << 1 : word) != 0;
+    return dtype == GP_U32 ? word : (dtype == GP_F32 ? word << 1 : word) != 0;
 }
 
 /* How much of a primary colour a hue has, given how far round a wheel of 1536 steps it lies from
@@ -82,7 +83,7 @@ GP_INLINE uint32_t gp_hue_level(int away) {
 GP_INLINE uint32_t gp_outline_color(gp_layer layer, uint32_t object) {
     if (layer.color >= 0)
         return (uint32_t)layer.color;
-    uint32_t turn = (object - 1 + (uint32_t)layer.first_hue) * 0x61C88647U;
+    uint32_t turn = (object - 1 + layer.first_hue) * 0x61C88647U;
     int past_yellow = (int)((turn >> 16) * 1536 >> 16);
     return gp_hue_level(past_yellow - 1280) << 16 | gp_hue_level(past_yellow - 256) << 8 |
            gp_hue_level(past_yellow - 768);

@@ -18,13 +18,14 @@ static void stretch_channels(const gp_overlay_kernel_args *a, int item, int firs
     memset(out, 0, (size_t)a->out.width);
     for (int c = first; c < end; c++)
         GP_FOR_IMAGE_TYPE(a->image.dtype, brighten_row, gp_backdrop_stretch(a, item, c),
-                          gp_channel_row(&a->image, item, c, y), out, a->out.width);
+                          gp_channel_row(&a->image, a->image.dtype, item, c, y), out, a->out.width);
 }
 
 static void draw_backdrop(const gp_overlay_kernel_args *a, int item, int y, uint8_t *const *out) {
     for (int c = 0; c < GP_PAGE_COLORS; c++) {
         if (gp_backdrop_is_copied(a))
-            memcpy(out[c], gp_channel_row(&a->image, item, c, y), (size_t)a->out.width);
+            memcpy(out[c], gp_channel_row(&a->image, a->image.dtype, item, c, y),
+                   (size_t)a->out.width);
         else if (a->args.backdrop != GP_BACKDROP_GREY)
             stretch_channels(a, item, c, c + 1, y, out[c]);
         else if (c == 0)
@@ -35,12 +36,11 @@ static void draw_backdrop(const gp_overlay_kernel_args *a, int item, int y, uint
 }
 
 GP_INLINE uint32_t is_on_rim(gp_dtype dtype, gp_outline_rows rows, int left, int x, int right) {
-    bool labelled = dtype == GP_U32 && rows.layer.labelled;
-    uint32_t object = gp_object_at(rows.row, dtype, labelled, x);
-    uint32_t differs = (gp_object_at(rows.above, dtype, labelled, x) ^ object) |
-                       (gp_object_at(rows.below, dtype, labelled, x) ^ object) |
-                       (gp_object_at(rows.row, dtype, labelled, left) ^ object) |
-                       (gp_object_at(rows.row, dtype, labelled, right) ^ object);
+    uint32_t object = gp_object_at(rows.row, dtype, x);
+    uint32_t differs = (gp_object_at(rows.above, dtype, x) ^ object) |
+                       (gp_object_at(rows.below, dtype, x) ^ object) |
+                       (gp_object_at(rows.row, dtype, left) ^ object) |
+                       (gp_object_at(rows.row, dtype, right) ^ object);
     return (object != 0) & (differs != 0);
 }
 
@@ -75,8 +75,7 @@ GP_INLINE void outline_row(gp_dtype dtype, gp_outline_rows rows, uint8_t *const 
     for (int64_t first = 0; first < rows.width; first += BLOCK)
         for (uint32_t bits = rim_bits(dtype, rows, (int)first); bits; bits &= bits - 1) {
             int x = (int)first + __builtin_ctz(bits);
-            uint32_t color =
-                gp_outline_color(rows.layer, gp_object_at(rows.row, dtype, rows.layer.labelled, x));
+            uint32_t color = gp_outline_color(rows.layer, gp_object_at(rows.row, dtype, x));
             for (int c = 0; c < GP_PAGE_COLORS; c++)
                 out[c][x] = gp_color_part(color, c);
         }
@@ -99,7 +98,7 @@ static void draw_row(const void *kernel_args, int item, int y, uint8_t *const *o
     for (int layer = 0; layer < a->args.layer_count; layer++)
         for (int c = 0; c < a->objects[layer].span; c++)
             GP_FOR_TYPE(a->objects[layer].dtype, outline_row,
-                        gp_outline_rows_of(a, item, layer, c, y), out);
+                        gp_outline_rows_of(a, a->objects[layer].dtype, item, layer, c, y), out);
     if (a->args.numbers)
         write_numbers(gp_view_row(&a->ink, item, y), a->out.width, out);
 }

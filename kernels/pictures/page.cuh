@@ -33,7 +33,8 @@ GP_DEVICE void gp_page_draw_block(const gp_items &items, const gp_view &out, Dra
             for (int i = 0; i < GP_PAGE_SAMPLES; i++)
                 parts.at[i] = gp_color_part(pixels.at[i], c);
             if (page.items[c] >= 0)
-                gp_store_pack((uint8_t *)gp_view_row(&out, page.items[c], y) + x, parts);
+                gp_store_pack((uint8_t *)gp_channel_row(&out, GP_U8, page.items[c], 0, y) + x,
+                              parts);
         }
     }
 }

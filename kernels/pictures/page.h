@@ -51,8 +51,10 @@ GP_INLINE uint8_t gp_color_part(uint32_t color, int c) {
     return (uint8_t)(color >> (16 - 8 * c));
 }
 
-GP_INLINE const void *gp_channel_row(const gp_view *view, int item, int channel, int y) {
-    return gp_plane_row(view, gp_view_entry(view, item, channel), y);
+/* `dtype` is the view's. As a constant it saves most of the work, which counts on the GPU. */
+GP_INLINE void *gp_channel_row(const gp_view *view, gp_dtype dtype, int item, int channel, int y) {
+    return (char *)gp_view_reached(view, item, channel) +
+           (int64_t)y * view->pitch * (int64_t)gp_dtype_bytes(dtype);
 }
 
 /* Calls an inlined function with `dtype` as a constant. */

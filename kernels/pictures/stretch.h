@@ -18,9 +18,10 @@ GP_INLINE gp_stretch gp_stretch_between(double black, double white) {
 /* `windows` has a gp_stats for each channel, whose extremes are its black and white. The channels
  * of an RGB image share one stretch, which keeps their hue. */
 GP_INLINE gp_stretch gp_stretch_of(const gp_view *windows, int item, int channel, bool rgb) {
-    double black = INFINITY, white = -INFINITY;
-    for (int c = rgb ? 0 : channel; c <= (rgb ? GP_PAGE_COLORS - 1 : channel); c++) {
-        const gp_stats *window = (const gp_stats *)gp_channel_row(windows, item, c, 0);
+    const gp_stats *own = (const gp_stats *)gp_view_reached(windows, item, channel);
+    double black = rgb ? INFINITY : own->min, white = rgb ? -INFINITY : own->max;
+    for (int c = 0; rgb && c < GP_PAGE_COLORS; c++) {
+        const gp_stats *window = (const gp_stats *)gp_view_reached(windows, item, c);
         black = window->min < black ? window->min : black;
         white = window->max > white ? window->max : white;
     }
@@ -30,8 +31,13 @@ GP_INLINE gp_stretch gp_stretch_of(const gp_view *windows, int item, int channel
 /* NaN is black. */
 GP_INLINE uint8_t gp_stretch_sample(gp_stretch stretch, const void *row, gp_dtype dtype, int x) {
     double grey = (gp_word_value(gp_word_at(row, dtype, x), dtype) - stretch.black) * stretch.gain;
+#ifdef __CUDA_ARCH__
+    /* This conversion saturates, and makes NaN the lowest integer. */
+    return (uint8_t)min(max(__double2int_rz(grey + 0.5), 0), 255);
+#else
     grey = grey > 0 ? grey + 0.5 : 0;
     return (uint8_t)(int32_t)(grey < 255 ? grey : 255);
+#endif
 }
 
 #endif

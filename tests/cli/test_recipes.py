@@ -284,7 +284,7 @@ def test_nuclei_3d(gpipe, run, rng):
     balls = [*zip(places, radii, strict=True), *specks]
     inside = np.any([np.linalg.norm(grid - at, axis=-1) <= radius for at, radius in balls], axis=0)
     write("in.tif", expose(rng, 50 + 1000 * inside), "ZYX", pixel_size=0.3, spacing=1)
-    run("nuclei_3d", input="in.tif")
+    run("nuclei_3d", input="in.tif", numbers="true")
 
     centroid = ("centroid_z_um", "centroid_y_um", "centroid_x_um")
     nuclei = by_place(rows("nuclei_3d.csv"), places, voxel / 2, centroid)
@@ -293,10 +293,9 @@ def test_nuclei_3d(gpipe, run, rng):
     assert [row["count"] for row in rows("nuclei_3d_count.csv")] == ["12"]
     sheet = picture("nuclei_3d.png")
     across = sheet.shape[1] // 180
-    gap = (sheet.shape[1] - 180 * across) // (across - 1)
     for (z, y, x), nucleus in zip(np.array(places) / voxel, nuclei, strict=True):
         for row, column in (divmod(round(z) + dz, across) for dz in (-2, 0, 2)):
-            drawn = sheet[row * (140 + gap) :, column * (180 + gap) :][:140, :180]
+            drawn = sheet[row * 140 :, column * 180 :][:140, :180]
             assert number_at(drawn, (y, x)) == int(nucleus["label"])
 
     Path("again.yaml").write_text("""nodes:
