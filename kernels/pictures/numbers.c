@@ -40,6 +40,6 @@ static void numbers_cuda(const gp_call *call, gp_gpu *gpu) {
 
 const gp_op gp_op_numbers = {
     .name = "write numbers",
-    .rows = GP_ISA_TABLE(gp_numbers_rows),
+    .whole = GP_ISA_TABLE(gp_numbers_whole),
     .cuda = numbers_cuda,
 };

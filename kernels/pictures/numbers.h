@@ -62,11 +62,13 @@ GP_INLINE uint64_t gp_number_dots(const gp_numbers_kernel_args *a, uint32_t labe
 GP_INLINE uint32_t gp_number_ink(uint64_t dots, int y, int x, int width, int scale) {
     const int far = 1 << 10; /* beyond any box */
     uint32_t place = (uint32_t)((far - y) * 2 * far + far + width / 2 - x);
-    x -= gp_number_margin(scale);
-    return place << 1 | (x >= 0 && dots >> x / scale & 1);
+    /* Dots count from one before the digits. The product is an exact division within a box. */
+    uint32_t dot =
+        (uint32_t)((x + scale - gp_number_margin(scale)) * GP_CEIL_DIV(1 << 16, scale)) >> 16;
+    return place << 1 | (uint32_t)(dots << 1 >> dot & 1);
 }
 
-GP_ISA_DECLARE(gp_rows_fn, gp_numbers_rows);
+GP_ISA_DECLARE(gp_whole_fn, gp_numbers_whole);
 extern const gp_op gp_op_numbers;
 
 #endif

@@ -1,10 +1,11 @@
 #include "kernels/common/vector.h"
 #include "kernels/pictures/numbers.h"
 
-enum { BLOCK = 64 };
+enum { BLOCK = 64, STRIP_ROWS = 128 };
 
 typedef struct {
     gp_numbers_kernel_args a;
+    const gp_cpu *cpu;
     int item, y0, y1;
 } strip;
 
@@ -15,6 +16,7 @@ static void write_number(const strip *s, uint32_t label, int centre_y, int centr
     for (int y = GP_MAX(s->y0 - top, 0); y < height && y < (int64_t)s->y1 - top; y++) {
         uint64_t dots = gp_number_dots(&s->a, label, y);
         uint32_t *out = gp_view_row(&s->a.out, s->item, top + y);
+#pragma omp simd
         for (int x = GP_MAX(-left, 0); x < right; x++) {
             uint32_t ink = gp_number_ink(dots, y, x, width, scale);
             out[left + x] = GP_MAX(out[left + x], ink);
@@ -47,6 +49,8 @@ static void write_numbers_of_row(const strip *s, int y) {
         int count = (int)GP_MIN(s->a.out.width - first, BLOCK);
         if (!has_centres(s, y, first, count))
             continue;
+        if (gp_cpu_cancelled(s->cpu))
+            return;
         for (int x = (int)first; x < first + count; x++) {
             uint32_t label = label_at(s, y, x);
             if (label)
@@ -55,12 +59,23 @@ static void write_numbers_of_row(const strip *s, int y) {
     }
 }
 
-void GP_ISA(gp_numbers_rows)(const gp_call *call, int item, int y0, int y1, void *scratch) {
+/* Each strip takes its own part of every number that reaches it. */
+static void write_strip(void *context, int64_t task, void *scratch) {
     (void)scratch;
-    strip s = {gp_numbers_kernel_args_of(call), item, y0, y1};
-    for (int y = y0; y < y1; y++)
-        memset(gp_view_row(&s.a.out, item, y), 0, (size_t)s.a.out.width * sizeof(uint32_t));
+    strip s = *(const strip *)context;
+    int64_t strips = GP_CEIL_DIV((int64_t)s.a.out.height, STRIP_ROWS);
+    s.item = (int)(task / strips);
+    s.y0 = (int)(task % strips * STRIP_ROWS);
+    s.y1 = s.y0 + GP_MIN(STRIP_ROWS, s.a.out.height - s.y0);
+    for (int y = s.y0; y < s.y1; y++)
+        memset(gp_view_row(&s.a.out, s.item, y), 0, (size_t)s.a.out.width * sizeof(uint32_t));
     int reach = gp_number_height(s.a.scale) / 2;
-    for (int y = GP_MAX(y0 - reach, 0); y < s.a.out.height && y - reach < y1; y++)
+    for (int y = GP_MAX(s.y0 - reach, 0); y < s.a.out.height && y - reach < s.y1; y++)
         write_numbers_of_row(&s, y);
+}
+
+void GP_ISA(gp_numbers_whole)(const gp_call *call, gp_cpu *cpu) {
+    strip all = {.a = gp_numbers_kernel_args_of(call), .cpu = cpu};
+    gp_cpu_for(cpu, *call->items.count * GP_CEIL_DIV((int64_t)call->out.height, STRIP_ROWS),
+               write_strip, &all);
 }
