@@ -70,10 +70,10 @@ static bool names_folder(const struct dirent *entry, const char *path) {
     return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
 }
 
-/* In a store, only images and files of a known format are data. The rest is how it is stored. */
+/* In a store, only images and files with a known ending or format are data. */
 static bool is_data(const char *path, bool is_folder, bool in_store) {
     if (!is_folder)
-        return !in_store || gp_file_has_a_format(path);
+        return !in_store || gp_output_name_of(path).format || gp_file_has_a_format(path);
     gp_folder_role role = gp_folder_role_of(path);
     return role == GP_FOLDER_IMAGE || (role == GP_FOLDER_PART && !in_store);
 }

@@ -178,6 +178,26 @@ def test_host_calls_of_png_and_jpeg(preloadable, tmp_path, kind):
     host_trial(tmp_path, PICTURES, kind, 1).sweep(step=3 if kind == "allocate" else 1)
 
 
+@pytest.mark.parametrize("kind", ["allocate", "read"])
+def test_host_calls_of_reading_zarr(preloadable, gpipe, tmp_path, kind):
+    tifffile.imwrite("plane.tif", np.arange(20 * 24, dtype="u2").reshape(20, 24) % 9)
+    Path("write.yaml").write_text("""
+nodes:
+  raw:   {op: load, path: plane.tif}
+  ids:   {op: load, path: plane.tif, kind: labels}
+  old:   {op: save, in: raw, path: a.zarr, chunk: 16, compression: none}
+  new:   {op: save, in: raw, path: b.zarr, chunk: 16, compression: none, ngff: 0.5}
+  cells: {op: save, in: ids, path: b.zarr/labels/cells}
+""")
+    gpipe("run", "write.yaml")
+    graph = """
+nodes:
+  raw: {op: load, path: "{name}.zarr", series: 0}
+  out: {op: save, in: raw, path: "out/{name}.tif"}
+"""
+    host_trial(tmp_path, graph, kind, 1).sweep(step=29 if kind == "allocate" else 1)
+
+
 @pytest.mark.parametrize("then", ["as it is", "through a link", "without its results"])
 @pytest.mark.parametrize("earlier_gain", [1, 2], ids=["current", "stale"])
 def test_resuming_clears_what_a_kill_at_any_call_left(preloadable, gpipe, earlier_gain, then):

@@ -116,6 +116,10 @@ static bool parse_float_fill(const cJSON *fill, int bytes, uint64_t *bits) {
 
 static bool parse_integer_fill(const cJSON *fill, gp_sample_type type, uint64_t *bits) {
     double value = cJSON_IsBool(fill) ? cJSON_IsTrue(fill) : cJSON_GetNumberValue(fill);
+    /* Some writers put it in quotes. */
+    const char *rest = cJSON_IsString(fill) ? gp_number_scan(fill->valuestring, &value) : "";
+    if (!rest || *rest)
+        return false;
     int value_bits = 8 * type.bytes - (type.number == GP_SAMPLES_SIGNED);
     double beyond = ldexp(1, value_bits), least = type.number == GP_SAMPLES_SIGNED ? -beyond : 0;
     if (!(value >= least && value <= beyond - 1 && value == floor(value)))

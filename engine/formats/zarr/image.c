@@ -47,9 +47,9 @@ static bool settle_axes(gp_zarr_image *image, unsigned of_space, gp_error *error
 bool gp_zarr_parse_axes(const cJSON *list, gp_zarr_image *image, gp_region *region,
                         gp_error *error) {
     image->rank = cJSON_GetArraySize(list);
-    if (image->rank > GP_ZARR_MOST_DIMENSIONS)
-        return gp_fail(error, GP_FAILED, "it has %d axes, and the limit is %d", image->rank,
-                       GP_ZARR_MOST_DIMENSIONS);
+    if (image->rank < 2 || image->rank > GP_ZARR_MOST_DIMENSIONS)
+        return gp_fail(error, GP_FAILED, "an image has from 2 to %d axes, and this has %d",
+                       GP_ZARR_MOST_DIMENSIONS, image->rank);
     unsigned of_space = 0;
     for (int d = 0; d < image->rank; d++) {
         const cJSON *item = cJSON_GetArrayItem(list, d);

@@ -38,6 +38,48 @@ bool gp_zarr_is_node(const char *folder) {
     return false;
 }
 
+static size_t nonfinite_length(const char *text) {
+    static const char *const words[] = {"NaN", "Infinity", "-Infinity"};
+    for (size_t i = 0; i < sizeof words / sizeof *words; i++)
+        if (*text == *words[i] && strncmp(text, words[i], strlen(words[i])) == 0)
+            return strlen(words[i]);
+    return 0;
+}
+
+/* zarr-python writes these numbers as bare words, which JSON lacks. In quotes, they are spelled as
+ * Zarr wants a fill value to be. */
+static void quote_nonfinite(const char *text, gp_text *out) {
+    const char *copied = text;
+    bool in_string = false;
+    for (const char *at = text; *at; at++) {
+        size_t length = in_string ? 0 : nonfinite_length(at);
+        if (length) {
+            gp_text_printf(out, "%.*s\"%.*s\"", (int)(at - copied), copied, (int)length, at);
+            copied = at + length;
+            at = copied - 1;
+        } else if (*at == '"') {
+            in_string = !in_string;
+        } else if (*at == '\\' && at[1]) {
+            at++;
+        }
+    }
+    gp_text_puts(out, copied);
+}
+
+static bool parse_text(const char *text, cJSON **tree, gp_error *error) {
+    gp_text json = {0};
+    quote_nonfinite(text, &json);
+    errno = json.failed ? ENOMEM : 0;
+    *tree = json.failed ? NULL : gp_json_parse(gp_text_string(&json));
+    bool lacks_memory = !*tree && errno == ENOMEM;
+    gp_text_free(&json);
+    if (lacks_memory)
+        return gp_fail_memory(error);
+    return cJSON_IsObject(*tree) ||
+           gp_fail(error, GP_FAILED,
+                   "is no JSON object: it is truncated or damaged; copy or export the store again");
+}
+
 static bool parse_file(const gp_infile *file, cJSON **tree, gp_error *error) {
     if (file->size > GP_ZARR_MOST_METADATA_BYTES)
         return gp_fail(error, GP_FAILED, "is longer than the limit of %s for metadata",
@@ -45,14 +87,7 @@ static bool parse_file(const gp_infile *file, cJSON **tree, gp_error *error) {
     char *text = calloc(1, file->size + 1);
     if (!text)
         return gp_fail_memory(error);
-    bool ok = gp_read_at(file->fd, 0, text, file->size, error);
-    errno = 0;
-    *tree = ok ? gp_json_parse(text) : NULL;
-    if (ok && !cJSON_IsObject(*tree))
-        ok = errno == ENOMEM ? gp_fail_memory(error)
-                             : gp_fail(error, GP_FAILED,
-                                       "is no JSON object: it is truncated or damaged; copy or "
-                                       "export the store again");
+    bool ok = gp_read_at(file->fd, 0, text, file->size, error) && parse_text(text, tree, error);
     free(text);
     return ok;
 }

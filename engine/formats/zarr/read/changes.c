@@ -61,7 +61,9 @@ bool gp_zarr_check_file(const gp_zarr_reader *reader, const char *path, int fd, 
         return false;
     if (has_appeared || changed_since_opening(reader, &status))
         return fail_changed(error);
-    /* Another store may have been moved here, with files that are as old as any. */
+    /* A folder of chunks, or another store, may have been moved here with files as old as any. */
+    if (stat(reader->folder, &status) == 0 && changed_since_opening(reader, &status))
+        return fail_changed(error);
     return gp_zarr_check_document(reader->store, reader->array.path, &reader->array.document,
                                   error);
 }

@@ -2,6 +2,7 @@
 #include "engine/formats/zarr/read/reader.h"
 
 #include <blosc.h>
+#include <errno.h>
 #include <inttypes.h>
 #include <libdeflate.h>
 #include <stdarg.h>
@@ -24,10 +25,24 @@ bool gp_zarr_fail_damaged(gp_error *error, const char *format, ...) {
                    "%s: it is truncated or damaged; copy or export the store again", what);
 }
 
+/* Blosc packs a chunk in blocks, so a small part of it costs only those that it touches. */
+static bool unpack_blosc(const uint8_t *in, byte_span out, const gp_zarr_wanted *wanted) {
+    size_t item_bytes = 0;
+    blosc_cbuffer_metainfo(in, &item_bytes, &(int){0});
+    if (!wanted || !item_bytes || out.bytes % item_bytes || wanted->stop > out.bytes ||
+        wanted->stop - wanted->start > out.bytes / 2)
+        return blosc_decompress_ctx(in, out.data, out.bytes, 1) == (int)out.bytes;
+    size_t first = wanted->start / item_bytes,
+           count = GP_CEIL_DIV(wanted->stop, item_bytes) - first;
+    return blosc_getitem(in, (int)first, (int)count, out.data + first * item_bytes) ==
+           (int)(count * item_bytes);
+}
+
 /* Each of these is given room in `out`, and sets its length to what it has used. */
 
 /* Blosc believes its own header, so that is held against what is there. Some writers pad. */
-static bool decode_blosc(byte_span in, byte_span *out, gp_error *error) {
+static bool decode_blosc(byte_span in, byte_span *out, const gp_zarr_wanted *wanted,
+                         gp_error *error) {
     size_t plain = 0, packed = 0, block = 0;
     if (in.bytes >= BLOSC_MIN_HEADER_LENGTH)
         blosc_cbuffer_sizes(in.data, &plain, &packed, &block);
@@ -35,10 +50,12 @@ static bool decode_blosc(byte_span in, byte_span *out, gp_error *error) {
         blosc_cbuffer_validate(in.data, packed, &plain) != 0)
         return gp_zarr_fail_damaged(error, "the chunk's %zu bytes do not fit its Blosc header",
                                     in.bytes);
-    int got = blosc_decompress_ctx(in.data, out->data, plain, 1);
     out->bytes = plain;
-    return (got >= 0 && (size_t)got == plain) ||
-           gp_zarr_fail_damaged(error, "Blosc cannot decode the chunk");
+    errno = 0;
+    if (unpack_blosc(in.data, *out, wanted))
+        return true;
+    return errno == ENOMEM ? gp_fail_memory(error)
+                           : gp_zarr_fail_damaged(error, "Blosc cannot decode the chunk");
 }
 
 static bool decode_zstd(byte_span in, byte_span *out, gp_error *error) {
@@ -60,8 +77,10 @@ static bool decode_deflate(bool is_gzip, byte_span in, byte_span *out, gp_error 
            gp_zarr_fail_damaged(error, "%s cannot decode the chunk", is_gzip ? "gzip" : "zlib");
 }
 
-static bool decompress(gp_zarr_codec codec, byte_span in, byte_span *out, gp_error *error) {
-    return codec == GP_ZARR_BLOSC  ? decode_blosc(in, out, error)
+/* With a null `wanted`, all of it is. */
+static bool decompress(gp_zarr_codec codec, byte_span in, byte_span *out,
+                       const gp_zarr_wanted *wanted, gp_error *error) {
+    return codec == GP_ZARR_BLOSC  ? decode_blosc(in, out, wanted, error)
            : codec == GP_ZARR_ZSTD ? decode_zstd(in, out, error)
                                    : decode_deflate(codec == GP_ZARR_GZIP, in, out, error);
 }
@@ -79,8 +98,8 @@ static uint64_t most_encoded_bytes(const gp_zarr_reader *reader) {
     return reader->chunk_bytes + reader->chunk_bytes / 4 + (64 << 10);
 }
 
-/* The two buffers take turns, and only the last step of all may write to `out`. */
-static bool undo_codecs(const gp_zarr_reader *reader, byte_span *span, uint8_t *out,
+/* The two buffers take turns, and only the last step of all heeds what is wanted. */
+static bool undo_codecs(const gp_zarr_reader *reader, byte_span *span, gp_zarr_wanted wanted,
                         gp_delivery *to, gp_error *error) {
     const gp_zarr_array *array = &reader->array;
     for (int i = array->codec_count - 1, buffer = 0; i >= 0; i--) {
@@ -89,11 +108,12 @@ static bool undo_codecs(const gp_zarr_reader *reader, byte_span *span, uint8_t *
                 return false;
             continue;
         }
-        byte_span next = {i ? NULL : out, i ? most_encoded_bytes(reader) : reader->chunk_bytes};
+        byte_span next = {i ? NULL : wanted.place,
+                          i ? most_encoded_bytes(reader) : reader->chunk_bytes};
         buffer = 1 - buffer;
         if (!next.data)
             next.data = gp_delivery_buffer(to, buffer, next.bytes, error);
-        if (!next.data || !decompress(array->codecs[i], *span, &next, error))
+        if (!next.data || !decompress(array->codecs[i], *span, &next, i ? NULL : &wanted, error))
             return false;
         *span = next;
     }
@@ -107,7 +127,7 @@ bool gp_zarr_check_length(const gp_zarr_reader *reader, uint64_t bytes, gp_error
 }
 
 const uint8_t *gp_zarr_decode(const gp_zarr_reader *reader, const gp_infile *file,
-                              gp_zarr_extent extent, uint8_t *out, gp_delivery *to,
+                              gp_zarr_extent extent, gp_zarr_wanted wanted, gp_delivery *to,
                               gp_error *error) {
     if (extent.bytes > most_encoded_bytes(reader)) {
         gp_zarr_check_length(reader, extent.bytes, error);
@@ -116,7 +136,7 @@ const uint8_t *gp_zarr_decode(const gp_zarr_reader *reader, const gp_infile *fil
     byte_span span = {gp_delivery_buffer(to, 0, extent.bytes, error), extent.bytes};
     if (!span.data || !gp_read_at(file->fd, extent.offset, span.data, span.bytes, error))
         return NULL;
-    bool ok = undo_codecs(reader, &span, out, to, error) &&
+    bool ok = undo_codecs(reader, &span, wanted, to, error) &&
               gp_zarr_check_length(reader, span.bytes, error);
     return ok ? span.data : NULL;
 }

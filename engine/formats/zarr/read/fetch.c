@@ -54,13 +54,28 @@ static bool can_decode_in_place(const request *r) {
            (size_t)part->height * part->pitch_bytes == reader->chunk_bytes;
 }
 
+static gp_zarr_wanted find_wanted(const request *r) {
+    const uint64_t *steps = r->reader->steps;
+    gp_zarr_wanted wanted = {SIZE_MAX, 0, can_decode_in_place(r) ? r->parts->data : NULL};
+    for (const gp_patch *part = r->parts; part < r->parts + r->count; part++) {
+        size_t first = offset_in_chunk(r, part);
+        size_t last = first + (size_t)(part->height - 1) * steps[GP_Y] +
+                      (size_t)(part->width - 1) * steps[GP_X];
+        wanted.start = GP_MIN(wanted.start, first);
+        wanted.stop = GP_MAX(wanted.stop, last + (size_t)r->reader->array.type.bytes);
+    }
+    return wanted;
+}
+
 static bool deliver_decoded(const request *r, const gp_infile *file, gp_zarr_extent extent,
                             gp_error *error) {
     const uint64_t *steps = r->reader->steps;
-    uint8_t *out = can_decode_in_place(r) ? r->parts->data : NULL;
-    const uint8_t *chunk = gp_zarr_decode(r->reader, file, extent, out, r->to, error);
-    bool ok = chunk != NULL;
-    for (const gp_patch *part = r->parts; ok && chunk != out && part < r->parts + r->count; part++)
+    gp_zarr_wanted wanted = find_wanted(r);
+    const uint8_t *chunk = gp_zarr_decode(r->reader, file, extent, wanted, r->to, error);
+    if (!chunk || chunk == wanted.place)
+        return chunk != NULL;
+    bool ok = true;
+    for (const gp_patch *part = r->parts; ok && part < r->parts + r->count; part++)
         ok = gp_keep_going(error) && gp_deliver(r->to, part, chunk + offset_in_chunk(r, part),
                                                 steps[GP_Y], steps[GP_X], error);
     return ok;

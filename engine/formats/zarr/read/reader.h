@@ -85,10 +85,14 @@ bool gp_zarr_find_in_shard(gp_zarr_reader *reader, const gp_infile *shard,
 
 /* --- decode.c */
 
-/* Returns the chunk's `chunk_bytes`, or NULL. They lie in one of the delivery's buffers, or at
- * `out`, which may be NULL. */
+typedef struct {
+    size_t start, stop; /* the bytes of the chunk that are needed; the others may be left out */
+    uint8_t *place;     /* NULL, or where the whole chunk had best be put */
+} gp_zarr_wanted;
+
+/* Returns the decoded chunk, at `wanted.place` or in one of the delivery's buffers; or NULL. */
 const uint8_t *gp_zarr_decode(const gp_zarr_reader *reader, const gp_infile *file,
-                              gp_zarr_extent extent, uint8_t *out, gp_delivery *to,
+                              gp_zarr_extent extent, gp_zarr_wanted wanted, gp_delivery *to,
                               gp_error *error);
 
 /* Fails unless a decoded chunk is that long. */

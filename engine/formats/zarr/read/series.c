@@ -3,6 +3,9 @@
 #include "engine/base/set.h"
 #include "engine/base/thread.h"
 
+#include <libgen.h>
+#include <limits.h>
+#include <stdio.h>
 #include <string.h>
 
 typedef struct {
@@ -141,15 +144,33 @@ bool gp_zarr_list_series(gp_container *container, gp_error *error) {
     return ok;
 }
 
-/* What cannot be read counts as an image, so that it fails by name and is not passed over. */
+static bool is_listed_field(const char *folder) {
+    char above[PATH_MAX], own[PATH_MAX];
+    snprintf(above, sizeof above, "%s", folder);
+    snprintf(own, sizeof own, "%s", folder);
+    const char *name = basename(own);
+    gp_zarr_node well;
+    gp_error ignored;
+    const cJSON *fields =
+        gp_zarr_node_read(dirname(above), "", &well, &ignored) ? fields_of(&well) : NULL;
+    bool is_listed = false;
+    for (const cJSON *field = fields ? fields->child : NULL; field; field = field->next)
+        is_listed |= strcmp(gp_zarr_name_of(gp_zarr_member(field, "path")), name) == 0;
+    gp_zarr_node_free(&well);
+    return is_listed;
+}
+
+/* What is damaged or unfinished counts as an image, so that it fails by name and is not passed
+ * over. */
 gp_folder_role gp_zarr_folder_role(const char *folder) {
-    if (!gp_zarr_is_node(folder))
-        return GP_FOLDER_PLAIN;
     gp_zarr_node node;
     gp_error ignored;
-    bool is_image = !gp_zarr_node_read(folder, "", &node, &ignored) ||
+    bool is_image = (!gp_zarr_node_read(folder, "", &node, &ignored) && gp_zarr_is_node(folder)) ||
                     gp_zarr_member(node.ome, "multiscales") || gp_zarr_member(node.ome, "plate") ||
                     gp_zarr_member(node.ome, "bioformats2raw.layout");
+    bool is_node = node.format != 0;
     gp_zarr_node_free(&node);
-    return is_image ? GP_FOLDER_IMAGE : GP_FOLDER_PART;
+    if (is_image || is_listed_field(folder))
+        return GP_FOLDER_IMAGE;
+    return is_node ? GP_FOLDER_PART : GP_FOLDER_PLAIN;
 }

@@ -15,7 +15,12 @@ def array(path, data, version, **options):
     """`options` are those of zarr.create_array."""
     options = {"chunks": data.shape, "fill_value": 0, **options}
     made = zarr.create_array(
-        str(path), shape=data.shape, dtype=data.dtype, zarr_format=version, overwrite=True, **options
+        str(path),
+        shape=data.shape,
+        dtype=data.dtype,
+        zarr_format=version,
+        overwrite=True,
+        **options,
     )
     made[...] = data
     return made
@@ -24,7 +29,8 @@ def array(path, data, version, **options):
 def multiscales(axes, scales, units=None):
     """`axes` are letters, or what the metadata is to have. There is a scale for each level."""
     described = [
-        {"name": axis, "type": TYPES[axis]} | ({"unit": units[axis]} if axis in (units or {}) else {})
+        {"name": axis, "type": TYPES[axis]}
+        | ({"unit": units[axis]} if axis in (units or {}) else {})
         if isinstance(axis, str)
         else axis
         for axis in axes
