@@ -72,10 +72,14 @@ static bool names_folder(const struct dirent *entry, const char *path) {
 
 /* In a store, only images and files with a known ending or format are data. */
 static bool is_data(const char *path, bool is_folder, bool in_store) {
-    if (!is_folder)
-        return !in_store || gp_output_name_of(path).format || gp_file_has_a_format(path);
-    gp_folder_role role = gp_folder_role_of(path);
-    return role == GP_FOLDER_IMAGE || (role == GP_FOLDER_PART && !in_store);
+    if (is_folder) {
+        gp_folder_role role = gp_folder_role_of(path);
+        return role == GP_FOLDER_IMAGE || (role == GP_FOLDER_PART && !in_store);
+    }
+    if (!in_store)
+        return true;
+    gp_output_name name = gp_output_name_of(path);
+    return (name.format && !name.is_folder) || gp_file_has_a_format(path);
 }
 
 static bool matches_whole(const gp_pattern *pattern, const char *path) {
