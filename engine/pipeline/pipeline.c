@@ -84,6 +84,7 @@ gp_status gp_pipeline_lower(gp_pipeline *pipeline, gp_source *const *sources, gp
         if (graph->nodes[n].used && graph->nodes[n].type->role == GP_NODE_LOADS) {
             images[n] = sources[n]->image;
             gp_image_signature(&images[n], &signature);
+            chunks[n].c = sources[n]->chunk.c; /* interleaved channels come with each other */
             if (sources[n]->compressed)
                 chunks[n] = sources[n]->chunk;
             gp_text_printf(&signature, "%d %d %d\n", GP_MAX(chunks[n].t, 1), GP_MAX(chunks[n].z, 1),

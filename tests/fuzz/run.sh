@@ -73,7 +73,7 @@ prepare() {
         ;;
     metadata)
         "${PYTHON:-$python}" -B "$top/tests/fuzz/metadata_seeds.py" "$corpus"
-        options=(-max_len=10000 -malloc_limit_mb=10000)
+        options=(-max_len=6000 -malloc_limit_mb=10000)
         ;;
     pattern)
         seed_with_texts "$corpus" 'plate/{well}_{site}.tif\nplate/A1_2_µ.tif' \

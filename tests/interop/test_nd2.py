@@ -129,6 +129,12 @@ def test_samples_whole_and_in_part(dtype, samples, compression):
     assert_same(tifffile.imread("part.tif"), want[1, 0, -1, 5:69, 4000:4150])
 
 
+def test_a_frame_is_read_once_for_all_its_channels():
+    save(chunks_of(np.zeros((1, 1024, 1024, 2), "u1"), shown=w.picture([w.plane("a")] * 2)))
+    assert copy("a.nd2").returncode == 0
+    assert "of T1 Z1 C2" in gpipe("plan", "graph.yaml", "--backend", "cpu").stdout
+
+
 def test_colour_comes_red_first():
     frames = noise((1, 4, 5, 4), "u1")
     colour, grey = w.plane("BF", samples=3), w.plane("GFP", 0x00FF00)

@@ -91,9 +91,10 @@ static void free_band(band *found) {
 /* A brightfield slide's thumbnail looks like a level, and only its description tells. */
 static bool is_level(gp_reading *reading, const gp_stored_page *page) {
     band found = {0};
-    gp_error ignored; /* a page that does not say what it is, is no level */
-    bool is_reduced = parse_page(page, &found, &reading->found.description_bytes, &ignored) &&
-                      strcmp(gp_text_string(&found.values[IMAGE_TYPE]), "ReducedResolution") == 0;
+    gp_error ignored; /* a page whose description is broken is no level */
+    bool parsed = parse_page(page, &found, &reading->found.description_bytes, &ignored);
+    const char *type = gp_text_string(&found.values[IMAGE_TYPE]);
+    bool is_reduced = parsed && (!*type || strcmp(type, "ReducedResolution") == 0);
     free_band(&found);
     return is_reduced;
 }
