@@ -34,6 +34,7 @@ typedef struct {
     gp_region *region;
     gp_pattern in_any_case, unconstrained;
     int unmatched;
+    bool passed_over_parts; /* of a store, whose names match */
     gp_paths *found, other_case;
     gp_error *error;
     struct {
@@ -95,6 +96,7 @@ static bool consider(finder *f, const char *path, bool is_folder, bool in_store)
         return gp_fail_memory(f->error);
     bool counts = is_close && is_data(path, is_folder, in_store);
     errno = 0;
+    f->passed_over_parts |= exact && in_store && !counts;
     f->unmatched += counts && !in_any_case;
     return !counts || !in_any_case ||
            gp_paths_add(exact ? f->found : &f->other_case,
@@ -147,6 +149,11 @@ static bool walk(finder *f, char *path, size_t length, bool in_store) {
 }
 
 static bool fail_no_match(const finder *f) {
+    if (f->passed_over_parts && !f->unmatched)
+        return gp_fail(f->error, GP_FAILED,
+                       "no image matches '%s'; in a store, a path must end at an image's folder, "
+                       "and `gpipe info` on the store lists those",
+                       f->pattern->text);
     gp_text names = {0};
     for (int i = 0; i < NEAREST_NAMES; i++)
         if (f->nearest[i].likeness)

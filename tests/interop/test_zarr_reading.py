@@ -243,6 +243,7 @@ def test_a_plate(version):
     assert list(sums("p.zarr", series="{s}").values()) == want
     assert sums("p.zarr/{row}/{column}/{field}") == {k: v.sum() for k, v in FIELDS.items()}
     assert sums("p.zarr/B/2/0/labels/{name}") == {"cells": want[1]}
+    refused("p.zarr/A/*", "no image matches")
     writer.group("p.zarr/A/2/0", version)
     assert "p.zarr/A/2/0: this Zarr group is no" in copy("p.zarr/A/2/*").stderr
     shutil.rmtree("p.zarr/A/2")
