@@ -57,6 +57,15 @@ def test_subifds_of_each_ome_image():
     assert_same(load("a.tif", series=1, level=2), as_tzcyx(images[1][2], "TCYX"))
 
 
+def test_images_of_one_name_go_by_their_stage_labels():
+    images = "".join(
+        f"<Image Name='run'><StageLabel Name='Pos{i}'/><Pixels SizeX='5' SizeY='6'/></Image>"
+        for i in range(2)
+    )
+    write((noise((2, 6, 5)), {"description": f"<OME>{images}</OME>"}))
+    assert info("a.tif")["series_names"] == ["Pos0", "Pos1"]
+
+
 def test_jpeg_in_a_subifd():
     picture = np.full((64, 96, 3), (200, 90, 30), "u1")
     jpeg = {"photometric": "rgb", "compression": "jpeg", **TILED}

@@ -168,12 +168,17 @@ static bool list_series(ome_set *set, gp_error *error) {
     return true;
 }
 
+/* Micro-Manager gives all positions one name, or none. */
 static bool name_series(ome_set *set, gp_error *error) {
     const char **names = GP_NEW(&set->reading->scratch, const char *, set->series_count);
     if (!names)
         return gp_fail_memory(error);
-    for (int i = 0; i < set->series_count; i++)
-        names[i] = set->series[i]->name;
+    bool shared = set->series_count > 1 && same(set->series[0]->name, set->series[1]->name);
+    for (int i = 0; i < set->series_count; i++) {
+        const gp_ome_image *image = set->series[i];
+        bool has_own = image->name && image->name[0] && !shared;
+        names[i] = has_own || !image->stage_label ? image->name : image->stage_label;
+    }
     return gp_survey_keep_names(set->reading, names, set->series_count, &set->series_names, error);
 }
 

@@ -203,8 +203,8 @@ static bool in_image(model_builder *builder, const char *name, const char **attr
     bool in_pixels = builder->inside == IN_PIXELS;
     if (strcmp(name, in_pixels ? "Channel" : "LogicalChannel") == 0)
         return add_channel(builder, image, attributes);
-    if (strcmp(name, "StageLabel") == 0 && !(image->name && image->name[0]))
-        return keep(builder, gp_xml_attribute(attributes, "Name"), NULL, &image->name);
+    if (strcmp(name, "StageLabel") == 0)
+        return keep(builder, gp_xml_attribute(attributes, "Name"), NULL, &image->stage_label);
     if (in_pixels && strcmp(name, "TiffData") == 0) {
         if (!add_run(builder, image, attributes))
             return false;

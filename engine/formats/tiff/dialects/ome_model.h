@@ -14,9 +14,9 @@ typedef struct {
 } gp_ome_run;
 
 typedef struct {
-    const char *name; /* its own, or else that of its stage position; may be NULL */
-    gp_shape shape;   /* C counts samples; 0 where a size is missing or no count */
-    gp_axis order[3]; /* slowest first */
+    const char *name, *stage_label; /* NULL if not given */
+    gp_shape shape;                 /* C counts samples; 0 where a size is missing or no count */
+    gp_axis order[3];               /* slowest first */
     gp_calibration calibration;
     const char *unknown_units[GP_STEP_KINDS]; /* that a step was given in; else NULL */
     struct gp_ome_channel {
