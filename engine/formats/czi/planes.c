@@ -64,7 +64,7 @@ static int32_t frames_before_stop(const gp_czi_scene *scene, const int64_t *coun
 static int32_t frames_found_whole(const gp_czi_scene *scene, gp_shape promised,
                                   const int64_t *counts) {
     gp_shape shape = scene->shape;
-    int64_t planes = (int64_t)shape.z * shape.c;
+    int64_t planes = GP_MAX((int64_t)shape.z * shape.c, (int64_t)1);
     if (shape.t == 1)
         return count_planes(scene) == planes && counts[0] % planes == 0 && shape.z >= promised.z &&
                shape.c >= promised.c;

@@ -6,9 +6,8 @@
 
 /* Roles are numbered from 1. The root's parent has role 0. */
 typedef struct {
-    int parent;
+    int parent, role;
     const char *name;
-    int role;
 } gp_xml_rule;
 
 /* An element that fits no rule is passed over, with all that is in it. `close` gets the text of an
