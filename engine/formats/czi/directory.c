@@ -1,7 +1,7 @@
 #include "engine/formats/czi/directory.h"
 
 #include "engine/base/thread.h"
-#include "engine/formats/tiff/read/frames.h"
+#include "engine/formats/choice.h"
 
 #include <string.h>
 

@@ -2,7 +2,7 @@
  * stack; those are zeros. But a last frame that has less than the others stopped early. */
 #include "engine/formats/czi/scene.h"
 
-#include "engine/formats/tiff/read/frames.h"
+#include "engine/formats/choice.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

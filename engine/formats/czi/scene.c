@@ -1,7 +1,7 @@
 /* The extent of a scene, and the places of its tiles. */
 #include "engine/formats/czi/scene.h"
 
-#include "engine/formats/tiff/read/page.h"
+#include "engine/formats/order.h"
 
 #include <inttypes.h>
 #include <string.h>

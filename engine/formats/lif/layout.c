@@ -1,6 +1,6 @@
 #include "engine/formats/lif/layout.h"
 
-#include "engine/formats/tiff/read/page.h"
+#include "engine/formats/order.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -1,8 +1,8 @@
 /* Leica LIF, and LOF, which holds one image. Each tile of each image is a series. */
 #include "engine/base/words.h"
+#include "engine/formats/choice.h"
 #include "engine/formats/lif/blocks.h"
 #include "engine/formats/lif/layout.h"
-#include "engine/formats/tiff/read/frames.h"
 
 #include <inttypes.h>
 #include <string.h>
