@@ -57,7 +57,7 @@ typedef void halver(void *restrict out, const void *restrict upper, const void *
         const type *a = upper, *b = lower;                                                         \
         int64_t x = 0;                                                                             \
         for (; x + RUN <= GP_MIN(count, width / 2); x += RUN)                                      \
-            for (int64_t i = x; i < x + RUN; i++)                                                  \
+            for (int64_t k = 0, i = x; k < RUN; k++, i++)                                          \
                 to[i] = mean(a[2 * i], a[2 * i + 1], b[2 * i], b[2 * i + 1]);                      \
         for (; x < count; x++) {                                                                   \
             int64_t right = GP_MIN(2 * x + 1, width - 1);                                          \
@@ -92,12 +92,13 @@ void gp_shrink_by_means(const gp_patch *to, const gp_patch *from, gp_dtype dtype
 
 GP_INLINE void pick(const gp_patch *to, const gp_patch *from, gp_ratio down, gp_ratio across,
                     size_t bytes) {
+    int64_t left = to->x, right = left + to->width, origin = from->x;
     for (int64_t y = to->y; y < to->y + to->height; y++) {
         char *out = row_of(to, y);
         const char *in = row_of(from, y * down.from / down.to);
-        for (int64_t x = to->x, end = x + to->width; x < end; x++, out += bytes) {
+        for (int64_t x = left; x < right; x++, out += bytes) {
             int64_t source = across.to == 1 ? x * across.from : x * across.from / across.to;
-            memcpy(out, in + (size_t)(source - from->x) * bytes, bytes);
+            memcpy(out, in + (size_t)(source - origin) * bytes, bytes);
         }
     }
 }
