@@ -1,4 +1,5 @@
 #include "kernels/pictures/composite.h"
+#include "engine/base/palette.h"
 #include "nodes/pictures.h"
 
 typedef struct {
@@ -25,35 +26,10 @@ static const gp_param params[] = {
     {0},
 };
 
-/* Green and magenta come first, since colour-blind readers can tell them apart too. */
-static const gp_color palette[] = {0x00FF00, 0xFF00FF, 0x0000FF, 0xFF8000,
-                                   0x00FFFF, 0xFF0000, 0xFFFF00};
-enum { PALETTE_SIZE = sizeof palette / sizeof *palette };
-
-static gp_color own_color(const gp_image *image, int channel) {
-    if (gp_has_colors(image)) /* an opaque alpha channel adds nothing */
-        return channel < GP_PAGE_COLORS ? 0xFF0000 >> 8 * channel : 0;
-    gp_color color = image->channel_colors ? image->channel_colors[channel] : GP_NO_COLOR;
-    return color == GP_NO_COLOR && image->shape.c == 1 ? 0xFFFFFF : color;
-}
-
-/* Channels with no colour of their own take turns at those that no other channel has. */
 static void choose_colors(const gp_image *image, gp_tint *tints) {
-    const unsigned all = (1U << PALETTE_SIZE) - 1;
-    unsigned taken = 0;
+    gp_palette palette = gp_palette_for(image);
     for (int c = 0; c < image->shape.c; c++)
-        for (int i = 0; i < PALETTE_SIZE; i++)
-            taken |= (unsigned)(own_color(image, c) == palette[i]) << i;
-    for (int c = 0; c < image->shape.c; c++) {
-        gp_color color = own_color(image, c);
-        if (color == GP_NO_COLOR) {
-            taken = taken == all ? 0 : taken;
-            int first_free = __builtin_ctz(~taken);
-            taken |= 1U << first_free;
-            color = palette[first_free];
-        }
-        tints[c].color = (uint32_t)color;
-    }
+        tints[c].color = (uint32_t)gp_palette_next(&palette);
 }
 
 static gp_stretch given_stretch(const gp_numbers *range, int channel) {

@@ -23,6 +23,7 @@ typedef struct {
     int count;
     gp_text_set busy_folders;  /* those in which an output would replace a file */
     gp_text_set plain_folders; /* those that are known not to be a store with an input in it */
+    bool replaces_part;
     gp_error *error;
 } ledger;
 
@@ -116,6 +117,7 @@ static bool mark_busy(ledger *l, const char *path) {
  * the store down may stand for it. */
 static bool mark_store_busy(ledger *l, const claim *part) {
     gp_output_name name = name_of(part);
+    l->replaces_part |= name.owner_length > 0;
     for (size_t end = name.start + 1; end <= name.owner_length; end++) {
         if (part->path[end] != '/')
             continue;
@@ -159,15 +161,16 @@ static bool claim_members(ledger *l, gp_file_source *file) {
 }
 
 /* A file's metadata can name further files in its folder. Only opening it tells, so that is done
- * where an output would replace a file there. A lone data set is checked when it is opened. */
+ * where an output would replace a file there. A lone data set is checked when it is opened,
+ * unless it may be one of a store's parts. */
 static bool add_members(ledger *l, const gp_batch_source *source) {
     const gp_batch *batch = l->batch;
     const int *firsts =
         gp_batch_firsts(l->batch, batch->scopes.nodes[source->node].depends, l->error);
     if (!firsts)
         return false;
-    for (int d = 0;
-         batch->scopes.wildcards.count && l->busy_folders.tree && d < batch->dataset_count; d++) {
+    bool looks = l->replaces_part || (batch->scopes.wildcards.count && l->busy_folders.tree);
+    for (int d = 0; looks && d < batch->dataset_count; d++) {
         if (firsts[d] != d)
             continue;
         gp_matches matches = gp_dataset_matches(&batch->datasets[d], source);

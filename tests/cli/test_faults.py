@@ -6,6 +6,7 @@ hangs, leaks, or leaves a file that is neither the earlier result nor a whole ne
 
 import itertools
 import os
+import resource
 import shutil
 import signal
 import subprocess
@@ -21,6 +22,7 @@ BUILD = Path(os.environ.get("GPIPE_BUILD_DIR", GPIPE.parent)).resolve()
 FAULTS = BUILD / "tests/support/faults.so"
 EMULATOR = BUILD / "tests/emulator/libcuda.so.1"
 EARLIER = b"earlier result"
+LARGE = os.environ.get("GPIPE_LARGE") == "1"
 
 GRAPH = """
 params: {sigma: 1}
@@ -65,6 +67,26 @@ nodes:
   photo: {op: load, path: photo.jpg}
   sheet: {op: save, in: stack, path: out/sheet.jpg}
   copy: {op: save, in: photo, path: out/copy.png}
+"""
+PYRAMID = """
+nodes:
+  raw: {op: load, path: in/a.tif}
+  out: {op: save, in: raw, path: out/a.ome.tiff, pyramid: true, chunk: 16, compression: deflate}
+"""
+STORE = """
+params: {ngff: 0.4}
+nodes:
+  raw: {op: load, path: "{well}.tif"}
+  labels: {op: save, in: raw, path: "out/{well}.zarr/labels/n", compression: lz4}
+"""
+IMAGE = """
+  image: {op: save, in: raw, path: "out/{well}.zarr", ngff: $ngff, compression: none}
+"""
+FAILING = """
+params: {to: ""}
+nodes:
+  raw: {op: load, path: a.tif}
+  out: {op: save, in: raw, path: $to}
 """
 SPILLING = """
 nodes:
@@ -196,6 +218,111 @@ nodes:
   out: {op: save, in: raw, path: "out/{name}.tif"}
 """
     host_trial(tmp_path, graph, kind, 1).sweep(step=29 if kind == "allocate" else 1)
+
+
+@pytest.mark.parametrize("kind", ["allocate", "write"])
+def test_host_calls_of_a_tiled_tiff(preloadable, tmp_path, kind):
+    host_trial(tmp_path, PYRAMID, kind, 1).sweep(step=1 if kind == "write" or LARGE else 7)
+
+
+def tree(top):
+    """By path, but for the records."""
+    found = {}
+    for folder, _, names in os.walk(top):
+        if ".gpipe" not in folder:
+            found[folder[len(top) + 1 :]] = None
+            for name in names:
+                with open(f"{folder}/{name}", "rb") as file:
+                    found[file.name[len(top) + 1 :]] = file.read()
+    return found
+
+
+class StoreTrial:
+    """Replaces a store and its labels, or adds labels to it, while one call fails.
+
+    The record is committed after the store, and so makes it retract.
+    """
+
+    def __init__(self, gpipe, action, ngff, lacking=""):
+        self.gpipe, self.action = gpipe, action
+        self.command = ["run", "g.yaml", "--backend=cpu", "--threads=1", "--quiet", f"ngff={ngff}"]
+        self.environment = os.environ | {"LD_PRELOAD": str(FAULTS), "GPIPE_LACKING": lacking}
+        tifffile.imwrite("a.tif", np.zeros((8, 12), "u2"))
+        Path("g.yaml").write_text(STORE + IMAGE)
+        gpipe(*self.command)
+        tifffile.imwrite("a.tif", np.arange(96, dtype="u2").reshape(8, 12))
+        if action != "replaces the store":
+            Path("g.yaml").write_text(STORE)
+        if action == "adds the first labels":
+            shutil.rmtree("out/a.zarr/labels")
+        shutil.copytree("out", "earlier")
+        gpipe(*self.command)
+        self.earlier, self.right = tree("earlier"), tree("out")
+
+    def run(self, kind, call, *options):
+        """Returns the process, and how many calls it made and allocations it left."""
+        if tree("out") != self.earlier:
+            shutil.rmtree("out")
+            shutil.copytree("earlier", "out", copy_function=os.link)
+        fault = {"GPIPE_FAULT": kind, "GPIPE_FAULT_AT": str(call), "GPIPE_FAULT_REPORT": "counts"}
+        done = self.gpipe(*self.command, *options, env=self.environment | fault, status=None)
+        return done, *map(int, Path("counts").read_text().split()[1::2])
+
+
+STORE_CASES = [
+    ("replaces the store", 0.5, "exchange"),
+    ("replaces labels", 0.5, ""),
+    ("adds the first labels", 0.4, ""),
+    *LARGE * [("replaces the store", 0.4, ""), ("replaces labels", 0.4, "exchange")],
+]
+
+
+@pytest.mark.parametrize(
+    ("kind", "case"),
+    [
+        *itertools.product(["write"], STORE_CASES),
+        *itertools.product(["allocate"], STORE_CASES[::2]),
+    ],
+    ids=str,
+)
+def test_a_failed_call_leaves_the_earlier_store(preloadable, gpipe, kind, case):
+    trial = StoreTrial(gpipe, *case)
+    _, calls, most_unreleased = trial.run(kind, 0, "--sync")
+    statuses = set()
+    for call in range(calls, 0, -1 if kind == "write" or LARGE else -13):
+        done, _, unreleased = trial.run(kind, call, "--sync")
+        said = f"call {call} of {calls}: status {done.returncode}: {done.stderr}"
+        assert done.returncode == 0 or (done.returncode == 1 and len(done.stderr) > 20), said
+        assert tree("out") == (trial.earlier if done.returncode else trial.right), said
+        assert unreleased <= most_unreleased, said
+        statuses.add(done.returncode)
+    assert 1 in statuses
+
+
+@pytest.mark.parametrize("case", STORE_CASES, ids=str)
+def test_a_kill_at_any_call_leaves_a_whole_store(preloadable, gpipe, case):
+    def part(files, folder):
+        return {path: data for path, data in files.items() if path.startswith(folder)}
+
+    trial = StoreTrial(gpipe, *case)
+    written = "a.zarr" if trial.action == "replaces the store" else "a.zarr/labels/n"
+    earlier, right = part(trial.earlier, written), part(trial.right, written)
+    gaps = 0
+    for call in range(1, trial.run("kill", 0)[1] + 1):
+        assert trial.run("kill", call)[0].returncode == -signal.SIGKILL
+        if earlier and not part(tree("out"), written):  # between two renames
+            gaps += 1
+            Path("h.yaml").write_text(FAILING)
+            gpipe("run", "h.yaml", f"to=out/{written}", preexec_fn=forbid_writing, status=1)
+            assert part(tree("out"), written) == earlier, f"call {call}"
+        assert part(tree("out"), written) in (earlier, right), f"call {call}"
+        gpipe(*trial.command, "--resume", env=trial.environment)
+        assert tree("out") == trial.right, f"call {call}"
+    assert gaps == (case[2] == "exchange")
+
+
+def forbid_writing():
+    resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))
 
 
 @pytest.mark.parametrize("then", ["as it is", "through a link", "without its results"])

@@ -246,6 +246,40 @@ def test_bioformats_sees_samples_and_metadata(target, dtype, options):
         assert found == want
 
 
+def halved(a):
+    """Means of 2 x 2, with an odd side's last samples counted twice."""
+    odd = [(0, 0)] * (a.ndim - 2) + [(0, n % 2) for n in a.shape[-2:]]
+    whole = np.pad(a.astype(float), odd, "edge")
+    mean = sum(whole[..., y::2, x::2] for y in (0, 1) for x in (0, 1)) / 4
+    return (mean if a.dtype.kind == "f" else mean.round()).astype(a.dtype)
+
+
+@needs_codecs
+@pytest.mark.parametrize(("dtype", "rgb"), [("uint8", True), ("uint16", False), ("float32", True)])
+def test_tifffile_sees_a_pyramid(dtype, rgb, caplog):
+    a = source((2, 2, 3 if rgb else 2, 37, 75), dtype, rgb)
+    for compression, bigtiff in zip(COMPRESSIONS, ["auto", "true", "false", "auto"], strict=True):
+        options = {"compression": compression, "bigtiff": bigtiff, "pyramid": True, "chunk": 32}
+        assert resave("in.ome.tif", "out.ome.tif", **options) == ""
+        want = a
+        with tifffile.TiffFile("out.ome.tif") as tif:
+            assert (tif.is_bigtiff, len(tif.series[0].levels)) == (bigtiff == "true", 3)
+            for level in tif.series[0].levels:
+                assert level.keyframe.is_tiled
+                got = np.moveaxis(level.asarray(), -1, 2) if rgb else level.asarray()
+                np.testing.assert_array_equal(got, want, strict=True)
+                want = halved(want)
+    assert not caplog.records
+
+
+@needs_bioformats
+def test_bioformats_sees_a_pyramid():
+    a = source((1, 2, 2, 37, 75), "uint16")
+    resave("in.ome.tif", "out.ome.tif", compression="lzw", pyramid=True, chunk=32)
+    bioformats("ImageConverter", "-series", "2", "out.ome.tif", "seen.ome.tif")
+    np.testing.assert_array_equal(read("seen.ome.tif"), halved(halved(a)), strict=True)
+
+
 def test_ome_xml_has_names_steps_and_provenance():
     source((3, 4, 2, 9, 7), "uint16")
     os.rename("in.ome.tif", "<a&b>.tif")
@@ -311,6 +345,17 @@ def test_five_gibibytes_round_trip(form):
         assert seen["planes"] == [checksums(base + n)[0] for n in range(640)]
     resave(target, "again.tif")
     assert plane_sums("again.tif") == want
+
+
+@large
+def test_a_pyramid_that_outgrows_classic_tiff():
+    base = np.random.default_rng(1).integers(0, 60000, (2048, 2048), "uint16")
+    tifffile.imwrite("in.tif", (base + n for n in range(420)), shape=(420, 2048, 2048), dtype="u2")
+    assert "BigTIFF" in resave("in.tif", "out.ome.tif", pyramid=True)
+    with tifffile.TiffFile("out.ome.tif") as tif:
+        full, half = tif.series[0].levels
+        np.testing.assert_array_equal(full.asarray(key=419), base + 419)
+        np.testing.assert_array_equal(half.asarray(key=419), halved(base + 419))
 
 
 @large

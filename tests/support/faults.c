@@ -3,7 +3,8 @@
  *     GPIPE_FAULT=allocate|read|write   the kind of call to count
  *     GPIPE_FAULT=kill                  SIGKILL comes instead of a call that changes a file
  *     GPIPE_FAULT_AT=N                  the one that fails, from 1
- *     GPIPE_FAULT_REPORT=FILE           gets "calls N" and "unreleased N" (allocations) at exit */
+ *     GPIPE_FAULT_REPORT=FILE           gets "calls N" and "unreleased N" (allocations) at exit
+ *     GPIPE_LACKING=exchange|locks      what the file system cannot do, as on NFS or Lustre */
 #undef _FILE_OFFSET_BITS
 #undef _FORTIFY_SOURCE
 
@@ -16,7 +17,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
@@ -26,7 +29,7 @@ void *__libc_realloc(void *memory, size_t bytes);
 void *__libc_memalign(size_t alignment, size_t bytes);
 void __libc_free(void *memory);
 
-static const char *kind;
+static const char *kind, *lacking;
 static long failing;
 static atomic_long calls, unreleased;
 
@@ -34,6 +37,7 @@ __attribute__((constructor)) static void start(void) {
     const char *at = getenv("GPIPE_FAULT_AT");
     failing = at ? strtol(at, NULL, 10) : 0;
     kind = getenv("GPIPE_FAULT");
+    lacking = getenv("GPIPE_LACKING");
 }
 
 __attribute__((destructor)) static void report(void) {
@@ -61,9 +65,21 @@ static bool fails(const char *own_kind, int reason) {
     return true;
 }
 
+static bool lacks(const char *ability, int reason) {
+    if (!lacking || strcmp(lacking, ability) != 0)
+        return false;
+    errno = reason;
+    return true;
+}
+
 static void *counted(void *memory) {
     unreleased += memory != NULL;
     return memory;
+}
+
+static bool is_in_library(const void *address, const char *name) {
+    Dl_info library;
+    return dladdr(address, &library) && strstr(library.dli_fname, name);
 }
 
 void *malloc(size_t bytes) {
@@ -81,9 +97,7 @@ void *realloc(void *memory, size_t bytes) {
     if (!bytes || !fails("allocate", ENOMEM))
         return __libc_realloc(memory, bytes);
     /* libtiff 4.5 drops its table of tags when it cannot grow it, and no caller can free that. */
-    Dl_info caller;
-    unreleased -=
-        dladdr(__builtin_return_address(0), &caller) && strstr(caller.dli_fname, "libtiff");
+    unreleased -= is_in_library(__builtin_return_address(0), "libtiff");
     errno = ENOMEM;
     return NULL;
 }
@@ -93,7 +107,10 @@ void *aligned_alloc(size_t alignment, size_t bytes) {
 }
 
 int posix_memalign(void **memory, size_t alignment, size_t bytes) {
-    *memory = aligned_alloc(alignment, bytes);
+    /* Blosc 1 goes on with a null pointer, and no caller can prevent that. */
+    bool is_spared = is_in_library(__builtin_return_address(0), "libblosc");
+    *memory =
+        is_spared ? counted(__libc_memalign(alignment, bytes)) : aligned_alloc(alignment, bytes);
     return *memory ? 0 : ENOMEM;
 }
 
@@ -103,12 +120,14 @@ void free(void *memory) {
 }
 
 // NOLINTBEGIN(bugprone-macro-parentheses): `parameters` and `arguments` bring their own
-#define WRAP(type, name, parameters, arguments, own_kind, reason, failure)                         \
+#define WRAP_IF(is_refused, type, name, parameters, arguments, failure)                            \
     type name parameters {                                                                         \
         type(*next) parameters;                                                                    \
         *(void **)&next = dlsym(RTLD_NEXT, #name);                                                 \
-        return fails(own_kind, reason) ? (failure) : next arguments;                               \
+        return (is_refused) ? (failure) : next arguments;                                          \
     }
+#define WRAP(type, name, parameters, arguments, own_kind, reason, failure)                         \
+    WRAP_IF(fails(own_kind, reason), type, name, parameters, arguments, failure)
 // NOLINTEND(bugprone-macro-parentheses)
 
 WRAP(void *, mmap64, (void *at, size_t bytes, int access, int flags, int file, off64_t offset),
@@ -131,3 +150,9 @@ WRAP(int, linkat, (int from, const char *old, int to, const char *new, int flags
 WRAP(int, renameat, (int from, const char *old, int to, const char *new), (from, old, to, new),
      "write", EIO, -1)
 WRAP(int, unlinkat, (int folder, const char *name, int flags), (folder, name, flags), "kill", 0, -1)
+WRAP(int, mkdirat, (int folder, const char *name, mode_t mode), (folder, name, mode), "write",
+     ENOSPC, -1)
+WRAP_IF(lacks("exchange", EINVAL) || fails("write", EIO), int, renameat2,
+        (int from, const char *old, int to, const char *new, unsigned flags),
+        (from, old, to, new, flags), -1)
+WRAP_IF(lacks("locks", ENOSYS), int, flock, (int file, int operation), (file, operation), -1)
