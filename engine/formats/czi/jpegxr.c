@@ -8,6 +8,7 @@
 #include "engine/formats/czi/guard.h"
 #include "engine/formats/czi/subblock.h"
 
+#include <errno.h>
 #include <string.h>
 
 bool gp_jpegxr_is_stream(const uint8_t *data, size_t bytes) {
@@ -131,8 +132,10 @@ static bool decode_rows(CTXSTRCODEC decoder, const memory_stream *image, gp_jpeg
     for (size_t row = 0; row <= last; row += rows) {
         job.buffer.uiFirstMBRow = (unsigned)row;
         job.buffer.uiLastMBRow = (unsigned)GP_MIN(row + rows - 1, last);
+        errno = 0; /* jxrlib has one code for every failure */
         if (!gp_run_guarded(decode_band, &job) || image->overrun)
-            return gp_czi_damaged(error, "its JPEG XR stream cannot be decoded");
+            return errno == ENOMEM ? gp_fail_memory(error)
+                                   : gp_czi_damaged(error, "its JPEG XR stream cannot be decoded");
         if (!gp_keep_going(error))
             return false;
     }
