@@ -73,6 +73,7 @@ static void describe_kind(gp_text *out, const gp_param *param) {
         [GP_PARAM_INDICES] = {"an index, a list of them, or `start:stop[:step]`"},
         [GP_PARAM_AXES] = {"axes, such as `z`, `xy` or `[t, z]`"},
         [GP_PARAM_SIZES] = {"a map of `t`, `z` and `c`"},
+        [GP_PARAM_OPTICS] = {"a map of `na`, `wavelength` and `refractive_index`"},
         [GP_PARAM_EXPR] = {"an expression"},
         [GP_PARAM_FORMULA] = {"a table expression"},
         [GP_PARAM_FORMULAS] = {"a map of names and table expressions"},

@@ -164,6 +164,16 @@ static void write_sizes(gp_text *out, const int32_t *sizes) {
     gp_text_puts(out, "}");
 }
 
+static void write_optics(gp_text *out, const gp_optics *optics) {
+    gp_text_puts(out, "{na: ");
+    gp_json_digits(out, optics->na);
+    gp_text_puts(out, ", wavelength: ");
+    gp_json_digits(out, optics->wavelength_um);
+    gp_text_puts(out, "um, refractive_index: ");
+    gp_json_digits(out, optics->refractive_index);
+    gp_text_puts(out, "}");
+}
+
 static void write_value(gp_text *out, const gp_param *param, const gp_yaml *item,
                         const void *field) {
     switch (param->kind) {
@@ -223,6 +233,9 @@ static void write_value(gp_text *out, const gp_param *param, const gp_yaml *item
         break;
     case GP_PARAM_SIZES:
         write_sizes(out, field);
+        break;
+    case GP_PARAM_OPTICS:
+        write_optics(out, field);
         break;
     case GP_PARAM_EXPR:
     case GP_PARAM_FORMULA:

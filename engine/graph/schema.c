@@ -6,6 +6,7 @@
 #include "engine/base/thread.h"
 #include "engine/graph/colors.h"
 #include "engine/graph/numbers.h"
+#include "engine/graph/optics.h"
 #include "engine/graph/types.h"
 
 #include <math.h>
@@ -139,6 +140,24 @@ static void put_map_of_texts(gp_json *json) {
     gp_json_end(json);
 }
 
+static void put_optics(gp_json *json) {
+    begin_type(json, NULL, "object", GP_JSON_LINES);
+    gp_json_integer(json, "minProperties", GP_OPTICS_KEYS);
+    gp_json_bool(json, "additionalProperties", false);
+    gp_json_object(json, "properties", GP_JSON_LINES);
+    for (const gp_param *key = gp_optics_keys; key < gp_optics_keys + GP_OPTICS_KEYS; key++) {
+        if (key->kind == GP_PARAM_NUMBER) {
+            put_number(json, key->name, key);
+            continue;
+        }
+        begin_forms(json, key->name, NULL);
+        put_reference(json, NULL, "measure");
+        end_forms(json);
+    }
+    gp_json_end(json);
+    gp_json_end(json);
+}
+
 static void put_forms(gp_json *json, const gp_param *param) {
     switch (param->kind) {
     case GP_PARAM_INPUT:
@@ -225,6 +244,9 @@ static void put_forms(gp_json *json, const gp_param *param) {
         break;
     case GP_PARAM_SIZES:
         put_map(json, param, NAMES("t", "z", "c"));
+        break;
+    case GP_PARAM_OPTICS:
+        put_optics(json);
         break;
     }
 }

@@ -5,6 +5,7 @@
 #include "engine/graph/colors.h"
 #include "engine/graph/columns.h"
 #include "engine/graph/numbers.h"
+#include "engine/graph/optics.h"
 #include "engine/graph/syntax.h"
 
 #include <ctype.h>
@@ -267,6 +268,8 @@ bool gp_value_read(gp_parse *parse, const gp_param *param, const gp_yaml *item, 
         return read_axes(parse, param, item, field);
     case GP_PARAM_SIZES:
         return gp_read_sizes(parse, param, item, field);
+    case GP_PARAM_OPTICS:
+        return gp_read_optics(parse, param, item, field);
     case GP_PARAM_EXPR:
         return read_expression(parse, param, item, field);
     case GP_PARAM_FORMULA:

@@ -26,6 +26,7 @@ typedef enum {
     GP_PARAM_INDICES,  /* gp_indices; not given */
     GP_PARAM_AXES,     /* unsigned, with 1 << gp_axis set for each, from "z", "xy" or a list; 0 */
     GP_PARAM_SIZES,    /* int32_t[GP_AXES], from a map of t, z and c; zeros */
+    GP_PARAM_OPTICS,   /* gp_optics; not given */
     GP_PARAM_EXPR,     /* a struct that starts with gp_ports, filled in by `parse` */
     GP_PARAM_FORMULA,  /* gp_formula, over a table's columns; no forms */
     GP_PARAM_FORMULAS, /* gp_formulas, from a map of names and formulas; none */
@@ -84,6 +85,11 @@ typedef struct {
     int choice;     /* for a percentile, the number of choices */
     double percent; /* then, or for `median` */
 } gp_percentile_choice;
+
+typedef struct {
+    double na, wavelength_um, refractive_index;
+    bool given;
+} gp_optics;
 
 /* A list of `count` indices, or, if `list` is NULL, a range. None is negative. */
 typedef struct {

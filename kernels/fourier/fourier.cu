@@ -1,8 +1,8 @@
 #include "kernels/fourier/tiles.cuh"
 
-enum { BLOCKS_AT_ONCE = 4, LOADS_AT_ONCE = 4, MOST_ROWS = 8 };
+enum { LOADS_AT_ONCE = 5 };
 
-GP_KERNEL(fourier_rows_forward, gp_fourier_rows_args, GP_FOURIER_THREADS, BLOCKS_AT_ONCE) {
+GP_KERNEL(fourier_rows_forward, gp_fourier_rows_args, GP_FOURIER_THREADS, GP_TILES_AT_ONCE) {
     const gp_fourier_job &job = a.bands.job;
     if ((int)blockIdx.y >= *job.items.count)
         return;
@@ -11,13 +11,13 @@ GP_KERNEL(fourier_rows_forward, gp_fourier_rows_args, GP_FOURIER_THREADS, BLOCKS
     const float *image = (const float *)gp_band_image(band, a.images);
     for (int position = threadIdx.x; position < x.period; position += blockDim.x) {
         int source = gp_fourier_source(&x, position);
-        float samples[MOST_ROWS];
+        float samples[GP_BAND_MOST_ROWS];
 #pragma unroll
-        for (int row = 0; row < MOST_ROWS; row++)
+        for (int row = 0; row < GP_BAND_MOST_ROWS; row++)
             samples[row] =
                 row < band.rows && source >= 0 ? image[row * a.images.pitch + source] : 0;
 #pragma unroll
-        for (int row = 0; row < MOST_ROWS; row++)
+        for (int row = 0; row < GP_BAND_MOST_ROWS; row++)
             if (row < band.rows)
                 gp_band_sample(band, x, row, position) =
                     source < 0 ? 0 : gp_fourier_signed(&x, position, samples[row]);
@@ -26,7 +26,7 @@ GP_KERNEL(fourier_rows_forward, gp_fourier_rows_args, GP_FOURIER_THREADS, BLOCKS
     gp_band_forward(band, job);
 }
 
-GP_KERNEL(fourier_rows_inverse, gp_fourier_rows_args, GP_FOURIER_THREADS, BLOCKS_AT_ONCE) {
+GP_KERNEL(fourier_rows_inverse, gp_fourier_rows_args, GP_FOURIER_THREADS, GP_TILES_AT_ONCE) {
     const gp_fourier_job &job = a.bands.job;
     if ((int)blockIdx.y >= *job.items.count)
         return;
@@ -80,16 +80,6 @@ GP_DEVICE void load_tile(const gp_fourier_pass_args &a, const gp_bins *spectrum)
     }
 }
 
-GP_DEVICE void prefetch_factors(const gp_fourier_pass_args &a, const gp_bins *factors) {
-    constexpr int sector_bits = 2; /* a request fetches at least four bins */
-    int thread_bits = GP_MAX(a.line_bits - sector_bits, 0);
-    int line = (int)(threadIdx.x & ((1U << thread_bits) - 1)) << sector_bits;
-    factors += gp_fourier_line_start(&a.pass, ((int64_t)blockIdx.x << a.line_bits) + line);
-    for (int point = threadIdx.x >> thread_bits; point < a.pass.axis.bins;
-         point += blockDim.x >> thread_bits)
-        gp_prefetch(factors + point * a.pass.point_step);
-}
-
 template <int N>
 GP_DEVICE gp_pack<gp_bins, N> load_factors(const gp_bins *factors) {
     if constexpr (N == 2) {
@@ -139,22 +129,18 @@ GP_DEVICE void store_tile(const gp_fourier_pass_args &a, gp_bins *spectrum) {
 }
 
 /* A block has its lines to itself, and has read them whole before it writes to them. */
-GP_KERNEL(fourier_pass, gp_fourier_pass_args, GP_FOURIER_THREADS, BLOCKS_AT_ONCE) {
+GP_KERNEL(fourier_pass, gp_fourier_pass_args, GP_FOURIER_THREADS, GP_TILES_AT_ONCE) {
     if ((int)blockIdx.y >= *a.items.count)
         return;
     gp_bins *spectrum = (gp_bins *)gp_fourier_item(&a.spectra, blockIdx.y);
     const gp_tile tile = {gp_shared<gp_bins>(), a.line_bits, 1, 1 << a.line_bits};
-    bool in_pairs = a.line_bits > 0, multiplies = a.pass.forward && a.pass.inverse;
+    bool in_pairs = a.line_bits > 0;
     in_pairs ? load_tile<2>(a, spectrum) : load_tile<1>(a, spectrum);
-    const gp_bins *factors = nullptr;
-    if (multiplies) {
-        factors = (const gp_bins *)gp_fourier_item(&a.pass.factors, blockIdx.y);
-        prefetch_factors(a, factors);
-    }
     gp_finish_copies();
     if (a.pass.forward)
         gp_tile_transform<false>(tile, a.pass.axis, a.table);
-    if (multiplies) {
+    if (a.pass.forward && a.pass.inverse) {
+        const gp_bins *factors = (const gp_bins *)gp_fourier_item(&a.pass.factors, blockIdx.y);
         in_pairs ? multiply_tile<2>(a, factors) : multiply_tile<1>(a, factors);
         __syncthreads();
     }

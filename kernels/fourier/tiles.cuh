@@ -51,14 +51,10 @@ GP_DEVICE void gp_finish_copies() {
     __syncthreads();
 }
 
-/* Asks for memory that will be read after a transform, so that it arrives during that. */
-GP_DEVICE void gp_prefetch(const void *global) {
-#ifdef __CUDA_ARCH__
-    asm volatile("prefetch.global.L2 [%0];" ::"l"(__cvta_generic_to_global(global)));
-#else
-    (void)global;
-#endif
-}
+enum {
+    GP_TILES_AT_ONCE = 4, /* on a multiprocessor, so that some compute while others wait */
+    GP_BAND_MOST_ROWS = 8
+};
 
 struct gp_tile {
     gp_bins *bins;

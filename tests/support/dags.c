@@ -29,6 +29,7 @@ static const char *const across_planes[] = {
     "{op: select, in: raw, c: 1}",
     "{op: select, in: raw, c: [0, 1, 0]}", /* three channels, for separate_stains */
     "{op: select, in: raw, t: '0:3:2'}",
+    "{op: deconvolve, in: raw, psf: bead, iterations: 2}",
     "{op: merge, in: [raw, raw]}",
     "{op: bin, in: raw, size: {z: 2}}",
     "{op: threshold, in: raw, method: otsu, per: volume}",
@@ -115,8 +116,8 @@ static const char *pick_node(int count, uint64_t *read) {
 }
 
 /* The lines of node number `count`. Puts one of the last few nodes in place of each stand-in, and
- * marks it in `read`. `rows` becomes some of the rows of the form's first input, and `moves` a
- * shift for each of its frames. */
+ * marks it in `read`. `rows` becomes some of the rows of the form's first input, `moves` a
+ * shift for each of its frames, and `bead` a PSF made from its corner. */
 static const char *wire(const char *form, int count, uint64_t *read) {
     const char *text = "", *objects = NULL, *tables = "";
     for (int length; *form; form += length) {
@@ -128,6 +129,11 @@ static const char *wire(const char *form, int count, uint64_t *read) {
             word = test_printf("some%d", count);
             tables = test_printf("  all%d: {op: measure, in: %s}\n"
                                  "  %s: {op: filter_rows, in: all%d, where: label != 2}\n",
+                                 count, objects, word, count);
+        } else if (is_input && !strcmp(word, "bead")) {
+            word = test_printf("bead%d", count);
+            tables = test_printf("  bit%d: {op: select, in: %s, t: 0, y: '0:3', x: '0:2'}\n"
+                                 "  %s: {op: math, expr: 1 + (bit%d > 99)}\n",
                                  count, objects, word, count);
         } else if (is_input && !strcmp(word, "moves")) {
             word = test_printf("moves%d", count);
