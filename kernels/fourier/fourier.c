@@ -7,7 +7,7 @@ enum {
     /* A tile takes more than one group of lines only while it stays this small. */
     SMALL_TILE_BYTES = 48 << 10,
     STATIC_SHARED_BYTES = 512, /* left to the kernels for their own use */
-    BINS_PER_THREAD = 16
+    BINS_PER_THREAD = 32       /* so that registers and shared memory run out together */
 };
 
 gp_view gp_fourier_spectra(const gp_fourier *plan, void *data, int planes) {

@@ -19,8 +19,8 @@
 enum {
     GP_FOURIER_MAX_BINS = 6000, /* a line must fit in the 48 KiB that every GPU gives a block */
     GP_FOURIER_MAX_STAGES = 6,
-    GP_FOURIER_GROUP = 8, /* bins along X that lie together in a spectrum */
-    GP_FOURIER_THREADS = 256
+    GP_FOURIER_GROUP = 8,    /* bins along X that lie together in a spectrum */
+    GP_FOURIER_THREADS = 288 /* at most; three such blocks leave each thread 72 registers */
 };
 
 typedef struct {

@@ -52,7 +52,7 @@ GP_DEVICE void gp_finish_copies() {
 }
 
 enum {
-    GP_TILES_AT_ONCE = 4, /* on a multiprocessor, so that some compute while others wait */
+    GP_TILES_AT_ONCE = 3, /* on a multiprocessor, so that some compute while others wait */
     GP_BAND_MOST_ROWS = 8
 };
 
@@ -151,9 +151,10 @@ GP_DEVICE void gp_band_forward(const gp_band &band, const gp_fourier_job &job) {
     int bins = job.plan.x.bins;
     gp_band_pairs(band, job.plan, [=](const gp_bins *shared, gp_bins *global, int x) {
         float4 pair = *reinterpret_cast<const float4 *>(shared);
-        *reinterpret_cast<float4 *>(global) =
-            make_float4(x < bins ? pair.x : 0, x < bins ? pair.y : 0, x + 1 < bins ? pair.z : 0,
-                        x + 1 < bins ? pair.w : 0);
+        /* nvcc would split a plain store into two halves. */
+        __stwb(reinterpret_cast<float4 *>(global),
+               make_float4(x < bins ? pair.x : 0, x < bins ? pair.y : 0, x + 1 < bins ? pair.z : 0,
+                           x + 1 < bins ? pair.w : 0));
     });
 }
 

@@ -8,6 +8,7 @@
   tables   ten million rows through derive, join and summarize, beside pandas
   reading  many pages, and compressed stacks beside tifffile
   formats  the other file formats, beside their usual readers
+  lucy     an iteration of deconvolution, beside CuPy and SciPy
 
 The full sizes need 20 GB in the folder, and as much free memory to cache it. The status is 1 if
 something failed or two programs' results differ; a missed target is only reported.
@@ -24,6 +25,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import batches
+import deconvolution
 import formats
 import jobs
 import operations
@@ -59,6 +61,7 @@ SECTIONS: dict[str, Callable[[Setting], None]] = {
     "tables": tables.tables,
     "reading": reading,
     "formats": formats.formats,
+    "lucy": deconvolution.deconvolution,
 }
 NEED_GPU = {"gpu", "sweep"}
 
