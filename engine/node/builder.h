@@ -40,6 +40,7 @@ typedef enum {
     GP_FINDING_CLIPPED,  /* samples that were clipped: a warning */
     GP_FINDING_OVERFLOW, /* labels that do not fit the output's type: an error */
     GP_FINDING_ROUNDED,  /* samples whose label float32 cannot hold: a warning */
+    GP_FINDING_BLANK,    /* 1 for a frame in which there is nothing to follow: a warning */
     GP_FINDING_LEVEL     /* the bits of a double: an automatic threshold, for the report */
 } gp_finding;
 
@@ -99,6 +100,12 @@ typedef struct {
 
     /* Optional: how many planes along T, Z and C a launch should take together, if they fit. */
     gp_shape slab;
+
+    /* For an operation with `whole` and no scratch of its own: its call->scratch has this size, and
+     * lasts from launch to launch. It holds rubbish at first. Launches take their turns at such a
+     * step, which gets each item once and in order if it is a table, or leads only to one table of
+     * the same items. */
+    size_t state_bytes;
 
     gp_finding finding;
 

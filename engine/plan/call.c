@@ -72,6 +72,8 @@ gp_call gp_plan_call(const gp_plan *plan, const gp_pass *pass, int action,
     for (int i = 0; i < call.inputs; i++)
         call.in[i].data = action_data(plan, pass, at->in[i], memory);
     call.scratch = block_data(pass, at->memory.scratch_block, memory);
+    if (at->step->spec.state_bytes)
+        call.scratch = memory->resident + at->memory.state_offset;
     if (call.host_constants)
         call.constants = memory->resident + at->step->constant_offset;
     return call;

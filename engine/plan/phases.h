@@ -87,6 +87,9 @@ void gp_pass_chain(const gp_plan *plan, gp_pass *pass);
 /* Lays out the arena, the staging memory and the index maps. */
 bool gp_pass_place(gp_plan *plan, gp_pass *pass);
 
+/* Adds the states of the pass's operations to the plan's resident memory. */
+void gp_pass_place_states(gp_plan *plan, gp_pass *pass);
+
 /* Gives each block an offset so that no two in use at once overlap, and the arena's size.
  * `live_bytes` is the most that are in use at once, which no packing can beat. */
 bool gp_blocks_pack(gp_block *blocks, int count, size_t live_bytes, size_t *arena_bytes);

@@ -222,3 +222,15 @@ bool gp_pass_place(gp_plan *plan, gp_pass *pass) {
     place_maps(pass);
     return list_store_uses(plan, pass);
 }
+
+void gp_pass_place_states(gp_plan *plan, gp_pass *pass) {
+    pass->shares_memory = pass->store_use_count > 0;
+    for (int a = 0; a < pass->action_count; a++) {
+        gp_action *action = &pass->actions[a];
+        if (!action->step->spec.state_bytes)
+            continue;
+        action->memory.state_offset =
+            claim(&plan->resident_bytes, action->step->spec.state_bytes, GP_ARENA_ALIGNMENT);
+        pass->shares_memory = true;
+    }
+}

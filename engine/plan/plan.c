@@ -90,6 +90,8 @@ static bool lay_out(gp_plan *plan, int overlap) {
         plan->stores[i].offset = owner == i ? plan->resident_bytes : plan->stores[owner].offset;
         plan->resident_bytes += GP_ROUND_UP(gp_store_bytes(plan, i), GP_ARENA_ALIGNMENT);
     }
+    for (int p = 0; p < plan->pass_count; p++)
+        gp_pass_place_states(plan, &plan->passes[p]);
     plan->slots = (int)GP_MIN(plan->options.slots, plan->launch_count);
     return true;
 }

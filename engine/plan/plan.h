@@ -35,6 +35,7 @@ typedef struct {
 typedef struct {
     int last_use;             /* as in gp_block */
     int block, scratch_block; /* or GP_NONE */
+    size_t state_offset;      /* in the resident memory */
     int64_t portion_rows;     /* tables: how many raw rows the block holds */
     /* Where its planes are in the slot's host memory: as read, as written, and for a host step. */
     size_t read_offset, write_offset, host_offset;
@@ -96,6 +97,7 @@ typedef struct {
     int block_count;
     gp_store_use *store_uses;
     int store_use_count;
+    bool shares_memory; /* with other launches: a store, or an operation's state */
     size_t arena_bytes, live_bytes, unshared_bytes, staging_bytes;
     size_t map_bytes, finding_bytes; /* findings and cursors come first in the maps */
 } gp_pass;

@@ -34,6 +34,8 @@ const char *gp_step_fault(const gp_step_spec *spec) {
         return "is more than one of a host step, a table and a reduction";
     if (spec->host && (spec->finding || spec->in_place))
         return "runs on the host, and has a finding or works in place";
+    if (spec->state_bytes && (spec->host || spec->op->scratch_bytes || !spec->op->whole[0]))
+        return "has state, and is on the host, has scratch or works by rows";
     if (spec->reduce && (spec->per_volume || spec->reduce >> GP_Y))
         return "reduces volumes, rows or columns";
     for (int input = 0; input < spec->inputs; input++) {

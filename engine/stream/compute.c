@@ -105,7 +105,15 @@ static bool await_stores(gp_slot *slot, int first, int end, gp_error *error) {
     return true;
 }
 
-/* Launches that share a store have waited only until the earlier ones were enqueued. So each such
+static bool await_states(gp_slot *slot, int first, int end, gp_error *error) {
+    for (int a = first; a < end; a++)
+        if (slot->work.pass->actions[a].step->spec.state_bytes &&
+            !gp_order_await_pass(&slot->stream->order, slot->launch, a, error))
+            return false;
+    return true;
+}
+
+/* Launches that share memory have waited only until the earlier ones were enqueued. So each such
  * list also follows, on the device, the one enqueued before it. Their copies still overlap. */
 static bool enqueue_in_order(gp_slot *slot, const gp_command_list *list, gp_error *error) {
     gp_stream *stream = slot->stream;
@@ -122,8 +130,8 @@ static bool enqueue_in_order(gp_slot *slot, const gp_command_list *list, gp_erro
 static bool run_list(gp_slot *slot, const gp_command_list *list, gp_error *error) {
     gp_backend *backend = slot->stream->backend;
     if (on_device(slot))
-        return slot->work.pass->store_use_count ? enqueue_in_order(slot, list, error)
-                                                : backend->run(slot->queue, list, error);
+        return slot->work.pass->shares_memory ? enqueue_in_order(slot, list, error)
+                                              : backend->run(slot->queue, list, error);
     double start = gp_seconds();
     bool ok = backend->run(slot->queue, list, error);
     gp_trace_span(slot->stream->io->trace, GP_STAGE_COMPUTE, start, gp_seconds());
@@ -165,7 +173,7 @@ static bool run_pass(gp_slot *slot, gp_error *error) {
     const gp_pass *pass = slot->work.pass;
     for (int first = first_that_runs(pass), end; first < pass->action_count; first = end) {
         end = end_of_list(slot, first);
-        if (!await_stores(slot, first, end, error))
+        if (!await_stores(slot, first, end, error) || !await_states(slot, first, end, error))
             return false;
         if (!(is_host_step(pass, first) ? run_host_step(slot, first, error)
                                         : run_list(slot, &(*lists_of(slot))[first], error)))
@@ -209,7 +217,7 @@ static bool upload(gp_slot *slot, gp_error *error) {
 static bool download(gp_slot *slot, gp_error *error) {
     gp_backend *backend = slot->stream->backend;
     /* enqueue_in_order has made its own mark, which other queues may be following. */
-    if (!slot->work.pass->store_use_count && !backend->mark(slot->queue, GP_COMPUTED, error))
+    if (!slot->work.pass->shares_memory && !backend->mark(slot->queue, GP_COMPUTED, error))
         return false;
     return gp_download_outputs(slot, error) && backend->wait(slot->queue, error) &&
            trace_device(slot, error) && fetch_raw_rows(slot, error);

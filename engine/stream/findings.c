@@ -48,8 +48,7 @@ bool gp_findings_add(gp_findings *findings, const gp_work *work, const char *map
                 continue;
             if (step->spec.finding == GP_FINDING_OVERFLOW && counts[i])
                 return overflow(findings, step, items[i], error);
-            if (step->spec.finding == GP_FINDING_CLIPPED ||
-                step->spec.finding == GP_FINDING_ROUNDED)
+            if (step->spec.finding != GP_FINDING_LEVEL)
                 findings->totals[step->value.index] += (int64_t)counts[i];
             if (step->spec.finding == GP_FINDING_LEVEL && io->level) {
                 double level;
@@ -73,6 +72,11 @@ void gp_findings_warn(const gp_findings *findings, const gp_stream_io *io) {
                     "float32 rounds the labels of %" PRId64 " sample%s, because they are over "
                     "16777216; renumber the objects first with `filter_objects`",
                     count, count == 1 ? "" : "s");
+        else if (step->spec.finding == GP_FINDING_BLANK)
+            gp_fail(&warning, GP_OK,
+                    "%" PRId64 " frame%s blank, or compared with a blank image; such a frame keeps "
+                    "the shift before it, and has a `correlation` of 0",
+                    count, count == 1 ? " is" : "s are");
         else
             gp_fail(&warning, GP_OK, "%" PRId64 " sample%s clipped to the range of %s", count,
                     count == 1 ? " was" : "s were", gp_dtype_names[step->spec.out.dtype]);

@@ -62,6 +62,9 @@ static bool is_awaited(const gp_pass *pass, int first, int end) {
     for (int i = 0; i < pass->store_use_count; i++)
         if (pass->store_uses[i].last >= first && pass->store_uses[i].last < end)
             return true;
+    for (int a = first; a < end; a++)
+        if (pass->actions[a].step->spec.state_bytes)
+            return true;
     return gp_step_has_state(pass->actions[end - 1].step);
 }
 
