@@ -17,8 +17,8 @@ typedef struct {
     const char *summary;    /* one short sentence */
     const char *rules;      /* the exact meaning, in a Markdown paragraph */
     const char *equivalent; /* the SciPy, scikit-image or OpenCV function; optional */
-    const char *example;    /* the node in flow style, reading an image `raw`, a mask `mask`,
- labels `objects`, their table `rows` or shifts `moves`; the tests run it */
+    const char *example;    /* the node in flow style, reading an image `raw`, one channel `gray`,
+ a mask `mask`, labels `objects`, their table `rows` or shifts `moves`; the tests run it */
     const gp_param *params; /* ends with a null name */
     size_t params_size;
 

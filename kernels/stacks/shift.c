@@ -3,7 +3,7 @@
 /* For the rows that are not interpolated straight into the output. */
 static size_t scratch_bytes(const gp_call *call, int rows) {
     (void)rows;
-    return 2 * (size_t)call->out.width * sizeof(float);
+    return 5 * (size_t)call->out.width * sizeof(float);
 }
 
 static void shift_cuda(const gp_call *call, gp_gpu *gpu) {

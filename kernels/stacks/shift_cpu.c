@@ -34,9 +34,10 @@ static void move_row(const stretch *s, const void *row, gp_dtype dtype, float *o
         along_x(s, row, GP_F32, out);
 }
 
-static void blend(float *restrict into, const float *restrict next, float part, int width) {
+static void blend(float *out, const float *near, const float *far, float part, int width) {
+#pragma omp simd
     for (int x = 0; x < width; x++)
-        into[x] = gp_between(into[x], next[x], part);
+        out[x] = gp_between(near[x], far[x], part);
 }
 
 static void move_whole_row(const stretch *s, const char *row, gp_dtype dtype, char *out) {
@@ -57,7 +58,8 @@ void GP_ISA(gp_shift_rows)(const gp_call *call, int item, int y0, int y1, void *
     int width = in->width, z = call->items.at[item].z;
     stretch s = {GP_MIN(GP_MAX(-move->x.whole, 0), width), 0, width, args.border, move->x};
     s.end = (int)GP_MAX(GP_MIN((int64_t)width - 1 - move->x.whole, width), s.first);
-    float *lower = scratch, *far = lower + width;
+    /* Each slice has two rows of scratch, which take turns: one row's lower is the next's upper. */
+    float *rows = scratch, *far = rows + 4 * (ptrdiff_t)width;
     for (int y = y0; y < y1; y++) {
         void *out = gp_view_row(&call->out, item, y);
         if (call->out.dtype != GP_F32) {
@@ -65,14 +67,20 @@ void GP_ISA(gp_shift_rows)(const gp_call *call, int item, int y0, int y1, void *
             continue;
         }
         for (int next_z = 0; next_z <= (move->z.part != 0); next_z++) {
-            float *upper = next_z ? far : out;
-            move_row(&s, gp_moved_row(in, args, move, item, z, y, next_z, 0), in->dtype, upper);
-            if (move->y.part != 0) {
-                move_row(&s, gp_moved_row(in, args, move, item, z, y, next_z, 1), in->dtype, lower);
-                blend(upper, lower, move->y.part, width);
+            const void *from = gp_moved_row(in, args, move, item, z, y, next_z, 0);
+            float *to = next_z ? far : out;
+            if (move->y.part == 0) {
+                move_row(&s, from, in->dtype, to);
+                continue;
             }
+            float *upper = rows + (ptrdiff_t)(2 * next_z + y % 2) * width;
+            float *lower = rows + (ptrdiff_t)(2 * next_z + 1 - y % 2) * width;
+            if (y == y0)
+                move_row(&s, from, in->dtype, upper);
+            move_row(&s, gp_moved_row(in, args, move, item, z, y, next_z, 1), in->dtype, lower);
+            blend(to, upper, lower, move->y.part, width);
         }
         if (move->z.part != 0)
-            blend(out, far, move->z.part, width);
+            blend(out, out, far, move->z.part, width);
     }
 }

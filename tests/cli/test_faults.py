@@ -88,6 +88,16 @@ nodes:
   raw: {op: load, path: a.tif}
   out: {op: save, in: raw, path: $to}
 """
+MOVIE = """
+nodes:
+  raw: {op: load, path: in/a.tif, axes: t}
+  moves: {op: drift, in: raw, reference: previous}
+  mask: {op: threshold, in: raw, value: 3900}
+  objects: {op: label, in: mask}
+  tracks: {op: track, in: objects, distance: 5, gap: 1}
+  table: {op: save, in: moves, path: out/all.csv}
+  stack: {op: save, in: tracks, path: out/a.tif}
+"""
 SPILLING = """
 nodes:
   rows: {op: load, path: rows.csv}
@@ -191,6 +201,10 @@ def test_host_calls_of_a_table_that_goes_to_a_temporary_file(preloadable, tmp_pa
     lines = (f"{row % 3},{row % 101},{row:070}\n" for row in range(17_000))
     (tmp_path / "rows.csv").write_text("key,x,note\n" + "".join(lines))
     host_trial(tmp_path, SPILLING, kind, 1, "--memory=1M").sweep()
+
+
+def test_allocations_of_drift_and_tracks(preloadable, tmp_path):
+    host_trial(tmp_path, MOVIE, "allocate", 1).sweep()
 
 
 @pytest.mark.parametrize("kind", ["allocate", "read", "write"])

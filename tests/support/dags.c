@@ -50,6 +50,7 @@ static const char *const across_planes[] = {
     "{op: filter_objects, in: objects, table: rows}",
     "{op: filter_objects, in: objects, table: rows, renumber: true, min_area: 3}",
     "{op: filter_objects, in: objects, min_area: 3, renumber: false}",
+    "{op: drift, in: gray}",
     "{op: paint, in: objects, table: rows, value: label + area / 4}",
     "{op: colocalize, in: [raw, raw], masks: [mask, mask], per: volume}",
     "{op: composite, in: raw, per: volume}",
@@ -117,7 +118,7 @@ static const char *pick_node(int count, uint64_t *read) {
 
 /* The lines of node number `count`. Puts one of the last few nodes in place of each stand-in, and
  * marks it in `read`. `rows` becomes some of the rows of the form's first input, `moves` a
- * shift for each of its frames, and `bead` a PSF made from its corner. */
+ * shift for each of its frames, `bead` a PSF made from its corner, and `gray` a first channel. */
 static const char *wire(const char *form, int count, uint64_t *read) {
     const char *text = "", *objects = NULL, *tables = "";
     for (int length; *form; form += length) {
@@ -141,6 +142,10 @@ static const char *wire(const char *form, int count, uint64_t *read) {
                                  "  %s: {op: summarize, in: all%d, by: [t], columns: "
                                  "{shift_x: 1.25 - t, shift_y: t / 2, shift_z: 0.75 * t}}\n",
                                  count, objects, word, count);
+        } else if (is_input && !strcmp(word, "gray")) {
+            word = test_printf("gray%d", count);
+            tables =
+                test_printf("  %s: {op: select, in: %s, c: 0}\n", word, pick_node(count, read));
         } else if (is_input &&
                    (!strcmp(word, "objects") || !strcmp(word, "raw") || !strcmp(word, "mask"))) {
             word = objects = pick_node(count, read);

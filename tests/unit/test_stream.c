@@ -167,6 +167,7 @@ START_TEST(every_example_in_the_registry_runs) {
     for (const gp_node_type *const *type = gp_node_types; *type; type++) {
         const char *graph = test_printf(
             "nodes:\n  raw: {op: load, path: sample.tif}\n"
+            "  gray: {op: select, in: raw, c: 0}\n"
             "  mask: {op: threshold, in: raw, value: 30000}\n"
             "  objects: {op: label, in: mask}\n  it: %s\n"
             "  rows: {op: measure, in: objects}\n"
