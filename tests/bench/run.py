@@ -6,6 +6,7 @@
   jobs     file to file beside OpenCV, CuPy and the floors; what graphs and planned memory buy
   batch    10,000 small files, and 16 large ones
   tables   ten million rows through derive, join and summarize, beside pandas
+  movies   drift and shift beside a copy and OpenCV; how they and track grow
   reading  many pages, and compressed stacks beside tifffile
   formats  the other file formats, beside their usual readers
   lucy     an iteration of deconvolution, beside CuPy and SciPy
@@ -30,6 +31,7 @@ import formats
 import jobs
 import operations
 import processes
+import registration
 import results
 import tables
 from setting import HERE, Setting, describe_machine
@@ -59,6 +61,7 @@ SECTIONS: dict[str, Callable[[Setting], None]] = {
     "jobs": jobs.jobs,
     "batch": batches.batch,
     "tables": tables.tables,
+    "movies": registration.registration,
     "reading": reading,
     "formats": formats.formats,
     "lucy": deconvolution.deconvolution,

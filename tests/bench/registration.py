@@ -1,0 +1,177 @@
+"""Times drift and shift beside a plain copy and OpenCV, and how they and track grow with frames.
+
+The shifts must be the planted ones. This is a section of run.py, and also runs alone, with GPIPE
+naming the program.
+"""
+
+import argparse
+import csv
+import os
+import sys
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+from processes import Run
+from results import at_most, ratio
+from setting import THREADS, Setting
+
+FRAMES, TINY_FRAMES, SIDE = 8192, 40, 512
+VIEWS, MOST_SHIFT, TOLERANCE = 16, 12, 0.1  # The movie goes round these views.
+PEER_FRAMES = 32 * THREADS
+TIMES_COPY, TIMES_OPENCV = 1.5, 0.5
+
+START = """
+params: {input: null, frames: null, output: null}
+nodes:
+  all: {op: load, path: $input, axes: t}
+  raw: {op: select, in: all, t: "0:${frames}"}
+"""
+GRAPHS = {
+    "copy.tif": "  out: {op: save, in: raw, path: $output, dtype: float32}",
+    "drift.csv": """
+  moves: {op: drift, in: raw}
+  out: {op: save, in: moves, path: $output}""",
+    "steady.tif": """
+  moves: {op: drift, in: raw}
+  steady: {op: shift, in: raw, table: moves}
+  out: {op: save, in: steady, path: $output}""",
+    "track.csv": """
+  mask: {op: threshold, in: raw, value: 2600}
+  objects: {op: label, in: mask}
+  tracks: {op: track, in: objects, distance: 20, gap: 2}
+  rows: {op: stats, in: tracks, statistics: [max]}
+  out: {op: save, in: rows, path: $output}""",
+}
+
+
+def make_views() -> tuple[Any, Any]:
+    """Noisy views of a larger texture, and the shifts that move them onto the first."""
+    import numpy as np
+
+    rng, side = np.random.default_rng(1), SIDE + 128
+    fy, fx = np.fft.fftfreq(side)[:, None], np.fft.rfftfreq(side)
+    spectrum = np.fft.rfft2(rng.normal(size=(side, side))) * np.exp(-(fy**2 + fx**2) / 0.004)
+    shifts = rng.uniform(-MOST_SHIFT, MOST_SHIFT, (VIEWS, 2))
+    shifts[0] = 0
+    turned = (np.exp(2j * np.pi * fy * y) * np.exp(2j * np.pi * fx * x) for y, x in shifts)
+    views = np.array([np.fft.irfft2(spectrum * turn)[:SIDE, :SIDE] for turn in turned])
+    counts = 2000 + 400 * views / views.std() + 40 * rng.standard_normal(views.shape, np.float32)
+    return counts.clip(0).astype(np.uint16), shifts
+
+
+def write_movie(path: Path, views: Any, frames: int) -> None:
+    import tifffile
+
+    pages = (views[t % VIEWS] for t in range(frames))
+    shape = (frames, SIDE, SIDE)
+    options: dict[str, Any] = {"bigtiff": True, "photometric": "minisblack", "metadata": None}
+    tifffile.imwrite(path, pages, shape=shape, dtype=views.dtype, **options)
+
+
+def opencv_seconds(views: Any, frames: int) -> float:
+    """For one frame, from memory to memory, with a frame for each thread."""
+    import cv2
+    import numpy as np
+
+    cv2.setNumThreads(1)
+    first = views[0].astype(np.float32)
+
+    def steady(t: int) -> None:
+        frame = views[t % VIEWS].astype(np.float32)
+        (x, y), _ = cv2.phaseCorrelate(first, frame)
+        move = np.array([[1, 0, -x], [0, 1, -y]])
+        cv2.warpAffine(frame, move, (SIDE, SIDE), borderMode=cv2.BORDER_REPLICATE)
+
+    with ThreadPoolExecutor(THREADS) as pool:
+        list(pool.map(steady, range(THREADS)))
+        start = time.perf_counter()
+        list(pool.map(steady, range(frames)))
+        return (time.perf_counter() - start) / frames
+
+
+def worst_miss(path: Path, shifts: Any) -> float:
+    with path.open(newline="") as file:
+        return max(
+            abs(float(row[column]) - float(planted))
+            for t, row in enumerate(csv.DictReader(file))
+            for column, planted in zip(("shift_y", "shift_x"), shifts[t % VIEWS], strict=True)
+        )
+
+
+def registration(s: Setting, frames: int | None = None) -> None:
+    if not s.has("Registration", "numpy", "tifffile"):
+        return
+    frames = frames or (TINY_FRAMES if s.tiny else FRAMES)
+    movie, (views, shifts) = s.folder / "movie.tif", make_views()
+    write_movie(movie, views, frames)
+
+    def timed(job: str, backend: str, count: int) -> Run | None:
+        graph, output = s.folder / "job.yaml", s.folder / job
+        graph.write_text(START + GRAPHS[job])
+        settings = [f"input={movie}", f"frames={count}", f"output={output}"]
+        command = [s.gpipe, "run", str(graph), *settings, "--backend", backend, "--quiet"]
+        run = s.median_run(f"{job} on {backend}", command, output, s.runs, watched=True)
+        if run and job == "drift.csv" and (miss := worst_miss(output, shifts)) > TOLERANCE:
+            s.section.fail(f"on {backend}, a shift is {miss:.2f} pixels off the planted one")
+        output.unlink(missing_ok=True)
+        return run
+
+    def seconds(run: Run | None) -> float | None:
+        return run.seconds if run else None
+
+    table = s.section.table(
+        "registration",
+        f"`drift`, `shift` and saving {frames:,} frames of {SIDE}²",
+        *("Back end", "Seconds", "`drift` alone", "Beside", "Its seconds", "Times that", "Target"),
+    )
+    whole = {}
+    for backend in s.backends:
+        alone = timed("drift.csv", backend, frames)
+        whole[backend] = timed("steady.tif", backend, frames)
+        if backend == "cuda":
+            beside, target = "a copy to `float32`", TIMES_COPY
+            theirs = seconds(timed("copy.tif", backend, frames))
+        else:
+            beside, target, theirs = "OpenCV, with no files", TIMES_OPENCV, None
+            if s.has("OpenCV", "cv2"):
+                theirs = frames * opencv_seconds(views, min(frames, PEER_FRAMES))
+                s.section.note(f"OpenCV's time is scaled from {min(frames, PEER_FRAMES)} frames.")
+        ours = seconds(whole[backend])
+        times = ratio(ours, theirs)
+        table.add(backend, ours, seconds(alone), beside, theirs, times, at_most(times, target))
+
+    table = s.section.table(
+        "growth",
+        "Ten times the frames, on the CPU",
+        *("Job", "Frames", "Seconds", "Times a tenth's", "Peak resident MiB", "A tenth's MiB"),
+    )
+    for name, job, count, many in (
+        ("`drift` and `shift`", "steady.tif", frames, whole["cpu"]),
+        ("`label` and `track`", "track.csv", frames // 4, timed("track.csv", "cpu", frames // 4)),
+    ):
+        few = timed(job, "cpu", count // 10)
+        peaks = [run.peak_bytes / 2**20 or None if run else None for run in (many, few)]
+        table.add(name, count, seconds(many), ratio(seconds(many), seconds(few)), *peaks)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--frames", type=int, default=FRAMES, help=f"default: {FRAMES:,}")
+    parser.add_argument("--runs", type=int, default=1, help="of each job (default: 1)")
+    parser.add_argument("--gpu", action="store_true", help="time the GPU too")
+    parser.add_argument("--folder", type=Path, help="for the files, of 1.5 MiB a frame")
+    arguments = parser.parse_args()
+    if arguments.frames < TINY_FRAMES or arguments.runs < 1:
+        parser.error(f"--frames must be at least {TINY_FRAMES}, and --runs at least 1")
+    with tempfile.TemporaryDirectory(dir=arguments.folder) as folder:
+        setting = Setting.on_cpu(os.environ.get("GPIPE", "gpipe"), Path(folder), arguments.runs)
+        setting.has_gpu = arguments.gpu
+        registration(setting, arguments.frames)
+    return int(bool(setting.section.failures))
+
+
+if __name__ == "__main__":
+    sys.exit(main())
