@@ -156,33 +156,28 @@ GP_LANES_INLINE void gp_dft(gp_bins *v, int p, int q) {
         v[k] = grid[k % p][coprime ? k % q : k / p];
 }
 
-GP_LANES_INLINE void gp_twiddle(gp_bins *v, int radix, const gp_complex *twiddles) {
-    GP_UNROLLED
-    for (int j = 1; j < radix; j++) {
-        gp_complex twiddle = gp_load_twiddle(twiddles + j - 1);
-        v[j] = gp_bins_turn(v[j], twiddle.re, twiddle.im);
-    }
+/* Bin j of a butterfly, times its twiddle. */
+GP_LANES_INLINE gp_bins gp_twiddled(gp_bins bin, int j, const gp_complex *twiddles) {
+    if (j == 0)
+        return bin;
+    gp_complex twiddle = gp_load_twiddle(twiddles + j - 1);
+    return gp_bins_turn(bin, twiddle.re, twiddle.im);
 }
 
 /* One butterfly of a stage, in place, on bins that lie `step` apart. */
-GP_LANES_INLINE void gp_butterfly(gp_bins *at, int step, int p, int q, bool inverse, bool twiddled,
+GP_LANES_INLINE void gp_butterfly(gp_bins *at, int step, int p, int q, bool inverse,
                                   const gp_complex *twiddles) {
-    int radix = p * q;
-    gp_bins v[GP_FOURIER_MAX_RADIX];
+    gp_bins v[GP_FOURIER_MAX_RADIX], *next = at;
     GP_UNROLLED
-    for (int j = 0; j < radix; j++)
-        v[j] = inverse ? gp_bins_swap(at[j * step]) : at[j * step];
-    if (twiddled && !inverse)
-        gp_twiddle(v, radix, twiddles);
+    for (int j = 0; j < p * q; j++, next += step)
+        v[j] = inverse ? gp_bins_swap(*next) : gp_twiddled(*next, j, twiddles);
     if (q == 1)
         gp_dft_small(v, p);
     else
         gp_dft(v, p, q);
-    if (twiddled && inverse)
-        gp_twiddle(v, radix, twiddles);
     GP_UNROLLED
-    for (int j = 0; j < radix; j++)
-        at[j * step] = inverse ? gp_bins_swap(v[j]) : v[j];
+    for (int j = 0; j < p * q; j++, at += step)
+        *at = inverse ? gp_bins_swap(gp_twiddled(v[j], j, twiddles)) : v[j];
 }
 
 #endif

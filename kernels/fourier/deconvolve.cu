@@ -10,13 +10,15 @@ struct column {
     float2 samples[GP_BAND_MOST_ROWS];
 };
 
+/* These are read once, and should not push the twiddles out of the cache. */
 template <class T>
 GP_DEVICE void load_samples(column &own, const void *first_row, int pitch, int rows) {
     const T *samples = static_cast<const T *>(first_row);
 #pragma unroll
     for (int row = 0; row < GP_BAND_MOST_ROWS; row++) {
         int start = GP_MIN(row, rows - 1) * pitch;
-        own.samples[row] = make_float2(samples[start + own.first], samples[start + own.second]);
+        own.samples[row] = make_float2(__ldcs(samples + (start + own.first)),
+                                       __ldcs(samples + (start + own.second)));
     }
 }
 

@@ -31,7 +31,7 @@ typedef struct {
 typedef struct {
     int32_t radix, blocks, part;
     uint32_t reciprocal; /* 2^31 / part, rounded up */
-    int32_t twiddles;    /* where its radix - 1 for each block start in the table; -1 for none */
+    int32_t twiddles;    /* where its radix - 1 for each block start in the table */
 } gp_fourier_stage;
 
 typedef struct {

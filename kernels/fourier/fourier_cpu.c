@@ -1,7 +1,13 @@
 /* Moving lines between images, spectra and the tiles in which they are transformed. */
 #include "kernels/fourier/lines_cpu.h"
 
-enum { LANES = GP_LANES(float), HALF = LANES / 2, MOST_TILES = 8 };
+enum {
+    LANES = GP_LANES(float),
+    HALF = LANES / 2,
+    MOST_TILES = 8,
+    POINTS_AHEAD = 4,
+    GROUPS_AHEAD = 2
+};
 
 #if GP_VECTOR_BYTES == 64
 #define ZIP_LOW 0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23
@@ -31,8 +37,10 @@ static void transpose(float *to, ptrdiff_t to_step, int to_rows, const float *fr
                       ptrdiff_t from_step, int from_rows) {
     gp_lanes rows[LANES], zipped[LANES];
     GP_UNROLLED
-    for (int i = 0; i < LANES; i++)
-        rows[i] = *(const gp_vf32 *)(from + GP_MIN(i, from_rows - 1) * from_step);
+    for (int i = 0; i < LANES; i++) {
+        rows[i] = *(const gp_vf32 *)from;
+        from += i + 1 < from_rows ? from_step : 0;
+    }
     GP_UNROLLED
     for (int round = 0; round < __builtin_ctz(LANES); round++) {
         GP_UNROLLED
@@ -61,6 +69,15 @@ static gp_bins *band_tile(const gp_fourier *plan, void *scratch) {
 static float *band_bins(const gp_fourier_job *job, gp_fourier_band band, int x) {
     gp_complex *spectrum = gp_fourier_item(&job->spectra, band.item);
     return (float *)(spectrum + gp_fourier_index(&job->plan, band.z, band.y, x));
+}
+
+/* A band's groups lie too far apart for the processor to foresee them. */
+static void prefetch_group(const gp_fourier_job *job, gp_fourier_band band, int x) {
+    if (x % GP_FOURIER_GROUP || x >= job->plan.x.bins)
+        return;
+    const float *bins = band_bins(job, band, x);
+    for (int row = 0; row < band.rows; row++, bins += GROUP_FLOATS)
+        __builtin_prefetch(bins);
 }
 
 /* `spare` has room for a row. */
@@ -100,9 +117,11 @@ void GP_ISA(gp_fourier_band_inverse)(const gp_fourier_job *job, gp_fourier_band 
     int bins = plan->x.bins, pitch = gp_fourier_row_pitch(plan);
     gp_bins *tile = band_tile(plan, scratch);
     float *rows = scratch;
-    for (int x = 0; x < GP_ROUND_UP(bins, LANES); x += HALF)
+    for (int x = 0; x < GP_ROUND_UP(bins, LANES); x += HALF) {
+        prefetch_group(job, band, x + GROUPS_AHEAD * GP_FOURIER_GROUP);
         transpose((float *)&tile[x], LANES, LANES, band_bins(job, band, x), GROUP_FLOATS,
                   band.rows);
+    }
     GP_ISA(gp_fourier_lines)(tile, &plan->x, job->table, true);
     /* The last square of the first half reaches into the second, so that one comes after it. */
     for (int x = 0; x < bins; x += LANES)
@@ -127,7 +146,10 @@ typedef struct {
     int64_t starts[MOST_TILES][2]; /* of the two halves of each tile's lines */
 } tile_set;
 
-GP_INLINE gp_bins load_bins(const gp_complex *point, const int64_t starts[2]) {
+/* Also asks for the same lines `ahead` bins further on. */
+GP_INLINE gp_bins load_bins(const gp_complex *point, const int64_t starts[2], int64_t ahead) {
+    __builtin_prefetch(point + starts[0] + ahead);
+    __builtin_prefetch(point + starts[1] + ahead);
     gp_lanes low = *(const gp_vf32 *)(point + starts[0]);
     gp_lanes high = *(const gp_vf32 *)(point + starts[1]);
     return gp_bins_of(PICK(low, high, EVENS), PICK(low, high, ODDS));
@@ -137,10 +159,12 @@ static void load_tiles(const gp_fourier_pass *pass, const tile_set *set,
                        const gp_complex *spectrum) {
     for (int point = 0; point < pass->axis.bins; point++) {
         int source = pass->forward ? gp_fourier_source(&pass->axis, point) : point;
+        int64_t ahead =
+            point + POINTS_AHEAD < pass->axis.size ? POINTS_AHEAD * pass->point_step : 0;
         for (int t = 0; t < set->count; t++)
             set->tiles[t * set->tile_step + point] =
                 source < 0 ? (gp_bins){0}
-                           : load_bins(spectrum + source * pass->point_step, set->starts[t]);
+                           : load_bins(spectrum + source * pass->point_step, set->starts[t], ahead);
     }
 }
 
@@ -149,7 +173,9 @@ static void multiply_tiles(const gp_fourier_pass *pass, const tile_set *set,
     float sign = pass->conjugate ? -1.0F : 1.0F;
     for (int point = 0; point < pass->axis.bins; point++)
         for (int t = 0; t < set->count; t++) {
-            gp_bins factor = load_bins(factors + point * pass->point_step, set->starts[t]);
+            int64_t ahead =
+                point + POINTS_AHEAD < pass->axis.bins ? POINTS_AHEAD * pass->point_step : 0;
+            gp_bins factor = load_bins(factors + point * pass->point_step, set->starts[t], ahead);
             gp_bins *own = &set->tiles[t * set->tile_step + point];
             *own = gp_bins_multiply(*own, gp_bins_of(factor.re, sign * factor.im));
         }

@@ -4,11 +4,10 @@
 GP_INLINE void run_blocks(gp_bins *tile, const gp_fourier_stage *stage, const gp_complex *table,
                           int first, int end, int p, int q, bool inverse) {
     int radix = p * q, part = stage->part;
-    bool twiddled = stage->twiddles >= 0;
-    const gp_complex *twiddles = table + GP_MAX(stage->twiddles, 0);
+    const gp_complex *twiddles = table + stage->twiddles;
     for (ptrdiff_t block = first; block < end; block++)
         for (int i = 0; i < part; i++)
-            gp_butterfly(tile + block * radix * part + i, part, p, q, inverse, twiddled,
+            gp_butterfly(tile + block * radix * part + i, part, p, q, inverse,
                          twiddles + block * (radix - 1));
 }
 
@@ -17,7 +16,8 @@ static void run_stage(gp_bins *tile, const gp_fourier_stage *stage, const gp_com
     switch (stage->radix) {
 #define STAGE_CASE(p, q)                                                                           \
     case (p) * (q):                                                                                \
-        run_blocks(tile, stage, table, first, end, p, q, inverse);                                 \
+        inverse ? run_blocks(tile, stage, table, first, end, p, q, true)                           \
+                : run_blocks(tile, stage, table, first, end, p, q, false);                         \
         break;
         GP_FOURIER_RADICES(STAGE_CASE)
     default:

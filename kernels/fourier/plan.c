@@ -61,11 +61,10 @@ static bool plan_axis(gp_fourier_axis *axis, int32_t size, int64_t least, bool i
     *table_count += bins;
     for (int s = 0, blocks = 1; s < way.count; blocks *= way.radix[s++]) {
         int radix = way.radix[s], part = bins / blocks / radix;
-        bool all_ones = s == 0 && !is_x;
-        axis->stages[s] =
-            (gp_fourier_stage){radix, blocks, part, (uint32_t)GP_CEIL_DIV(INT64_C(1) << 31, part),
-                               all_ones ? -1 : *table_count};
-        *table_count += all_ones ? 0 : blocks * (radix - 1);
+
+        axis->stages[s] = (gp_fourier_stage){
+            radix, blocks, part, (uint32_t)GP_CEIL_DIV(INT64_C(1) << 31, part), *table_count};
+        *table_count += blocks * (radix - 1);
     }
     return true;
 }
@@ -111,8 +110,6 @@ static void fill_axis(const gp_fourier_axis *axis, gp_complex *table) {
     }
     for (int s = 0; s < axis->stage_count; s++) {
         const gp_fourier_stage *stage = &axis->stages[s];
-        if (stage->twiddles < 0)
-            continue;
         gp_complex *twiddle = table + stage->twiddles;
         for (int block = 0; block < stage->blocks; block++) {
             double angle = -2 * M_PI * block_turns(axis, s, block) / stage->radix;

@@ -69,13 +69,12 @@ GP_DEVICE void gp_tile_stage(const gp_tile &tile, const gp_fourier_stage &stage,
     constexpr int radix = P * Q;
     gp_bins *line = tile.bins + (threadIdx.x & ((1U << tile.line_bits) - 1)) * tile.line_step;
     int count = stage.blocks * stage.part, stride = (int)(blockDim.x >> tile.line_bits);
-    const gp_complex *twiddles = table + GP_MAX(stage.twiddles, 0);
+    const gp_complex *twiddles = table + stage.twiddles;
 #pragma unroll 1
     for (int i = (int)(threadIdx.x >> tile.line_bits); i < count; i += stride) {
         int skipped = (int)__umulhi(2U * i, stage.reciprocal) * (radix - 1);
         gp_butterfly(line + (i + skipped * stage.part) * tile.point_step,
-                     stage.part * tile.point_step, P, Q, INVERSE, stage.twiddles >= 0,
-                     twiddles + skipped);
+                     stage.part * tile.point_step, P, Q, INVERSE, twiddles + skipped);
     }
 }
 
