@@ -160,11 +160,23 @@ static const gp_table *pick_columns(gp_table_call *call) {
     return out;
 }
 
+/* Masks and labels stay such for a pyramid, which would otherwise hold means of their numbers. */
+static const gp_value *retype(gp_builder *builder, const gp_value *value, const save_params *p) {
+    const gp_value *stored = gp_lower_retype(builder, value, dtypes[p->dtype]);
+    if (!stored || !p->pyramid)
+        return stored;
+    gp_image image = stored->image;
+    image.kind = value->image.kind;
+    image.per = value->image.per;
+    image.numbering = value->image.numbering;
+    return gp_redescribe(builder, stored, &image);
+}
+
 static const gp_value *save_lower(gp_builder *builder, const void *raw) {
     const save_params *p = raw;
     const gp_value *value = gp_input(builder, p->in);
     if (p->dtype >= 0 && value->image.kind != GP_KIND_TABLE)
-        value = gp_lower_retype(builder, value, dtypes[p->dtype]);
+        value = retype(builder, value, p);
     gp_write_options options = gp_save_request_of(raw).options;
     gp_error error;
     const gp_format *format = gp_format_for_saving(p->path, &error);

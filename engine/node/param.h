@@ -120,9 +120,9 @@ typedef struct {
     bool named;          /* indices may be given by name */
     bool takes_table;    /* a port that a node with `lower` reads a table from */
     bool bare_if_single; /* a resolved graph, and so a resume record, gives one id no brackets */
-    double min, max;     /* inclusive, for numbers and lengths in pixels; both 0 for no limit */
     bool along_t;        /* an extent may have a `t` */
     bool percentiles;    /* a choice may be `p10` too, and its field is a gp_percentile_choice */
+    double min, max;     /* inclusive, for numbers and lengths in pixels; both 0 for no limit */
     const char *const *choices; /* then NULL; a matrix may have some too */
     /* Fills in `field`, with the id of each node that the text names; the graph finds the nodes. A
      * failure's message gives the column within `text`. */

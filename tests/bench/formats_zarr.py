@@ -9,13 +9,16 @@ import statistics
 import time
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import processes
 import readers
 from results import at_least, ratio
 from setting import THREADS, Setting
+
+if TYPE_CHECKING:
+    from tensorstore import TensorStore
 
 CODECS = ("zstd", "lz4")
 
@@ -42,7 +45,7 @@ def gpipe_writes(s: Setting, source: Path, store: Path, codec: str, pyramid: boo
     return run.seconds if run else None
 
 
-def open_in_peer(folder: Path, **more: Any) -> Any:
+def open_in_peer(folder: Path, **more: object) -> "TensorStore":
     import tensorstore
 
     spec = {"driver": "zarr", "kvstore": f"file://{folder}", "context": {"file_io_sync": False}}

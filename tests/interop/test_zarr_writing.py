@@ -108,7 +108,10 @@ def test_metadata_of_an_image_with_labels(ngff):
         ],
     ]
     channels = ome("out.zarr")["omero"]["channels"]
-    assert [(c["label"], c["color"]) for c in channels] == [*zip(NAMES, ["00FF00", "FF00FF"])]
+    assert [(c["label"], c["color"]) for c in channels] == [
+        (NAMES[0], "00FF00"),
+        (NAMES[1], "FF00FF"),
+    ]
     assert "in.ome.tif" in zarr.open_group("out.zarr", mode="r").attrs["gpipe"]
     assert sorted(ome("out.zarr/labels")["labels"]) == ["cells", "µ"]
     for name in ("cells", "µ"):
@@ -116,6 +119,20 @@ def test_metadata_of_an_image_with_labels(ngff):
         np.testing.assert_array_equal(full > 0, a[:, :, :1].swapaxes(1, 2) > 40000)
         np.testing.assert_array_equal(half, full[..., ::2, ::2])
         assert transformations(f"out.zarr/labels/{name}") == transformations("out.zarr")
+
+
+@pytest.mark.parametrize("dtype", ["uint16", "float32"])
+def test_labels_of_another_type_get_no_means(dtype):
+    a = np.random.default_rng(1).integers(0, 999, (20, 30), "u2")
+    tifffile.imwrite("in.tif", a)
+    options = {"op": "save", "in": "ids", "dtype": dtype, "chunk": 16, "pyramid": True}
+    run(
+        ids={"op": "load", "path": "in.tif", "kind": "labels"},
+        store=options | {"path": "out.zarr"},
+        tiff=options | {"path": "out.ome.tif"},
+    )
+    for half in (arrays("out.zarr")[1][:], tifffile.imread("out.ome.tif", level=1)):
+        np.testing.assert_array_equal(half, a[::2, ::2].astype(dtype), strict=True)
 
 
 def test_the_window_shows_the_image():

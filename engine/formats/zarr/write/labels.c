@@ -64,7 +64,7 @@ static bool add_id(const listing *list, const char *id) {
 
 /* NULL if it is not listed. */
 static cJSON *find_id(const listing *list, const char *id) {
-    cJSON *item = list->ids->child;
+    cJSON *item = cJSON_GetArrayItem(list->ids, 0);
     while (item && !(cJSON_IsString(item) && strcmp(item->valuestring, id) == 0))
         item = item->next;
     return item;
@@ -165,7 +165,7 @@ static bool remove_from_list(const gp_zarr_addition *a) {
     cJSON *entry = ok && a->made_entry ? find_id(&list, a->id) : NULL;
     if (entry)
         cJSON_Delete(cJSON_DetachItemViaPointer(list.ids, entry));
-    if (ok && a->made_group && !list.ids->child) {
+    if (ok && a->made_group && cJSON_GetArraySize(list.ids) == 0) {
         unlink(in_group(a->image, gp_zarr_attributes_name(a->format)).text);
         unlink(in_group(a->image, ".zgroup").text);
     } else if (entry) {
