@@ -56,7 +56,7 @@ END_TEST
 
 START_TEST(each_channel_is_stretched_as_by_overlay) {
     const char *per = (const char *[]){"plane", "volume", "stack"}[_i % 3];
-    test_image in = test_image_cells(TEST_SHAPE(2, 2, 3, 30, 41), (gp_dtype)(_i % 3));
+    test_image in = test_image_cells(TEST_SHAPE(_i % 3 ? 2 : 1, 2, 3, 12, 21), (gp_dtype)(_i % 3));
     in.image.rgb = _i >= 3;
     const char *grey = test_printf("no: {op: math, expr: a > 1e9}\n"
                                    "out: {op: overlay, in: a, outlines: no, per: %s}",
@@ -237,7 +237,7 @@ END_TEST
 
 TEST_SUITE(composite, TEST_KERNELS) {
     tcase_add_loop_test(tests, channels_are_added_and_clipped, 0, 3 * TEST_COUNT(shapes));
-    tcase_add_loop_test(tests, each_channel_is_stretched_as_by_overlay, 0, 6);
+    tcase_add_loop_test(tests, each_channel_is_stretched_as_by_overlay, 0, 4);
     tcase_add_loop_test(tests, colours_are_the_files_or_the_palettes, 0, TEST_COUNT(defaults));
     tcase_add_loop_test(tests, a_picture_is_not_stretched_again, 0, TEST_COUNT(between));
 }

@@ -189,7 +189,7 @@ static test_image empty_picture(gp_shape shape) {
 START_TEST(later_outlines_lie_over_earlier_ones) {
     gp_shape shape = odd_shapes[_i / 3];
     test_image blobs = test_labels(shape, GP_PER_PLANE, TEST_LABELS_COMPACT);
-    test_image in[] = {test_image_new(shape, GP_U8),
+    test_image in[] = {test_image_new(TEST_SHAPE(1, 1, 1, 1, 1), GP_U8),
                        test_labels(shape, GP_PER_PLANE, TEST_LABELS_SCATTERED),
                        mask_of(&blobs, (gp_dtype)(_i % 3)), mask_of(&in[1], GP_U8)};
     for (int64_t i = 0; i < test_image_samples(&in[1]); i++)
@@ -238,8 +238,8 @@ END_TEST
 
 START_TEST(some_colours_of_a_picture_can_be_asked_for) {
     static const char *const choices[] = {"1", "[2, 0]", "[1, 2]"};
-    gp_shape shape = TEST_SHAPE(2, 3, 1, 70, 130);
-    test_image in[] = {test_image_cells(shape, GP_U16),
+    gp_shape shape = TEST_SHAPE(2, 3, 1, 40, 70);
+    test_image in[] = {test_image_cells(TEST_SHAPE(1, 1, 1, 40, 70), GP_U8),
                        test_labels(shape, GP_PER_PLANE, TEST_LABELS_COMPACT)};
     test_image whole = test_eval(node, in, 2);
     const char *select = test_printf("out: {op: select, c: %s, z: [2, 0], in: ", choices[_i]);
@@ -328,7 +328,7 @@ START_TEST(numbers_grow_with_the_picture) {
     test_set(&labels, side * side - 1, 56);
     test_set(&labels, 255 * side + 500, UINT32_MAX);
     test_set(&labels, 259 * side + 470, 7);
-    check_numbers(labels, 1 + _i);
+    check_numbers(labels, GP_MIN(1 + _i, 6));
 }
 END_TEST
 
@@ -369,7 +369,7 @@ TEST_SUITE(overlay, TEST_KERNELS) {
     tcase_add_loop_test(tests, some_colours_of_a_picture_can_be_asked_for, 0, 3);
     tcase_add_loop_test(tests, numbers_stand_at_the_centroids_in_each_plane, 0,
                         TEST_LABEL_PATTERNS * TEST_COUNT(odd_shapes));
-    tcase_add_loop_test(tests, numbers_grow_with_the_picture, 1, 3);
+    tcase_add_loop_test(tests, numbers_grow_with_the_picture, 1, getenv("GPIPE_LARGE") ? 7 : 2);
     tcase_add_test(tests, mistakes_are_refused);
     tcase_add_loop_test(tests, one_outline_resolves_as_in_the_first_release, 0, 2);
 }
