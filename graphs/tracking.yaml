@@ -6,17 +6,18 @@ params:
   sigma: 1            # smoothing, in pixels
   method: otsu        # li or triangle find dimmer nuclei
   min_level: 200      # in counts, offset included; over the background, to keep empty frames empty
-  spacing: 7          # odd; raise it if nuclei are cut up, lower it if neighbours stay joined
-  min_area: 20        # in pixels; anything smaller is debris
+  spacing: 11         # odd; raise it if nuclei are cut up, lower it if neighbours stay joined
+  min_area: 30        # in pixels; anything smaller is debris
   distance: 25        # the furthest that a nucleus goes between sightings, in pixels; or as in 8um
   gap: 1              # for how many frames a nucleus may be missed
+  numbers: true       # whether the movie shows each track's `label`
 nodes:
   # If `gpipe info` shows the frames as Z, add `axes: t` here; and if it shows no calibration, add
   # one, as in `pixel_size: 0.65um, frame_interval: 5min`.
   movie:   {op: load, path: $input}
   dna:     {op: select, in: movie, c: $channel}
   smooth:  {op: blur, in: dna, sigma: $sigma}
-  mask:    {op: threshold, in: smooth, method: $method, min: $min_level}
+  mask:    {op: threshold, in: smooth, method: $method, min: $min_level, per: plane}
   solid:   {op: fill_holes, in: mask}
   apart:   {op: split, in: solid, size: $spacing}
   # The centroid of a nucleus that the edge cuts moves too slowly.
@@ -47,7 +48,7 @@ nodes:
       speed: sum(step) / (last(time_s) - first(time_s))
 
   # An outline's colour comes from its label, so a track keeps it.
-  film:    {op: overlay, in: dna, outlines: tracks, numbers: true, per: stack}
+  film:    {op: overlay, in: dna, outlines: tracks, numbers: $numbers, per: stack}
   out1:
     op: save
     in: steps

@@ -24,10 +24,9 @@ PEER_FRAMES = 32 * THREADS
 TIMES_COPY, TIMES_OPENCV = 1.5, 0.5
 
 START = """
-params: {input: null, frames: null, output: null}
+params: {input: null, output: null}
 nodes:
-  all: {op: load, path: $input, axes: t}
-  raw: {op: select, in: all, t: "0:${frames}"}
+  raw: {op: load, path: $input, axes: t}
 """
 GRAPHS = {
     "copy.tif": "  out: {op: save, in: raw, path: $output, dtype: float32}",
@@ -42,7 +41,7 @@ GRAPHS = {
   mask: {op: threshold, in: raw, value: 2600}
   objects: {op: label, in: mask}
   tracks: {op: track, in: objects, distance: 20, gap: 2}
-  rows: {op: stats, in: tracks, statistics: [max]}
+  rows: {op: stats, in: tracks, statistics: [count]}
   out: {op: save, in: rows, path: $output}""",
 }
 
@@ -105,13 +104,14 @@ def registration(s: Setting, frames: int | None = None) -> None:
     if not s.has("Registration", "numpy", "tifffile"):
         return
     frames = frames or (TINY_FRAMES if s.tiny else FRAMES)
-    movie, (views, shifts) = s.folder / "movie.tif", make_views()
-    write_movie(movie, views, frames)
+    views, shifts = make_views()
 
     def timed(job: str, backend: str, count: int) -> Run | None:
-        graph, output = s.folder / "job.yaml", s.folder / job
+        graph, movie, output = (s.folder / name for name in ("job.yaml", f"{count}.tif", job))
+        if not movie.exists():
+            write_movie(movie, views, count)
         graph.write_text(START + GRAPHS[job])
-        settings = [f"input={movie}", f"frames={count}", f"output={output}"]
+        settings = [f"input={movie}", f"output={output}"]
         command = [s.gpipe, "run", str(graph), *settings, "--backend", backend, "--quiet"]
         run = s.median_run(f"{job} on {backend}", command, output, s.runs, watched=True)
         if run and job == "drift.csv" and (miss := worst_miss(output, shifts)) > TOLERANCE:
@@ -148,13 +148,13 @@ def registration(s: Setting, frames: int | None = None) -> None:
         "Ten times the frames, on the CPU",
         *("Job", "Frames", "Seconds", "Times a tenth's", "Peak resident MiB", "A tenth's MiB"),
     )
-    for name, job, count, many in (
-        ("`drift` and `shift`", "steady.tif", frames, whole["cpu"]),
-        ("`label` and `track`", "track.csv", frames // 4, timed("track.csv", "cpu", frames // 4)),
+    for name, job, many in (
+        ("`drift` and `shift`", "steady.tif", whole["cpu"]),
+        ("`label` and `track`", "track.csv", timed("track.csv", "cpu", frames)),
     ):
-        few = timed(job, "cpu", count // 10)
+        few = timed(job, "cpu", frames // 10)
         peaks = [run.peak_bytes / 2**20 or None if run else None for run in (many, few)]
-        table.add(name, count, seconds(many), ratio(seconds(many), seconds(few)), *peaks)
+        table.add(name, frames, seconds(many), ratio(seconds(many), seconds(few)), *peaks)
 
 
 def main() -> int:
@@ -162,7 +162,7 @@ def main() -> int:
     parser.add_argument("--frames", type=int, default=FRAMES, help=f"default: {FRAMES:,}")
     parser.add_argument("--runs", type=int, default=1, help="of each job (default: 1)")
     parser.add_argument("--gpu", action="store_true", help="time the GPU too")
-    parser.add_argument("--folder", type=Path, help="for the files, of 1.5 MiB a frame")
+    parser.add_argument("--folder", type=Path, help="for the files, of 1.6 MiB a frame")
     arguments = parser.parse_args()
     if arguments.frames < TINY_FRAMES or arguments.runs < 1:
         parser.error(f"--frames must be at least {TINY_FRAMES}, and --runs at least 1")
