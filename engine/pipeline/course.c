@@ -72,6 +72,14 @@ static void add_output(leg *l, gp_output output, gp_sink *sink) {
     l->excerpt.outputs[l->excerpt.output_count++] = output;
 }
 
+/* Reading a long movie again costs little more than a copy, and holding it would make a data set's
+ * memory grow with its frames. */
+static bool is_read_again(const leg *l, const gp_step *step, double bytes) {
+    enum { MOST_HELD_MOVIE_BYTES = 16 << 20 };
+    return l->part->is_own && step->role == GP_STEP_READ && step->spec.out.shape.t > 1 &&
+           bytes > MOST_HELD_MOVIE_BYTES;
+}
+
 /* Adds the output that takes a node's value into the share, if it is a table or has room. */
 static bool keep(const course *c, leg *l, int node) {
     int step = c->program->node_values[node]->index;
@@ -82,6 +90,7 @@ static bool keep(const course *c, leg *l, int node) {
         double bytes = (double)gp_image_plane_bytes(image) * (double)gp_shape_planes(image->shape);
         void *samples = NULL;
         if (c->holder[step] || 4 * bytes > (double)c->pipeline->allowance.limit ||
+            is_read_again(l, c->program->steps[step], bytes) ||
             (c->io && !(samples = gp_store_spare(&l->share->store, (size_t)bytes))))
             return true;
         k->array = gp_array_sink_of(image, gp_array_packed(image, samples));

@@ -68,3 +68,19 @@ def test_labels_move_by_whole_pixels(gpipe):
 def test_each_frame_needs_one_whole_row(gpipe, lines, words):
     assert words in gpipe("run", graph(noise("u1"), lines), status=2).stderr
     assert not Path("nearest.tif").exists()
+
+
+@pytest.mark.parametrize("frames, reads", [(4, 1), (17, 2)])
+def test_a_long_movie_is_not_held_while_its_drift_is_found(gpipe, frames, reads):
+    frame = np.random.default_rng(1).random((512, 512), "f4")
+    tifffile.imwrite("in.tif", np.stack([frame] * frames), imagej=True, metadata={"axes": "TYX"})
+    nodes = {
+        "raw": {"op": "load", "path": "in.tif"},
+        "moves": {"op": "drift", "in": "raw"},
+        "steady": {"op": "shift", "in": "raw", "table": "moves"},
+        "out": {"op": "save", "in": "steady", "path": "out.tif"},
+    }
+    Path("g.yaml").write_text(json.dumps({"nodes": nodes}))
+    gpipe("run", "g.yaml", "--report", "report.json")
+    assert json.loads(Path("report.json").read_text())["planes_read"] == reads * frames
+    assert (tifffile.imread("out.tif") == frame).all()
