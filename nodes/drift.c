@@ -1,5 +1,6 @@
 #include "kernels/motion/drift.h"
 #include "nodes/common.h"
+#include "nodes/statistics.h"
 
 typedef struct {
     gp_port in, to;
@@ -151,13 +152,14 @@ static bool make_row(const void *args, const gp_item *items, const void *raw_row
 
 static const gp_value *emit_table(gp_builder *builder, const gp_value *rows,
                                   const gp_drift_args *args) {
-    static const gp_column of_planes[] = {{"t"}, {"shift_y"}, {"shift_x"}, {"correlation"}};
-    static const gp_column of_volumes[] = {
-        {"t"}, {"shift_z"}, {"shift_y"}, {"shift_x"}, {"correlation"}};
     if (!rows)
         return NULL;
-    gp_table_spec table = {.schema = args->axes[0].size > 1 ? (gp_schema){of_volumes, 5}
-                                                            : (gp_schema){of_planes, 4},
+    gp_column_list columns = {.region = gp_builder_region(builder)};
+    gp_columns_add(&columns, "", args->axes[0].size > 1 ? GP_NAMES("t", "shift_z") : GP_NAMES("t"));
+    gp_columns_add(&columns, "", GP_NAMES("shift_y", "shift_x", "correlation"));
+    if (columns.failed)
+        return gp_out_of_memory(builder);
+    gp_table_spec table = {.schema = {columns.at, columns.count},
                            .raw_row_bytes = sizeof(gp_drift_row),
                            .rows_per_item = 1,
                            .row = make_row};

@@ -60,7 +60,7 @@ static const char *track_check(const void *raw, gp_error *error) {
 /* --- The step */
 
 typedef struct {
-    gp_label_grid grid;
+    gp_track_grid grid;
     double min_iou, distance; /* which is negative if there is none */
     int32_t gap;
     int32_t channels, slices; /* that are tracked apart */
@@ -69,7 +69,7 @@ typedef struct {
 /* What one channel, or one slice of it, carries from frame to frame. */
 typedef struct {
     gp_region region;
-    gp_label_frame tracks; /* those that may go on, and the runs of those in the last frame */
+    gp_track_frame tracks; /* those that may go on, and the runs of those in the last frame */
     uint32_t last_number;
 } history;
 
@@ -111,12 +111,12 @@ static bool continue_tracks(history *past, gp_sightings objects, int32_t t, int3
 }
 
 /* Replaces the history by one that ends with these objects. */
-static bool remember(history *past, const gp_label_frame *objects, int32_t t, int32_t gap,
+static bool remember(history *past, const gp_track_frame *objects, int32_t t, int32_t gap,
                      gp_error *error) {
     gp_region region = {0};
-    gp_label_frame next = {
+    gp_track_frame next = {
         {GP_NEW(&region, gp_sighting, past->tracks.sightings.count + objects->sightings.count)},
-        GP_NEW(&region, gp_label_run, objects->run_count),
+        GP_NEW(&region, gp_track_run, objects->run_count),
         objects->run_count};
     if (!(next.sightings.at && next.runs
               ? continue_tracks(past, objects->sightings, t, gap, &next.sightings, error)
@@ -136,7 +136,7 @@ static bool remember(history *past, const gp_label_frame *objects, int32_t t, in
 
 static bool advance(history *past, const track_args *args, const uint32_t *labels, int32_t t,
                     gp_region *region, gp_error *error) {
-    gp_label_frame objects;
+    gp_track_frame objects;
     if (!gp_track_find_objects(labels, &args->grid, region, &objects, error) ||
         !gp_track_pair_overlapping(&past->tracks, &objects, args->min_iou, region, error))
         return false;
@@ -146,10 +146,10 @@ static bool advance(history *past, const track_args *args, const uint32_t *label
     return remember(past, &objects, t, args->gap, error);
 }
 
-static void draw_tracks(const gp_label_frame *tracks, uint32_t *out, size_t bytes) {
+static void draw_tracks(const gp_track_frame *tracks, uint32_t *out, size_t bytes) {
     memset(out, 0, bytes);
     for (int64_t i = 0; i < tracks->run_count; i++) {
-        gp_label_run run = tracks->runs[i];
+        gp_track_run run = tracks->runs[i];
         uint32_t number = tracks->sightings.at[run.owner].track;
         for (int x = 0; x < run.length; x++)
             out[run.start + x] = number;
@@ -198,7 +198,7 @@ static bool set_distance(gp_builder *builder, const track_params *p, const gp_im
                           labels, 0, &distance))
         return false;
     gp_warn_if_no_z_step(builder, labels, labels->per);
-    const gp_label_grid *grid = &args->grid;
+    const gp_track_grid *grid = &args->grid;
     bool calibrated =
         p->distance.x.physical || grid->step[1] != 1 || (grid->size[0] > 1 && grid->step[0] != 1);
     args->distance = fmin(distance.x, 1e100) * (calibrated ? 1 + CALIBRATION_SLACK : 1);

@@ -2,9 +2,7 @@
 #ifndef GP_NODES_TRACK_H
 #define GP_NODES_TRACK_H
 
-#include "engine/base/region.h"
-
-#include <stdint.h>
+#include "engine/node/builder.h"
 
 enum { GP_UNPAIRED = -1 };
 
@@ -29,27 +27,27 @@ typedef struct {
     int64_t start; /* counted through the whole frame */
     int32_t length;
     uint32_t owner; /* a position among the sightings */
-} gp_label_run;
+} gp_track_run;
 
 typedef struct {
     gp_sightings sightings;
-    gp_label_run *runs; /* in raster order */
+    gp_track_run *runs; /* in raster order */
     int64_t run_count;
-} gp_label_frame;
+} gp_track_frame;
 
 typedef struct {
     int32_t size[3]; /* z, y and x */
     double step[3];  /* in x pixels */
-} gp_label_grid;
+} gp_track_grid;
 
 /* Each of these takes its memory from the region, and fails if that runs out or the run is
  * cancelled. */
 
-bool gp_track_find_objects(const uint32_t *labels, const gp_label_grid *grid, gp_region *region,
-                           gp_label_frame *frame, gp_error *error);
+bool gp_track_find_objects(const uint32_t *labels, const gp_track_grid *grid, gp_region *region,
+                           gp_track_frame *frame, gp_error *error);
 
 /* Pairs those that overlap, by falling intersection over union. */
-bool gp_track_pair_overlapping(gp_label_frame *tracks, gp_label_frame *objects, double min_iou,
+bool gp_track_pair_overlapping(gp_track_frame *tracks, gp_track_frame *objects, double min_iou,
                                gp_region *region, gp_error *error);
 
 /* Pairs those that are still unpaired, by rising distance. */

@@ -2,8 +2,6 @@
  * other's nearest. Those are found by going from nearest to nearest until the way turns back, with
  * at most three searches for each sighting. So no list of pairs is made, however far they may be.
  */
-#include "engine/base/thread.h"
-#include "kernels/common/types.h"
 #include "nodes/track.h"
 
 #include <math.h>

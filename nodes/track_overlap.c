@@ -1,7 +1,5 @@
 /* A frame is read once, into runs. Its objects, and their overlaps with those of the frame before,
  * come from sorting those, so the labels may be any numbers. */
-#include "engine/base/thread.h"
-#include "kernels/common/types.h"
 #include "nodes/track.h"
 
 #include <stdlib.h>
@@ -43,8 +41,8 @@ static int end_of_run(const uint32_t *row, int x, int width) {
 }
 
 /* Each run's owner is its label for now. */
-static bool find_runs(const uint32_t *labels, const gp_label_grid *grid, gp_region *region,
-                      gp_label_frame *frame, gp_error *error) {
+static bool find_runs(const uint32_t *labels, const gp_track_grid *grid, gp_region *region,
+                      gp_track_frame *frame, gp_error *error) {
     int width = grid->size[2];
     for (int64_t y = 0; y < (int64_t)grid->size[0] * grid->size[1]; y++) {
         const uint32_t *row = labels + y * width;
@@ -56,7 +54,7 @@ static bool find_runs(const uint32_t *labels, const gp_label_grid *grid, gp_regi
                 gp_region_grow(region, frame->runs, (size_t)frame->run_count, sizeof *frame->runs);
             if (!frame->runs)
                 return gp_fail_memory(error);
-            frame->runs[frame->run_count++] = (gp_label_run){y * width + x, end - x, row[x]};
+            frame->runs[frame->run_count++] = (gp_track_run){y * width + x, end - x, row[x]};
         }
         if (!gp_keep_going(error))
             return false;
@@ -65,7 +63,7 @@ static bool find_runs(const uint32_t *labels, const gp_label_grid *grid, gp_regi
 }
 
 /* The sums are whole numbers, and so exact. */
-static void add_run(gp_sighting *object, const gp_label_run *run, const gp_label_grid *grid) {
+static void add_run(gp_sighting *object, const gp_track_run *run, const gp_track_grid *grid) {
     int64_t row = run->start / grid->size[2], z = row / grid->size[1];
     double middle[] = {(double)z, (double)(row % grid->size[1]),
                        (double)(run->start % grid->size[2]) + (run->length - 1) / 2.0};
@@ -74,9 +72,9 @@ static void add_run(gp_sighting *object, const gp_label_run *run, const gp_label
     object->area += run->length;
 }
 
-bool gp_track_find_objects(const uint32_t *labels, const gp_label_grid *grid, gp_region *region,
-                           gp_label_frame *frame, gp_error *error) {
-    *frame = (gp_label_frame){0};
+bool gp_track_find_objects(const uint32_t *labels, const gp_track_grid *grid, gp_region *region,
+                           gp_track_frame *frame, gp_error *error) {
+    *frame = (gp_track_frame){0};
     if (!find_runs(labels, grid, region, frame, error))
         return false;
     gp_keyed *by_label = GP_NEW(region, gp_keyed, frame->run_count);
@@ -120,11 +118,11 @@ static int by_falling_iou(const void *left, const void *right) {
 }
 
 /* An entry for each two runs that meet: their owners, and the samples that they share. */
-static int64_t intersect_runs(const gp_label_frame *tracks, const gp_label_frame *objects,
+static int64_t intersect_runs(const gp_track_frame *tracks, const gp_track_frame *objects,
                               gp_keyed *meetings) {
     int64_t count = 0;
     for (int64_t i = 0, j = 0; i < tracks->run_count && j < objects->run_count;) {
-        const gp_label_run *a = &tracks->runs[i], *b = &objects->runs[j];
+        const gp_track_run *a = &tracks->runs[i], *b = &objects->runs[j];
         int64_t a_end = a->start + a->length, b_end = b->start + b->length;
         int64_t shared = GP_MIN(a_end, b_end) - GP_MAX(a->start, b->start);
         if (shared > 0)
@@ -135,7 +133,7 @@ static int64_t intersect_runs(const gp_label_frame *tracks, const gp_label_frame
     return count;
 }
 
-bool gp_track_pair_overlapping(gp_label_frame *tracks, gp_label_frame *objects, double min_iou,
+bool gp_track_pair_overlapping(gp_track_frame *tracks, gp_track_frame *objects, double min_iou,
                                gp_region *region, gp_error *error) {
     gp_keyed *meetings = GP_NEW(region, gp_keyed, tracks->run_count + objects->run_count);
     int64_t meeting_count = meetings ? intersect_runs(tracks, objects, meetings) : 0;

@@ -8,6 +8,7 @@
 #define GP_NODE_BUILDER_H
 
 #include "engine/base/percentile.h"
+#include "engine/base/thread.h"
 #include "engine/node/node.h"
 #include "kernels/common/op.h"
 
@@ -54,7 +55,7 @@ typedef struct {
 } gp_table_spec;
 
 /* An operation that runs on the host whatever the back end, may fail, and may keep state. Its call
- * has host addresses, rows with no padding, and no scratch. */
+ * has host addresses, rows with no padding, and no scratch. Its long loops call gp_keep_going. */
 typedef struct {
     const char *name;
     /* With state, it gets a data set's items once each and in the order t, c, z, never in two calls

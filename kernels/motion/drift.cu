@@ -1,11 +1,4 @@
 #include "kernels/common/device.cuh"
-
-#define GP_DRIFT_SUM GP_DEVICE
-#define GP_EACH_COLUMN(width, ...)                                                                 \
-    for (int lane = threadIdx.x, x = lane, x_end = (width); x < x_end; x += GP_DRIFT_LANES) {      \
-        __VA_ARGS__;                                                                               \
-    }
-
 #include "kernels/motion/drift_sums.h"
 
 /* A frame's place in the work is its item. */

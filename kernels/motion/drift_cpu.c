@@ -1,20 +1,4 @@
 #include "kernels/fourier/cpu.h"
-
-/* Whole rounds of lanes come first, so that the compiler knows how long their loop is. */
-#define GP_DRIFT_SUM GP_INLINE
-#define GP_EACH_LANE(count, ...)                                                                   \
-    _Pragma("omp simd") for (int lane = 0; lane < (count); lane++) {                               \
-        int x = round_start + lane;                                                                \
-        __VA_ARGS__;                                                                               \
-    }
-#define GP_EACH_COLUMN(width, ...)                                                                 \
-    do {                                                                                           \
-        int round_start = 0, x_end = (width);                                                      \
-        for (; round_start + GP_DRIFT_LANES <= x_end; round_start += GP_DRIFT_LANES)               \
-            GP_EACH_LANE(GP_DRIFT_LANES, __VA_ARGS__)                                              \
-        GP_EACH_LANE(x_end - round_start, __VA_ARGS__)                                             \
-    } while (0)
-
 #include "kernels/motion/drift_sums.h"
 
 /* The one frame that the work has a place for. */

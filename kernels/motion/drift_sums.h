@@ -1,10 +1,34 @@
-/* The sums of `drift`, in one order for both back ends. Define first GP_EACH_COLUMN(width, ...),
- * which runs its statements for each `x` below `width`, with `lane` set to x % GP_DRIFT_LANES. The
- * GPU has a thread for each lane, and the CPU vectors. */
+/* The sums of `drift`, in one order for both back ends. */
 #ifndef GP_KERNELS_DRIFT_SUMS_H
 #define GP_KERNELS_DRIFT_SUMS_H
 
 #include "kernels/motion/drift_search.h"
+
+/* GP_EACH_COLUMN runs its statements for each `x` below `width`, with `lane` set to
+ * x % GP_DRIFT_LANES. The GPU has a thread for each lane, and the CPU vectors. */
+#ifdef __cplusplus
+#include "kernels/common/device.cuh"
+#define GP_DRIFT_SUM GP_DEVICE
+#define GP_EACH_COLUMN(width, ...)                                                                 \
+    for (int lane = threadIdx.x, x = lane, x_end = (width); x < x_end; x += GP_DRIFT_LANES) {      \
+        __VA_ARGS__;                                                                               \
+    }
+#else
+/* Whole rounds of lanes come first, so that the compiler knows how long their loop is. */
+#define GP_DRIFT_SUM GP_INLINE
+#define GP_EACH_LANE(count, ...)                                                                   \
+    _Pragma("omp simd") for (int lane = 0; lane < (count); lane++) {                               \
+        int x = round_start + lane;                                                                \
+        __VA_ARGS__;                                                                               \
+    }
+#define GP_EACH_COLUMN(width, ...)                                                                 \
+    do {                                                                                           \
+        int round_start = 0, x_end = (width);                                                      \
+        for (; round_start + GP_DRIFT_LANES <= x_end; round_start += GP_DRIFT_LANES)               \
+            GP_EACH_LANE(GP_DRIFT_LANES, __VA_ARGS__)                                              \
+        GP_EACH_LANE(x_end - round_start, __VA_ARGS__)                                             \
+    } while (0)
+#endif
 
 typedef struct {
     float at[GP_DRIFT_MOST_SUMS][GP_DRIFT_LANES];

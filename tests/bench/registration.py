@@ -12,11 +12,14 @@ import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from processes import Run
 from results import at_most, ratio
 from setting import THREADS, Setting
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
 
 FRAMES, TINY_FRAMES, SIDE = 8192, 40, 512
 VIEWS, MOST_SHIFT, TOLERANCE = 16, 12, 0.1  # The movie goes round these views.
@@ -46,7 +49,7 @@ GRAPHS = {
 }
 
 
-def make_views() -> tuple[Any, Any]:
+def make_views() -> tuple["NDArray[Any]", "NDArray[Any]"]:
     """Noisy views of a larger texture, and the shifts that move them onto the first."""
     import numpy as np
 
@@ -61,7 +64,7 @@ def make_views() -> tuple[Any, Any]:
     return counts.clip(0).astype(np.uint16), shifts
 
 
-def write_movie(path: Path, views: Any, frames: int) -> None:
+def write_movie(path: Path, views: "NDArray[Any]", frames: int) -> None:
     import tifffile
 
     pages = (views[t % VIEWS] for t in range(frames))
@@ -70,7 +73,7 @@ def write_movie(path: Path, views: Any, frames: int) -> None:
     tifffile.imwrite(path, pages, shape=shape, dtype=views.dtype, **options)
 
 
-def opencv_seconds(views: Any, frames: int) -> float:
+def opencv_seconds(views: "NDArray[Any]", frames: int) -> float:
     """For one frame, from memory to memory, with a frame for each thread."""
     import cv2
     import numpy as np
@@ -91,7 +94,7 @@ def opencv_seconds(views: Any, frames: int) -> float:
         return (time.perf_counter() - start) / frames
 
 
-def worst_miss(path: Path, shifts: Any) -> float:
+def worst_miss(path: Path, shifts: "NDArray[Any]") -> float:
     with path.open(newline="") as file:
         return max(
             abs(float(row[column]) - float(planted))
@@ -148,13 +151,14 @@ def registration(s: Setting, frames: int | None = None) -> None:
         "Ten times the frames, on the CPU",
         *("Job", "Frames", "Seconds", "Times a tenth's", "Peak resident MiB", "A tenth's MiB"),
     )
-    for name, job, many in (
-        ("`drift` and `shift`", "steady.tif", whole["cpu"]),
-        ("`label` and `track`", "track.csv", timed("track.csv", "cpu", frames)),
+    tenth = max(frames // 10, 10)
+    for name, job, count, many in (
+        ("`drift` and `shift`", "steady.tif", frames, whole["cpu"]),
+        ("`label` and `track`", "track.csv", tenth, timed("track.csv", "cpu", tenth)),
     ):
-        few = timed(job, "cpu", frames // 10)
+        few = timed(job, "cpu", count // 10)
         peaks = [run.peak_bytes / 2**20 or None if run else None for run in (many, few)]
-        table.add(name, frames, seconds(many), ratio(seconds(many), seconds(few)), *peaks)
+        table.add(name, count, seconds(many), ratio(seconds(many), seconds(few)), *peaks)
 
 
 def main() -> int:

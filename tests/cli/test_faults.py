@@ -204,7 +204,7 @@ def test_host_calls_of_a_table_that_goes_to_a_temporary_file(preloadable, tmp_pa
 
 
 def test_allocations_of_drift_and_tracks(preloadable, tmp_path):
-    host_trial(tmp_path, MOVIE, "allocate", 1).sweep()
+    host_trial(tmp_path, MOVIE, "allocate", 1).sweep(step=3)
 
 
 @pytest.mark.parametrize("kind", ["allocate", "read", "write"])

@@ -74,7 +74,7 @@ static const struct {
 
 START_TEST(finds_shifts_to_a_tenth_of_a_pixel) {
     gp_shape shape = TEST_SHAPE(2, sizes[_i].depth, 1, sizes[_i].height, sizes[_i].width);
-    shifts planted;
+    shifts planted = {0};
     jitter(shape, planted);
     test_image in = filmed(shape, sizes[_i].dtype, planted);
     test_table table = test_eval_table("out: {op: drift, in: a}", &in, 1);
@@ -95,7 +95,7 @@ static void fill_frame(test_image *movie, int t, double value) {
 START_TEST(a_blank_frame_is_passed_over) {
     static const char marks[] = "..x...xx.x.";
     gp_shape shape = TEST_SHAPE(sizeof marks - 1, 1, 1, 44, 50);
-    shifts planted;
+    shifts planted = {0};
     jitter(shape, planted);
     test_image in = filmed(shape, GP_F32, planted);
     for (int t = 0; t < shape.t; t++)
@@ -139,7 +139,7 @@ START_TEST(one_warning_counts_the_blank_frames) {
 END_TEST
 
 START_TEST(steps_add_up_and_are_bounded_one_by_one) {
-    shifts planted;
+    shifts planted = {0};
     for (int t = 0; t < 8; t++)
         memcpy(planted[t], (double[]){0, -0.02 * t, 9.3 * t}, sizeof planted[t]);
     test_image in = filmed(TEST_SHAPE(8, 1, 1, 56, 60), GP_U16, planted);
@@ -166,7 +166,7 @@ static double pearson(const test_image *movie, int t, int onto, int dy, int dx) 
 
 START_TEST(another_image_of_any_scale_can_be_the_reference) {
     gp_shape shape = TEST_SHAPE(5, 1, 1, 45, 71);
-    shifts planted;
+    shifts planted = {0};
     jitter(shape, planted);
     test_image in = filmed(shape, GP_U8, planted);
     test_table table = test_eval_table(test_printf("one: {op: select, in: a, t: 3}\n"
