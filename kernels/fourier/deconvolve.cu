@@ -45,15 +45,15 @@ GP_DEVICE float divide_band(const gp_band &band, const gp_fourier_axis &x, const
         for (int row = 0; row < GP_BAND_MOST_ROWS; row++) {
             if (row >= band.rows)
                 break;
-            gp_bins &at = band.tile.bins[row * band.tile.line_step + bin];
-            gp_bins blurred = at;
+            gp_point &at = band.tile.bins[row * band.tile.line_step + bin];
+            gp_point blurred = at;
             float2 sample = own.samples[row];
             blurred.im = own.has_second ? blurred.im : 0;
             highest = fmaxf(highest, fmaxf(blurred.re, blurred.im));
             in_doubt |= gp_lucy_in_doubt(sample.x, blurred.re, floor);
             in_doubt |= gp_lucy_in_doubt(sample.y, blurred.im, floor);
-            at = gp_bins_of(gp_lucy_ratio(sample.x, blurred.re, floor),
-                            gp_lucy_ratio(sample.y, blurred.im, floor));
+            at = gp_point_of(gp_lucy_ratio(sample.x, blurred.re, floor),
+                             gp_lucy_ratio(sample.y, blurred.im, floor));
         }
     }
     return highest;
@@ -74,12 +74,12 @@ GP_DEVICE float update_band(const gp_band &band, const gp_fourier_axis &x,
         for (int row = 0; row < GP_BAND_MOST_ROWS; row++) {
             if (row >= band.rows)
                 break;
-            gp_bins &at = band.tile.bins[row * band.tile.line_step + bin];
-            gp_bins updated = {GP_LUCY_FIRST_ESTIMATE, GP_LUCY_FIRST_ESTIMATE};
+            gp_point &at = band.tile.bins[row * band.tile.line_step + bin];
+            gp_point updated = {GP_LUCY_FIRST_ESTIMATE, GP_LUCY_FIRST_ESTIMATE};
             if (!starts) {
-                gp_bins correction = at;
-                updated = gp_bins_of(gp_lucy_update(own.samples[row].x, correction.re),
-                                     gp_lucy_update(own.samples[row].y, correction.im));
+                gp_point correction = at;
+                updated = gp_point_of(gp_lucy_update(own.samples[row].x, correction.re),
+                                      gp_lucy_update(own.samples[row].y, correction.im));
             }
             at = updated;
             estimate[row * rows.estimate.pitch + own.first] = updated.re;

@@ -62,8 +62,8 @@ static void transpose(float *to, ptrdiff_t to_step, int to_rows, const float *fr
 
 enum { TILE_STEP = 2 * LANES, GROUP_FLOATS = 2 * GP_FOURIER_GROUP };
 
-static gp_bins *band_tile(const gp_fourier *plan, void *scratch) {
-    return (gp_bins *)gp_fourier_row(plan, scratch, LANES);
+static gp_point *band_tile(const gp_fourier *plan, void *scratch) {
+    return (gp_point *)gp_fourier_row(plan, scratch, LANES);
 }
 
 static float *band_bins(const gp_fourier_job *job, gp_fourier_band band, int x) {
@@ -96,7 +96,7 @@ void GP_ISA(gp_fourier_band_forward)(const gp_fourier_job *job, gp_fourier_band 
     const gp_fourier *plan = &job->plan;
     int bins = plan->x.bins, pitch = gp_fourier_row_pitch(plan);
     int with_spares = plan->groups * GP_FOURIER_GROUP;
-    gp_bins *tile = band_tile(plan, scratch);
+    gp_point *tile = band_tile(plan, scratch);
     const float *rows = scratch;
     for (int row = 0; row < band.rows; row++)
         pad_row(&plan->x, gp_fourier_row(plan, scratch, row), (float *)tile);
@@ -115,7 +115,7 @@ void GP_ISA(gp_fourier_band_inverse)(const gp_fourier_job *job, gp_fourier_band 
                                      void *scratch) {
     const gp_fourier *plan = &job->plan;
     int bins = plan->x.bins, pitch = gp_fourier_row_pitch(plan);
-    gp_bins *tile = band_tile(plan, scratch);
+    gp_point *tile = band_tile(plan, scratch);
     float *rows = scratch;
     for (int x = 0; x < GP_ROUND_UP(bins, LANES); x += HALF) {
         prefetch_group(job, band, x + GROUPS_AHEAD * GP_FOURIER_GROUP);
@@ -140,19 +140,19 @@ typedef struct {
 } pass_work;
 
 typedef struct {
-    gp_bins *tiles;
+    gp_point *tiles;
     ptrdiff_t tile_step;
     int count;
     int64_t starts[MOST_TILES][2]; /* of the two halves of each tile's lines */
 } tile_set;
 
 /* Also asks for the same lines `ahead` bins further on. */
-GP_INLINE gp_bins load_bins(const gp_complex *point, const int64_t starts[2], int64_t ahead) {
+GP_INLINE gp_point load_bins(const gp_complex *point, const int64_t starts[2], int64_t ahead) {
     __builtin_prefetch(point + starts[0] + ahead);
     __builtin_prefetch(point + starts[1] + ahead);
     gp_lanes low = *(const gp_vf32 *)(point + starts[0]);
     gp_lanes high = *(const gp_vf32 *)(point + starts[1]);
-    return gp_bins_of(PICK(low, high, EVENS), PICK(low, high, ODDS));
+    return gp_point_of(PICK(low, high, EVENS), PICK(low, high, ODDS));
 }
 
 static void load_tiles(const gp_fourier_pass *pass, const tile_set *set,
@@ -163,7 +163,7 @@ static void load_tiles(const gp_fourier_pass *pass, const tile_set *set,
             point + POINTS_AHEAD < pass->axis.size ? POINTS_AHEAD * pass->point_step : 0;
         for (int t = 0; t < set->count; t++)
             set->tiles[t * set->tile_step + point] =
-                source < 0 ? (gp_bins){0}
+                source < 0 ? (gp_point){0}
                            : load_bins(spectrum + source * pass->point_step, set->starts[t], ahead);
     }
 }
@@ -175,9 +175,9 @@ static void multiply_tiles(const gp_fourier_pass *pass, const tile_set *set,
         for (int t = 0; t < set->count; t++) {
             int64_t ahead =
                 point + POINTS_AHEAD < pass->axis.bins ? POINTS_AHEAD * pass->point_step : 0;
-            gp_bins factor = load_bins(factors + point * pass->point_step, set->starts[t], ahead);
-            gp_bins *own = &set->tiles[t * set->tile_step + point];
-            *own = gp_bins_multiply(*own, gp_bins_of(factor.re, sign * factor.im));
+            gp_point factor = load_bins(factors + point * pass->point_step, set->starts[t], ahead);
+            gp_point *own = &set->tiles[t * set->tile_step + point];
+            *own = gp_point_multiply(*own, gp_point_of(factor.re, sign * factor.im));
         }
 }
 
@@ -185,7 +185,7 @@ static void store_tiles(const gp_fourier_pass *pass, const tile_set *set, gp_com
     int count = pass->inverse ? pass->axis.size : pass->axis.bins;
     for (int point = 0; point < count; point++)
         for (int t = 0; t < set->count; t++) {
-            gp_bins own = set->tiles[t * set->tile_step + point];
+            gp_point own = set->tiles[t * set->tile_step + point];
             gp_complex *to = spectrum + point * pass->point_step;
             *(gp_vf32 *)(to + set->starts[t][0]) = PICK(own.re, own.im, ZIP_LOW);
             *(gp_vf32 *)(to + set->starts[t][1]) = PICK(own.re, own.im, ZIP_HIGH);
@@ -221,7 +221,7 @@ static void pass_task(void *context, int64_t index, void *scratch) {
 }
 
 static pass_work divide_pass(const gp_fourier_job *job, const gp_fourier_pass *pass) {
-    int fitting = GP_FOURIER_CACHED_BYTES / ((pass->axis.bins + 1) * (int)sizeof(gp_bins));
+    int fitting = GP_FOURIER_CACHED_BYTES / ((pass->axis.bins + 1) * (int)sizeof(gp_point));
     int tiles = GP_MAX(GP_MIN(fitting, MOST_TILES), 1);
     return (pass_work){job, pass, tiles, GP_CEIL_DIV(pass->lines / LANES, tiles)};
 }

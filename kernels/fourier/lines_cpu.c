@@ -1,7 +1,7 @@
 #include "kernels/fourier/lines_cpu.h"
 
 /* Blocks [first, end) of a stage. */
-GP_INLINE void run_blocks(gp_bins *tile, const gp_fourier_stage *stage, const gp_complex *table,
+GP_INLINE void run_blocks(gp_point *tile, const gp_fourier_stage *stage, const gp_complex *table,
                           int first, int end, int p, int q, bool inverse) {
     int radix = p * q, part = stage->part;
     const gp_complex *twiddles = table + stage->twiddles;
@@ -11,7 +11,7 @@ GP_INLINE void run_blocks(gp_bins *tile, const gp_fourier_stage *stage, const gp
                          twiddles + block * (radix - 1));
 }
 
-static void run_stage(gp_bins *tile, const gp_fourier_stage *stage, const gp_complex *table,
+static void run_stage(gp_point *tile, const gp_fourier_stage *stage, const gp_complex *table,
                       int first, int end, bool inverse) {
     switch (stage->radix) {
 #define STAGE_CASE(p, q)                                                                           \
@@ -26,7 +26,7 @@ static void run_stage(gp_bins *tile, const gp_fourier_stage *stage, const gp_com
 }
 
 /* Each part of the first stage goes through all the others while it is in the nearest cache. */
-void GP_ISA(gp_fourier_lines)(gp_bins *tile, const gp_fourier_axis *axis, const gp_complex *table,
+void GP_ISA(gp_fourier_lines)(gp_point *tile, const gp_fourier_axis *axis, const gp_complex *table,
                               bool inverse) {
     if (!axis->stage_count)
         return;

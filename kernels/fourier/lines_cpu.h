@@ -35,9 +35,9 @@ GP_INLINE gp_complex gp_load_twiddle(const gp_complex *twiddle) {
     return *twiddle;
 }
 
-#include "kernels/fourier/butterflies.h"
+#include "kernels/fourier/butterflies.inc"
 
-void GP_ISA(gp_fourier_lines)(gp_bins *tile, const gp_fourier_axis *axis, const gp_complex *table,
+void GP_ISA(gp_fourier_lines)(gp_point *tile, const gp_fourier_axis *axis, const gp_complex *table,
                               bool inverse);
 
 #endif

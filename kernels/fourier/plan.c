@@ -34,7 +34,7 @@ static factoring factor(int rest, int first, factoring begun) {
 
 /* A few more bins may save a stage. Moving a line in and out costs about as much as four. */
 static int cheapest_bins(int least) {
-    int best = 0, best_cost = INT32_MAX;
+    int best = GP_FOURIER_MAX_BINS, best_cost = INT32_MAX;
     for (int bins = least; bins <= GP_MIN(least + least / 4 + 1, GP_FOURIER_MAX_BINS); bins++) {
         factoring way = factor(bins, 0, (factoring){0});
         if (way.cost < NO_WAY && bins * (way.count + 4) < best_cost) {

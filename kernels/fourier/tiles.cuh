@@ -26,11 +26,11 @@ GP_DEVICE gp_complex gp_load_twiddle(const gp_complex *twiddle) {
     return {both.x, both.y};
 }
 
-#include "kernels/fourier/butterflies.h"
+#include "kernels/fourier/butterflies.inc"
 
 /* Starts to copy N bins to shared memory, holding no registers while they are on their way. */
 template <int N>
-GP_DEVICE void gp_start_copy(gp_bins *shared, const gp_bins *global) {
+GP_DEVICE void gp_start_copy(gp_point *shared, const gp_point *global) {
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
     unsigned to = (unsigned)__cvta_generic_to_shared(shared);
     size_t from = __cvta_generic_to_global(global);
@@ -57,7 +57,7 @@ enum {
 };
 
 struct gp_tile {
-    gp_bins *bins;
+    gp_point *bins;
     int line_bits;
     int line_step, point_step;
 };
@@ -67,7 +67,7 @@ template <int P, int Q, bool INVERSE>
 GP_DEVICE void gp_tile_stage(const gp_tile &tile, const gp_fourier_stage &stage,
                              const gp_complex *table) {
     constexpr int radix = P * Q;
-    gp_bins *line = tile.bins + (threadIdx.x & ((1U << tile.line_bits) - 1)) * tile.line_step;
+    gp_point *line = tile.bins + (threadIdx.x & ((1U << tile.line_bits) - 1)) * tile.line_step;
     int count = stage.blocks * stage.part, stride = (int)(blockDim.x >> tile.line_bits);
     const gp_complex *twiddles = table + stage.twiddles;
 #pragma unroll 1
@@ -102,15 +102,15 @@ GP_DEVICE void gp_tile_transform(const gp_tile &tile, const gp_fourier_axis &axi
 struct gp_band {
     gp_tile tile;
     int z, y, rows;
-    gp_bins *spectrum; /* at the first bin of row y */
+    gp_point *spectrum; /* at the first bin of row y */
 };
 
 GP_DEVICE gp_band gp_band_of(const gp_fourier_bands &bands) {
     const gp_fourier &plan = bands.job.plan;
     int z = (int)(blockIdx.x / (unsigned)bands.plane_bands);
     int y = (int)(blockIdx.x - z * bands.plane_bands) << bands.row_bits;
-    gp_bins *spectrum = (gp_bins *)gp_fourier_item(&bands.job.spectra, blockIdx.y);
-    return {{gp_shared<gp_bins>(), bands.row_bits, gp_fourier_band_pitch(&plan), 1},
+    gp_point *spectrum = (gp_point *)gp_fourier_item(&bands.job.spectra, blockIdx.y);
+    return {{gp_shared<gp_point>(), bands.row_bits, gp_fourier_band_pitch(&plan), 1},
             z,
             y,
             GP_MIN(1 << bands.row_bits, plan.y.size - y),
@@ -138,8 +138,8 @@ GP_DEVICE void gp_band_pairs(const gp_band &band, const gp_fourier &plan, Move m
     int stride = (int)(blockDim.x >> (2 + bits)) * GP_FOURIER_GROUP;
     if (row >= band.rows)
         return;
-    gp_bins *shared = band.tile.bins + row * band.tile.line_step + within;
-    gp_bins *global = band.spectrum + row * GP_FOURIER_GROUP + within;
+    gp_point *shared = band.tile.bins + row * band.tile.line_step + within;
+    gp_point *global = band.spectrum + row * GP_FOURIER_GROUP + within;
     for (int x = (int)(threadIdx.x >> (2 + bits)) * GP_FOURIER_GROUP;
          x < plan.groups * GP_FOURIER_GROUP; x += stride)
         move(shared + x, global + x * plan.y.bins, x + within);
@@ -148,7 +148,7 @@ GP_DEVICE void gp_band_pairs(const gp_band &band, const gp_fourier &plan, Move m
 GP_DEVICE void gp_band_forward(const gp_band &band, const gp_fourier_job &job) {
     gp_tile_transform<false>(band.tile, job.plan.x, job.table);
     int bins = job.plan.x.bins;
-    gp_band_pairs(band, job.plan, [=](const gp_bins *shared, gp_bins *global, int x) {
+    gp_band_pairs(band, job.plan, [=](const gp_point *shared, gp_point *global, int x) {
         float4 pair = *reinterpret_cast<const float4 *>(shared);
         /* nvcc would split a plain store into two halves. */
         __stwb(reinterpret_cast<float4 *>(global),
@@ -158,7 +158,7 @@ GP_DEVICE void gp_band_forward(const gp_band &band, const gp_fourier_job &job) {
 }
 
 GP_DEVICE void gp_band_inverse(const gp_band &band, const gp_fourier_job &job) {
-    gp_band_pairs(band, job.plan, [](gp_bins *shared, const gp_bins *global, int) {
+    gp_band_pairs(band, job.plan, [](gp_point *shared, const gp_point *global, int) {
         gp_start_copy<2>(shared, global);
     });
     gp_finish_copies();

@@ -13,11 +13,13 @@ import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from types import ModuleType
+from typing import Any, TypeAlias
 
 from results import Cell, ratio
 from setting import THREADS, Setting
 
+Array: TypeAlias = Any  # NumPy's or CuPy's; neither need be installed.
 Shape = tuple[int, ...]
 SHAPES: list[Shape] = [(128, 1024, 1024), (101, 769, 1031)]  # The second has prime sides.
 PSF_SIDE, TINY_SHRINK = 31, 8
@@ -32,7 +34,7 @@ GRAPH = """nodes:
 """
 
 
-def make_inputs(folder: Path, shape: Shape, psf_side: int) -> tuple[Any, Any]:
+def make_inputs(folder: Path, shape: Shape, psf_side: int) -> tuple[Array, Array]:
     """Noise with bright points. The slices are overlapping parts of one, which is quick to make."""
     import numpy as np
     import tifffile
@@ -67,7 +69,9 @@ def gpipe_ms(s: Setting, backend: str) -> float | None:
     return None if short is None or long is None else 1e3 * (long - short) / extra
 
 
-def peer_iteration(xp: Any, fft: Any, volume: Any, psf: Any) -> Callable[[], None]:
+def peer_iteration(
+    xp: ModuleType, fft: ModuleType, volume: Array, psf: Array
+) -> Callable[[], None]:
     """Pads only as far as the next size that transforms quickly."""
     import scipy.fft
 
@@ -77,7 +81,7 @@ def peer_iteration(xp: Any, fft: Any, volume: Any, psf: Any) -> Callable[[], Non
     spectrum = fft.rfftn(xp.asarray(psf), shape)
     flipped, estimate = spectrum.conj(), xp.full(shape, 0.5, "f4")
 
-    def convolved(samples: Any, factors: Any) -> Any:
+    def convolved(samples: Array, factors: Array) -> Array:
         bins = fft.rfftn(samples)
         bins *= factors
         return fft.irfftn(bins, shape)
@@ -99,7 +103,7 @@ def mean_ms(iterate: Callable[[], None], count: int, wait: Callable[[], None]) -
     return 1e3 * (time.perf_counter() - start) / count
 
 
-def cupy_ms(volume: Any, psf: Any) -> float:
+def cupy_ms(volume: Array, psf: Array) -> float:
     import cupy
 
     iterate = peer_iteration(cupy, cupy.fft, volume, psf)
@@ -107,7 +111,7 @@ def cupy_ms(volume: Any, psf: Any) -> float:
     return mean_ms(iterate, TIMED_ITERATIONS["CuPy"], cupy.cuda.Device().synchronize)
 
 
-def scipy_ms(volume: Any, psf: Any) -> float:
+def scipy_ms(volume: Array, psf: Array) -> float:
     import numpy
     import scipy.fft
 
