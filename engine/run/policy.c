@@ -11,6 +11,25 @@ enum { SOURCE_DESCRIPTORS = 4, OUTPUT_DESCRIPTORS = 5, SPARE_DESCRIPTORS = 64 };
  * and ends. docs/performance.md has the measurement. */
 #define GPU_WORTHY_BYTES 4.0e8
 
+/* A store's size shows only once it is opened, so the first stands for all of its source's. */
+static double bytes_of(const gp_batch_source *source, const char *path, double *store_bytes) {
+    struct stat status;
+    if (stat(path, &status) != 0)
+        return 0;
+    if (!S_ISDIR(status.st_mode))
+        return (double)status.st_size;
+    if (*store_bytes > 0)
+        return *store_bytes;
+    gp_file_source *store =
+        gp_file_source_open(&path, 1, &source->request.options, NULL, &(gp_error){0});
+    if (store)
+        *store_bytes = (double)gp_shape_planes(store->source.image.shape) *
+                       (double)gp_image_plane_bytes(&store->source.image) *
+                       (source->series_wildcard < 0 ? 1 : store->series_count);
+    gp_file_source_close(store);
+    return *store_bytes;
+}
+
 bool gp_policy_wants_gpu(const gp_batch *batch, const gp_run_options *options) {
     if (options->backend != GP_CHOICE_AUTO)
         return options->backend == GP_CHOICE_CUDA;
@@ -22,12 +41,11 @@ bool gp_policy_wants_gpu(const gp_batch *batch, const gp_run_options *options) {
     double bytes = 0;
     int threads = options->threads ? options->threads : gp_usable_threads();
     double enough = GPU_WORTHY_BYTES * threads * GP_MAX(options->shards, 1);
-    for (int s = 0; s < batch->source_count; s++)
-        for (int i = 0; i < batch->sources[s].match_count && bytes * nodes < enough; i++) {
-            struct stat status;
-            if (stat(batch->sources[s].matches[i].path, &status) == 0)
-                bytes += (double)status.st_size;
-        }
+    for (const gp_batch_source *s = batch->sources; s < batch->sources + batch->source_count; s++) {
+        double store_bytes = 0;
+        for (int i = 0; i < s->match_count && bytes * nodes < enough; i++)
+            bytes += bytes_of(s, s->matches[i].path, &store_bytes);
+    }
     return bytes * nodes >= enough;
 }
 
