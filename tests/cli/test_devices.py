@@ -66,6 +66,19 @@ def test_a_sound_gpu_is_taken_without_a_word(gpipe, run):
     assert "cannot be used" not in gpipe("devices").stdout
 
 
+def test_a_store_is_weighed_by_its_image(gpipe):
+    tifffile.imwrite("a.tif", PIXELS[0])
+    Path("g.yaml").write_text(GRAPH.replace("out.tif", "a.zarr"))
+    gpipe("run", "g.yaml")
+    Path("g.yaml").write_text(GRAPH.replace("a.tif", "a.zarr"))
+    array = json.loads(Path("a.zarr/0/.zarray").read_text())
+    for side, backend in ((16, "cpu"), (16_000, "cuda")):
+        array["shape"][-2:] = side, side
+        Path("a.zarr/0/.zarray").write_text(json.dumps(array))
+        plan = gpipe("plan", "g.yaml", "--threads=1", "--json").stdout
+        assert json.loads(plan)["backend"] == backend
+
+
 def test_a_driver_without_a_gpu_is_no_cause_for_a_warning(run, refuse):
     refuse("cuInit", NO_DEVICE)
     assert run() == ("cpu", [])

@@ -339,6 +339,12 @@ def forbid_writing():
     resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))
 
 
+@pytest.mark.parametrize("kind, step", [("allocate", 1), ("write", 1)])
+@pytest.mark.parametrize("sweep", [[], ["--sweep=sigma=1"]], ids=["once", "swept"])
+def test_host_calls_with_a_page(preloadable, tmp_path, sweep, kind, step):
+    host_trial(tmp_path, GRAPH, kind, 1, "--html=page.html", *sweep).sweep(step)
+
+
 @pytest.mark.parametrize("then", ["as it is", "through a link", "without its results"])
 @pytest.mark.parametrize("earlier_gain", [1, 2], ids=["current", "stale"])
 def test_resuming_clears_what_a_kill_at_any_call_left(preloadable, gpipe, earlier_gain, then):
