@@ -273,6 +273,11 @@ class StoreTrial:
         gpipe(*self.command)
         self.earlier, self.right = tree("earlier"), tree("out")
 
+    def has_new_record(self):
+        """A data set that has its record keeps its outputs, however the batch ends."""
+        new, old = (next(Path(top).glob(".gpipe/*.record")) for top in ("out", "earlier"))
+        return new.read_bytes() != old.read_bytes()
+
     def run(self, kind, call, *options):
         """Returns the process, and how many calls it made and allocations it left."""
         if tree("out") != self.earlier:
@@ -307,7 +312,8 @@ def test_a_failed_call_leaves_the_earlier_store(preloadable, gpipe, kind, case):
         done, _, unreleased = trial.run(kind, call, "--sync")
         said = f"call {call} of {calls}: status {done.returncode}: {done.stderr}"
         assert done.returncode == 0 or (done.returncode == 1 and len(done.stderr) > 20), said
-        assert tree("out") == (trial.earlier if done.returncode else trial.right), said
+        is_done = done.returncode == 0 or trial.has_new_record()
+        assert tree("out") == (trial.right if is_done else trial.earlier), said
         assert unreleased <= most_unreleased, said
         statuses.add(done.returncode)
     assert 1 in statuses
