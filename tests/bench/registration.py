@@ -73,8 +73,8 @@ def write_movie(path: Path, views: "NDArray[Any]", frames: int) -> None:
     tifffile.imwrite(path, pages, shape=shape, dtype=views.dtype, **options)
 
 
-def opencv_seconds(views: "NDArray[Any]", frames: int) -> float:
-    """For one frame, from memory to memory, with a frame for each thread."""
+def opencv_seconds(views: "NDArray[Any]", frames: int, output: Path | None) -> float:
+    """For one frame, with a frame for each thread. It reads memory, and may write raw samples."""
     import cv2
     import numpy as np
 
@@ -85,9 +85,11 @@ def opencv_seconds(views: "NDArray[Any]", frames: int) -> float:
         frame = views[t % VIEWS].astype(np.float32)
         (x, y), _ = cv2.phaseCorrelate(first, frame)
         move = np.array([[1, 0, -x], [0, 1, -y]])
-        cv2.warpAffine(frame, move, (SIDE, SIDE), borderMode=cv2.BORDER_REPLICATE)
+        moved = cv2.warpAffine(frame, move, (SIDE, SIDE), borderMode=cv2.BORDER_REPLICATE)
+        if output:
+            os.pwrite(file.fileno(), moved.data, t * moved.nbytes)
 
-    with ThreadPoolExecutor(THREADS) as pool:
+    with open(output or os.devnull, "wb") as file, ThreadPoolExecutor(THREADS) as pool:
         list(pool.map(steady, range(THREADS)))
         start = time.perf_counter()
         list(pool.map(steady, range(frames)))
@@ -134,17 +136,18 @@ def registration(s: Setting, frames: int | None = None) -> None:
     for backend in s.backends:
         alone = timed("drift.csv", backend, frames)
         whole[backend] = timed("steady.tif", backend, frames)
+        ours, others = seconds(whole[backend]), {}
         if backend == "cuda":
-            beside, target = "a copy to `float32`", TIMES_COPY
-            theirs = seconds(timed("copy.tif", backend, frames))
-        else:
-            beside, target, theirs = "OpenCV, with no files", TIMES_OPENCV, None
-            if s.has("OpenCV", "cv2"):
-                theirs = frames * opencv_seconds(views, min(frames, PEER_FRAMES))
-                s.section.note(f"OpenCV's time is scaled from {min(frames, PEER_FRAMES)} frames.")
-        ours = seconds(whole[backend])
-        times = ratio(ours, theirs)
-        table.add(backend, ours, seconds(alone), beside, theirs, times, at_most(times, target))
+            others["a copy to `float32`"] = seconds(timed("copy.tif", backend, frames))
+        elif s.has("OpenCV", "cv2"):
+            share = min(frames, PEER_FRAMES)
+            s.section.note(f"OpenCV's times are scaled from {share} frames.")
+            for name, output in ("saving", s.folder / "peer.raw"), ("in memory", None):
+                others[f"OpenCV, {name}"] = frames * opencv_seconds(views, share, output)
+        for beside, theirs in (others or {"OpenCV": None}).items():
+            times = ratio(ours, theirs)
+            target = at_most(times, TIMES_COPY if backend == "cuda" else TIMES_OPENCV)
+            table.add(backend, ours, seconds(alone), beside, theirs, times, target)
 
     table = s.section.table(
         "growth",
