@@ -10,12 +10,31 @@ typedef struct {
 
 /* --- Resampling */
 
+GP_INLINE int32_t whole_sample(const void *row, gp_dtype dtype, int x) {
+    return dtype == GP_U8 ? ((const uint8_t *)row)[x] : ((const uint16_t *)row)[x];
+}
+
+/* Most rows are moved by no fraction. Integers then give the same exact sum in fewer steps. */
+GP_INLINE void mix_near_rows(const void *const *rows, gp_dtype dtype, const float *weights,
+                             float mean, int width, float *restrict columns) {
+    if (dtype != GP_F32 && weights[0] == 0.25F && weights[1] == 0.5F && weights[2] == 0.25F &&
+        weights[3] == 0) {
+#pragma omp simd
+        for (int x = 0; x < width; x++)
+            columns[x] =
+                0.25F * (float)(whole_sample(rows[0], dtype, x) + whole_sample(rows[2], dtype, x) +
+                                2 * whole_sample(rows[1], dtype, x));
+        return;
+    }
+#pragma omp simd
+    for (int x = 0; x < width; x++)
+        columns[x] = gp_drift_along_y(rows, dtype, weights, mean, x);
+}
+
 GP_INLINE void mix_rows(const void *const *rows, gp_dtype dtype, const gp_drift_taps *taps,
                         float mean, int width, float *restrict columns) {
     gp_drift_taps z = taps[0], y = taps[1];
-#pragma omp simd
-    for (int x = 0; x < width; x++)
-        columns[x] = gp_drift_along_y(rows, dtype, y.weights, mean, x);
+    mix_near_rows(rows, dtype, y.weights, mean, width, columns);
     if (z.weights[1] == 0)
         return;
 #pragma omp simd
@@ -33,6 +52,10 @@ static void find_columns(const gp_drift_work *work, int z, int y, float *columns
     gp_drift_find_rows(work, search, z, y, rows);
     float mean = search->frames[work->side].levels.mean;
     int width = work->in[0].width;
+    /* The frame has seldom stayed in the nearest caches since its last use. */
+    int64_t row_bytes = width * (int64_t)gp_dtype_bytes(work->in[0].dtype);
+    for (int64_t at = 0; at < work->args.axes[1].step * row_bytes; at += 64)
+        __builtin_prefetch((const char *)rows[GP_DRIFT_TAPS - 1] + row_bytes + at);
     if (work->in[0].dtype == GP_U8)
         mix_rows(rows, GP_U8, taps, mean, width, columns);
     else if (work->in[0].dtype == GP_U16)
