@@ -7,7 +7,7 @@
 typedef struct {
     const gp_run_options *options;
     const gp_observer *observer;
-    gp_sweep sweep;
+    gp_sweep_plan sweep;
     gp_graph **graphs; /* by setting */
     gp_context *context;
     gp_html html;
@@ -105,7 +105,7 @@ static gp_status run_setting(command *c, int index) {
 }
 
 static bool start_page(command *c) {
-    const gp_sweep *sweep = &c->sweep;
+    const gp_sweep_plan *sweep = &c->sweep;
     c->html = (gp_html){c->options->html, c->options->sync, .swept = sweep->names,
                         .swept_count = sweep->name_count,
                         .runs = GP_NEW(&c->sweep.region, gp_noted_run, sweep->setting_count)};

@@ -38,7 +38,7 @@ static bool read_values(const char *typed, const char **name, gp_paths *values, 
     return true;
 }
 
-static const char *folder_of(gp_sweep *sweep, const char *const *values) {
+static const char *folder_of(gp_sweep_plan *sweep, const char *const *values) {
     gp_text name = {0};
     for (int i = 0; i < sweep->name_count; i++) {
         gp_text_printf(&name, "%s%s=", i ? "," : "", sweep->names[i]);
@@ -51,7 +51,7 @@ static const char *folder_of(gp_sweep *sweep, const char *const *values) {
 }
 
 /* `number` has a digit for each parameter, which picks one of its values. */
-static bool make_setting(gp_sweep *sweep, const gp_paths *values, int number) {
+static bool make_setting(gp_sweep_plan *sweep, const gp_paths *values, int number) {
     gp_sweep_setting *setting = &sweep->settings[number];
     gp_graph_options *graph = &setting->graph;
     const char **assignments =
@@ -72,7 +72,7 @@ static bool make_setting(gp_sweep *sweep, const gp_paths *values, int number) {
     return !sweep->name_count || (setting->folder = folder_of(sweep, setting->values));
 }
 
-static bool check_folders(const gp_sweep *sweep, gp_error *error) {
+static bool check_folders(const gp_sweep_plan *sweep, gp_error *error) {
     gp_text_set folders = GP_EMPTY_TEXT_SET;
     bool ok = true;
     for (int i = 0; ok && sweep->name_count && i < sweep->setting_count; i++) {
@@ -90,7 +90,7 @@ static bool check_folders(const gp_sweep *sweep, gp_error *error) {
     return ok;
 }
 
-bool gp_sweep_expand(gp_sweep *sweep, const gp_run_options *options, gp_error *error) {
+bool gp_sweep_expand(gp_sweep_plan *sweep, const gp_run_options *options, gp_error *error) {
     gp_region *region = &sweep->region;
     gp_paths *values = GP_NEW(region, gp_paths, options->sweep_count);
     sweep->names = GP_NEW(region, const char *, options->sweep_count);

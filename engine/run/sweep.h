@@ -17,8 +17,8 @@ typedef struct {
     int name_count;
     gp_sweep_setting *settings;
     int setting_count;
-} gp_sweep;
+} gp_sweep_plan;
 
-bool gp_sweep_expand(gp_sweep *sweep, const gp_run_options *options, gp_error *error);
+bool gp_sweep_expand(gp_sweep_plan *sweep, const gp_run_options *options, gp_error *error);
 
 #endif
