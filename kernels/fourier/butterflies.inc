@@ -1,18 +1,10 @@
 /* All the arithmetic of a transform, for both compilers. Define first the type `gp_lanes` (a float,
- * or a vector of them), gp_lanes_of(float), gp_lanes_fma, gp_load_twiddle, and GP_LANES_INLINE for
- * functions. */
+ * or a vector of them), gp_lanes_of(float), gp_lanes_fma, gp_load_twiddle, GP_LANES_INLINE for
+ * functions and GP_LANES_UNROLL for loops. */
 #ifndef GP_KERNELS_FOURIER_BUTTERFLIES_INC
 #define GP_KERNELS_FOURIER_BUTTERFLIES_INC
 
 #include "kernels/fourier/fourier.h"
-
-#if defined(__CUDACC__)
-#define GP_UNROLLED _Pragma("unroll")
-#elif defined(__cplusplus) || defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
-#define GP_UNROLLED /* builds for testing would only compile for longer */
-#else
-#define GP_UNROLLED _Pragma("GCC unroll 16")
-#endif
 
 /* Each radix, as the product of two that have butterflies of their own. */
 #define GP_FOURIER_RADICES(X)                                                                      \
@@ -138,20 +130,20 @@ GP_LANES_INLINE void gp_dft(gp_point *v, int p, int q) {
     int n = p * q;
     bool coprime = q % p != 0;
     gp_point grid[4][5], line[5];
-    GP_UNROLLED
+    GP_LANES_UNROLL
     for (int b = 0; b < q; b++) {
-        GP_UNROLLED
+        GP_LANES_UNROLL
         for (int a = 0; a < p; a++)
             line[a] = v[coprime ? (q * a + p * b) % n : q * a + b];
         gp_dft_small(line, p);
-        GP_UNROLLED
+        GP_LANES_UNROLL
         for (int k = 0; k < p; k++)
             grid[k][b] = coprime ? line[k] : gp_point_inner_turn(line[k], k * b, n);
     }
-    GP_UNROLLED
+    GP_LANES_UNROLL
     for (int k = 0; k < p; k++)
         gp_dft_small(grid[k], q);
-    GP_UNROLLED
+    GP_LANES_UNROLL
     for (int k = 0; k < n; k++)
         v[k] = grid[k % p][coprime ? k % q : k / p];
 }
@@ -168,14 +160,14 @@ GP_LANES_INLINE gp_point gp_twiddled(gp_point bin, int j, const gp_complex *twid
 GP_LANES_INLINE void gp_butterfly(gp_point *at, int step, int p, int q, bool inverse,
                                   const gp_complex *twiddles) {
     gp_point v[GP_FOURIER_MAX_RADIX], *next = at;
-    GP_UNROLLED
+    GP_LANES_UNROLL
     for (int j = 0; j < p * q; j++, next += step)
         v[j] = inverse ? gp_point_swap(*next) : gp_twiddled(*next, j, twiddles);
     if (q == 1)
         gp_dft_small(v, p);
     else
         gp_dft(v, p, q);
-    GP_UNROLLED
+    GP_LANES_UNROLL
     for (int j = 0; j < p * q; j++, at += step)
         *at = inverse ? gp_point_swap(gp_twiddled(v[j], j, twiddles)) : v[j];
 }

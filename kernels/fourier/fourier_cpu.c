@@ -36,23 +36,23 @@ enum {
 static void transpose(float *to, ptrdiff_t to_step, int to_rows, const float *from,
                       ptrdiff_t from_step, int from_rows) {
     gp_lanes rows[LANES], zipped[LANES];
-    GP_UNROLLED
+    GP_LANES_UNROLL
     for (int i = 0; i < LANES; i++) {
         rows[i] = *(const gp_vf32 *)from;
         from += i + 1 < from_rows ? from_step : 0;
     }
-    GP_UNROLLED
+    GP_LANES_UNROLL
     for (int round = 0; round < __builtin_ctz(LANES); round++) {
-        GP_UNROLLED
+        GP_LANES_UNROLL
         for (ptrdiff_t i = 0; i < HALF; i++) {
             zipped[2 * i] = PICK(rows[i], rows[i + HALF], ZIP_LOW);
             zipped[2 * i + 1] = PICK(rows[i], rows[i + HALF], ZIP_HIGH);
         }
-        GP_UNROLLED
+        GP_LANES_UNROLL
         for (int i = 0; i < LANES; i++)
             rows[i] = zipped[i];
     }
-    GP_UNROLLED
+    GP_LANES_UNROLL
     for (int i = 0; i < LANES; i++)
         if (i < to_rows)
             *(gp_vf32 *)(to + i * to_step) = rows[i];

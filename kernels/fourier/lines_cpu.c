@@ -1,8 +1,9 @@
 #include "kernels/fourier/lines_cpu.h"
 
 /* Blocks [first, end) of a stage. */
-GP_INLINE void run_blocks(gp_point *tile, const gp_fourier_stage *stage, const gp_complex *table,
-                          int first, int end, int p, int q, bool inverse) {
+GP_LANES_INLINE void run_blocks(gp_point *tile, const gp_fourier_stage *stage,
+                                const gp_complex *table, int first, int end, int p, int q,
+                                bool inverse) {
     int radix = p * q, part = stage->part;
     const gp_complex *twiddles = table + stage->twiddles;
     for (ptrdiff_t block = first; block < end; block++)

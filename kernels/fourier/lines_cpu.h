@@ -9,7 +9,23 @@
 #endif
 
 typedef float gp_lanes __attribute__((vector_size(GP_VECTOR_BYTES)));
+
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#define GP_SANITIZED 1
+#elif defined(__has_feature)
+#define GP_SANITIZED (__has_feature(address_sanitizer) || __has_feature(thread_sanitizer))
+#else
+#define GP_SANITIZED 0
+#endif
+
+/* With a sanitizer's checks, twenty unrolled butterflies would take half a minute to compile. */
+#if GP_SANITIZED || !defined(__OPTIMIZE__)
+#define GP_LANES_INLINE static inline
+#define GP_LANES_UNROLL
+#else
 #define GP_LANES_INLINE GP_INLINE
+#define GP_LANES_UNROLL _Pragma("GCC unroll 16")
+#endif
 
 GP_INLINE gp_lanes gp_lanes_of(float value) {
     return value - (gp_lanes){0}; /* a sum would lose the sign of a zero */

@@ -12,6 +12,7 @@
 
 typedef float gp_lanes;
 #define GP_LANES_INLINE GP_DEVICE
+#define GP_LANES_UNROLL _Pragma("unroll")
 
 GP_DEVICE float gp_lanes_of(float value) {
     return value;
