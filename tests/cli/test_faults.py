@@ -312,7 +312,7 @@ def test_a_failed_call_leaves_the_earlier_store(preloadable, gpipe, kind, case):
         done, _, unreleased = trial.run(kind, call, "--sync")
         said = f"call {call} of {calls}: status {done.returncode}: {done.stderr}"
         assert done.returncode == 0 or (done.returncode == 1 and len(done.stderr) > 20), said
-        is_done = done.returncode == 0 or trial.has_new_record()
+        is_done = done.returncode == 0 or (kind == "allocate" and trial.has_new_record())
         assert tree("out") == (trial.right if is_done else trial.earlier), said
         assert unreleased <= most_unreleased, said
         statuses.add(done.returncode)
