@@ -31,6 +31,7 @@ static int by_name(const void *left, const void *right) {
 
 typedef struct {
     const gp_pattern *pattern;
+    const gp_log *log;
     gp_region *region;
     gp_pattern in_any_case, unconstrained;
     int unmatched;
@@ -121,7 +122,7 @@ static bool visit(finder *f, char *path, size_t end, bool is_folder, bool in_sto
     if (!leads_on || errno == ENOMEM)
         return errno != ENOMEM || gp_fail_memory(f->error);
     memcpy(path + end, "/", 2);
-    if (matches_whole(&f->in_any_case, path)) /* the pattern ends with a slash */
+    if (!*basename(f->pattern->text) && matches_whole(&f->in_any_case, path))
         return consider(f, path, true, in_store);
     /* A folder that is no match may well be closed to us. */
     return (!exact && access(path, R_OK | X_OK) != 0) || walk(f, path, end + 1, in_store);
@@ -130,6 +131,8 @@ static bool visit(finder *f, char *path, size_t end, bool is_folder, bool in_sto
 /* `path` holds a folder of `length` bytes, with its slash, and has room for PATH_MAX. */
 static bool walk(finder *f, char *path, size_t length, bool in_store) {
     in_store = in_store || gp_folder_role_of(length ? path : ".") != GP_FOLDER_PLAIN;
+    if (in_store)
+        gp_folder_warn_of_gaps(length ? path : "./", f->log);
     DIR *folder = opendir(length ? path : ".");
     if (!folder)
         return gp_fail_errno(f->error, "%s: cannot look in '%s'", f->pattern->text, path);
@@ -184,7 +187,7 @@ static void warn_of_other_case(finder *f, const gp_log *log) {
 
 bool gp_files_find(const gp_pattern *pattern, const gp_log *log, gp_paths *found, int *unmatched,
                    gp_region *region, gp_error *error) {
-    finder f = {.pattern = pattern, .region = region, .found = found, .error = error};
+    finder f = {.pattern = pattern, .log = log, .region = region, .found = found, .error = error};
     f.in_any_case = f.unconstrained = *pattern;
     f.unconstrained.constraints = NULL;
     f.in_any_case.ignores_case = true;

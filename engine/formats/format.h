@@ -80,7 +80,8 @@ typedef struct {
     /* Whether the file is of this format. `head` is its first GP_PROBE_BYTES, padded with zeros;
      * of a folder it is all zeros. */
     bool (*probe)(const char *path, const uint8_t *head);
-    gp_folder_role (*folder_role)(const char *path); /* NULL unless it reads folders */
+    gp_folder_role (*folder_role)(const char *path);             /* NULL unless it reads folders */
+    void (*warn_of_gaps)(const char *folder, const gp_log *log); /* likewise */
     /* As gp_file_source_open, but with the names and calibration that the file has. */
     gp_file_source *(*open_source)(const char *const *paths, int path_count,
                                    const gp_read_options *options, const gp_log *log,
@@ -128,6 +129,10 @@ bool gp_paths_share_a_format(const char *const *paths, int path_count, gp_error 
 bool gp_path_names_a_table(const char *path);
 
 gp_folder_role gp_folder_role_of(const char *path);
+
+/* Warns of what a store's metadata lists in this folder, which ends with a slash, but is not there:
+ * no wildcard can miss it. */
+void gp_folder_warn_of_gaps(const char *folder, const gp_log *log);
 
 /* Whether a format takes the file for its own, by its first bytes or its name. */
 bool gp_file_has_a_format(const char *path);

@@ -125,6 +125,12 @@ gp_folder_role gp_folder_role_of(const char *path) {
     return role == GP_FOLDER_PLAIN && gp_output_name_of(path).is_folder ? GP_FOLDER_PART : role;
 }
 
+void gp_folder_warn_of_gaps(const char *folder, const gp_log *log) {
+    for (const gp_format *const *format = gp_formats; log && *format; format++)
+        if ((*format)->warn_of_gaps)
+            (*format)->warn_of_gaps(folder, log);
+}
+
 const gp_format *gp_format_for_loading(const char *path, gp_error *error) {
     const gp_format *format = recognise(path, error);
     if (!format)

@@ -154,6 +154,18 @@ def test_damaged_pixels_are_refused(convert):
     assert "a.jpg: Corrupt JPEG data" in convert("a.jpg", status=1)
 
 
+def test_zeros_before_the_end_of_a_jpeg_are_padding(convert):
+    Image.fromarray(noise((40, 50, 3))).save("a.jpg")
+    whole = Path("a.jpg").read_bytes()
+    convert("a.jpg")
+    want = loaded()
+    Path("a.jpg").write_bytes(whole[:-2] + bytes(32) + whole[-2:])
+    assert convert("a.jpg") == "" and np.array_equal(loaded(), want)
+    Path("out.ome.tif").unlink()
+    Path("a.jpg").write_bytes(whole[:-2] + b"x" * 32 + whole[-2:])
+    assert "Corrupt JPEG data" in convert("a.jpg", status=1)
+
+
 def test_a_small_file_cannot_claim_a_huge_picture(gpipe):
     write_png("a.png", noise((4, 5)))
     change_chunk("a.png", b"IHDR", lambda data: struct.pack(">II", 60_000, 60_000) + data[8:])

@@ -204,3 +204,28 @@ def test_labels_go_to_the_fields_of_a_plate(gpipe):
         gpipe("run", graph(load(field), save(f"{field}/labels/n")))
     assert listed("plate.zarr/a/1/0") == listed("plate.zarr/b/1/0") == ["n"]
     assert sorted(os.listdir("plate.zarr")) == [".zgroup", "a", "b"]
+
+
+def test_a_star_may_end_a_path_after_a_wildcard(gpipe):
+    gpipe("run", graph(load("{folder}/*", ""), save("out/{folder}/joined.tif")))
+    assert tifffile.imread("out/in/joined.tif").shape == (2, 20, 24)
+
+
+def test_labels_that_go_with_a_replaced_image_are_named(gpipe):
+    gpipe("run", graph(RAW, IMAGE, save("s.zarr/labels/n")))
+    assert "warning" not in gpipe("run", "g.yaml").stderr
+    assert "the labels 'n' go with" in gpipe("run", graph(RAW, IMAGE)).stderr
+
+
+def test_a_set_of_images_is_neither_replaced_nor_given_labels(gpipe):
+    gpipe("run", graph(RAW, IMAGE))
+    os.mkdir("set.zarr")
+    os.rename("s.zarr", "set.zarr/0")
+    Path("set.zarr/.zgroup").write_text('{"zarr_format": 2}')
+    Path("set.zarr/.zattrs").write_text('{"bioformats2raw.layout": 3}')
+    Path("set.zarr/.zmetadata").write_text("{}")
+    before = snapshot()
+    assert "remove it first" in gpipe("run", graph(RAW, save("set.zarr")), status=2).stderr
+    said = gpipe("run", graph(RAW, save("set.zarr/labels/n")), status=1).stderr
+    assert "set.zarr/0/labels/n" in said and snapshot() == before
+    assert "consolidated" in gpipe("run", graph(RAW, save("set.zarr/0/labels/n"))).stderr

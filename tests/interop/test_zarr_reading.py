@@ -243,11 +243,17 @@ def test_a_plate(version):
     assert list(sums("p.zarr", series="{s}").values()) == want
     assert sums("p.zarr/{row}/{column}/{field}") == {k: v.sum() for k, v in FIELDS.items()}
     assert sums("p.zarr/B/2/0/labels/{name}") == {"cells": want[1]}
+    assert "labels 'B/2/0/labels/cells'" in copy("p.zarr", series=1).stderr
+    assert len(sums("p.zarr/{row}/{column}/*", select={"z": 0})) == 3
     refused("p.zarr/A/*", "no image matches")
     writer.group("p.zarr/A/2/0", version)
     assert "p.zarr/A/2/0: this Zarr group is no" in copy("p.zarr/A/2/*").stderr
     shutil.rmtree("p.zarr/A/2")
     refused("p.zarr", "A/2", "well is missing", series=0)
+    shutil.rmtree("p.zarr/B/2/1")
+    sums("p.zarr/{row}/{column}/{field}")
+    said = gpipe("check", "graph.yaml").stderr
+    assert "p.zarr/A/2 is listed" in said and "p.zarr/B/2/1 is listed" in said
 
 
 @both_versions

@@ -27,6 +27,7 @@ typedef struct {
     struct jpeg_progress_mgr progress;
     jmp_buf escape;
     const gp_infile *file;
+    const uint8_t *input; /* where the source's bytes start */
     uint64_t next_offset; /* of what follows the source's bytes */
     gp_delivery *to;      /* NULL while indexing */
     gp_error *error;
@@ -48,11 +49,23 @@ static _Noreturn void on_error(j_common_ptr jpeg) {
     longjmp(decoding->escape, 1);
 }
 
+/* Some cameras pad the pixels with zeros. Other bytes there show that the decoder lost its way. */
+static bool has_skipped_padding(const jpeg_decoding *decoding) {
+    const int *skipped = decoding->errors.msg_parm.i; /* how many, and before which marker */
+    const uint8_t *end = decoding->source.next_input_byte;
+    bool is_padding = decoding->errors.msg_code == JWRN_EXTRANEOUS_DATA && skipped[1] == JPEG_EOI &&
+                      end - decoding->input >= skipped[0];
+    for (int i = 1; is_padding && i <= skipped[0]; i++)
+        is_padding = end[-i] == 0;
+    return is_padding;
+}
+
 /* libjpeg only warns of damaged pixels, and makes some up. */
 static void on_message(j_common_ptr jpeg, int level) {
     int code = jpeg->err->msg_code;
     bool in_header = ((j_decompress_ptr)jpeg)->input_scan_number == 0;
-    if (level < 0 && !in_header && code != JWRN_NOT_SEQUENTIAL)
+    if (level < 0 && !in_header && code != JWRN_NOT_SEQUENTIAL &&
+        !has_skipped_padding((jpeg_decoding *)jpeg))
         on_error(jpeg);
 }
 
@@ -81,7 +94,7 @@ static boolean fill_input(j_decompress_ptr jpeg) {
     /* At the end of the file, asking for one more byte gives the error. */
     size_t bytes =
         (size_t)GP_MIN(GP_MAX(left, 1U), decoding->to ? INPUT_BYTES : HEADER_INPUT_BYTES);
-    decoding->source.next_input_byte = read_input(decoding, bytes);
+    decoding->source.next_input_byte = decoding->input = read_input(decoding, bytes);
     if (!decoding->source.next_input_byte || !gp_keep_going(decoding->error))
         longjmp(decoding->escape, 1);
     decoding->source.bytes_in_buffer = bytes;

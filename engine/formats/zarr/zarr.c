@@ -46,5 +46,6 @@ const gp_format gp_format_zarr = {
     .name = "OME-Zarr",
     .probe = probe,
     .folder_role = gp_zarr_folder_role,
+    .warn_of_gaps = gp_zarr_warn_of_gaps,
     .open_source = open_source,
 };

@@ -87,12 +87,14 @@ static void calibrate(const gp_zarr_image *image, gp_stored_image *stored, gp_ca
     for (int d = 0; d < image->rank; d++) {
         const gp_zarr_axis *axis = &image->axes[d];
         double *step = step_along(&stored->image.calibration, axis->axis);
-        if (!step || !axis->unit || gp_unit_is_placeholder(axis->unit))
+        /* In a TIFF, inches are nearly always a screen's. Here they are meant. */
+        const char *name = axis->unit && strcmp(axis->unit, "inch") == 0 ? "in" : axis->unit;
+        if (!step || !name || gp_unit_is_placeholder(name))
             continue;
         gp_step_kind kind = axis->axis == GP_T   ? GP_STEP_FRAME
                             : axis->axis == GP_Z ? GP_STEP_Z
                                                  : GP_STEP_PIXEL;
-        double unit = gp_unit_size(kind, axis->unit);
+        double unit = gp_unit_size(kind, name);
         *step = fabs(image->levels[stored->level].scale[d]) * unit;
         if (unit == 0 && *step_along(&given, axis->axis) == 0)
             gp_log_say(log, GP_LOG_WARNING,
@@ -162,6 +164,11 @@ bool gp_zarr_describe(gp_stored_image *stored, const gp_read_options *options, c
     calibrate(&reader->image, stored, options->calibration, log);
     name_channels(&reader->image, &stored->image);
     warn_of_what_is_left_out(reader, log);
+    if (!options->labels && (strstr(name, "/labels/") || strstr(name, "labels/") == name))
+        gp_log_say(log, GP_LOG_WARNING,
+                   "series %d is the labels '%s', which are read as intensities; add `kind: "
+                   "labels`, or take only the images by their paths in the store",
+                   stored->series, gp_shown(name).text);
     /* The list of series may be much older than what has just been read. */
     return name_folder(reader, stored, error) &&
            gp_zarr_check_document(reader->store, "", &index->root, error);

@@ -7,6 +7,7 @@
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 typedef struct {
     const char *store;
@@ -173,4 +174,21 @@ gp_folder_role gp_zarr_folder_role(const char *folder) {
     if (is_image || is_listed_field(folder))
         return GP_FOLDER_IMAGE;
     return is_node ? GP_FOLDER_PART : GP_FOLDER_PLAIN;
+}
+
+void gp_zarr_warn_of_gaps(const char *folder, const gp_log *log) {
+    gp_zarr_node node;
+    const cJSON *list = NULL;
+    if (gp_zarr_node_read(folder, "", &node, &(gp_error){0}) && !(list = fields_of(&node)))
+        list = gp_zarr_member(gp_zarr_member(node.ome, "plate"), "wells");
+    for (const cJSON *item = list ? list->child : NULL; item; item = item->next) {
+        char path[PATH_MAX];
+        snprintf(path, sizeof path, "%s%s", folder, gp_zarr_name_of(gp_zarr_member(item, "path")));
+        if (access(path, F_OK) != 0)
+            gp_log_say(log, GP_LOG_WARNING,
+                       "%s is listed in its plate but is not there, so it is no data set; copy the "
+                       "store again if it should be",
+                       path);
+    }
+    gp_zarr_node_free(&node);
 }

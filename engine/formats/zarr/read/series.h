@@ -15,7 +15,8 @@ typedef struct {
 
 bool gp_zarr_list_series(gp_container *container, gp_error *error);
 
-/* A format's `folder_role`. */
+/* A format's `folder_role` and `warn_of_gaps`. */
 gp_folder_role gp_zarr_folder_role(const char *folder);
+void gp_zarr_warn_of_gaps(const char *folder, const gp_log *log);
 
 #endif

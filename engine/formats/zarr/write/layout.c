@@ -109,7 +109,11 @@ static bool find_consolidation(gp_zarr_layout *layout, const char *folder, gp_re
     layout->is_consolidated =
         ok && (gp_zarr_member(node.trees[0], "consolidated_metadata") || access(copy, F_OK) == 0);
     gp_zarr_node_free(&node);
-    return ok;
+    if (!ok || layout->is_consolidated)
+        return ok;
+    const char *above = gp_zarr_join(folder, "..", region); /* a plate's covers its fields */
+    return above ? !gp_zarr_is_node(above) || find_consolidation(layout, above, region, error)
+                 : gp_fail_memory(error);
 }
 
 bool gp_zarr_layout_read(gp_zarr_layout *layout, const char *folder, gp_region *region,

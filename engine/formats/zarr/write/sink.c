@@ -3,6 +3,7 @@
  * an image that exists have a hidden folder of their own, in the image's. */
 #include "engine/formats/zarr/write/sink.h"
 
+#include "engine/base/words.h"
 #include "engine/formats/io/target.h"
 #include "engine/formats/io/tree.h"
 #include "engine/formats/zarr/node.h"
@@ -24,6 +25,7 @@ typedef struct {
 
 typedef struct {
     gp_sink sink;
+    const gp_log *log;
     gp_planned_output output;
     store_plan plan;
     gp_outfolder *folder; /* NULL for labels that lie in their image's */
@@ -34,12 +36,28 @@ typedef struct {
     int label_count;
 } zarr_sink;
 
+/* A plate, or what bioformats2raw makes of a file. */
+static bool holds_several_images(const char *store) {
+    gp_zarr_node node;
+    bool is_set =
+        gp_zarr_node_read(store, "", &node, &(gp_error){0}) &&
+        !gp_zarr_member(node.ome, "multiscales") &&
+        (gp_zarr_member(node.ome, "plate") || gp_zarr_member(node.ome, "bioformats2raw.layout"));
+    gp_zarr_node_free(&node);
+    return is_set;
+}
+
 static bool read_existing_image(store_plan *plan, gp_error *error) {
     const gp_zarr_path *path = &plan->path;
     if (!gp_zarr_is_node(path->image))
         return gp_fail(error, GP_FAILED,
                        "there is no OME-Zarr image %s; save it first, or in the same graph",
                        path->image);
+    if (holds_several_images(path->image))
+        return gp_fail(error, GP_FAILED,
+                       "%s is a set of images; put the one that these labels are for in the path, "
+                       "as in %s/0/labels/%s (`gpipe info` lists them)",
+                       path->image, path->image, path->id);
     if (!gp_zarr_layout_read(&plan->layout, path->image, &plan->region, error))
         return gp_error_prefix(error, "%s: ", path->image);
     plan->addition = (gp_zarr_addition){path->image, path->id, plan->layout.format};
@@ -64,6 +82,11 @@ static bool make_plan(store_plan *plan, const char *path, const gp_planned_outpu
                       const gp_planned_output *owner, gp_error *error) {
     if (!gp_zarr_path_parse(&plan->path, path, error))
         return false;
+    if (!plan->path.id && holds_several_images(plan->path.whole))
+        return gp_fail(error, GP_INVALID,
+                       "cannot write %s: it is a plate or a set of images, which one image would "
+                       "replace; write somewhere else, or remove it first",
+                       path);
     if (!plan->path.id)
         gp_zarr_layout_plan(&plan->layout, output->image, output->options);
     else if (!plan_labels(plan, output, owner, error))
@@ -104,10 +127,29 @@ static bool finish(gp_sink *sink, gp_error *error) {
                                 own->label_count, own->chunks.path, error);
 }
 
+static void warn_of_lost_labels(const zarr_sink *own) {
+    gp_zarr_node old;
+    bool is_read = gp_zarr_node_read(own->plan.path.whole, GP_ZARR_LABELS, &old, &(gp_error){0});
+    const cJSON *list = is_read ? gp_zarr_member(old.ome, GP_ZARR_LABELS) : NULL;
+    for (const cJSON *item = list ? list->child : NULL; item; item = item->next) {
+        bool is_lost = cJSON_IsString(item);
+        for (int i = 0; is_lost && i < own->label_count; i++)
+            is_lost = strcmp(own->label_ids[i], item->valuestring) != 0;
+        if (is_lost)
+            gp_log_say(own->log, GP_LOG_WARNING,
+                       "%s: the labels '%s' go with the image that this run replaces; make them "
+                       "again if they are wanted",
+                       own->plan.path.whole, gp_shown(item->valuestring).text);
+    }
+    gp_zarr_node_free(&old);
+}
+
 static bool commit(gp_sink *sink, gp_error *error) {
     zarr_sink *own = (zarr_sink *)sink;
-    return own->plan.addition.id ? gp_zarr_addition_commit(&own->plan.addition, error)
-                                 : gp_outfolder_publish(own->folder, error);
+    if (own->plan.addition.id)
+        return gp_zarr_addition_commit(&own->plan.addition, error);
+    warn_of_lost_labels(own);
+    return gp_outfolder_publish(own->folder, error);
 }
 
 static void retract(gp_sink *sink) {
@@ -197,6 +239,7 @@ gp_sink *gp_zarr_sink_open(const char *path, const gp_image *image, const gp_wri
     }
     *own = (zarr_sink){
         {.write = write_patches, .finish = finish, .close = close_sink},
+        log,
         {image, options},
         .chunks = {&own->plan.layout, image->dtype, codec_of(options->compression), -1, path}};
     if (make_plan(&own->plan, path, &own->output, owner ? &owner->output : NULL, error) &&
