@@ -237,6 +237,10 @@ static const gp_value *deconvolve_lower(gp_builder *builder, const void *raw) {
                                                       : gp_out_of_memory(builder);
 }
 
+static int deconvolve_weight(const void *raw) {
+    return 3 * (int)((const deconvolve_params *)raw)->iterations;
+}
+
 const gp_node_type gp_node_deconvolve = {
     .name = "deconvolve",
     .group = GP_GROUP_FILTERS,
@@ -256,4 +260,5 @@ const gp_node_type gp_node_deconvolve = {
     .params_size = sizeof(deconvolve_params),
     .check = deconvolve_check,
     .lower = deconvolve_lower,
+    .weight = deconvolve_weight,
 };

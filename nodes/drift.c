@@ -150,7 +150,7 @@ static bool make_row(const void *args, const gp_item *items, const void *raw_row
     return true;
 }
 
-static const gp_value *emit_table(gp_builder *builder, const gp_value *rows,
+static const gp_value *emit_table(gp_builder *builder, const gp_image *frames, const gp_value *rows,
                                   const gp_drift_args *args) {
     if (!rows)
         return NULL;
@@ -165,6 +165,7 @@ static const gp_value *emit_table(gp_builder *builder, const gp_value *rows,
                            .row = make_row};
     gp_step_spec step = step_on(&gp_op_drift_rows, rows, 1, args);
     step.table = &table;
+    step.out.calibration = frames->calibration; /* for `shift` to compare */
     step.state_bytes = 3 * sizeof(double);
     step.finding = GP_FINDING_BLANK;
     return gp_emit(builder, &step);
@@ -185,7 +186,7 @@ static const gp_value *drift_lower(gp_builder *builder, const void *raw) {
     to = gp_lower_convert(builder, to, dtype);
     if (!in || (p->to.id && !to))
         return NULL;
-    return emit_table(builder, emit_search(builder, in, to, &args), &args);
+    return emit_table(builder, &in->image, emit_search(builder, in, to, &args), &args);
 }
 
 const gp_node_type gp_node_drift = {

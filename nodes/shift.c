@@ -1,6 +1,7 @@
 #include "kernels/stacks/shift.h"
 #include "nodes/common.h"
 
+#include <math.h>
 #include <string.h>
 
 typedef struct {
@@ -33,6 +34,25 @@ static bool has_column(const gp_schema *schema, const char *name) {
     return false;
 }
 
+/* A table straight from `drift` still knows the frames that it was measured on. */
+static void warn_of_other_frames(gp_builder *builder, const shift_params *p) {
+    const gp_value *table = gp_input(builder, p->table);
+    const gp_image *measured = &table->image, *moved = &gp_input(builder, p->in)->image;
+    if (table->index < 0)
+        return;
+    if (measured->shape.t != moved->shape.t)
+        gp_warn(builder, "table",
+                "'%s' was measured on %d frames and '%s' has %d, so their `t` may mean different "
+                "frames; `select` the same frames for both",
+                p->table.id, measured->shape.t, p->in.id, moved->shape.t);
+    double from = measured->calibration.x_um, to = moved->calibration.x_um;
+    if (from && to && fabs(from - to) > 0.01 * to)
+        gp_warn(builder, "table",
+                "the shifts of '%s' are in pixels of %g um, and '%s' has pixels of %g um; scale "
+                "them with `derive`",
+                p->table.id, from, p->in.id, to);
+}
+
 static const gp_value *shift_lower(gp_builder *builder, const void *raw) {
     const shift_params *p = raw;
     const gp_value *in = gp_input(builder, p->in);
@@ -42,6 +62,8 @@ static const gp_value *shift_lower(gp_builder *builder, const void *raw) {
                               has_column(gp_input(builder, p->table)->image.schema, "shift_z")};
     gp_image out = in->image;
     out.dtype = out.kind == GP_KIND_IMAGE ? GP_F32 : out.dtype;
+    if (moves)
+        warn_of_other_frames(builder, p);
     if (moves && args.by_volume && in->image.kind == GP_KIND_LABELS &&
         in->image.per == GP_PER_PLANE)
         gp_warn(

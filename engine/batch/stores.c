@@ -27,6 +27,13 @@ static bool find_owner(const gp_batch *batch, gp_batch_target *part, gp_region *
         if (strcmp(own, wanted) == 0)
             part->owner = &batch->targets[t];
     }
+    if (wanted && length && !part->owner && batch->folder)
+        return gp_fail(
+            error, GP_INVALID,
+            "node '%s' adds labels to an image that the graph does not save, and --sweep "
+            "gives each setting a folder of its own; save the image too, or save the "
+            "labels as a store of their own",
+            batch->graph->nodes[part->node].id);
     return wanted;
 }
 

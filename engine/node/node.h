@@ -34,6 +34,9 @@ typedef struct {
      * that saves may have both. */
     const struct gp_table_op *table;
 
+    /* Optional: as how many ordinary nodes it counts, when a back end is chosen. */
+    int (*weight)(const void *params);
+
     gp_node_role role;
 } gp_node_type;
 

@@ -94,9 +94,10 @@ bool gp_parts_find(const gp_program *program, const gp_scopes *scopes, gp_region
     }
     for (int i = 0; i < program->output_count; i++) {
         int n = program->outputs[i].node;
+        bool stays = by_node[n].depends == all || program->outputs[i].probe;
         if (gp_scope_of(scopes, n).is_per_data_set)
-            members[count++] =
-                (member){all, by_node[n].depends == all ? by_node[n].level : 0, n, i};
+            members[count++] = stays ? (member){by_node[n].depends, by_node[n].level, n, i}
+                                     : (member){all, 0, n, i};
     }
     qsort(members, (size_t)count, sizeof *members, by_part);
     if (!deal(members, count, all, region, parts))

@@ -10,7 +10,7 @@ typedef struct {
     bool is_own; /* it depends on every wildcard, so no other data set has it */
     unsigned depends;
     gp_int_list nodes;   /* in order */
-    gp_int_list outputs; /* of the program; only a data set's own parts have any */
+    gp_int_list outputs; /* of the program; a shared part has only probes */
 } gp_program_part;
 
 typedef struct {

@@ -216,12 +216,12 @@ static const gp_value *with_uniform_nans(gp_builder *builder, const gp_value *va
                                             .in_place = true});
 }
 
-static void add_output(gp_builder *builder, const gp_value *value, bool dump) {
+static void add_output(gp_builder *builder, const gp_value *value, gp_output output) {
     gp_program *program = builder->program;
     value = with_uniform_nans(builder, value);
     if (value)
         program->outputs[program->output_count++] =
-            (gp_output){builder->node, value->index, &value->image, dump};
+            (gp_output){builder->node, value->index, &value->image, output.dump, output.probe};
 }
 
 static bool refuses_table(gp_builder *builder, const gp_param *param, gp_port port) {
@@ -284,10 +284,10 @@ static void lower_node(gp_builder *builder, const gp_image *images) {
     }
     builder->program->node_values[builder->node] = value;
     if (node->type->role == GP_NODE_SAVES)
-        add_output(builder, value, false);
+        add_output(builder, value, (gp_output){0});
     for (int i = 0; i < builder->options->dump_count; i++)
         if (builder->options->dumps[i] == builder->node)
-            add_output(builder, value, true);
+            add_output(builder, value, (gp_output){.dump = true});
     if (builder->options->probe && node->type->role != GP_NODE_SAVES)
         builder->probes[builder->node] = builder->options->probe(builder, value);
 }
@@ -298,7 +298,8 @@ static void lower_nodes(gp_builder *builder, const gp_image *images) {
         lower_node(builder, images);
     for (builder->node = 0; builder->node < count; builder->node++)
         if (builder->probes[builder->node])
-            add_output(builder, builder->probes[builder->node], true);
+            add_output(builder, builder->probes[builder->node],
+                       (gp_output){.dump = true, .probe = true});
 }
 
 gp_program *gp_program_lower(const gp_graph *graph, const gp_image *images,

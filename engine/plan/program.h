@@ -33,7 +33,8 @@ typedef struct {
     int node;
     int step; /* -1 for a table that no step makes */
     const gp_image *image;
-    bool dump; /* asked for by the caller, not by the node */
+    bool dump;  /* asked for by the caller, not by the node */
+    bool probe; /* so it goes only to the data set that makes its node's value */
 } gp_output;
 
 /* A read whose source is made of a table, once that is whole. */

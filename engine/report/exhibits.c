@@ -99,6 +99,11 @@ static bool add_thumbnail(gp_exhibit *exhibit, const gp_exhibit_place *place,
            link_to(exhibit, place, path, &exhibit->thumbnail, error);
 }
 
+static double bytes_at_once(const gp_source *source) {
+    return (double)source->image.shape.c * source->chunk.y * source->image.shape.x *
+           (double)gp_dtype_bytes(source->image.dtype);
+}
+
 static bool look_into(gp_exhibit *exhibit, const gp_exhibit_place *place, gp_error *error) {
     const gp_noted_file *noted = exhibit->file;
     gp_file_source *file = gp_file_source_open(&noted->path, 1, &(gp_read_options){0}, NULL, error);
@@ -109,7 +114,8 @@ static bool look_into(gp_exhibit *exhibit, const gp_exhibit_place *place, gp_err
         ok = read_table(exhibit, &file->source, error);
     else if (noted->is_dump || gp_image_is_picture(&file->source.image) ||
              strcmp(file->format, "PNG") == 0 || strcmp(file->format, "JPEG") == 0)
-        ok = add_thumbnail(exhibit, place, file->stamps, error);
+        ok = (exhibit->is_put_off = bytes_at_once(&file->source) > (double)place->most_bytes) ||
+             add_thumbnail(exhibit, place, file->stamps, error);
     gp_file_source_close(file);
     return ok;
 }

@@ -19,6 +19,7 @@ typedef struct {
     const char *fault;     /* why it could not be read; else NULL */
     gp_plane_size size;    /* of the thumbnail */
     gp_table_head table;
+    bool is_put_off;  /* it is too large to be made beside others */
     bool has_section; /* a table that is shown by itself */
 } gp_exhibit;
 
@@ -26,6 +27,7 @@ typedef struct {
     const char *folder;     /* the page's, canonical */
     const char *thumbnails; /* their folder */
     int side;               /* of a thumbnail */
+    size_t most_bytes;      /* of an image that must be decoded at once; a larger one is put off */
 } gp_exhibit_place;
 
 /* Fills in an exhibit that has its `file` and `has_section`. A file that cannot be read is no

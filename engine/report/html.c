@@ -1,5 +1,6 @@
 #include "engine/report/html.h"
 
+#include "engine/base/system.h"
 #include "engine/batch/files.h"
 #include "engine/report/markup.h"
 #include "engine/report/sections.h"
@@ -108,8 +109,15 @@ static bool make_exhibits(page *p, gp_pool *pool, gp_error *error) {
             p->exhibits[p->exhibit_count++] = (gp_exhibit){file, .has_section = has_section};
         }
     p->place.side = images <= FEW_PICTURES ? LARGE_SIDE : SMALL_SIDE;
-    return (p->place.folder = gp_path_canonical(folder, &p->region, error)) &&
-           gp_pool_for(pool, files, make_exhibit, p, error);
+    /* A decoder holds an image, and so does its reader. */
+    p->place.most_bytes = (html->memory ? html->memory : gp_free_memory() / 2) / 2 /
+                          (size_t)(pool ? gp_pool_threads(pool) : 1);
+    bool ok = (p->place.folder = gp_path_canonical(folder, &p->region, error)) &&
+              gp_pool_for(pool, files, make_exhibit, p, error);
+    p->place.most_bytes = SIZE_MAX;
+    for (int i = 0; ok && i < files; i++)
+        ok = !p->exhibits[i].is_put_off || make_exhibit(p, i, error);
+    return ok;
 }
 
 static bool make_grid(page *p) {

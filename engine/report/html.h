@@ -6,10 +6,11 @@
 #include "engine/formats/io/outfile.h"
 #include "engine/report/notes.h"
 
-/* Set `path` and `sync`, and zero the rest. */
+/* Set the first three members, and zero the rest. */
 typedef struct {
     const char *path;
     bool sync;
+    size_t memory; /* the budget; 0 for most of what is free */
     gp_outfile *file;
     bool is_refused; /* the path is an input's, or cannot be written */
 

@@ -54,11 +54,20 @@ void gp_notes_add_message(gp_noted_run *run, gp_noted_set *set, gp_log_level lev
     pthread_mutex_unlock(&run->lock);
 }
 
+gp_figure *gp_notes_figure(const gp_noted_set *set, int node, gp_figure_kind kind) {
+    for (int i = 0; i < set->figure_count; i++)
+        if (set->figures[i].node == node && set->figures[i].kind == kind)
+            return &set->figures[i];
+    return NULL;
+}
+
+static bool comes_after(gp_figure a, gp_figure b) {
+    return a.node != b.node ? a.node > b.node : a.kind > b.kind;
+}
+
 static bool add_figure(gp_region *region, gp_noted_set *set, gp_figure figure) {
-    for (int i = 0; i < set->figure_count; i++) {
-        gp_figure *known = &set->figures[i];
-        if (known->node != figure.node || known->kind != figure.kind)
-            continue;
+    gp_figure *known = gp_notes_figure(set, figure.node, figure.kind);
+    if (known) {
         known->items += figure.items;
         known->least = fmin(known->least, figure.least);
         known->most = fmax(known->most, figure.most);
@@ -70,7 +79,10 @@ static bool add_figure(gp_region *region, gp_noted_set *set, gp_figure figure) {
     if (!figures)
         return false;
     set->figures = figures;
-    figures[set->figure_count++] = figure;
+    int at = set->figure_count++;
+    for (; at > 0 && comes_after(figures[at - 1], figure); at--)
+        figures[at] = figures[at - 1];
+    figures[at] = figure;
     return true;
 }
 

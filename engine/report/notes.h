@@ -39,8 +39,8 @@ typedef enum {
 typedef struct {
     const char *const *values; /* by wildcard */
     gp_noted_state state;
-    gp_text messages; /* see gp_message_next */
-    gp_figure *figures;
+    gp_text messages;   /* see gp_message_next */
+    gp_figure *figures; /* in the order of their nodes */
     int figure_count;
     int *files; /* positions among the run's */
     int file_count;
@@ -76,6 +76,9 @@ void gp_notes_add_message(gp_noted_run *run, gp_noted_set *set, gp_log_level lev
 
 /* The message at `*at`, which starts at 0 and is moved on; NULL after the last. */
 const char *gp_message_next(const gp_text *messages, size_t *at, gp_log_level *level);
+
+/* NULL if the data set has none. */
+gp_figure *gp_notes_figure(const gp_noted_set *set, int node, gp_figure_kind kind);
 
 /* Joins it with the data set's figure of that node and kind. */
 void gp_notes_add_figure(gp_noted_run *run, gp_noted_set *set, gp_figure figure);

@@ -231,11 +231,17 @@ void gp_section_plates(const gp_grid *grid, gp_text *out) {
         return;
     int keys =
         layout.second_key < 0 ? layout.first_key : GP_MIN(layout.first_key, layout.second_key);
+    int all_keys = keys;
     while (count_maps(grid, keys) > MOST_MAPS)
         keys--;
     plate map = {.next = calloc((size_t)grid->row_count, sizeof(int))};
     gp_text name = {0};
     gp_text_puts(out, "<section><h2>Plate</h2>\n");
+    if (keys < all_keys)
+        gp_markup(out,
+                  "<p class=\"warning\">There would be over %d maps, so a well shows the mean over "
+                  "every %s.</p>\n",
+                  MOST_MAPS, grid->columns[keys].name);
     add_chooser(out, grid);
     gp_text_puts(out, "<div class=\"plates\">");
     for (int first = 0, end; map.next && first < grid->row_count; first = end) {

@@ -121,6 +121,7 @@ gp_status gp_check_quietly(const gp_graph *graph, const gp_run_options *options,
     for (int d = 0; d < count && !gp_cancelled(); d++) {
         gp_inputs inputs;
         gp_status own = gp_inputs_open(&inputs, &runtime, &runtime.batch.datasets[d]);
+        own = own ? own : check_outputs(&inputs, &runtime.batch.datasets[d]);
         *has_sound_sets |= own == GP_OK;
         status = gp_status_worse(status, own);
         gp_inputs_close(&inputs);

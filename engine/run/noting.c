@@ -104,26 +104,20 @@ static bool is_done(const gp_noted_set *set) {
     return set->state == GP_NOTED_DONE || set->state == GP_NOTED_SKIPPED;
 }
 
-static const gp_figure *threshold_of(const gp_noted_set *set, int node) {
-    for (int i = 0; i < set->figure_count; i++)
-        if (set->figures[i].node == node && set->figures[i].kind == GP_FIGURE_THRESHOLD)
-            return &set->figures[i];
-    return NULL;
-}
-
-/* A threshold that several data sets share is found by only one of them. `finders` has room for
- * one number for each data set. */
-static bool share_thresholds(gp_batch *batch, gp_noted_run *run, int node, int *finders) {
+/* A figure that several data sets share is found by only one of them. `finders` has room for one
+ * number for each data set. */
+static bool share_figures(gp_batch *batch, gp_noted_run *run, int node, gp_figure_kind kind,
+                          int *finders) {
     const int *firsts = gp_batch_firsts(batch, batch->scopes.nodes[node].depends, &(gp_error){0});
     for (int d = 0; d < run->set_count; d++)
         finders[d] = -1;
     for (int d = 0; firsts && d < run->set_count; d++)
-        if (threshold_of(&run->sets[d], node))
+        if (gp_notes_figure(&run->sets[d], node, kind))
             finders[firsts[d]] = d;
     for (int d = 0; firsts && d < run->set_count; d++)
-        if (finders[firsts[d]] >= 0 && !threshold_of(&run->sets[d], node))
+        if (finders[firsts[d]] >= 0 && !gp_notes_figure(&run->sets[d], node, kind))
             gp_notes_add_figure(run, &run->sets[d],
-                                *threshold_of(&run->sets[finders[firsts[d]]], node));
+                                *gp_notes_figure(&run->sets[finders[firsts[d]]], node, kind));
     return firsts != NULL;
 }
 
@@ -196,7 +190,8 @@ void gp_noting_finish(gp_runtime *runtime, bool has_tables) {
     bool ok = by_set != NULL;
     for (int n = 0; ok && n < batch->graph->node_count; n++)
         if (batch->scopes.nodes[n].depends != gp_all_wildcards(&batch->scopes.wildcards))
-            ok = share_thresholds(batch, run, n, by_set);
+            ok = share_figures(batch, run, n, GP_FIGURE_THRESHOLD, by_set) &&
+                 share_figures(batch, run, n, GP_FIGURE_OBJECTS, by_set);
     for (int t = 0; ok && t < batch->target_count; t++)
         if (has_tables || batch->targets[t].timing == GP_WITH_DATA_SET)
             ok = add_files(batch, run, &batch->targets[t], by_set);

@@ -36,7 +36,8 @@ bool gp_policy_wants_gpu(const gp_batch *batch, const gp_run_options *options) {
     int nodes = 0;
     for (int n = 0; n < batch->graph->node_count; n++) {
         const gp_node *node = &batch->graph->nodes[n];
-        nodes += node->used && node->type->role == GP_NODE_COMPUTES && !node->type->table;
+        if (node->used && node->type->role == GP_NODE_COMPUTES && !node->type->table)
+            nodes += node->type->weight ? node->type->weight(node->params) : 1;
     }
     double bytes = 0;
     int threads = options->threads ? options->threads : gp_usable_threads();

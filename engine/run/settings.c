@@ -15,6 +15,7 @@ typedef struct {
     const gp_sweep_setting *setting; /* the one in hand */
     gp_log log;                      /* puts its name before each message */
     gp_text held;                    /* the errors of its check, each with its terminator */
+    gp_text warnings;                /* those of the graph file, likewise */
 } command;
 
 static void say_with_setting(void *context, gp_log_level level, const char *text) {
@@ -34,9 +35,23 @@ static void hold_errors(void *context, gp_log_level level, const char *text) {
         gp_text_add(&((command *)context)->held, text, strlen(text) + 1);
 }
 
+static void say_and_keep(void *context, gp_log_level level, const char *text) {
+    command *c = context;
+    if (level == GP_LOG_WARNING)
+        gp_text_add(&c->warnings, text, strlen(text) + 1);
+    gp_log_say(c->observer->log, level, "%s", text);
+}
+
+static void note_all(const command *c, int index, gp_log_level level, const gp_text *messages) {
+    for (size_t at = 0; c->html.runs && at < messages->length;
+         at += strlen(messages->data + at) + 1)
+        gp_notes_add_message(&c->html.runs[index], NULL, level, messages->data + at);
+}
+
 static gp_status read_graphs(command *c, const char *path) {
     gp_status status;
-    c->graphs[0] = gp_graph_load(path, &c->sweep.settings->graph, c->observer->log, &status);
+    c->graphs[0] =
+        gp_graph_load(path, &c->sweep.settings->graph, &(gp_log){say_and_keep, c}, &status);
     for (int i = 1; !status && i < c->sweep.setting_count; i++) {
         const gp_graph *first = c->graphs[0];
         c->setting = &c->sweep.settings[i];
@@ -81,6 +96,9 @@ static gp_status check_setting(command *c, int index) {
         return GP_OK;
     for (size_t at = 0; at < c->held.length; at += strlen(c->held.data + at) + 1)
         say_with_setting(c, GP_LOG_ERROR, c->held.data + at);
+    note_all(c, index, GP_LOG_ERROR, &c->held);
+    if (c->html.runs)
+        c->html.runs[index].status = status;
     return status;
 }
 
@@ -106,7 +124,10 @@ static gp_status run_setting(command *c, int index) {
 
 static bool start_page(command *c) {
     const gp_sweep_plan *sweep = &c->sweep;
-    c->html = (gp_html){c->options->html, c->options->sync, .swept = sweep->names,
+    c->html = (gp_html){c->options->html,
+                        c->options->sync,
+                        c->options->memory,
+                        .swept = sweep->names,
                         .swept_count = sweep->name_count,
                         .runs = GP_NEW(&c->sweep.region, gp_noted_run, sweep->setting_count)};
     for (; c->html.runs && c->html.run_count < sweep->setting_count; c->html.run_count++) {
@@ -115,7 +136,8 @@ static bool start_page(command *c) {
         run->setting = sweep->settings[c->html.run_count].folder;
         run->swept = sweep->settings[c->html.run_count].values;
     }
-    return c->html.runs != NULL;
+    note_all(c, 0, GP_LOG_WARNING, &c->warnings);
+    return c->html.runs && !c->warnings.failed;
 }
 
 /* A run that failed before its outputs were checked cannot know that the page's path is no input.
@@ -141,13 +163,14 @@ static gp_status run_settings(command *c, const char *path) {
         !(c->graphs = GP_NEW(&c->sweep.region, gp_graph *, c->sweep.setting_count)))
         return gp_log_error(c->observer->log, &error);
     gp_status status = read_graphs(c, path);
-    for (int i = 0; !status && c->sweep.name_count && i < c->sweep.setting_count; i++)
-        status = check_setting(c, i);
     if (status)
         return status;
     if (c->options->html && !start_page(c))
         return gp_log_error(c->observer->log, &error);
-    for (int i = 0; i < c->sweep.setting_count && !gp_cancelled(); i++)
+    for (int i = 0; !status && c->sweep.name_count && i < c->sweep.setting_count; i++)
+        status = check_setting(c, i);
+    int count = status ? 0 : c->sweep.setting_count;
+    for (int i = 0; i < count && !gp_cancelled(); i++)
         if (!status || c->options->keep_going)
             status = gp_status_worse(status, run_setting(c, i));
     return c->options->html ? write_page(c, status) : status;
@@ -165,6 +188,7 @@ gp_status gp_run_file(const char *path, const gp_run_options *options,
     for (int i = 0; c.graphs && i < c.sweep.setting_count; i++)
         gp_graph_free(c.graphs[i]);
     gp_text_free(&c.held);
+    gp_text_free(&c.warnings);
     gp_region_free(&c.sweep.region);
     gp_scope_leave(scope);
     return status;

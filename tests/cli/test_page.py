@@ -1,5 +1,6 @@
 """--html, as it reads with no script. tests/browser has what the script does."""
 
+import json
 import os
 import shutil
 from html.parser import HTMLParser
@@ -329,3 +330,43 @@ def test_the_sample_plate_has_three_bad_wells(gpipe, source):
     verdicts = zip(Page().texts("well"), Page().texts("verdict"), strict=True)
     bad = {well: verdict for well, verdict in verdicts if verdict != "ok"}
     assert bad == {"C04": "empty", "E09": "saturated", "F03": "blurred"}
+
+
+def test_labels_that_data_sets_share_are_counted_once_for_all(gpipe):
+    dots("regions.ref", 5)
+    for well in ("A1", "A2", "B1"):
+        dots(f"in/{well}.tif", 1)
+    text = """
+    nodes:
+      raw:     {op: load, path: "in/{well}.tif"}
+      drawn:   {op: load, path: regions.ref}
+      inside:  {op: threshold, in: drawn, value: 500}
+      regions: {op: label, in: inside}
+      rows:    {op: measure, in: regions, intensity: [raw]}
+      out:     {op: save, in: rows, path: out/rows.csv}
+    """
+    run(gpipe, "--report", "with.json", text=text)
+    assert Page().texts("regions") == ["5", "5", "5"]
+    gpipe("run", graph(text), "--report", "without.json")
+    with_page, without = (json.loads(Path(f"{n}.json").read_text()) for n in ("with", "without"))
+    assert with_page["planes_read"] == without["planes_read"]
+
+
+def test_the_graph_files_warnings_are_on_the_page(gpipe):
+    dots("in/A1.tif", 1)
+    said = run(gpipe, text=COUNTING + "  idle: {op: blur, in: raw, sigma: 1}\n").stderr
+    assert "idle" in said
+    assert any("idle" in p.text for p in Page().root.all("p", **{"class": "warning"}))
+
+
+def test_a_sweep_that_cannot_start_replaces_the_page(gpipe):
+    dots("in/A1.tif", 1)
+    run(gpipe)
+    run(gpipe, "name=one", "--sweep", "input=in/A1.tif,absent.tif", status=1)
+    assert any("absent.tif" in p.text for p in Page().root.all("p", **{"class": "error"}))
+
+
+def test_a_picture_too_large_for_a_threads_share_still_gets_its_thumbnail(gpipe):
+    write("in/A1.tif", np.arange(600 * 700).reshape(1, 600, 700) % 1000, "ZYX")
+    run(gpipe, "--memory", "16M", "--threads", "16")
+    assert Page().thumbnail("picture").shape == (300, 350, 3)

@@ -84,3 +84,25 @@ def test_a_long_movie_is_not_held_while_its_drift_is_found(gpipe, frames, reads)
     gpipe("run", "g.yaml", "--report", "report.json")
     assert json.loads(Path("report.json").read_text())["planes_read"] == reads * frames
     assert (tifffile.imread("out.tif") == frame).all()
+
+
+@pytest.mark.parametrize(
+    "before, says",
+    [
+        ({"op": "bin", "size": 2}, "in pixels of 1 um, and 'late' has pixels of 0.5 um"),
+        ({"op": "select", "x": "8:"}, "measured on 4 frames and 'late' has 3"),
+    ],
+)
+def test_shifts_that_were_measured_on_other_frames_get_a_warning(gpipe, before, says):
+    frame = np.random.default_rng(1).random((64, 64), "f4")
+    tifffile.imwrite("in.tif", np.stack([frame] * 4), imagej=True, metadata={"axes": "TYX"})
+    nodes = {
+        "raw": {"op": "load", "path": "in.tif", "pixel_size": "0.5um"},
+        "other": {**before, "in": "raw"},
+        "moves": {"op": "drift", "in": "other"},
+        "late": {"op": "select", "in": "raw", "t": "0:" if before["op"] == "bin" else "1:"},
+        "steady": {"op": "shift", "in": "late", "table": "moves"},
+        "out": {"op": "save", "in": "steady", "path": "out.tif"},
+    }
+    Path("g.yaml").write_text(json.dumps({"nodes": nodes}))
+    assert says in gpipe("run", "g.yaml", status=None).stderr

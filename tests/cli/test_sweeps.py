@@ -117,3 +117,16 @@ def test_each_setting_is_resumed_by_itself(gpipe):
     done = gpipe(*words, "--sweep", "add=2,3")
     assert_says(done, "add=2: 2 data sets: 0 done, 2 up", "add=3: 2 data sets: 2 done")
     assert read_table("add=2/rows.csv")["mean"] == ["3", "4"]
+
+
+def test_labels_cannot_be_added_to_an_image_outside_the_settings_folder(gpipe):
+    text = """
+    params: {least: 0}
+    nodes:
+      raw:  {op: load, path: a.tif}
+      mask: {op: threshold, in: raw, value: $least}
+      dots: {op: label, in: mask}
+      out:  {op: save, in: dots, path: a.zarr/labels/dots}
+    """
+    done = gpipe("run", graph(text), "--sweep", "least=0,1", status=2)
+    assert_says(done, "node 'out'", "--sweep", "save the image too")
