@@ -67,15 +67,18 @@ static const gp_value *bin_lower(gp_builder *builder, const void *raw) {
     gp_warn_if_planes_mix(builder, "size", p->in, args.z > 1 ? 1U << GP_Z : 0);
     if (args.kind != GP_BIN_MAX)
         in = gp_lower_float_check(builder, in);
-    return gp_emit(builder, &(gp_step_spec){
-                                .op = &gp_op_bin,
-                                .out = out,
-                                .in = {{.value = in, .z = {.stride = args.z, .after = args.z - 1}}},
-                                .inputs = 1,
-                                .args = &args,
-                                .args_bytes = sizeof args,
-                                .local = args.y == 1,
-                            });
+    return gp_emit(builder,
+                   &(gp_step_spec){
+                       .op = &gp_op_bin,
+                       .out = out,
+                       .in = {{.value = in, .z = {.stride = args.z, .after = args.z - 1}}},
+                       .inputs = 1,
+                       .args = &args,
+                       .args_bytes = sizeof args,
+                       .local = args.y == 1,
+                       .tiling = args.y * args.x > 1 ? (gp_tiling){.block = {{1, args.y, args.x}}}
+                                                     : (gp_tiling)GP_POINTWISE,
+                   });
 }
 
 const gp_node_type gp_node_bin = {

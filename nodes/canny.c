@@ -1,6 +1,7 @@
 #include "kernels/edges/canny.h"
 #include "nodes/blur.h"
 #include "nodes/linear.h"
+#include "nodes/tiled/stitches.h"
 
 typedef enum { NORM_L2, NORM_L1 } canny_norm;
 
@@ -120,19 +121,19 @@ static const gp_value *canny_lower(gp_builder *builder, const void *raw) {
     if (!(p->in.id ? read_image : read_slopes)(builder, p, &ridges))
         return NULL;
     gp_image mask = gp_mask_like(&ridges.out);
-    if ((int64_t)gp_ridge_words(mask.shape.x) * mask.shape.y > GP_CANNY_MAX_WORDS)
-        return gp_reject(builder, NULL,
-                         "a plane of %d by %d is over the 8 billion pixels that 'canny' takes; cut "
-                         "it up with 'select'",
-                         mask.shape.x, mask.shape.y);
+    bool is_too_large = (int64_t)gp_ridge_words(mask.shape.x) * mask.shape.y > GP_CANNY_MAX_WORDS;
+    ridges.tiling = (gp_tiling)GP_WITHIN(ridges.halo_y, ridges.halo_y);
+    ridges.tiling.packing = (gp_packing){mask.shape.x, 1, 32, 2};
     ridges.out = gp_image_like(&mask, GP_U32);
     ridges.out.shape.x = 2 * gp_ridge_words(mask.shape.x);
-    return gp_emit(builder, &(gp_step_spec){
-                                .op = &gp_op_hysteresis,
-                                .out = mask,
-                                .in = {{.value = gp_emit(builder, &ridges)}},
-                                .inputs = 1,
-                            });
+    return gp_emit(builder,
+                   &(gp_step_spec){
+                       .op = &gp_op_hysteresis,
+                       .out = mask,
+                       .in = {{.value = gp_emit(builder, &ridges)}},
+                       .inputs = 1,
+                       .tiling = {.stitch = gp_stitch_hysteresis, .is_too_large = is_too_large},
+                   });
 }
 
 const gp_node_type gp_node_canny = {

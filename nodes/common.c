@@ -240,7 +240,8 @@ const gp_value *gp_lower_expand(gp_builder *builder, const gp_value *value, gp_s
                          .out = value->image,
                          .in = {{.value = value}},
                          .inputs = 1,
-                         .local = true};
+                         .local = true,
+                         .tiling = GP_POINTWISE};
     for (int axis = 0; axis < GP_AXES; axis++)
         if (step.out.shape.size[axis] == 1)
             step.out.shape.size[axis] = shape.size[axis];
@@ -264,6 +265,7 @@ static const gp_value *emit_convert(gp_builder *builder, const gp_value *value, 
                                 .local = true,
                                 .in_place = true,
                                 .finding = finding,
+                                .tiling = GP_POINTWISE,
                             });
 }
 

@@ -76,6 +76,7 @@ static const gp_value *composite_lower(gp_builder *builder, const void *raw) {
         .args_bytes = sizeof args,
         .constants = tints,
         .constant_bytes = (size_t)image->shape.c * sizeof *tints,
+        .tiling = {.is_local = true, .whole_inputs = 1U << 1},
     };
     step.out.stretched = true;
     const gp_value *in = gp_lower_stretchable(builder, gp_input(builder, p->in));

@@ -58,6 +58,7 @@ static const gp_value *convert_lower(gp_builder *builder, const void *raw) {
                        .local = true,
                        .in_place = true,
                        .finding = p->dtype == GP_F32 ? GP_FINDING_NONE : GP_FINDING_CLIPPED,
+                       .tiling = GP_POINTWISE,
                    });
 }
 

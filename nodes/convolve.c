@@ -57,6 +57,7 @@ static const gp_value *convolve_lower(gp_builder *builder, const void *raw) {
                               .constants = weights,
                               .constant_bytes = (size_t)stride * args.columns * sizeof *weights,
                               .halo_y = args.rows / 2,
+                              .tiling.halo.x = args.columns / 2,
                           });
 }
 

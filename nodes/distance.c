@@ -1,5 +1,6 @@
 #include "kernels/segment/distance.h"
 #include "nodes/segment.h"
+#include "nodes/tiled/stitches.h"
 
 typedef struct {
     gp_port in;
@@ -41,6 +42,12 @@ static float weight_of(double step, int32_t size, double quantum) {
 static const gp_value *sweep(gp_builder *builder, const gp_value *in, gp_sweep_args args) {
     if (!in)
         return NULL;
+    gp_per per = args.lattice.depth > 1 ? GP_PER_VOLUME : GP_PER_PLANE;
+    gp_tiling tiling = gp_lattice_tiling(&in->image, per, GP_MAX_RUN_SAMPLES);
+    if (args.last) { /* which has the halo of all three */
+        tiling.halo = gp_usual_halo(&in->image, per);
+        tiling.find_halo = gp_halo_of_distance;
+    }
     return gp_emit(builder, &(gp_step_spec){
                                 .op = &gp_op_distance_sweep,
                                 .out = in->image,
@@ -49,12 +56,13 @@ static const gp_value *sweep(gp_builder *builder, const gp_value *in, gp_sweep_a
                                 .args = &args,
                                 .args_bytes = sizeof args,
                                 .per_volume = args.lattice.depth > 1,
+                                .tiling = tiling,
                             });
 }
 
 const gp_value *gp_lower_distance(gp_builder *builder, const gp_value *bits, const gp_image *image,
                                   gp_per per) {
-    if (!bits || !gp_check_item_size(builder, image, per, GP_MAX_RUN_SAMPLES))
+    if (!bits)
         return NULL;
     gp_warn_if_no_z_step(builder, image, per);
     bool volume = per == GP_PER_VOLUME;
@@ -77,6 +85,7 @@ const gp_value *gp_lower_distance(gp_builder *builder, const gp_value *bits, con
                                                    .in = {{.value = bits}},
                                                    .inputs = 1,
                                                    .local = true,
+                                                   .tiling = GP_POINTWISE,
                                                });
     const gp_value *in_planes = sweep(builder, along_x, along_y);
     return volume ? sweep(builder, in_planes, along_z) : in_planes;

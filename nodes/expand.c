@@ -94,6 +94,10 @@ static gp_nearest_axis axis_for(double step, double scale, uint32_t limit, int32
 /* Gives the finished labels if it is the `last` step, and otherwise keys. */
 static const gp_value *emit_step(gp_builder *builder, const gp_op *op, const gp_value *in,
                                  gp_nearest_args args, const gp_image *labels, bool last) {
+    gp_tiling tiling = gp_lattice_tiling(labels, labels->per, GP_MAX_RUN_SAMPLES);
+    tiling.halo.x = op == &gp_op_nearest_sweep ? 0 : args.x.reach;
+    if (op != &gp_op_nearest_x)
+        *(args.lattice.depth > 1 ? &tiling.halo.z : &tiling.halo.y) = args.line.reach;
     return gp_emit(builder, &(gp_step_spec){
                                 .op = op,
                                 .out = last ? *labels : gp_image_like(labels, GP_U64),
@@ -104,6 +108,7 @@ static const gp_value *emit_step(gp_builder *builder, const gp_op *op, const gp_
                                 .per_volume = args.lattice.depth > 1,
                                 .local = op != &gp_op_nearest_sweep,
                                 .halo_y = op == &gp_op_nearest_xy ? args.line.reach : 0,
+                                .tiling = tiling,
                             });
 }
 
@@ -139,9 +144,8 @@ static const gp_value *move_outlines(gp_builder *builder, const gp_value *in, co
 static const gp_value *lower(gp_builder *builder, const expand_params *p, bool shrink) {
     const gp_value *in = gp_input_labels(builder, "in", p->in);
     gp_pixels distance;
-    if (!in || !gp_check_item_size(builder, &in->image, in->image.per, GP_MAX_RUN_SAMPLES) ||
-        !gp_extent_pixels(builder, &params[PARAM_DISTANCE], &(gp_extent){.x = p->distance.x},
-                          &in->image, 0, &distance))
+    if (!in || !gp_extent_pixels(builder, &params[PARAM_DISTANCE], &(gp_extent){.x = p->distance.x},
+                                 &in->image, 0, &distance))
         return NULL;
     gp_warn_if_no_z_step(builder, &in->image, in->image.per);
     ruler r = ruler_for(&in->image, distance.x, p->distance.x.physical);

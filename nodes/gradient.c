@@ -35,6 +35,7 @@ static const gp_value *gradient_lower(gp_builder *builder, const void *raw) {
                               .args = &p->args,
                               .args_bytes = sizeof p->args,
                               .halo_y = 1,
+                              .tiling.halo.x = 1,
                           });
 }
 

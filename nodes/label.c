@@ -36,8 +36,7 @@ const gp_node_type gp_node_label = {
     .group = GP_GROUP_OBJECTS,
     .summary = "Number the connected objects of a mask.",
     .rules = "Objects are numbered from 1 in each plane or volume, in raster order of their first "
-             "pixels; the background is 0. NaN is not zero, so it belongs to an object. A plane "
-             "or volume may have up to 2^33 samples.",
+             "pixels; the background is 0. NaN is not zero, so it belongs to an object.",
     .equivalent = "scipy.ndimage.label",
     .example = "{op: label, in: mask}",
     .params = params,

@@ -1,4 +1,5 @@
 #include "nodes/levels.h"
+#include "nodes/tiled/stitches.h"
 
 const char *const gp_scope_names[] = {"plane", "volume", "stack", NULL};
 
@@ -25,8 +26,10 @@ static const gp_value *summarise(gp_builder *builder, const gp_value *in, const 
         .inputs = mask ? 2 : 1,
         .args = &args,
         .args_bytes = sizeof args,
+        .tiling.stitch = gp_stitch_summary,
     };
     const gp_value *planes = gp_emit(builder, &step);
+    step.tiling = (gp_tiling){0};
     step.reduce = pooled_axes(&in->image, per);
     if (!step.reduce)
         return planes;
@@ -83,6 +86,7 @@ static const gp_value *emit_confined(gp_builder *builder, const gp_value *in, co
                                 .args = &args,
                                 .args_bytes = sizeof args,
                                 .local = true,
+                                .tiling = GP_POINTWISE,
                             });
 }
 
@@ -118,6 +122,7 @@ static const gp_value *count_digits(gp_builder *builder, const gp_value *in, gp_
                        .args = &args,
                        .args_bytes = sizeof args,
                        .reduce = pooled_axes(&in->image, per),
+                       .tiling = {.whole_inputs = 1U << 1, .stitch = gp_stitch_counts},
                    });
 }
 
@@ -161,11 +166,13 @@ static const gp_value *read_histogram(gp_builder *builder, const gp_value *in, g
         .args = &args,
         .args_bytes = sizeof args,
         .reduce = pooled_axes(&in->image, per),
+        .tiling = {.whole_inputs = 1U << 1, .stitch = gp_stitch_counts},
     };
     step.in[0].value = gp_emit(builder, &step);
     step.op = &gp_op_level;
     step.out = gp_row_for_each(&in->image, per, GP_F64, percentiles ? GP_STATS_FIELDS : 1);
     step.reduce = 0;
+    step.tiling = (gp_tiling){0};
     step.finding = percentiles ? GP_FINDING_NONE : GP_FINDING_LEVEL;
     return gp_emit(builder, &step);
 }

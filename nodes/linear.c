@@ -12,7 +12,8 @@ const gp_value *gp_emit_filter(gp_builder *builder, const gp_value *in, gp_step_
     step.out = gp_image_like(&in->image, GP_F32);
     step.in[0].value = gp_lower_filterable(builder, in);
     step.inputs = 1;
-    step.local = true;
+    step.local = step.tiling.is_local = true;
+    step.tiling.halo.y = step.halo_y;
     return gp_emit(builder, &step);
 }
 
@@ -54,5 +55,6 @@ const gp_value *gp_lower_separable(gp_builder *builder, const gp_value *in, cons
                               .constants = weights,
                               .constant_bytes = weight_bytes(y) + weight_bytes(x),
                               .halo_y = y->radius,
+                              .tiling.halo.x = x->radius,
                           });
 }

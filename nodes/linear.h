@@ -25,7 +25,8 @@ typedef struct {
 /* `in` in a type that the filters read: labels become float32. */
 const gp_value *gp_lower_filterable(gp_builder *builder, const gp_value *in);
 
-/* Emits `step`, which lacks its input and output, as a filter from `in` to float32. */
+/* Emits `step`, which lacks its input and output, as a filter from `in` to float32. It has
+ * its `halo_y`, and its tiling's halo along X. */
 const gp_value *gp_emit_filter(gp_builder *builder, const gp_value *in, gp_step_spec step);
 
 /* Along Z or T. Gives `in` itself if the radius is 0. */

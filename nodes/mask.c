@@ -51,6 +51,7 @@ static const gp_value *mask_lower(gp_builder *builder, const void *raw) {
                                 .in = {{.value = in}, {.value = bits}},
                                 .inputs = 2,
                                 .local = true,
+                                .tiling = GP_POINTWISE,
                             });
 }
 

@@ -29,6 +29,7 @@ static const gp_value *math_lower(gp_builder *builder, const void *raw) {
         .constants = expr->instructions,
         .constant_bytes = sizeof *expr->instructions * (size_t)expr->length,
         .local = true,
+        .tiling = GP_POINTWISE,
     };
     for (int i = 0; i < step.inputs; i++) {
         const gp_value *in = gp_input(builder, expr->images.at[i]);

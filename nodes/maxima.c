@@ -97,6 +97,7 @@ const gp_value *gp_lower_maxima(gp_builder *builder, const gp_value *in, gp_pixe
         .args = &args,
         .args_bytes = sizeof args,
         .local = true,
+        .tiling = gp_bits_tiling(&out),
     };
     return gp_lower_components(builder, &gp_op_label, gp_emit(builder, &peaks), out, out.per, true);
 }

@@ -44,12 +44,15 @@ static const gp_value *lower_large_box(gp_builder *builder, const gp_value *in, 
                                        int size_x) {
     float scale = scale_for(size_y * size_x);
     gp_boxmean_args args = {size_y, size_x, scale, (float)(size_y * size_x) * scale};
+    /* Where its blocks start matters only to sums that are rounded. */
+    int32_t period = in && gp_dtype_bytes(in->image.dtype) > 2 ? size_y : 0;
     return gp_emit_filter(builder, in,
                           (gp_step_spec){
                               .op = &gp_op_boxmean,
                               .args = &args,
                               .args_bytes = sizeof args,
                               .halo_y = size_y / 2,
+                              .tiling = {.halo.x = size_x / 2, .row_period = period},
                           });
 }
 

@@ -97,14 +97,11 @@ static bool check_size(gp_builder *builder, const measure_params *p, gp_shape sh
         return false;
     double samples = (double)gp_item_samples(shape, args->per_volume);
     double side = GP_MAX(shape.y, shape.x);
-    if (p->shape && samples * side * side >= 0x1p64)
+    /* No object's second moment about its centroid is over that of the whole plane. */
+    if (p->shape && samples * (side * side / 12 + 1) >= 0x1p63)
         return gp_reject(builder, "shape",
                          "'%s' (%s) is too large for 'shape'; select a part of it", p->in.id,
                          gp_shape_phrase(shape).text);
-    if (args->extras.percentiles.count && samples >= GP_MOST_LISTED)
-        return gp_reject(builder, "statistics",
-                         "'%s' (%s) is too large for medians and percentiles; select a part of it",
-                         p->in.id, gp_shape_phrase(shape).text);
     return true;
 }
 
@@ -240,6 +237,8 @@ static const gp_value *measure_lower(gp_builder *builder, const void *raw) {
     warn_of_doubts(builder, p, &joint);
 
     gp_step_spec step = gp_measure_step(builder, labels, &joint, per_volume);
+    step.tiling.is_too_large = rows.statistics.percentiles.count &&
+                               (double)gp_item_samples(joint.shape, per_volume) >= GP_MOST_LISTED;
     for (int i = 1; i < ports.count; i++) {
         const gp_value *image = gp_measure_input(builder, &step, gp_input(builder, ports.at[i]));
         if (ports.roles[i] == GP_MEASURED_COUNT)

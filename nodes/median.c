@@ -48,6 +48,7 @@ static const gp_value *median_lower(gp_builder *builder, const void *raw) {
                                 .args_bytes = sizeof size,
                                 .local = true,
                                 .halo_y = size.y / 2,
+                                .tiling = GP_WITHIN(size.y / 2, size.x / 2),
                             });
 }
 

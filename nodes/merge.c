@@ -60,7 +60,8 @@ static const gp_value *join(gp_builder *builder, gp_ports ports, const gp_image 
                          .out = *joint,
                          .args = &whole,
                          .args_bytes = sizeof whole,
-                         .local = true};
+                         .local = true,
+                         .tiling = GP_POINTWISE};
     step.out.shape.c = 0;
     for (int first = 0, share = GP_CEIL_DIV(ports.count, GP_MAX_INPUTS); first < ports.count;
          first += share) {

@@ -81,20 +81,23 @@ static const gp_value *release(series *s, const gp_value *image) {
     s->args.subtract = image != NULL;
     size_t heights = s->heights ? (size_t)(s->args.z.after + 1) * (size_t)(s->args.x.after + 1) : 0;
     gp_reach slices = {.before = s->args.z.before, .after = s->args.z.after};
+    int32_t rows = GP_MAX(s->args.y.before, s->args.y.after);
     gp_operand in = {s->value};
     *(s->args.frames ? &in.t : &in.z) = slices;
-    return gp_emit(s->builder, &(gp_step_spec){
-                                   .op = s->op,
-                                   .out = s->value->image,
-                                   .in = {in, {.value = image}},
-                                   .inputs = image ? 2 : 1,
-                                   .args = &s->args,
-                                   .args_bytes = sizeof s->args,
-                                   .constants = s->heights,
-                                   .constant_bytes = heights * sizeof *s->heights,
-                                   .local = true,
-                                   .halo_y = GP_MAX(s->args.y.before, s->args.y.after),
-                               });
+    return gp_emit(s->builder,
+                   &(gp_step_spec){
+                       .op = s->op,
+                       .out = s->value->image,
+                       .in = {in, {.value = image}},
+                       .inputs = image ? 2 : 1,
+                       .args = &s->args,
+                       .args_bytes = sizeof s->args,
+                       .constants = s->heights,
+                       .constant_bytes = heights * sizeof *s->heights,
+                       .local = true,
+                       .halo_y = rows,
+                       .tiling = GP_WITHIN(rows, GP_MAX(s->args.x.before, s->args.x.after)),
+                   });
 }
 
 static void add_step(series *s, const gp_op *op, gp_morph_args args) {

@@ -3,6 +3,7 @@
 #include "kernels/measure/objects/lookup.h"
 
 #include "nodes/levels.h"
+#include "nodes/tiled/stitches.h"
 
 const gp_value *gp_lower_extents(gp_builder *builder, const gp_value *labels) {
     if (!labels)
@@ -37,6 +38,7 @@ const gp_value *gp_lower_each_object(gp_builder *builder, const gp_value *labels
                        .args = &args,
                        .args_bytes = sizeof args,
                        .per_volume = args.per_volume,
+                       .tiling = {.stitch = gp_stitch_each_object, .unused_inputs = 1U << 1},
                    });
 }
 
@@ -56,8 +58,11 @@ bool gp_check_measurable(gp_builder *builder, const char *param, const char *id,
 
 gp_step_spec gp_measure_step(gp_builder *builder, const gp_value *labels, const gp_image *joint,
                              bool per_volume) {
-    gp_step_spec step = {
-        .op = &gp_op_measure, .out = *joint, .inputs = GP_FIRST_MEASURED, .per_volume = per_volume};
+    gp_step_spec step = {.op = &gp_op_measure,
+                         .out = *joint,
+                         .inputs = GP_FIRST_MEASURED,
+                         .per_volume = per_volume,
+                         .tiling = {.stitch = gp_stitch_measure, .unused_inputs = 1U << 1}};
     step.out.rgb = false;
     step.out.shape.z = per_volume ? 1 : joint->shape.z;
     step.in[0].value = gp_measure_input(builder, &step, labels);
@@ -92,5 +97,6 @@ const gp_value *gp_lower_lookup(gp_builder *builder, const gp_value *labels, gp_
                                             .in = {{.value = labels}, {.value = entries}},
                                             .inputs = 2,
                                             .local = true,
-                                            .in_place = true});
+                                            .in_place = true,
+                                            .tiling = {.is_local = true, .whole_inputs = 1U << 1}});
 }

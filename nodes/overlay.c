@@ -80,6 +80,8 @@ static const gp_value *lower_ink(gp_builder *builder, gp_port port, gp_shape joi
         .args_bytes = sizeof args,
         .constants = font,
         .constant_bytes = sizeof font,
+        .tiling = GP_WITHIN(gp_number_height(args.scale) / 2 + 1,
+                            gp_number_width(UINT32_MAX, args.scale) / 2 + 1),
     };
     step.out.shape.c = 1;
     gp_picture_add_input(&step, centres);
@@ -97,8 +99,12 @@ typedef struct {
 
 static void start_step(drawing *d, const gp_value *image, gp_backdrop backdrop) {
     d->args = (gp_overlay_args){.backdrop = backdrop};
-    d->step = (gp_step_spec){
-        .op = &gp_op_overlay, .out = d->picture, .args = &d->args, .args_bytes = sizeof d->args};
+    d->step = (gp_step_spec){.op = &gp_op_overlay,
+                             .out = d->picture,
+                             .args = &d->args,
+                             .args_bytes = sizeof d->args,
+                             .tiling = GP_WITHIN(1, 1)};
+    d->step.tiling.whole_inputs = backdrop == GP_BACKDROP_STRETCHED ? 0 : 1U << 1;
     gp_picture_add_input(&d->step, image);
 }
 

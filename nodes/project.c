@@ -81,6 +81,10 @@ typedef struct {
     gp_image image;
 } projection;
 
+static void refit(void *args, gp_zyx size) {
+    ((gp_fold_args *)args)->width = size.x;
+}
+
 static void fold_to(projection *so_far, gp_shape shape, gp_step_spec step, int band) {
     gp_fold_args args = {.kind = so_far->kind, .width = so_far->image.shape.x, .band = band};
     gp_image *image = &so_far->image;
@@ -94,7 +98,11 @@ static void fold_to(projection *so_far, gp_shape shape, gp_step_spec step, int b
     if (!gp_fold_is_extreme(args.kind)) {
         step.out = gp_image_like(image, GP_U64);
         step.out.shape.x = (int32_t)(gp_fold_fields(args.kind) * gp_fold_stride(shape.x));
+        step.tiling.packing =
+            (gp_packing){shape.x, gp_fold_fields(args.kind), GP_FOLD_PACK, GP_FOLD_PACK};
     }
+    step.tiling.is_local = !step.tiling.block.y;
+    step.tiling.refit = refit;
     step.in[0].value = so_far->value;
     step.inputs = 1;
     step.args = &args;
@@ -107,11 +115,15 @@ static void fold_axes(projection *so_far, unsigned over) {
     gp_shape shape = so_far->image.shape;
     while (over & 1U << GP_Y && shape.y > 1) {
         shape.y = GP_CEIL_DIV(shape.y, BAND_ROWS);
-        fold_to(so_far, shape, (gp_step_spec){.op = &gp_op_fold_rows}, BAND_ROWS);
+        fold_to(so_far, shape,
+                (gp_step_spec){.op = &gp_op_fold_rows, .tiling.block = {{1, BAND_ROWS, 1}}},
+                BAND_ROWS);
     }
     if (over & 1U << GP_X && shape.x > 1) {
+        gp_step_spec step = {
+            .op = &gp_op_fold_columns, .local = true, .tiling.block = {{1, 1, shape.x}}};
         shape.x = 1;
-        fold_to(so_far, shape, (gp_step_spec){.op = &gp_op_fold_columns, .local = true}, 0);
+        fold_to(so_far, shape, step, 0);
     }
     unsigned reduce = 0;
     for (int axis = GP_T; axis <= GP_C; axis++) {
@@ -170,6 +182,7 @@ static const gp_value *project_lower(gp_builder *builder, const void *raw) {
                                 .args = &args,
                                 .args_bytes = sizeof args,
                                 .local = true,
+                                .tiling = {.is_local = true, .refit = refit},
                             });
 }
 

@@ -11,6 +11,10 @@ enum { MOST_WHOLE_BYTES = 256 };
 /* Counting rewrites its state for each slab, which costs more than the samples of a thin one. */
 enum { COUNTED_PLANES = 16 };
 
+static void refit(void *args, gp_zyx size) {
+    ((gp_quantile_args *)args)->width = size.x;
+}
+
 static const gp_value *count_digits(gp_builder *builder, const gp_value *in, gp_axis axis,
                                     gp_image state, gp_quantile_args args) {
     gp_step_spec step = {.op = &gp_op_quantile_count,
@@ -21,7 +25,10 @@ static const gp_value *count_digits(gp_builder *builder, const gp_value *in, gp_
                          .args_bytes = sizeof args,
                          .local = true,
                          .reduce = 1U << axis,
-                         .shares_store = true};
+                         .shares_store = true,
+                         .tiling = {.is_local = true,
+                                    .packing = {state.shape.x, GP_QUANTILE_FIELDS, 1, 1},
+                                    .refit = refit}};
     step.out.shape.x *= GP_QUANTILE_FIELDS;
     step.slab.size[axis] = COUNTED_PLANES;
     for (args.shift = gp_quantile_first_shift(args.dtype); args.shift >= 0;
@@ -44,7 +51,8 @@ const gp_value *gp_lower_percentile_along(gp_builder *builder, const gp_value *i
                          .inputs = 1,
                          .args = &args,
                          .args_bytes = sizeof args,
-                         .local = true};
+                         .local = true,
+                         .tiling = {.is_local = true, .refit = refit}};
     step.out.shape.size[axis] = 1;
     if ((size_t)planes * gp_dtype_bytes(args.dtype) <= MOST_WHOLE_BYTES) {
         *(axis == GP_T ? &step.in[0].t : &step.in[0].z) =
@@ -67,7 +75,8 @@ const gp_value *gp_lower_best_along(gp_builder *builder, gp_port in, gp_port sco
         .in = {{.value = gp_lower_expand(builder, gp_input(builder, in), plane)},
                {.value = gp_lower_expand(builder, gp_input(builder, score), plane)}},
         .inputs = 2,
-        .local = true};
+        .local = true,
+        .tiling = GP_POINTWISE};
     const gp_value *candidates = gp_emit(builder, &step);
     joint.shape.size[axis] = 1;
     joint.per = gp_per_of(&joint, joint.per);
@@ -76,11 +85,13 @@ const gp_value *gp_lower_best_along(gp_builder *builder, gp_port in, gp_port sco
                           .in = {{.value = candidates}},
                           .inputs = 1,
                           .local = true,
-                          .reduce = 1U << axis};
+                          .reduce = 1U << axis,
+                          .tiling = GP_POINTWISE};
     const gp_value *best = gp_emit(builder, &step);
     return gp_emit(builder, &(gp_step_spec){.op = &gp_op_best_take,
                                             .out = joint,
                                             .in = {{.value = best}},
                                             .inputs = 1,
-                                            .local = true});
+                                            .local = true,
+                                            .tiling = GP_POINTWISE});
 }

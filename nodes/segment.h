@@ -22,6 +22,12 @@ enum { GP_MAX_PEAK_WINDOW = 10001 };
  * that a graph is valid on every back end or on none. */
 bool gp_check_item_size(gp_builder *builder, const gp_image *image, gp_per per, int64_t limit);
 
+/* That of a local step whose arguments start with a gp_lattice, and which has that limit. */
+gp_tiling gp_lattice_tiling(const gp_image *image, gp_per per, int64_t limit);
+
+/* The margin in which most objects end. */
+gp_zyx gp_usual_halo(const gp_image *image, gp_per per);
+
 /* gp_extent_pixels for a node that was `asked` to work per plane or volume. Per volume a plain
  * length covers z too, and a volume of one slice has no z to cover. */
 bool gp_window_pixels(gp_builder *builder, const gp_param *param, gp_extent extent,
@@ -38,6 +44,7 @@ void gp_warn_if_unthresholded(gp_builder *builder, gp_port port);
 
 /* What the bits of `image` look like. */
 gp_image gp_bits_like(const gp_image *image);
+gp_tiling gp_bits_tiling(const gp_image *image);
 
 /* The bits where `in` passes `test` (not GP_BITS_PEAK), and are set in `within` if that is given.
  */

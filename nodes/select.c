@@ -1,5 +1,6 @@
 #include "kernels/stacks/gather.h"
 #include "nodes/common.h"
+#include "nodes/tiled/stitches.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -182,6 +183,20 @@ static gp_gather_axis gather_axis(const axis_selection *chosen, int32_t *lists, 
     return (gp_gather_axis){*used - chosen->count, 0};
 }
 
+static gp_tiling tiling_for(const axis_selection *chosen, gp_shape shape) {
+    if (is_everything(&chosen[GP_Y], shape.y) && is_everything(&chosen[GP_X], shape.x))
+        return (gp_tiling)GP_POINTWISE;
+    gp_box crop = {.start = {{0, shape.y, shape.x}}};
+    for (int axis = GP_ALONG_Y; axis <= GP_ALONG_X; axis++) {
+        const axis_selection *along = &chosen[GP_Y + axis - GP_ALONG_Y];
+        for (int32_t i = 0; i < along->count; i += along->list ? 1 : GP_MAX(along->count - 1, 1)) {
+            crop.start.along[axis] = GP_MIN(crop.start.along[axis], index_at(along, i));
+            crop.end.along[axis] = GP_MAX(crop.end.along[axis], index_at(along, i) + 1);
+        }
+    }
+    return (gp_tiling){.stitch = gp_stitch_gather, .crop = crop};
+}
+
 static const gp_value *select_lower(gp_builder *builder, const void *raw) {
     select_params by_index = *(const select_params *)raw, *p = &by_index;
     if (!look_up_names(builder, p->in, &p->along[GP_C]))
@@ -201,7 +216,8 @@ static const gp_value *select_lower(gp_builder *builder, const void *raw) {
                          .out = in->image,
                          .in = {{.value = in}},
                          .inputs = 1,
-                         .local = is_everything(&chosen[GP_Y], in->image.shape.y)};
+                         .local = is_everything(&chosen[GP_Y], in->image.shape.y),
+                         .tiling = tiling_for(chosen, in->image.shape)};
     int32_t listed = 0, *lists = GP_NEW(gp_builder_region(builder), int32_t,
                                         1 + p->along[GP_Y].count + p->along[GP_X].count);
     if (!lists || !describe(builder, chosen, &step.out) ||

@@ -116,6 +116,7 @@ static const gp_value *stains_lower(gp_builder *builder, const void *raw) {
                                 .args = &args,
                                 .args_bytes = sizeof args,
                                 .local = true,
+                                .tiling = GP_POINTWISE,
                             });
 }
 

@@ -1,5 +1,6 @@
 #include "kernels/stacks/shift.h"
 #include "nodes/common.h"
+#include "nodes/tiled/stitches.h"
 
 #include <math.h>
 #include <string.h>
@@ -70,14 +71,17 @@ static const gp_value *shift_lower(gp_builder *builder, const void *raw) {
             builder, "table",
             "these labels are numbered in each slice, and `shift_z` moves them to other slices, "
             "so their tables no longer match by `z`; number them with `per: volume`");
-    return gp_emit(builder, &(gp_step_spec){
-                                .op = &gp_op_shift,
-                                .out = out,
-                                .in = {{.value = in, .z.all = args.by_volume}, {.value = moves}},
-                                .inputs = 2,
-                                .args = &args,
-                                .args_bytes = sizeof args,
-                            });
+    return gp_emit(
+        builder,
+        &(gp_step_spec){
+            .op = &gp_op_shift,
+            .out = out,
+            .in = {{.value = in, .z.all = args.by_volume}, {.value = moves}},
+            .inputs = 2,
+            .args = &args,
+            .args_bytes = sizeof args,
+            .tiling = {.is_local = true, .whole_inputs = 1U << 1, .find_halo = gp_halo_of_shift},
+        });
 }
 
 const gp_node_type gp_node_shift = {

@@ -1,5 +1,6 @@
 #include "kernels/shapes/thin.h"
 #include "nodes/segment.h"
+#include "nodes/tiled/stitches.h"
 
 typedef struct {
     gp_port in;
@@ -13,11 +14,16 @@ static const gp_param params[] = {
 static const gp_value *skeleton_lower(gp_builder *builder, const void *raw) {
     const gp_value *in = gp_input(builder, ((const skeleton_params *)raw)->in);
     const gp_value *bits = gp_lower_bits(builder, in, GP_BITS_NONZERO, NULL);
+    gp_tiling tiling = gp_lattice_tiling(&in->image, GP_PER_PLANE, GP_MAX_RUN_SAMPLES);
+    tiling.refit = NULL;
+    tiling.halo = gp_usual_halo(&in->image, GP_PER_PLANE);
+    tiling.stitch = gp_stitch_thin;
     return gp_emit(builder, &(gp_step_spec){
                                 .op = &gp_op_thin,
                                 .out = gp_mask_like(&in->image),
                                 .in = {{.value = bits}},
                                 .inputs = 1,
+                                .tiling = tiling,
                             });
 }
 

@@ -2,6 +2,7 @@
 #include "kernels/segment/label.h"
 #include "nodes/blur.h"
 #include "nodes/segment.h"
+#include "nodes/tiled/stitches.h"
 
 typedef struct {
     gp_port in;
@@ -49,6 +50,7 @@ static const gp_value *label_the_rest(gp_builder *builder, const gp_value *flood
                                 .args = &lattice,
                                 .args_bytes = sizeof lattice,
                                 .per_volume = out.per == GP_PER_VOLUME,
+                                .tiling.stitch = gp_stitch_append,
                             });
 }
 

@@ -106,6 +106,7 @@ static const gp_value *threshold_lower(gp_builder *builder, const void *raw) {
         .args_bytes = sizeof args,
         .local = true,
         .in_place = in->image.dtype == GP_U8,
+        .tiling = {.is_local = true, .whole_inputs = 1U << 1},
     };
     if (!isnan(p->value))
         return gp_lower_zero_outside(builder, gp_emit(builder, &step), mask);

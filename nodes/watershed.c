@@ -1,5 +1,6 @@
 #include "kernels/segment/flood.h"
 #include "nodes/segment.h"
+#include "nodes/tiled/stitches.h"
 
 typedef struct {
     gp_port in, seeds, mask;
@@ -21,9 +22,9 @@ static const gp_param params[] = {
 
 const gp_value *gp_lower_flood(gp_builder *builder, const gp_value *heights, bool negate,
                                const gp_value *seeds, const gp_value *mask_bits, gp_image out) {
-    if (!heights || !seeds || !mask_bits ||
-        !gp_check_item_size(builder, &out, out.per, GP_MAX_FLOOD_SAMPLES))
-        return NULL;
+    gp_tiling tiling = gp_lattice_tiling(&out, out.per, GP_MAX_FLOOD_SAMPLES);
+    tiling.halo = gp_usual_halo(&out, out.per);
+    tiling.stitch = gp_stitch_flood;
     bool volume = out.per == GP_PER_VOLUME;
     gp_flood_args args = {{volume ? out.shape.z : 1}, negate};
     return gp_emit(builder, &(gp_step_spec){
@@ -36,6 +37,7 @@ const gp_value *gp_lower_flood(gp_builder *builder, const gp_value *heights, boo
                                 .args = &args,
                                 .args_bytes = sizeof args,
                                 .per_volume = volume,
+                                .tiling = tiling,
                             });
 }
 
@@ -68,7 +70,7 @@ const gp_node_type gp_node_watershed = {
         "then the first place in raster order. So plateaus are shared evenly, and the result is "
         "scikit-image's wherever no heights tie. What no water reaches is 0. A height of NaN or "
         "+infinity is a wall: it is never flooded, and a seed on it keeps its label but does not "
-        "grow. -infinity is the lowest height. A plane or volume may have up to 2^32 samples.",
+        "grow. -infinity is the lowest height.",
     .equivalent = "skimage.segmentation.watershed",
     .example = "{op: watershed, in: raw, seeds: objects}",
     .params = params,

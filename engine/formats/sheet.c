@@ -21,23 +21,39 @@ typedef struct {
     const gp_write_page *pages;
 } batch;
 
+typedef struct gp_picture_band {
+    const sheet *sheet;
+    gp_page_bands *bands;
+    gp_write_page rows;
+} picture_band;
+
+static bool draw_row(const sheet *out, const gp_write_page *page, int sample, int64_t y, void *row,
+                     gp_error *error);
+
 size_t gp_picture_row_bytes(const gp_picture *picture) {
     return (size_t)picture->width * (size_t)picture->samples * picture->sample_bytes;
 }
 
-void gp_picture_row(const gp_picture *picture, int32_t y, uint8_t *row) {
+bool gp_picture_row(const gp_picture *picture, int32_t y, uint8_t *row, gp_error *error) {
     size_t count = (size_t)picture->width, width = picture->sample_bytes;
-    size_t start = (size_t)y * count * width;
-    if (picture->samples == 3) {
-        const uint8_t *from[3];
-        for (int sample = 0; sample < 3; sample++)
-            from[sample] = (const uint8_t *)picture->planes[sample] + start;
-        gp_interleave3(row, from, count, width);
-    } else {
-        memcpy(row, (const uint8_t *)picture->planes[0] + start, count * width);
+    picture_band *band = picture->band;
+    if (band && y >= band->rows.y + band->rows.height &&
+        !gp_page_band(band->bands, 0, y, 1, &band->rows, error))
+        return false;
+    const uint8_t *from[3] = {0};
+    for (int sample = 0; sample < picture->samples; sample++) {
+        from[sample] =
+            (const uint8_t *)picture->planes[sample] + (band ? 0 : (size_t)y * count * width);
+        if (band && !draw_row(band->sheet, &band->rows, sample, y, (void *)from[sample], error))
+            return false;
     }
+    if (picture->samples == 3)
+        gp_interleave3(row, from, count, width);
+    else
+        memcpy(row, from[0], count * width);
     if (width > 1 && !GP_HOST_BIG_ENDIAN)
         gp_swap_bytes(row, gp_picture_row_bytes(picture), width);
+    return true;
 }
 
 int64_t gp_sheet_pages(const gp_image *image) {
@@ -102,31 +118,34 @@ GP_INLINE uint32_t sample_at(const void *plane, gp_dtype dtype, int64_t index) {
 }
 
 /* The mean of a block; of masks and labels the maximum, so that thin lines and numbers survive. */
-static uint32_t shrunk_sample(const sheet *out, const void *plane, int64_t column, int64_t row) {
+static uint32_t shrunk_sample(const sheet *out, const gp_write_page *page, int sample,
+                              int64_t column, int64_t row) {
     const gp_image *image = out->job->image;
+    const void *plane = page->samples[sample];
     if (out->shrink == 1)
-        return sample_at(plane, image->dtype, row * image->shape.x + column);
+        return sample_at(plane, image->dtype, (row - page->y) * image->shape.x + column);
     int64_t left = column * out->shrink, right = GP_MIN(left + out->shrink, image->shape.x);
     int64_t top = row * out->shrink, bottom = GP_MIN(top + out->shrink, image->shape.y);
     uint64_t sum = 0, count = (right - left) * (bottom - top);
     uint32_t most = 0;
     for (int64_t y = top; y < bottom; y++)
         for (int64_t x = left; x < right; x++) {
-            uint32_t value = sample_at(plane, image->dtype, y * image->shape.x + x);
+            uint32_t value = sample_at(plane, image->dtype, (y - page->y) * image->shape.x + x);
             sum += value;
             most = GP_MAX(most, value);
         }
     return image->kind != GP_KIND_IMAGE || most > UINT16_MAX ? most : (sum + count / 2) / count;
 }
 
-static bool draw_row(const sheet *out, const void *plane, int64_t y, void *row, gp_error *error) {
+static bool draw_row(const sheet *out, const gp_write_page *page, int sample, int64_t y, void *row,
+                     gp_error *error) {
     size_t width = out->picture.sample_bytes, bytes = (size_t)out->tile_width * width;
     if (out->shrink == 1 && out->job->image->dtype != GP_U32) {
-        memcpy(row, (const uint8_t *)plane + (size_t)y * bytes, bytes);
+        memcpy(row, (const uint8_t *)page->samples[sample] + (size_t)(y - page->y) * bytes, bytes);
         return true;
     }
     for (int64_t x = 0; x < out->tile_width; x++) {
-        uint32_t value = shrunk_sample(out, plane, x, y);
+        uint32_t value = shrunk_sample(out, page, sample, x, y);
         if (value > UINT16_MAX)
             return gp_fail(error, GP_FAILED,
                            "%s: %u does not fit the 16 bits of a PNG; save a .tif", out->job->path,
@@ -148,10 +167,9 @@ static bool draw_tile(void *context, int64_t index, gp_error *error) {
     int64_t left = page->index % out->columns * out->tile_width;
     for (int sample = 0; sample < picture->samples; sample++) {
         uint8_t *plane = out->canvas + (size_t)sample * plane_bytes(picture);
-        for (int64_t y = 0; y < out->tile_height; y++) {
+        for (int64_t y = page->y / out->shrink; y * out->shrink < page->y + page->height; y++) {
             size_t at = (size_t)((top + y) * picture->width + left) * picture->sample_bytes;
-            if (!gp_keep_going(error) ||
-                !draw_row(out, page->samples[sample], y, plane + at, error))
+            if (!gp_keep_going(error) || !draw_row(out, page, sample, y, plane + at, error))
                 return false;
         }
     }
@@ -166,6 +184,34 @@ bool gp_sheet_put(void *state, const gp_write_page *pages, int count, gp_pool *p
     gp_picture picture = out->picture;
     memcpy(picture.planes, pages->samples, sizeof picture.planes);
     return out->write(out->job, &picture, error);
+}
+
+/* A single page goes to the encoder row by row, and needs no canvas. */
+static bool copy_picture(sheet *out, gp_page_bands *bands, gp_error *error) {
+    gp_picture picture = out->picture;
+    picture.band = &(picture_band){out, bands};
+    free(out->canvas);
+    out->canvas = NULL;
+    uint8_t *rows = malloc(gp_picture_row_bytes(&picture));
+    for (int sample = 0; rows && sample < picture.samples; sample++)
+        picture.planes[sample] =
+            rows + (size_t)sample * (size_t)picture.width * picture.sample_bytes;
+    bool ok = rows ? out->write(out->job, &picture, error) : gp_fail_memory(error);
+    free(rows);
+    return ok;
+}
+
+bool gp_sheet_copy(void *state, gp_page_bands *bands, gp_pool *pool, gp_error *error) {
+    sheet *out = state;
+    gp_write_page band;
+    if (out->job->pages == 1)
+        return copy_picture(out, bands, error);
+    for (int64_t page = 0; page < out->job->pages; page++)
+        for (int32_t top = 0; top < out->job->image->shape.y; top += band.height)
+            if (!gp_page_band(bands, page, top, (int32_t)out->shrink, &band, error) ||
+                !gp_sheet_put(state, &band, 1, pool, error))
+                return false;
+    return true;
 }
 
 bool gp_sheet_finish(void *state, gp_error *error) {

@@ -11,12 +11,14 @@ typedef struct {
     int samples;           /* per pixel: 1 or 3 */
     size_t sample_bytes;   /* 1 or 2 */
     const void *planes[3]; /* one for each sample, with its rows back to back */
+    /* Where the picture is too large for memory: the planes hold only some rows at a time. */
+    struct gp_picture_band *band;
 } gp_picture;
 
 size_t gp_picture_row_bytes(const gp_picture *picture);
 
-/* A row of pixels, each sample with its high byte first. */
-void gp_picture_row(const gp_picture *picture, int32_t y, uint8_t *row);
+/* A row of pixels, each sample with its high byte first. Rows are taken from the top down. */
+bool gp_picture_row(const gp_picture *picture, int32_t y, uint8_t *row, gp_error *error);
 
 /* Appends the whole file to the job's. */
 typedef bool (*gp_picture_writer)(const gp_write_job *job, const gp_picture *picture,
@@ -28,11 +30,12 @@ typedef struct {
 } gp_sheet_encoding;
 
 #define GP_SHEET_ENCODING(write)                                                                   \
-    { {NULL, gp_sheet_open, gp_sheet_put, gp_sheet_finish, gp_sheet_close}, write }
+    { {NULL, gp_sheet_open, gp_sheet_put, gp_sheet_finish, gp_sheet_close, gp_sheet_copy}, write }
 
 bool gp_sheet_open(const gp_write_job *job, void **state, gp_error *error);
 bool gp_sheet_put(void *state, const gp_write_page *pages, int count, gp_pool *pool,
                   gp_error *error);
+bool gp_sheet_copy(void *state, gp_page_bands *bands, gp_pool *pool, gp_error *error);
 bool gp_sheet_finish(void *state, gp_error *error);
 void gp_sheet_close(void *state);
 

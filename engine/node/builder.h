@@ -10,6 +10,7 @@
 #include "engine/base/percentile.h"
 #include "engine/base/thread.h"
 #include "engine/node/node.h"
+#include "engine/node/tiling.h"
 #include "kernels/common/op.h"
 
 struct gp_value {
@@ -108,7 +109,11 @@ typedef struct {
      * the same items. */
     size_t state_bytes;
 
+    /* On a tile, a step that counts samples gets one more input: a GP_U32 row with the top, left,
+     * bottom and right of those that it is to count. */
     gp_finding finding;
+
+    gp_tiling tiling;
 
     /* Makes the output a table. Its shape's T, Z and C say which items there are. */
     const gp_table_spec *table;

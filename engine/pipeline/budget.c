@@ -5,6 +5,8 @@
 /* A share of the budget may cost this much more work than all of it would. */
 #define MOST_EXTRA_WORK 1.1
 
+enum { LEAST_BYTES_FOR_TILES = 1 << 20 };
+
 /* A graph with no table node may have shares too, but its plans keep the whole budget. */
 gp_budget gp_budget_of(gp_context *context, const gp_graph *graph,
                        const gp_pipeline_options *options) {
@@ -49,7 +51,6 @@ static gp_plan_options share_of(const gp_budget *budget, gp_placement placement)
         .slots = GP_MIN(GP_CEIL_DIV(threads, placement.runners), backend->most_slots),
         .keeps_shared = options->data_sets > placement.runners,
         .no_reuse = options->no_reuse,
-        .tentative = runners > 1 || (backend->is_device && options->may_fall_back),
         .guard = options->guard,
         .keep_inputs = options->keep_inputs,
     };
@@ -62,6 +63,7 @@ static bool share_suffices(const gp_budget *budget, const gp_program *program, c
         return true;
     options.host_budget = budget->host_bytes;
     options.device_budget = gp_budget_device_bytes(budget, options.backend);
+    options.need = NULL;
     gp_error ignored;
     gp_plan *alone = gp_plan_create(program, &options, &ignored);
     bool suffices = alone && plan->samples_made <= MOST_EXTRA_WORK * alone->samples_made &&
@@ -71,23 +73,77 @@ static bool share_suffices(const gp_budget *budget, const gp_program *program, c
 }
 
 static gp_plan *plan_on_backend(const gp_budget *budget, const gp_program *program,
-                                gp_placement *placement, gp_error *error) {
+                                gp_placement *placement, gp_plan_need *need, gp_error *error) {
     for (;; placement->runners /= 2) {
         gp_plan_options options = share_of(budget, *placement);
+        options.need = need;
         gp_plan *plan = gp_plan_create(program, &options, error);
-        if (placement->runners == 1 || (!plan && error->status != GP_OK) ||
-            (plan && share_suffices(budget, program, plan, options)))
+        if (placement->runners == 1 || (plan && share_suffices(budget, program, plan, options)))
             return plan;
         gp_plan_free(plan);
     }
 }
 
-gp_plan *gp_budget_plan(const gp_budget *budget, const gp_program *program, gp_placement *placement,
-                        gp_error *error) {
+gp_cut_options gp_budget_cut_options(const gp_budget *budget, gp_placement placement) {
+    gp_cut_options options = {share_of(budget, placement), budget->options->brick_side};
+    options.whole.slots = GP_CEIL_DIV(gp_context_threads(budget->context), placement.runners);
+    return options;
+}
+
+static bool falls_back(const gp_budget *budget, gp_placement placement) {
+    return placement.backend->is_device && budget->options->may_fall_back;
+}
+
+/* `need` is left as it is unless the budget was too small. */
+static bool plan_tiles(const gp_budget *budget, const gp_program *program, gp_placement placement,
+                       gp_route *route, gp_plan_need *need, gp_error *error) {
+    gp_cut_options options = gp_budget_cut_options(budget, placement);
+    if (gp_cut_preview_make(&route->cut, program, &options, error))
+        return true;
+    *need = route->cut.need.host_bytes ? route->cut.need : *need;
+    gp_cut_preview_free(&route->cut);
+    return false;
+}
+
+/* `need` becomes that of the last back end tried. */
+static bool plan_whole(const gp_budget *budget, const gp_program *program, gp_placement *placement,
+                       gp_route *route, gp_plan_need *need, gp_error *error) {
     int most_runners = placement->runners;
-    gp_plan *plan = plan_on_backend(budget, program, placement, error);
-    if (plan || error->status != GP_OK)
-        return plan;
+    route->plan = plan_on_backend(budget, program, placement, need, error);
+    if (route->plan || !falls_back(budget, *placement))
+        return route->plan;
     *placement = (gp_placement){&gp_cpu_traits, most_runners};
-    return plan_on_backend(budget, program, placement, error);
+    return (route->plan = plan_on_backend(budget, program, placement, need, error));
+}
+
+static size_t total_of(gp_plan_need need) {
+    return need.host_bytes + need.device_bytes;
+}
+
+/* A plan in one piece comes first, even on the CPU, since only the data show whether tiles suffice.
+ */
+bool gp_budget_plan(const gp_budget *budget, const gp_program *program, gp_placement *placement,
+                    gp_route *route, gp_error *error) {
+    const gp_pipeline_options *options = budget->options;
+    gp_placement alone = {placement->backend, 1};
+    gp_plan_need whole = {0}, tiled = {0};
+    *route = (gp_route){program};
+    bool may_cut = !options->memory || options->memory >= LEAST_BYTES_FOR_TILES;
+    bool must_cut = may_cut && (options->brick_side || gp_cut_is_needed(program));
+    if (may_cut && !must_cut && gp_cut_saves_work(program) &&
+        plan_tiles(budget, program, *placement, route, &(gp_plan_need){0}, error))
+        return true;
+    if (!must_cut && plan_whole(budget, program, placement, route, &whole, error))
+        return true;
+    if (!must_cut && error->status != GP_OK)
+        return false;
+    if (may_cut && plan_tiles(budget, program, *placement = alone, route, &tiled, error))
+        return true;
+    if (may_cut && falls_back(budget, alone) &&
+        plan_tiles(budget, program, *placement = (gp_placement){&gp_cpu_traits, 1}, route, &tiled,
+                   error))
+        return true;
+    if (must_cut || (may_cut && total_of(tiled) < total_of(whole)))
+        return false;
+    return (route->plan = plan_on_backend(budget, program, placement, NULL, error));
 }

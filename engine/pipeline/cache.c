@@ -9,7 +9,7 @@ enum { MOST_CACHED_SHAPES = 8 };
 typedef struct cached_plan {
     struct cached_plan *next;
     gp_placement asked, chosen;
-    gp_plan *plan;
+    gp_route route;
 } cached_plan;
 
 typedef struct gp_cached_excerpt {
@@ -23,8 +23,9 @@ static void free_excerpt(gp_pipeline *pipeline, cached_excerpt *excerpt) {
     while (excerpt->plans) {
         cached_plan *cached = excerpt->plans;
         excerpt->plans = cached->next;
-        gp_loaded_forget(&pipeline->loaded, cached->plan);
-        gp_plan_free(cached->plan);
+        gp_loaded_forget(&pipeline->loaded, cached->route.plan);
+        gp_plan_free(cached->route.plan);
+        gp_cut_preview_free(&cached->route.cut);
         free(cached);
     }
     gp_program_free(excerpt->program);
@@ -108,15 +109,14 @@ static const cached_plan *plan_once(const gp_pipeline *pipeline, cached_excerpt 
         return NULL;
     }
     *cached = (cached_plan){excerpt->plans, most, most};
-    cached->plan = gp_budget_plan(&pipeline->budget, excerpt->program, &cached->chosen, error);
-    if (cached->plan)
+    if (gp_budget_plan(&pipeline->budget, excerpt->program, &cached->chosen, &cached->route, error))
         return excerpt->plans = cached;
     free(cached);
     return NULL;
 }
 
-const gp_plan *gp_cache_plan(const gp_pipeline *pipeline, gp_shape_cache *cache,
-                             const gp_excerpt *excerpt, gp_placement *placement, gp_error *error) {
+const gp_route *gp_cache_plan(const gp_pipeline *pipeline, gp_shape_cache *cache,
+                              const gp_excerpt *excerpt, gp_placement *placement, gp_error *error) {
     pthread_mutex_lock(&cache->lock);
     cached_excerpt *known = excerpt_once(cache, excerpt);
     const cached_plan *cached = known ? plan_once(pipeline, known, *placement, error) : NULL;
@@ -125,5 +125,5 @@ const gp_plan *gp_cache_plan(const gp_pipeline *pipeline, gp_shape_cache *cache,
         gp_fail_memory(error);
     if (cached)
         *placement = cached->chosen;
-    return cached ? cached->plan : NULL;
+    return cached ? &cached->route : NULL;
 }

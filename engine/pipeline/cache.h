@@ -35,8 +35,8 @@ gp_shape_cache *gp_cache_use(gp_pipeline *pipeline, gp_text *signature);
 void gp_cache_drop(gp_pipeline *pipeline, gp_shape_cache **link);
 
 /* Plans as gp_pipeline_plan describes, and changes `placement` to what it has chosen. */
-const gp_plan *gp_cache_plan(const gp_pipeline *pipeline, gp_shape_cache *cache,
-                             const gp_excerpt *excerpt, gp_placement *placement, gp_error *error);
+const gp_route *gp_cache_plan(const gp_pipeline *pipeline, gp_shape_cache *cache,
+                              const gp_excerpt *excerpt, gp_placement *placement, gp_error *error);
 
 /* --- course.c: takes a ticket through the parts of its program. */
 

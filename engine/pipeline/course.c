@@ -1,6 +1,7 @@
 /* Takes one data set through the parts of its program. Between them, tables and images that a later
  * part reads wait in a share. An image with no room there is computed again by its readers. */
 #include "engine/base/system.h"
+#include "engine/cpu/cpu.h"
 #include "engine/pipeline/cache.h"
 #include "engine/stream/memory.h"
 #include "engine/table/gather.h"
@@ -177,14 +178,32 @@ static void put_stream_back(const course *c, bool reusable) {
     ticket->stream = NULL;
 }
 
-static bool stream(const course *c, const leg *l, const gp_plan *plan) {
-    gp_ticket *ticket = c->ticket;
+static gp_stream_io io_of(const course *c, const leg *l) {
+    const gp_ticket *ticket = c->ticket;
     gp_stream_io io = *c->io;
     io.sources = c->sources;
     io.sinks = l->sinks;
     io.log = l->share->log;
     io.common_log = ticket->common_log;
-    io.weight = l->part->is_own ? 1 / (double)GP_MAX(ticket->own_plan_count, 1) : 0;
+    io.weight = l->part->is_own ? 1 / (double)GP_MAX(ticket->own_part_count, 1) : 0;
+    return io;
+}
+
+static bool cut(const course *c, const leg *l, const gp_program *program, gp_placement placement) {
+    const gp_budget *budget = &c->pipeline->budget;
+    gp_stream_io io = io_of(c, l);
+    gp_cut_options options = gp_budget_cut_options(budget, placement);
+    options.pool = pool_of(c);
+    put_stream_back(c, true);
+    gp_loaded_clear(&c->pipeline->loaded);
+    return (options.backend = gp_context_backend(budget->context, placement.backend, c->error)) &&
+           (options.cpu = gp_context_backend(budget->context, &gp_cpu_traits, c->error)) &&
+           gp_isa_choose(&options.isa, c->error) && gp_cut_run(program, &options, &io, c->error);
+}
+
+static bool stream(const course *c, const leg *l, const gp_plan *plan) {
+    gp_ticket *ticket = c->ticket;
+    gp_stream_io io = io_of(c, l);
     double start = gp_seconds();
     put_stream_back(c, true);
     ticket->plan = plan;
@@ -256,9 +275,10 @@ static bool run_steps(const course *c, leg *l) {
     if (!l->excerpt.output_count)
         return true;
     gp_placement placement = c->ticket->placement;
-    const gp_plan *plan =
+    const gp_route *route =
         gp_cache_plan(c->pipeline, c->ticket->cache, &l->excerpt, &placement, c->error);
-    bool ok = plan && stream(c, l, plan);
+    bool ok =
+        route && (route->plan ? stream(c, l, route->plan) : cut(c, l, route->program, placement));
     for (keeper *k = l->keepers; ok && k < l->keepers + l->keeper_count; k++)
         ok = share_kept(c, l, k);
     return ok;
@@ -318,15 +338,29 @@ bool gp_course_run(gp_pipeline *pipeline, gp_ticket *ticket, const gp_stream_io 
     return ok;
 }
 
+static bool add_plan(const course *c, const gp_program_part *part, const gp_plan *plan) {
+    gp_ticket *ticket = c->ticket;
+    const gp_plan **plans = (const gp_plan **)gp_region_grow(
+        &ticket->region, (void *)ticket->plans, (size_t)ticket->plan_count, sizeof(gp_plan *));
+    if (!plans)
+        return gp_fail_memory(c->error);
+    ticket->plans = plans;
+    ticket->plan = plans[ticket->plan_count++] = plan;
+    ticket->own_plan_count += part->is_own;
+    return true;
+}
+
 static bool plan_part(const course *c, const gp_program_part *part) {
     gp_ticket *ticket = c->ticket;
     leg l = start_leg(c, part, NULL);
     bool ok = list_outputs(c, &l) && list_reads(c, &l);
     if (ok && l.excerpt.output_count) {
-        ticket->plan =
+        const gp_route *route =
             gp_cache_plan(c->pipeline, ticket->cache, &l.excerpt, &ticket->placement, c->error);
-        ok = (ticket->plans[ticket->plan_count++] = ticket->plan);
-        ticket->own_plan_count += part->is_own;
+        ok = route && (!route->plan || add_plan(c, part, route->plan));
+        for (int i = 0; ok && i < route->cut.count; i++)
+            ok = add_plan(c, part, route->cut.plans[i]);
+        ticket->own_part_count += part->is_own;
     }
     for (int i = 0; i < l.keeper_count; i++)
         if (l.excerpt.outputs[i].image->kind != GP_KIND_TABLE)
@@ -337,10 +371,9 @@ static bool plan_part(const course *c, const gp_program_part *part) {
 
 bool gp_course_plan(gp_pipeline *pipeline, gp_ticket *ticket, gp_error *error) {
     course c;
-    ticket->plan_count = ticket->own_plan_count = 0;
-    bool ok = start(&c, pipeline, ticket, error) &&
-              ((ticket->plans = GP_NEW(&ticket->region, const gp_plan *, c.parts->count)) ||
-               gp_fail_memory(error));
+    ticket->plans = NULL;
+    ticket->plan_count = ticket->own_plan_count = ticket->own_part_count = 0;
+    bool ok = start(&c, pipeline, ticket, error);
     for (int p = 0; ok && p < c.parts->count; p++)
         ok = plan_part(&c, &c.parts->at[p]);
     gp_region_free(&c.region);

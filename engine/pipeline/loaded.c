@@ -92,8 +92,14 @@ void gp_loaded_forget(gp_loaded_plans *loaded, const gp_plan *plan) {
     pthread_mutex_unlock(&loaded->lock);
 }
 
-void gp_loaded_free(gp_loaded_plans *loaded) {
+void gp_loaded_clear(gp_loaded_plans *loaded) {
+    pthread_mutex_lock(&loaded->lock);
     while (loaded->idle)
         unload_oldest(loaded);
+    pthread_mutex_unlock(&loaded->lock);
+}
+
+void gp_loaded_free(gp_loaded_plans *loaded) {
+    gp_loaded_clear(loaded);
     pthread_mutex_destroy(&loaded->lock);
 }

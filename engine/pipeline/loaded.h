@@ -28,4 +28,7 @@ void gp_loaded_give_back(gp_loaded_plans *loaded, const gp_plan *plan, gp_stream
 /* Unloads the plan's idle streams, before the plan is freed. */
 void gp_loaded_forget(gp_loaded_plans *loaded, const gp_plan *plan);
 
+/* Unloads all idle streams, to leave the budget to work that loads its own. */
+void gp_loaded_clear(gp_loaded_plans *loaded);
+
 #endif

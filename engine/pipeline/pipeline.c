@@ -87,8 +87,7 @@ gp_status gp_pipeline_lower(gp_pipeline *pipeline, gp_source *const *sources, gp
             chunks[n].c = sources[n]->chunk.c; /* interleaved channels come with each other */
             if (sources[n]->compressed)
                 chunks[n] = sources[n]->chunk;
-            gp_text_printf(&signature, "%d %d %d\n", GP_MAX(chunks[n].t, 1), GP_MAX(chunks[n].z, 1),
-                           GP_MAX(chunks[n].c, 1));
+            gp_text_printf(&signature, "%s\n", gp_shape_phrase(chunks[n]).text);
         }
     if (images && chunks && !signature.failed)
         ticket->cache = gp_cache_use(pipeline, &signature);

@@ -19,6 +19,7 @@ typedef struct {
     int64_t slab_planes;               /* 0 to choose */
     bool may_fall_back;                /* what does not fit a device is planned for the CPU */
     bool no_reuse, guard, keep_inputs; /* see gp_plan_options */
+    int32_t brick_side;                /* see gp_cut_options */
 } gp_pipeline_options;
 
 /* Where data sets run, and how many of them side by side. */
@@ -45,9 +46,11 @@ typedef struct {
 
     const gp_program *program; /* once lowered */
 
-    /* Once planned: for each part of the program that has images. */
+    /* Once planned: for each part of the program that has images, or each stage of one that is cut
+     * into tiles. */
     const gp_plan **plans;
     int plan_count, own_plan_count;
+    int own_part_count; /* of those that have plans */
     gp_placement placement;
     const gp_plan *plan; /* the one made or used last; NULL if there is none */
 

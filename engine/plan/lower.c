@@ -213,7 +213,8 @@ static const gp_value *with_uniform_nans(gp_builder *builder, const gp_value *va
                                             .args = &args,
                                             .args_bytes = sizeof args,
                                             .local = true,
-                                            .in_place = true});
+                                            .in_place = true,
+                                            .tiling = GP_POINTWISE});
 }
 
 static void add_output(gp_builder *builder, const gp_value *value, gp_output output) {

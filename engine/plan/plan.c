@@ -28,7 +28,7 @@ typedef struct {
     const gp_program *program;
     gp_plan_options options;
     bool out_of_memory;
-    size_t least_host, least_device; /* of the smallest plan seen */
+    gp_plan_need least; /* of the smallest plan seen */
 } search;
 
 size_t gp_plan_host_bytes(const gp_plan *plan, int slots) {
@@ -41,6 +41,12 @@ size_t gp_plan_device_bytes(const gp_plan *plan, int slots) {
     if (!plan->options.backend->is_device)
         return 0;
     return (size_t)slots * (plan->arena_bytes + plan->map_bytes) + plan->resident_bytes;
+}
+
+gp_plan_need gp_plan_peak(const gp_plan *plan) {
+    size_t runners = (size_t)GP_MAX(plan->tiles.runners, 1);
+    return (gp_plan_need){runners * gp_plan_host_bytes(plan, plan->slots),
+                          runners * gp_plan_device_bytes(plan, plan->slots)};
 }
 
 static bool fits(const gp_plan *plan, int slots) {
@@ -146,10 +152,8 @@ static gp_plan *with_slots_that_fit(search *s, gp_plan *plan) {
     if (plan->slots)
         return plan;
     size_t host = gp_plan_host_bytes(plan, 1), device = gp_plan_device_bytes(plan, 1);
-    if (!s->least_host || host + device < s->least_host + s->least_device) {
-        s->least_host = host;
-        s->least_device = device;
-    }
+    if (!s->least.host_bytes || host + device < s->least.host_bytes + s->least.device_bytes)
+        s->least = (gp_plan_need){host, device};
     gp_plan_free(plan);
     return NULL;
 }
@@ -202,15 +206,25 @@ static gp_plan *find_plan(search *s) {
     return plan;
 }
 
+bool gp_plan_refuse(const gp_graph *graph, const gp_plan_options *options, gp_plan_need need,
+                    const char *advice, gp_error *error) {
+    bool on_device = need.device_bytes > options->device_budget;
+    size_t needed = on_device ? need.device_bytes : need.host_bytes;
+    size_t allowed = on_device ? options->device_budget : options->host_budget;
+    if (!on_device) {
+        needed = GP_CEIL_DIV(4 * needed, 4 - (size_t)options->table_quarters);
+        allowed += options->table_bytes;
+    }
+    return gp_fail(
+        error, GP_FAILED,
+        "%s: not enough %smemory: it needs %s (%zu bytes) and %s (%zu bytes) are allowed; "
+        "raise --memory%s",
+        graph->path, on_device ? "GPU " : "", gp_bytes_phrase(needed).text, needed,
+        gp_bytes_phrase(allowed).text, allowed, advice);
+}
+
 static void refuse(const search *s, gp_error *error) {
     const gp_program *program = s->program;
-    bool on_device = s->least_device > s->options.device_budget;
-    size_t needed = on_device ? s->least_device : s->least_host;
-    size_t allowed = on_device ? s->options.device_budget : s->options.host_budget;
-    if (!on_device) {
-        needed = GP_CEIL_DIV(4 * needed, 4 - (size_t)s->options.table_quarters);
-        allowed += s->options.table_bytes;
-    }
     gp_text advice = {0};
     if (s->options.slab_planes)
         gp_text_puts(&advice, ", or lower --batch");
@@ -220,11 +234,7 @@ static void refuse(const search *s, gp_error *error) {
                            program->graph->nodes[program->steps[i]->node].id);
             break;
         }
-    gp_fail(error, GP_FAILED,
-            "%s: not enough %smemory: it needs %s (%zu bytes) and %s (%zu bytes) are allowed; "
-            "raise --memory%s",
-            program->graph->path, on_device ? "GPU " : "", gp_bytes_phrase(needed).text, needed,
-            gp_bytes_phrase(allowed).text, allowed, gp_text_string(&advice));
+    gp_plan_refuse(program->graph, &s->options, s->least, gp_text_string(&advice), error);
     gp_text_free(&advice);
 }
 
@@ -247,15 +257,18 @@ gp_plan *gp_plan_create(const gp_program *program, const gp_plan_options *option
                         gp_error *error) {
     search s = {.program = program, .options = *options};
     s.options.no_reuse |= options->guard;
+    s.options.need = NULL;
     gp_plan *plan = find_plan(&s);
     if (plan && suits_backend(plan, error))
         return plan;
-    if (s.out_of_memory)
+    if (s.out_of_memory) {
         gp_fail_memory(error);
-    else if (options->tentative)
+    } else if (!plan && options->need) {
+        *options->need = s.least;
         error->status = GP_OK;
-    else if (!plan)
+    } else if (!plan) {
         refuse(&s, error);
+    }
     gp_plan_free(plan);
     return NULL;
 }

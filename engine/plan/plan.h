@@ -127,6 +127,10 @@ typedef struct {
 } gp_launch;
 
 typedef struct {
+    size_t host_bytes, device_bytes;
+} gp_plan_need;
+
+typedef struct {
     const gp_backend_traits *backend;
     size_t host_budget, device_budget;
     /* For messages: what tables have beside `host_budget`, in bytes and in quarters of the two. */
@@ -137,14 +141,23 @@ typedef struct {
     bool keeps_shared;   /* what follows from shared reads alone may stay from one data set to the
                             next */
     bool no_reuse;
-    bool tentative;   /* if nothing fits, return NULL with GP_OK and no message */
+    /* Optional: if nothing fits, this gets the least that would, in place of an error. */
+    gp_plan_need *need;
     bool guard;       /* for tests: no reuse, and a gap after each block that must stay untouched */
     bool keep_inputs; /* for benchmarks: a launch can be repeated without reading again */
 } gp_plan_options;
 
+/* Of a plan for one tile of many. All zero for any other. */
+typedef struct {
+    int64_t count;
+    gp_zyx core, window; /* a tile, and the same with its margins */
+    int runners;         /* each with the plan's memory */
+} gp_plan_tiles;
+
 typedef struct {
     gp_region region;
     gp_plan_options options;
+    gp_plan_tiles tiles;
     const gp_program *lowered;
     const gp_program *program; /* the same, with the steps that keep values resident */
     gp_pass *passes;           /* a store's producer comes before its readers */
@@ -168,12 +181,17 @@ typedef struct {
 } gp_plan;
 
 /* Finds the quickest plan that fits the budgets. The program must outlive it. Returns NULL after a
- * failure, or with `error->status` GP_OK if a tentative plan did not fit. */
+ * failure, or with `error->status` GP_OK and the options' `need` set. */
 gp_plan *gp_plan_create(const gp_program *program, const gp_plan_options *options, gp_error *error);
 void gp_plan_free(gp_plan *plan);
 
 size_t gp_plan_host_bytes(const gp_plan *plan, int slots);
 size_t gp_plan_device_bytes(const gp_plan *plan, int slots);
+gp_plan_need gp_plan_peak(const gp_plan *plan); /* of all its slots and runners */
+
+/* Says that the budgets are too small. `advice` follows "raise --memory". */
+bool gp_plan_refuse(const gp_graph *graph, const gp_plan_options *options, gp_plan_need need,
+                    const char *advice, gp_error *error);
 
 static inline gp_shape gp_action_shape(const gp_action *action) {
     return action->step->spec.out.shape;

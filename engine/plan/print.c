@@ -63,7 +63,17 @@ static void pass_text(const gp_plan *plan, int p, gp_text *out) {
     gp_text_puts(out, "\n");
 }
 
+static void tiles_text(gp_plan_tiles tiles, gp_text *out) {
+    gp_text_printf(out,
+                   "%" PRId64 " tile%s of Z%d Y%d X%d, or Z%d Y%d X%d with margins; %d at a time. "
+                   "For each:\n",
+                   tiles.count, tiles.count == 1 ? "" : "s", tiles.core.z, tiles.core.y,
+                   tiles.core.x, tiles.window.z, tiles.window.y, tiles.window.x, tiles.runners);
+}
+
 void gp_plan_text(const gp_plan *plan, gp_text *out) {
+    if (plan->tiles.count)
+        tiles_text(plan->tiles, out);
     for (int p = 0; p < plan->pass_count; p++)
         pass_text(plan, p, out);
     gp_text_printf(out, "Back end: %s, %d slot%s; %" PRId64 " planes to read\n",
@@ -73,10 +83,10 @@ void gp_plan_text(const gp_plan *plan, gp_text *out) {
                    gp_bytes_phrase(plan->arena_bytes).text, gp_bytes_phrase(plan->live_bytes).text,
                    gp_bytes_phrase(plan->unshared_bytes).text);
     gp_text_printf(out, "Peak memory: %s on the host",
-                   gp_bytes_phrase(gp_plan_host_bytes(plan, plan->slots)).text);
+                   gp_bytes_phrase(gp_plan_peak(plan).host_bytes).text);
     if (plan->options.backend->is_device)
         gp_text_printf(out, ", %s on the GPU",
-                       gp_bytes_phrase(gp_plan_device_bytes(plan, plan->slots)).text);
+                       gp_bytes_phrase(gp_plan_peak(plan).device_bytes).text);
     gp_text_puts(out, "\n");
 }
 
@@ -125,6 +135,23 @@ static void pass_json(const gp_plan *plan, const gp_pass *pass, gp_json *json) {
     gp_json_end(json);
 }
 
+static void size_json(const char *name, gp_zyx size, gp_json *json) {
+    gp_json_object(json, name, GP_JSON_ONE_LINE);
+    gp_json_integer(json, "z", size.z);
+    gp_json_integer(json, "y", size.y);
+    gp_json_integer(json, "x", size.x);
+    gp_json_end(json);
+}
+
+static void tiles_json(gp_plan_tiles tiles, gp_json *json) {
+    gp_json_object(json, "tiles", GP_JSON_ONE_LINE);
+    gp_json_integer(json, "count", tiles.count);
+    size_json("size", tiles.core, json);
+    size_json("with_margins", tiles.window, json);
+    gp_json_integer(json, "at_a_time", tiles.runners);
+    gp_json_end(json);
+}
+
 void gp_plan_json(const gp_plan *plan, gp_text *out) {
     gp_json json = {out};
     gp_json_object(&json, NULL, GP_JSON_LINES);
@@ -134,9 +161,11 @@ void gp_plan_json(const gp_plan *plan, gp_text *out) {
     gp_json_integer(&json, "live_bytes", (int64_t)plan->live_bytes);
     gp_json_integer(&json, "unshared_bytes", (int64_t)plan->unshared_bytes);
     gp_json_integer(&json, "resident_bytes", (int64_t)plan->resident_bytes);
-    gp_json_integer(&json, "host_bytes", (int64_t)gp_plan_host_bytes(plan, plan->slots));
-    gp_json_integer(&json, "device_bytes", (int64_t)gp_plan_device_bytes(plan, plan->slots));
+    gp_json_integer(&json, "host_bytes", (int64_t)gp_plan_peak(plan).host_bytes);
+    gp_json_integer(&json, "device_bytes", (int64_t)gp_plan_peak(plan).device_bytes);
     gp_json_integer(&json, "planes_read", plan->planes_read);
+    if (plan->tiles.count)
+        tiles_json(plan->tiles, &json);
     gp_json_array(&json, "passes", GP_JSON_LINES);
     for (int p = 0; p < plan->pass_count; p++)
         pass_json(plan, &plan->passes[p], &json);

@@ -22,6 +22,7 @@ typedef struct {
     int node;
     int source; /* of a read: which of the stream's; as lowered, that is its node */
     size_t constant_offset;
+    int original; /* in a program made for tiles: the step that it is made from */
 
     /* Filled in by gp_program_with_residency. */
     int stage;   /* how many passes must follow one another before its own can run */

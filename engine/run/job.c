@@ -30,6 +30,10 @@ static void on_progress(void *context, int64_t planes, size_t bytes, double part
     gp_tracker_advance(((gp_job *)context)->tracker, planes, bytes, part);
 }
 
+static void on_plan(void *context, const gp_plan *plan) {
+    gp_report_add_plan(&((gp_job *)context)->inputs.runtime->report, plan);
+}
+
 /* gp_batch_check_outputs has looked where a file's metadata usually leads. This sees the rest. */
 static bool spares_inputs(const gp_job *job, const char *path, gp_error *error) {
     const gp_runtime *runtime = job->inputs.runtime;
@@ -189,7 +193,8 @@ static bool execute(gp_job *job, double start, gp_error *error) {
                        .trace = &runtime->trace,
                        .context = job,
                        .level = on_level,
-                       .progress = on_progress};
+                       .progress = on_progress,
+                       .planned = on_plan};
     if (!gp_pipeline_run(runtime->pipeline, &job->inputs.ticket, &io, NULL, error))
         return false;
     job->outputs.committed = true;

@@ -37,8 +37,8 @@ void gp_report_add_inputs(gp_report *report, const gp_file_source *file) {
 void gp_report_add_plan(gp_report *report, const gp_plan *plan) {
     pthread_mutex_lock(&report->lock);
     report->arena_bytes = GP_MAX(report->arena_bytes, plan->arena_bytes);
-    report->host_bytes = GP_MAX(report->host_bytes, gp_plan_host_bytes(plan, plan->slots));
-    report->device_bytes = GP_MAX(report->device_bytes, gp_plan_device_bytes(plan, plan->slots));
+    report->host_bytes = GP_MAX(report->host_bytes, gp_plan_peak(plan).host_bytes);
+    report->device_bytes = GP_MAX(report->device_bytes, gp_plan_peak(plan).device_bytes);
     pthread_mutex_unlock(&report->lock);
 }
 

@@ -153,7 +153,7 @@ static bool run_host_step(gp_slot *slot, int a, gp_error *error) {
         return true;
     if (on_device(slot) && !download_for_host_step(slot, &pass->actions[a], error))
         return false;
-    void *state = NULL;
+    void *state = stream->io->host_state;
     if (gp_step_has_state(step)) {
         state = stream->host_states[pass - stream->plan->passes][a];
         if (!gp_order_await_pass(&stream->order, slot->launch, a, error))
@@ -162,7 +162,9 @@ static bool run_host_step(gp_slot *slot, int a, gp_error *error) {
     double start = gp_seconds();
     gp_call call = gp_plan_host_call(pass, a, slot->host, slot->host_maps);
     if (!step->spec.host->run(&call, state, error))
-        return gp_graph_locate(stream->plan->program->graph, step->node, NULL, error);
+        return state != stream->io->host_state || !state
+                   ? gp_graph_locate(stream->plan->program->graph, step->node, NULL, error)
+                   : false;
     if (on_device(slot))
         return gp_transfer_for_host_step(slot, a, false, error);
     gp_trace_span(stream->io->trace, GP_STAGE_COMPUTE, start, gp_seconds());

@@ -60,27 +60,34 @@ bool gp_findings_add(gp_findings *findings, const gp_work *work, const char *map
     return true;
 }
 
+void gp_finding_warn(const gp_graph *graph, const gp_step *step, int64_t count,
+                     const gp_stream_io *io) {
+    if (!count)
+        return;
+    gp_error warning;
+    if (step->spec.finding == GP_FINDING_ROUNDED)
+        gp_fail(&warning, GP_OK,
+                "float32 rounds the labels of %" PRId64 " sample%s, because they are over "
+                "16777216; renumber the objects first with `filter_objects`",
+                count, count == 1 ? "" : "s");
+    else if (step->spec.finding == GP_FINDING_BLANK)
+        gp_fail(&warning, GP_OK,
+                "%" PRId64 " frame%s blank, or compared with a blank image; such a frame keeps "
+                "the shift before it, and has a `correlation` of 0",
+                count, count == 1 ? " is" : "s are");
+    else
+        gp_fail(&warning, GP_OK, "%" PRId64 " sample%s clipped to the range of %s", count,
+                count == 1 ? " was" : "s were", gp_dtype_names[step->spec.out.dtype]);
+    gp_graph_locate(graph, step->node, "dtype", &warning);
+    gp_log_say(step->shared ? io->common_log : io->log, GP_LOG_WARNING, "%s", warning.text);
+}
+
 void gp_findings_warn(const gp_findings *findings, const gp_stream_io *io) {
     for (int s = 0; s < findings->program->step_count; s++) {
         const gp_step *step = findings->program->steps[s];
-        int64_t count = findings->totals[s];
-        if (!count)
-            continue;
-        gp_error warning;
-        if (step->spec.finding == GP_FINDING_ROUNDED)
-            gp_fail(&warning, GP_OK,
-                    "float32 rounds the labels of %" PRId64 " sample%s, because they are over "
-                    "16777216; renumber the objects first with `filter_objects`",
-                    count, count == 1 ? "" : "s");
-        else if (step->spec.finding == GP_FINDING_BLANK)
-            gp_fail(&warning, GP_OK,
-                    "%" PRId64 " frame%s blank, or compared with a blank image; such a frame keeps "
-                    "the shift before it, and has a `correlation` of 0",
-                    count, count == 1 ? " is" : "s are");
+        if (io->counted && findings->totals[s])
+            io->counted(io->context, step, findings->totals[s]);
         else
-            gp_fail(&warning, GP_OK, "%" PRId64 " sample%s clipped to the range of %s", count,
-                    count == 1 ? " was" : "s were", gp_dtype_names[step->spec.out.dtype]);
-        gp_graph_locate(findings->program->graph, step->node, "dtype", &warning);
-        gp_log_say(step->shared ? io->common_log : io->log, GP_LOG_WARNING, "%s", warning.text);
+            gp_finding_warn(findings->program->graph, step, findings->totals[s], io);
     }
 }

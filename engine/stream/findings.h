@@ -20,4 +20,8 @@ bool gp_findings_add(gp_findings *findings, const gp_work *work, const char *map
 
 void gp_findings_warn(const gp_findings *findings, const gp_stream_io *io);
 
+/* Says what a step has counted, unless that is 0. */
+void gp_finding_warn(const gp_graph *graph, const gp_step *step, int64_t count,
+                     const gp_stream_io *io);
+
 #endif

@@ -7,6 +7,7 @@
 #include "engine/base/pool.h"
 
 typedef struct gp_sink gp_sink;
+typedef struct gp_source gp_source;
 
 struct gp_sink {
     gp_shape chunk; /* patches come in whole chunks */
@@ -18,6 +19,10 @@ struct gp_sink {
      * once; the patches of one chunk come in one call. */
     bool (*write)(gp_sink *sink, const gp_patch *patches, int count, gp_pool *pool,
                   gp_error *error);
+    /* Where a chunk is a whole plane, in place of `write` for planes that do not fit in memory:
+     * takes the image from the source, about `room_bytes` at a time. */
+    bool (*copy)(gp_sink *sink, gp_source *source, size_t room_bytes, gp_pool *pool,
+                 gp_error *error);
     /* For a table. Calls come one at a time, in the order of the rows. */
     bool (*append)(gp_sink *sink, const gp_rows *rows, gp_error *error);
     /* In place of `append`, where turning a row into bytes is the slow part. `encode` adds one

@@ -4,8 +4,6 @@
 
 #include "engine/stream/sink.h"
 
-typedef struct gp_source gp_source;
-
 struct gp_source {
     gp_image image;
     gp_shape chunk;  /* the smallest box that can be read without reading more */

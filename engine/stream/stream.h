@@ -23,6 +23,12 @@ typedef struct {
     /* After each launch, with what it read and its part of the whole. */
     void (*progress)(void *context, int64_t planes, size_t bytes, double part);
     double weight; /* what the parts of one run add up to */
+    /* In place of the warning about what a step has counted. */
+    void (*counted)(void *context, const gp_step *step, int64_t count);
+    /* Not called by a stream: for each plan that is made only while a data set is under way. */
+    void (*planned)(void *context, const gp_plan *plan);
+
+    void *host_state; /* for host steps that have none of their own */
 } gp_stream_io;
 
 typedef struct gp_stream gp_stream;

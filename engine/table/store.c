@@ -3,13 +3,7 @@
 #include "engine/base/text.h"
 #include "kernels/common/types.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <limits.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 enum {
     SLAB_BYTES = 16 << 10,
@@ -18,7 +12,8 @@ enum {
 };
 
 void gp_store_open(gp_table_store *store, gp_allowance *allowance) {
-    *store = (gp_table_store){.allowance = allowance, .file = -1};
+    *store = (gp_table_store){.allowance = allowance};
+    gp_spill_open(&store->file, "tables", 0);
     pthread_mutex_init(&store->lock, NULL);
     pthread_mutex_init(&store->index_lock, NULL);
 }
@@ -28,8 +23,7 @@ void gp_store_close(gp_table_store *store) {
         return;
     store->allowance->used -= store->taken;
     gp_region_free(&store->region);
-    if (store->file >= 0)
-        close(store->file);
+    gp_spill_close(&store->file);
     pthread_mutex_destroy(&store->lock);
     pthread_mutex_destroy(&store->index_lock);
     store->allowance = NULL;
@@ -98,35 +92,6 @@ size_t gp_store_room(const gp_table_store *store) {
     return GP_MAX(limit - GP_MIN(used, limit), FREE_BYTES);
 }
 
-static const char *temporary_folder(void) {
-    const char *folder = getenv("TMPDIR");
-    return folder && *folder ? folder : "/tmp";
-}
-
-static bool fail_spilling(gp_error *error) {
-    gp_fail_errno(error,
-                  "%s: cannot hold the tables that do not fit in memory; set TMPDIR to a "
-                  "folder with room, or raise --memory",
-                  temporary_folder());
-    return false;
-}
-
-/* Returns the descriptor, or -1. */
-static int claim_in_file(gp_table_store *store, gp_blob *blob) {
-    pthread_mutex_lock(&store->lock);
-    if (store->file < 0) {
-        char path[PATH_MAX];
-        snprintf(path, sizeof path, "%s/gpipe-XXXXXX", temporary_folder());
-        if ((store->file = mkostemp(path, O_CLOEXEC)) >= 0)
-            unlink(path);
-    }
-    int file = store->file;
-    blob->offset = store->file_bytes;
-    store->file_bytes += blob->bytes;
-    pthread_mutex_unlock(&store->lock);
-    return file;
-}
-
 bool gp_blob_put(gp_table_store *store, const void *data, size_t bytes, gp_blob *blob,
                  gp_error *error) {
     *blob = (gp_blob){.bytes = bytes};
@@ -134,16 +99,8 @@ bool gp_blob_put(gp_table_store *store, const void *data, size_t bytes, gp_blob 
     blob->data = memory ? memcpy(memory, data, bytes) : NULL;
     if (memory || !bytes)
         return true;
-    int file = claim_in_file(store, blob);
-    for (size_t done = 0; done < bytes;) {
-        ssize_t written = file < 0 ? -1
-                                   : pwrite(file, (const char *)data + done, bytes - done,
-                                            (off_t)(blob->offset + done));
-        if (written < 0 && (file < 0 || errno != EINTR))
-            return fail_spilling(error);
-        done += (size_t)GP_MAX(written, 0);
-    }
-    return true;
+    blob->offset = gp_spill_claim(&store->file, bytes);
+    return gp_spill_write(&store->file, blob->offset, data, bytes, error);
 }
 
 const void *gp_blob_get(const gp_table_store *store, const gp_blob *blob, gp_region *scratch,
@@ -155,15 +112,5 @@ const void *gp_blob_get(const gp_table_store *store, const gp_blob *blob, gp_reg
         gp_fail_memory(error);
         return NULL;
     }
-    for (size_t done = 0; done < blob->bytes;) {
-        errno = EIO; /* for a file that ends early */
-        ssize_t got =
-            pread(store->file, data + done, blob->bytes - done, (off_t)(blob->offset + done));
-        if (got <= 0 && errno != EINTR) {
-            gp_fail_errno(error, "%s: cannot read a temporary file", temporary_folder());
-            return NULL;
-        }
-        done += (size_t)GP_MAX(got, 0);
-    }
-    return data;
+    return gp_spill_read(&store->file, blob->offset, data, blob->bytes, error) ? data : NULL;
 }

@@ -4,10 +4,7 @@
 #define GP_TABLE_STORE_H
 
 #include "engine/base/region.h"
-
-#include <pthread.h>
-#include <stdatomic.h>
-#include <stdint.h>
+#include "engine/base/spill.h"
 
 /* Memory that several stores share. */
 typedef struct {
@@ -22,8 +19,7 @@ typedef struct {
     pthread_mutex_t lock;       /* over the rest */
     gp_region region;
     size_t taken;
-    int file; /* -1 until something has not fitted */
-    uint64_t file_bytes;
+    gp_spill file;
     char *slab; /* from which small things are cut */
     size_t slab_bytes;
 } gp_table_store;

@@ -3,6 +3,8 @@
 static void convert_cuda(const gp_call *call, gp_gpu *gpu) {
     gp_convert_kernel_args args = {call->in[0], call->out, *(const gp_convert_args *)call->args,
                                    call->findings};
+    if (call->inputs > 1)
+        args.counted = call->in[1];
     int64_t threads = (int64_t)args.out.pitch * args.out.height / GP_CONVERT_SAMPLES;
     gp_dispatch dispatch = {
         .module = "convert",

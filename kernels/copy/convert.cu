@@ -46,8 +46,11 @@ GP_KERNEL(convert_planes, gp_convert_kernel_args, GP_CONVERT_THREADS) {
         clipped = convert_any(a, gp_view_row(&a.in, item, 0), gp_view_row(&a.out, item, 0), first);
     if (!a.findings || !__any_sync(GP_ALL_LANES, clipped))
         return;
-    int inside = min(max(a.out.width - (int)(first % a.out.pitch), 0), (int)GP_CONVERT_SAMPLES);
-    int count = __popc(clipped & ((1U << inside) - 1));
+    gp_counted box = gp_counted_of(&a.counted, &a.out, item);
+    int y = (int)(first / a.out.pitch), x = (int)(first % a.out.pitch);
+    int from = min(max(box.left - x, 0), (int)GP_CONVERT_SAMPLES);
+    int to = min(max(box.right - x, 0), (int)GP_CONVERT_SAMPLES);
+    int count = y >= box.top && y < box.bottom ? __popc((clipped & ((1U << to) - 1)) >> from) : 0;
     for (int step = 16; step; step /= 2)
         count += __shfl_xor_sync(GP_ALL_LANES, count, step);
     if (threadIdx.x % 32 == 0 && count)

@@ -1,7 +1,8 @@
 /* Changes the type of samples: from those of images and labels, to those and int16. Floats round
  * half to even and saturate, NaN giving 0. Float to float leaves one pattern of NaN. The finding
  * counts the samples that were clipped, or the labels that a float does not hold exactly. From
- * uint32 to uint32 it copies the labels and counts those all the same. */
+ * uint32 to uint32 it copies the labels and counts those all the same. With an in[1], it counts
+ * only within the gp_counted that is its row. */
 #ifndef GP_KERNELS_CONVERT_H
 #define GP_KERNELS_CONVERT_H
 
@@ -17,7 +18,17 @@ typedef struct {
     gp_view in, out;
     gp_convert_args args;
     uint64_t *findings;
+    gp_view counted; /* has no data if all samples count */
 } gp_convert_kernel_args;
+
+typedef struct {
+    int32_t top, left, bottom, right;
+} gp_counted;
+
+GP_INLINE gp_counted gp_counted_of(const gp_view *counted, const gp_view *out, int item) {
+    gp_counted all = {0, 0, out->height, out->width};
+    return counted && counted->data ? *(const gp_counted *)gp_view_row(counted, item, 0) : all;
+}
 
 enum { GP_CONVERT_THREADS = 256, GP_CONVERT_SAMPLES = 8 /* for each thread */ };
 

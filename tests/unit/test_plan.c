@@ -191,11 +191,11 @@ START_TEST(a_volume_too_deep_for_the_gpu_is_left_to_the_cpu) {
     ck_assert_ptr_nonnull(graph);
     gp_image images[3] = {{.shape = TEST_SHAPE(1, GP_MAX_GPU_ITEMS + 1, 1, 2, 2)}};
     gp_plan_options options = unlimited(&gp_cuda_traits, 0);
-    options.tentative = _i;
+    options.need = _i ? &(gp_plan_need){0} : NULL;
     gp_program *program = gp_program_lower(graph, images, &(gp_lower_options){0}, NULL, &status);
     gp_error error;
     ck_assert_ptr_null(gp_plan_create(program, &options, &error));
-    ck_assert_int_eq(error.status, options.tentative ? GP_OK : GP_FAILED);
+    ck_assert_int_eq(error.status, _i ? GP_OK : GP_FAILED);
     gp_program_free(program);
     gp_graph_free(graph);
 }

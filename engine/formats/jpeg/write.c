@@ -87,9 +87,8 @@ static void write_header(jpeg_encoding *to, const gp_picture *picture) {
 static bool write_rows(jpeg_encoding *to, const gp_picture *picture) {
     uint8_t *row = allocate(&to->jpeg, gp_picture_row_bytes(picture));
     for (int32_t y = 0; y < picture->height; y++) {
-        if (!gp_keep_going(to->error))
+        if (!gp_keep_going(to->error) || !gp_picture_row(picture, y, row, to->error))
             return false;
-        gp_picture_row(picture, y, row);
         jpeg_write_scanlines(&to->jpeg, &row, 1);
     }
     jpeg_finish_compress(&to->jpeg);

@@ -90,7 +90,7 @@ static void filter_rows(const png_encoding *to, uint8_t *out, uint8_t *spare) {
     for (int32_t y = 0; y < picture->height; y++, out += row_bytes) {
         uint8_t *row = spare + (size_t)(y % 2) * pitch + pixel_bytes;
         const uint8_t *last_row = spare + (size_t)(1 - y % 2) * pitch + pixel_bytes;
-        gp_picture_row(picture, y, row);
+        gp_picture_row(picture, y, row, to->error); /* which is in memory */
         *out++ = above ? PNG_FILTER_VALUE_UP : PNG_FILTER_VALUE_SUB;
         subtract(out, row, above ? last_row : row - pixel_bytes, row_bytes);
     }
@@ -124,9 +124,8 @@ static bool write_by_rows(png_structp png, png_encoding *to) {
     png_set_filter(png, PNG_FILTER_TYPE_BASE,
                    subtracts_row_above(to) ? PNG_FILTER_UP : PNG_FILTER_SUB);
     for (int32_t y = 0; y < to->picture->height; y++) {
-        if (!gp_keep_going(to->error))
+        if (!gp_keep_going(to->error) || !gp_picture_row(to->picture, y, to->memory, to->error))
             return false;
-        gp_picture_row(to->picture, y, to->memory);
         png_write_row(png, to->memory);
     }
     png_write_end(png, NULL);
@@ -139,8 +138,9 @@ static bool encode(png_structp png, png_infop info, png_encoding *to) {
     png_set_write_fn(png, to, on_write, on_flush);
     write_header(png, info, to);
     size_t filtered_bytes = (size_t)to->picture->height * (1 + gp_picture_row_bytes(to->picture));
-    return filtered_bytes <= MOST_BYTES_AT_ONCE ? write_at_once(png, to, filtered_bytes)
-                                                : write_by_rows(png, to);
+    return filtered_bytes <= MOST_BYTES_AT_ONCE && !to->picture->band
+               ? write_at_once(png, to, filtered_bytes)
+               : write_by_rows(png, to);
 }
 
 bool gp_png_write(const gp_write_job *job, const gp_picture *picture, gp_error *error) {

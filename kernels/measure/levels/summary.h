@@ -96,6 +96,16 @@ GP_INLINE void gp_tabulate_item(const gp_tabulate_kernel_args *a, int item) {
         memcpy(words, gp_view_row(&a->in[i], item, 0), (size_t)a->in[i].width * sizeof *words);
 }
 
+/* Samples of a plane: `count` from number `first` on, in each of so many rows. */
+typedef struct {
+    int64_t first, count, rows;
+} gp_summary_rows;
+
+/* Adds them to totals that other threads may be adding to. */
+typedef void gp_summary_add_fn(const gp_summary_kernel_args *a, int item, gp_summary_rows rows,
+                               gp_sweep sweep, gp_plane_totals *all);
+
+GP_ISA_DECLARE(gp_summary_add_fn, gp_summary_add);
 GP_ISA_DECLARE(gp_whole_fn, gp_summary_whole);
 GP_ISA_DECLARE(gp_whole_fn, gp_summary_pool_whole);
 GP_ISA_DECLARE(gp_whole_fn, gp_tabulate_whole);

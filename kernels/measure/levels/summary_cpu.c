@@ -11,10 +11,10 @@ typedef struct {
     gp_sweep sweep;
 } summary_job;
 
-GP_INLINE void gather_in_mask(const summary_job *job, gp_dtype dtype, int item, int64_t first,
-                              int64_t end, gp_plane_totals *own) {
-    const void *samples = gp_view_row(&job->a.in, item, 0);
-    const uint8_t *mask = gp_view_row(&job->a.mask, item, 0);
+GP_INLINE void gather_in_mask(const gp_summary_kernel_args *a, gp_dtype dtype, int item,
+                              int64_t first, int64_t end, gp_plane_totals *own) {
+    const void *samples = gp_view_row(&a->in, item, 0);
+    const uint8_t *mask = gp_view_row(&a->mask, item, 0);
     for (; first < end; first += GP_PARTIAL_SAMPLES) {
         gp_partial partial = {0};
         int64_t stop = GP_MIN(first + GP_PARTIAL_SAMPLES, end);
@@ -25,27 +25,33 @@ GP_INLINE void gather_in_mask(const summary_job *job, gp_dtype dtype, int item, 
     }
 }
 
+void GP_ISA(gp_summary_add)(const gp_summary_kernel_args *a, int item, gp_summary_rows rows,
+                            gp_sweep sweep, gp_plane_totals *all) {
+    const gp_view *in = &a->in;
+    gp_plane_totals own = {0};
+    gp_gathering to = {own.sums, own.maxima, gp_summary_limit(a->args),
+                       sweep == GP_SWEEP_SUMS ? gp_moment_scale(all->maxima) : 1};
+    for (int64_t first = rows.first; rows.rows--; first += in->pitch)
+        if (!a->mask.data)
+            gp_gather((const char *)gp_view_row(in, item, 0) + first * gp_dtype_bytes(in->dtype),
+                      in->dtype, sweep, rows.count, to);
+        else if (in->dtype == GP_U8)
+            gather_in_mask(a, GP_U8, item, first, first + rows.count, &own);
+        else
+            gather_in_mask(a, GP_U16, item, first, first + rows.count, &own);
+    gp_totals_merge(all->sums, own.sums, GP_WIDE_SUMS, all->maxima, own.maxima, GP_MOMENT_MAXIMA);
+}
+
 static void gather_part(void *context, int64_t index, void *scratch) {
     (void)scratch;
     const summary_job *job = context;
-    const gp_view *in = &job->a.in;
     int item = (int)(index / job->parts);
     int64_t part = index % job->parts;
     int64_t first = job->samples * part / job->parts, end = job->samples * (part + 1) / job->parts;
-    gp_plane_totals own = {0}, *all = &job->a.totals[item];
-    gp_gathering to = {own.sums, own.maxima, gp_summary_limit(job->a.args),
-                       job->sweep == GP_SWEEP_SUMS ? gp_moment_scale(all->maxima) : 1};
     for (; first < end && !gp_cpu_cancelled(job->cpu); first += SAMPLES_BETWEEN_ASKING) {
-        int64_t count = GP_MIN(end - first, SAMPLES_BETWEEN_ASKING);
-        if (!job->a.mask.data)
-            gp_gather((const char *)gp_view_row(in, item, 0) + first * gp_dtype_bytes(in->dtype),
-                      in->dtype, job->sweep, count, to);
-        else if (in->dtype == GP_U8)
-            gather_in_mask(job, GP_U8, item, first, first + count, &own);
-        else
-            gather_in_mask(job, GP_U16, item, first, first + count, &own);
+        gp_summary_rows rows = {first, GP_MIN(end - first, SAMPLES_BETWEEN_ASKING), 1};
+        GP_ISA(gp_summary_add)(&job->a, item, rows, job->sweep, &job->a.totals[item]);
     }
-    gp_totals_merge(all->sums, own.sums, GP_WIDE_SUMS, all->maxima, own.maxima, GP_MOMENT_MAXIMA);
 }
 
 void GP_ISA(gp_summary_whole)(const gp_call *call, gp_cpu *cpu) {

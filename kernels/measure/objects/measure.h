@@ -84,6 +84,26 @@ gp_measure_kernel_args gp_measure_kernel_args_of(const gp_call *call);
 /* Each CPU thread keeps totals of its own for this many objects, a power of two. */
 int gp_cached_objects(gp_totals_layout layout);
 
+typedef struct {
+    uint32_t label;
+    int32_t z, y, start, end;
+} gp_label_run;
+
+/* One sweep over runs that the caller has found, each with its object's place for a label. */
+typedef struct {
+    const gp_measure_args *args;
+    const gp_view *views; /* the operation's inputs, as far as `args` needs them */
+    int item;
+    /* NULL in the first sweep. The second sums floats, and finds their extremes in these totals. */
+    uint64_t *found;
+    gp_totals totals; /* each with its label */
+    const gp_label_run *runs;
+    int count;
+} gp_runs_job;
+
+typedef void gp_add_runs_fn(const gp_runs_job *job);
+
+GP_ISA_DECLARE(gp_add_runs_fn, gp_totals_add_runs);
 GP_ISA_DECLARE(gp_whole_fn, gp_measure_whole);
 extern const gp_op gp_op_measure;
 

@@ -10,7 +10,7 @@ typedef struct {
     gp_totals totals, cache;
     uint32_t cache_mask;
     const gp_measure_args *args;
-    const gp_view *images;
+    const gp_view *labels, *images;
     bool float_sums; /* this is the second sweep, which only sums float images */
 } measure_sweep;
 
@@ -70,7 +70,7 @@ static int rim_edge_kind(label_plane plane, uint32_t label, int x, int y) {
 }
 
 static void add_shape(const measure_sweep *s, gp_label_run run, uint64_t *sums) {
-    const gp_view *labels = &s->share.index->labels;
+    const gp_view *labels = s->labels;
     label_plane plane = {gp_view_row(labels, s->share.item, 0), labels->width, labels->height};
     uint64_t edges[GP_EDGE_NONE + 1] = {0}, squares = 0;
     for (int x = run.start; x < run.end; x++) {
@@ -87,7 +87,7 @@ static void add_shape(const measure_sweep *s, gp_label_run run, uint64_t *sums) 
 
 /* The links within a run, and down from it. Only its ends can have one across a corner. */
 static void add_links(const measure_sweep *s, gp_label_run run, uint64_t *links) {
-    const gp_view *labels = &s->share.index->labels;
+    const gp_view *labels = s->labels;
     links[GP_SIDE_LINKS] += (uint64_t)(run.end - run.start - 1);
     if (run.y + 1 == labels->height)
         return;
@@ -125,18 +125,10 @@ GP_INLINE void add_image(const measure_sweep *s, int image, gp_label_run run, ui
     }
 }
 
-GP_INLINE void add_run(void *context, gp_label_run run) {
-    const measure_sweep *s = context;
-    uint32_t place = gp_label_place(s->ranks, run.label);
-    gp_totals own = gp_totals_from(s->cache, place & s->cache_mask);
-    uint32_t *maxima = gp_object_maxima(own, 0);
-    if (maxima[GP_OWN_LABEL] != run.label) {
-        merge_cached(s, place & s->cache_mask);
-        maxima[GP_OWN_LABEL] = run.label;
-        maxima[GP_OWN_ITEM] = (uint32_t)s->share.item;
-    }
+GP_INLINE void add_to_object(const measure_sweep *s, gp_label_run run, uint32_t place,
+                             gp_totals own) {
     if (!s->float_sums)
-        add_geometry(run, own.data, maxima);
+        add_geometry(run, own.data, gp_object_maxima(own, 0));
     if (!s->float_sums && s->args->shape)
         add_shape(s, run, own.data);
     if (!s->float_sums && s->args->extras.links_at)
@@ -147,6 +139,34 @@ GP_INLINE void add_run(void *context, gp_label_run run) {
     }
     for (int image = 0; image < s->args->images; image++)
         add_image(s, image, run, place, own);
+}
+
+GP_INLINE void add_run(void *context, gp_label_run run) {
+    const measure_sweep *s = context;
+    uint32_t place = gp_label_place(s->ranks, run.label);
+    gp_totals own = gp_totals_from(s->cache, place & s->cache_mask);
+    uint32_t *maxima = gp_object_maxima(own, 0);
+    if (maxima[GP_OWN_LABEL] != run.label) {
+        merge_cached(s, place & s->cache_mask);
+        maxima[GP_OWN_LABEL] = run.label;
+        maxima[GP_OWN_ITEM] = (uint32_t)s->share.item;
+    }
+    add_to_object(s, run, place, own);
+}
+
+void GP_ISA(gp_totals_add_runs)(const gp_runs_job *job) {
+    const measure_sweep s = {.share.item = job->item,
+                             .totals = {job->found, job->totals.layout},
+                             .args = job->args,
+                             .labels = job->views,
+                             .images = job->views ? job->views + GP_FIRST_MEASURED : NULL,
+                             .float_sums = job->found != NULL};
+    for (int i = 0; i < job->count; i++) {
+        gp_label_run run = job->runs[i];
+        gp_totals own = gp_totals_from(job->totals, run.label);
+        run.label = gp_object_maxima(own, 0)[GP_OWN_LABEL];
+        add_to_object(&s, run, job->runs[i].label, own);
+    }
 }
 
 static void sweep_part(void *context, int64_t part, void *scratch) {
@@ -174,6 +194,7 @@ void GP_ISA(gp_totals_gather)(const gp_index *index, int item, gp_totals totals,
                        .ranks = gp_ranks_of(index, item),
                        .totals = totals,
                        .args = args,
+                       .labels = &index->labels,
                        .images = images};
     gp_cpu_for(cpu, s.share.parts, sweep_part, &s);
     s.float_sums = args->extras.pair_at.sums && images[0].dtype == GP_F32;

@@ -9,11 +9,6 @@
 #include <immintrin.h>
 #endif
 
-typedef struct {
-    uint32_t label;
-    int32_t z, y, start, end;
-} gp_label_run;
-
 /* A share of the bands of an item, counted through all its slices. */
 typedef struct {
     const gp_index *index;

@@ -40,15 +40,16 @@ GP_INLINE void include(extremes *found, int lane, float value) {
     found->high[lane] = GP_MAX(value, found->high[lane]);
 }
 
-GP_INLINE extremes scan(const void *plane, gp_dtype dtype, gp_shape shape) {
+GP_INLINE extremes scan(const gp_write_page *page, gp_dtype dtype, gp_shape shape) {
     extremes found;
     for (int lane = 0; lane < LANES; lane++) {
         found.low[lane] = FLT_MAX;
         found.high[lane] = -FLT_MAX;
     }
     int64_t step = GP_CEIL_DIV((int64_t)shape.y, MOST_ROWS);
-    for (int64_t y = step / 2; y < shape.y; y += step) {
-        int64_t at = y * shape.x, end = at + shape.x;
+    for (int64_t y = (step / 2 + step - page->y % step) % step; y < page->height; y += step) {
+        const void *plane = (const char *)page->samples[0] + (size_t)y * page->pitch_bytes;
+        int64_t at = 0, end = page->width;
         for (; at + LANES <= end; at += LANES)
             for (int lane = 0; lane < LANES; lane++)
                 include(&found, lane, value_at(plane, dtype, at + lane));
@@ -58,11 +59,11 @@ GP_INLINE extremes scan(const void *plane, gp_dtype dtype, gp_shape shape) {
     return found;
 }
 
-static void widen(gp_display_range *range, const gp_image *image, const void *plane) {
+static void widen(gp_display_range *range, const gp_image *image, const gp_write_page *page) {
     gp_dtype dtype = image->dtype;
-    extremes found = dtype == GP_U16   ? scan(plane, GP_U16, image->shape)
-                     : dtype == GP_F32 ? scan(plane, GP_F32, image->shape)
-                                       : scan(plane, dtype, image->shape);
+    extremes found = dtype == GP_U16   ? scan(page, GP_U16, image->shape)
+                     : dtype == GP_F32 ? scan(page, GP_F32, image->shape)
+                                       : scan(page, dtype, image->shape);
     for (int lane = 0; lane < LANES; lane++) {
         float low = range->low, high = range->high;
         while (found.low[lane] < low &&
@@ -96,5 +97,5 @@ void gp_display_widen(gp_display_range *ranges, const gp_image *image, const gp_
     int64_t step = position_step(image->shape), channels = image->shape.c;
     for (int i = 0; i < count; i++)
         if (pages[i].index / channels % step == 0)
-            widen(&ranges[pages[i].index % channels], image, pages[i].samples[0]);
+            widen(&ranges[pages[i].index % channels], image, &pages[i]);
 }

@@ -7,6 +7,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* A band is the rows that are interleaved or compressed together; compressed, it is one strip. */
 enum { BAND_BYTES = 256 << 10, MOST_BANDS_PER_TASK = 256 };
@@ -32,6 +33,7 @@ typedef struct {
 typedef struct {
     gp_strips *strips;
     const gp_write_page *pages;
+    int64_t page_bands; /* in each of those */
     int64_t bands, tasks;
     parcel *parcels; /* one for each task; NULL if uncompressed */
     int64_t placed;
@@ -127,8 +129,9 @@ static void pad_to_parity(gp_text *out, bool odd) {
 }
 
 static int64_t strip_of(const batch *work, int64_t band) {
-    int32_t per_page = work->strips->bands_per_page;
-    return work->pages[band / per_page].index * per_page + band % per_page;
+    const gp_write_page *page = &work->pages[band / work->page_bands];
+    return page->index * work->strips->bands_per_page + page->y / work->strips->band_rows +
+           band % work->page_bands;
 }
 
 static int64_t first_band(const batch *work, int64_t task) {
@@ -137,9 +140,9 @@ static int64_t first_band(const batch *work, int64_t task) {
 
 static bool encode_band(const batch *work, int64_t band, gp_compressor *compressor, gp_text *out) {
     gp_strips *strips = work->strips;
-    size_t top = band % strips->bands_per_page * strips->band_rows;
-    size_t rows = GP_MIN((size_t)strips->band_rows, strips->job->image->shape.y - top);
-    const gp_write_page *page = &work->pages[band / strips->bands_per_page];
+    const gp_write_page *page = &work->pages[band / work->page_bands];
+    size_t top = band % work->page_bands * strips->band_rows;
+    size_t rows = GP_MIN((size_t)strips->band_rows, page->height - top);
     uint8_t *buffer = gp_thread_scratch(rows * strips->row_bytes);
     return buffer && gp_compress(compressor, stored_rows(strips, page, top, rows, buffer),
                                  rows * strips->row_bytes, out);
@@ -233,11 +236,48 @@ static bool put_plain(const gp_strips *strips, const gp_write_page *pages, int c
     return true;
 }
 
+/* Of an uncompressed page. Rows that follow one another in the file are written together. */
+static bool put_tile(const gp_strips *strips, const gp_write_page *tile, gp_error *error) {
+    const gp_write_job *job = strips->job;
+    size_t pixel_bytes = (size_t)job->samples * gp_dtype_bytes(job->image->dtype);
+    size_t row_bytes = (size_t)tile->width * pixel_bytes;
+    size_t together = row_bytes == strips->row_bytes ? (size_t)strips->band_rows : 1;
+    uint8_t *buffer = gp_thread_scratch(together * row_bytes);
+    bool ok = buffer || gp_fail_memory(error);
+    for (size_t top = 0, rows; ok && top < (size_t)tile->height; top += rows) {
+        const void *stored = NULL;
+        rows = GP_MIN(together, (size_t)tile->height - top);
+        for (size_t y = 0; y < rows; y++) {
+            const void *planes[3] = {0};
+            for (int sample = 0; sample < job->samples; sample++)
+                planes[sample] =
+                    (const uint8_t *)tile->samples[sample] + (top + y) * tile->pitch_bytes;
+            stored = gp_tiff_stored_row(strips->form, planes, (size_t)tile->width,
+                                        buffer + y * row_bytes);
+            if (rows > 1 && stored == planes[0])
+                memcpy(buffer + y * row_bytes, stored, row_bytes);
+        }
+        uint64_t at = strips->start + tile->index * strips->page_bytes +
+                      (tile->y + top) * strips->row_bytes + (size_t)tile->x * pixel_bytes;
+        ok = gp_keep_going(error) &&
+             gp_outfile_write(job->file, rows > 1 ? buffer : stored, rows * row_bytes, at, error);
+    }
+    return ok;
+}
+
 bool gp_strips_put(gp_strips *strips, const gp_write_page *pages, int count, gp_pool *pool,
                    gp_error *error) {
+    gp_shape shape = strips->job->image->shape;
+    if (!strips->offsets && (pages->height < shape.y || pages->width < shape.x)) {
+        bool ok = true;
+        for (int i = 0; ok && i < count; i++)
+            ok = put_tile(strips, &pages[i], error);
+        return ok;
+    }
     if (!strips->offsets && strips->job->samples == 1)
         return put_plain(strips, pages, count, error);
-    batch work = {strips, pages, (int64_t)count * strips->bands_per_page};
+    batch work = {strips, pages, (pages->height - 1) / strips->band_rows + 1};
+    work.bands = count * work.page_bands;
     work.tasks = GP_CEIL_DIV(work.bands, strips->bands_per_task);
     if (strips->offsets) {
         work.parcels = calloc((size_t)work.tasks, sizeof *work.parcels);

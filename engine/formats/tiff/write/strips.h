@@ -16,6 +16,7 @@ void gp_strips_choose(gp_tiff_form *form);
 gp_strips *gp_strips_create(const gp_tiff_form *form, uint64_t start);
 void gp_strips_destroy(gp_strips *strips);
 
+/* The pages are all the same rectangle. If they are compressed, it is whole strips. */
 bool gp_strips_put(gp_strips *strips, const gp_write_page *pages, int count, gp_pool *pool,
                    gp_error *error);
 

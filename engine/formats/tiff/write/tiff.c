@@ -181,6 +181,21 @@ static bool tiff_put(void *state, const gp_write_page *pages, int count, gp_pool
     return gp_error_prefix(error, "%s: ", job->path);
 }
 
+static bool tiff_copy(void *state, gp_page_bands *bands, gp_pool *pool, gp_error *error) {
+    const gp_tiff_form *form = &((tiff_writer *)state)->form;
+    gp_write_page band;
+    for (int64_t page = 0; page < form->job->pages; page++)
+        for (int32_t top = 0; top < form->job->image->shape.y; top += band.height)
+            if (!gp_page_band(bands, page, top, form->rows_per_strip, &band, error) ||
+                !tiff_put(state, &band, 1, pool, error))
+                return false;
+    return true;
+}
+
+static bool tiff_takes_tiles(const gp_write_job *job) {
+    return job->options->compression == GP_COMPRESSION_NONE;
+}
+
 bool gp_tiff_flush(const gp_tiff_form *form, gp_text *buffer, uint64_t *at, gp_error *error) {
     if (buffer->failed)
         return gp_fail_memory(error);
@@ -232,6 +247,7 @@ static bool imagej_interleaves(const gp_image *image) {
     return image->dtype == GP_U8 || (image->dtype == GP_U16 && gp_shape_planes(image->shape) == 3);
 }
 
-const gp_encoding gp_encoding_imagej = {imagej_interleaves, tiff_open, tiff_put, tiff_finish,
-                                        tiff_close};
-const gp_encoding gp_encoding_ome = {NULL, tiff_open, tiff_put, tiff_finish, tiff_close};
+const gp_encoding gp_encoding_imagej = {imagej_interleaves, tiff_open, tiff_put,        tiff_finish,
+                                        tiff_close,         tiff_copy, tiff_takes_tiles};
+const gp_encoding gp_encoding_ome = {NULL,       tiff_open, tiff_put,        tiff_finish,
+                                     tiff_close, tiff_copy, tiff_takes_tiles};

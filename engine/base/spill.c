@@ -1,0 +1,85 @@
+#include "engine/base/spill.h"
+
+#include "engine/base/system.h"
+#include "kernels/common/types.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+void gp_spill_open(gp_spill *spill, const char *what, size_t memory_bytes) {
+    char *memory = memory_bytes ? gp_pages_alloc(memory_bytes) : NULL;
+    *spill = (gp_spill){what, memory, memory ? memory_bytes : 0, .file = -1};
+    pthread_mutex_init(&spill->lock, NULL);
+}
+
+void gp_spill_close(gp_spill *spill) {
+    gp_pages_free(spill->memory, spill->memory_bytes);
+    if (spill->file >= 0)
+        close(spill->file);
+    pthread_mutex_destroy(&spill->lock);
+}
+
+uint64_t gp_spill_claim(gp_spill *spill, uint64_t bytes) {
+    return atomic_fetch_add(&spill->end, bytes);
+}
+
+static const char *temporary_folder(void) {
+    const char *folder = getenv("TMPDIR");
+    return folder && *folder ? folder : "/tmp";
+}
+
+static bool open_file(gp_spill *spill) {
+    pthread_mutex_lock(&spill->lock);
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/gpipe-XXXXXX", temporary_folder());
+    if (spill->file < 0 && (spill->file = mkostemp(path, O_CLOEXEC)) >= 0)
+        unlink(path);
+    pthread_mutex_unlock(&spill->lock);
+    return spill->file >= 0;
+}
+
+static size_t bytes_in_memory(const gp_spill *spill, uint64_t at, size_t bytes) {
+    return at < spill->memory_bytes ? GP_MIN(bytes, spill->memory_bytes - at) : 0;
+}
+
+bool gp_spill_write(gp_spill *spill, uint64_t at, const void *data, size_t bytes, gp_error *error) {
+    size_t done = bytes_in_memory(spill, at, bytes);
+    if (done)
+        memcpy(spill->memory + at, data, done);
+    while (done < bytes) {
+        ssize_t written = spill->file >= 0 || open_file(spill)
+                              ? pwrite(spill->file, (const char *)data + done, bytes - done,
+                                       (off_t)(at + done - spill->memory_bytes))
+                              : -1;
+        if (written < 0 && errno != EINTR)
+            return gp_fail_errno(error,
+                                 "%s: cannot hold the %s that do not fit in memory; set TMPDIR to "
+                                 "a folder with room, or raise --memory",
+                                 temporary_folder(), spill->what);
+        done += (size_t)GP_MAX(written, 0);
+    }
+    return true;
+}
+
+bool gp_spill_read(const gp_spill *spill, uint64_t at, void *data, size_t bytes, gp_error *error) {
+    size_t done = bytes_in_memory(spill, at, bytes);
+    if (done)
+        memcpy(data, spill->memory + at, done);
+    while (done < bytes && spill->file >= 0) {
+        ssize_t got = pread(spill->file, (char *)data + done, bytes - done,
+                            (off_t)(at + done - spill->memory_bytes));
+        if (got == 0)
+            break;
+        if (got < 0 && errno != EINTR)
+            return gp_fail_errno(error, "%s: cannot read a temporary file", temporary_folder());
+        done += (size_t)GP_MAX(got, 0);
+    }
+    if (done < bytes)
+        memset((char *)data + done, 0, bytes - done);
+    return true;
+}
