@@ -1,6 +1,7 @@
 #include "nodes/track.h"
 
 #include "nodes/segment.h"
+#include "nodes/tiled/stitches.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -60,27 +61,13 @@ static const char *track_check(const void *raw, gp_error *error) {
 /* --- The step */
 
 typedef struct {
-    gp_track_grid grid;
-    double min_iou, distance; /* which is negative if there is none */
-    int32_t gap;
-    int32_t channels, slices; /* that are tracked apart */
-} track_args;
-
-/* What one channel, or one slice of it, carries from frame to frame. */
-typedef struct {
-    gp_region region;
-    gp_track_frame tracks; /* those that may go on, and the runs of those in the last frame */
-    uint32_t last_number;
-} history;
-
-typedef struct {
-    history *histories;
+    gp_track_history *histories;
     int64_t count;
 } track_state;
 
 /* The tracks that may go on after frame `t`, each with its latest sighting. Every object's partner
  * becomes the position of its track among them. */
-static bool continue_tracks(history *past, gp_sightings objects, int32_t t, int32_t gap,
+static bool continue_tracks(gp_track_history *past, gp_sightings objects, int32_t t, int32_t gap,
                             gp_sightings *next, gp_error *error) {
     gp_sightings tracks = past->tracks.sightings;
     for (int64_t i = 0; i < tracks.count; i++) {
@@ -111,7 +98,7 @@ static bool continue_tracks(history *past, gp_sightings objects, int32_t t, int3
 }
 
 /* Replaces the history by one that ends with these objects. */
-static bool remember(history *past, const gp_track_frame *objects, int32_t t, int32_t gap,
+static bool remember(gp_track_history *past, const gp_track_frame *objects, int32_t t, int32_t gap,
                      gp_error *error) {
     gp_region region = {0};
     gp_track_frame next = {
@@ -134,16 +121,23 @@ static bool remember(history *past, const gp_track_frame *objects, int32_t t, in
     return true;
 }
 
-static bool advance(history *past, const track_args *args, const uint32_t *labels, int32_t t,
-                    gp_region *region, gp_error *error) {
+bool gp_track_advance(gp_track_history *past, const gp_track_args *args, gp_track_frame *objects,
+                      gp_meetings meetings, int32_t t, gp_region *region, gp_error *error) {
+    gp_sightings tracks = past->tracks.sightings;
+    return gp_track_pair_overlapping(tracks, objects->sightings, meetings, args->min_iou, region,
+                                     error) &&
+           (args->distance < 0 ||
+            gp_track_pair_near(tracks, objects->sightings, args->distance, region, error)) &&
+           remember(past, objects, t, args->gap, error);
+}
+
+static bool advance(gp_track_history *past, const gp_track_args *args, const uint32_t *labels,
+                    int32_t t, gp_region *region, gp_error *error) {
     gp_track_frame objects;
-    if (!gp_track_find_objects(labels, &args->grid, region, &objects, error) ||
-        !gp_track_pair_overlapping(&past->tracks, &objects, args->min_iou, region, error))
-        return false;
-    if (args->distance >= 0 && !gp_track_pair_near(past->tracks.sightings, objects.sightings,
-                                                   args->distance, region, error))
-        return false;
-    return remember(past, &objects, t, args->gap, error);
+    gp_meetings meetings;
+    return gp_track_find_objects(labels, &args->grid, region, &objects, error) &&
+           gp_track_meet(&past->tracks, &objects, region, &meetings, error) &&
+           gp_track_advance(past, args, &objects, meetings, t, region, error);
 }
 
 static void draw_tracks(const gp_track_frame *tracks, uint32_t *out, size_t bytes) {
@@ -157,17 +151,17 @@ static void draw_tracks(const gp_track_frame *tracks, uint32_t *out, size_t byte
 }
 
 static bool track_frames(const gp_call *call, void *raw, gp_error *error) {
-    const track_args *args = call->args;
+    const gp_track_args *args = call->args;
     track_state *state = raw;
     if (!state->histories) {
         int64_t count = (int64_t)args->channels * args->slices;
-        if (!(state->histories = calloc((size_t)count, sizeof(history))))
+        if (!(state->histories = calloc((size_t)count, sizeof(gp_track_history))))
             return gp_fail_memory(error);
         state->count = count;
     }
     for (int item = 0; item < *call->items.count; item++) {
         gp_item at = call->items.at[item];
-        history *past = &state->histories[(int64_t)at.c * args->slices + at.z];
+        gp_track_history *past = &state->histories[(int64_t)at.c * args->slices + at.z];
         gp_region region = {0};
         bool ok = advance(past, args, gp_view_row(&call->in[0], item, 0), at.t, &region, error);
         gp_region_free(&region);
@@ -192,7 +186,7 @@ static const gp_host_op track_op = {"track", sizeof(track_state), track_frames, 
 #define CALIBRATION_SLACK 1e-6
 
 static bool set_distance(gp_builder *builder, const track_params *p, const gp_image *labels,
-                         track_args *args) {
+                         gp_track_args *args) {
     gp_pixels distance;
     if (!gp_extent_pixels(builder, &params[PARAM_DISTANCE], &(gp_extent){.x = p->distance.x},
                           labels, 0, &distance))
@@ -213,7 +207,7 @@ static const gp_value *track_lower(gp_builder *builder, const void *raw) {
     gp_shape shape = in->image.shape;
     bool per_volume = in->image.per == GP_PER_VOLUME;
     gp_pixels steps = gp_steps_in_x_pixels(&in->image);
-    track_args args = {
+    gp_track_args args = {
         .grid = {{per_volume ? shape.z : 1, shape.y, shape.x}, {steps.z, steps.y, steps.x}},
         .min_iou = p->min_iou,
         .distance = -1,
@@ -230,6 +224,7 @@ static const gp_value *track_lower(gp_builder *builder, const void *raw) {
                                 .args = &args,
                                 .args_bytes = sizeof args,
                                 .per_volume = per_volume,
+                                .tiling.stitch = gp_stitch_track,
                             });
 }
 

@@ -133,14 +133,23 @@ static int64_t intersect_runs(const gp_track_frame *tracks, const gp_track_frame
     return count;
 }
 
-bool gp_track_pair_overlapping(gp_track_frame *tracks, gp_track_frame *objects, double min_iou,
-                               gp_region *region, gp_error *error) {
-    gp_keyed *meetings = GP_NEW(region, gp_keyed, tracks->run_count + objects->run_count);
-    int64_t meeting_count = meetings ? intersect_runs(tracks, objects, meetings) : 0;
+bool gp_track_meet(const gp_track_frame *tracks, const gp_track_frame *objects, gp_region *region,
+                   gp_meetings *meetings, gp_error *error) {
+    meetings->at = GP_NEW(region, gp_keyed, tracks->run_count + objects->run_count);
+    meetings->count = meetings->at ? intersect_runs(tracks, objects, meetings->at) : 0;
+    return meetings->at || gp_fail_memory(error);
+}
+
+bool gp_track_pair_overlapping(gp_sightings tracks, gp_sightings objects, gp_meetings unsorted,
+                               double min_iou, gp_region *region, gp_error *error) {
+    int64_t meeting_count = unsorted.count;
+    if (!meeting_count)
+        return gp_keep_going(error);
     overlap *overlaps = GP_NEW(region, overlap, meeting_count);
-    if (!meetings || !overlaps || !(meetings = gp_sort_keyed(meetings, meeting_count, region)))
+    const gp_keyed *meetings = overlaps ? gp_sort_keyed(unsorted.at, meeting_count, region) : NULL;
+    if (!meetings)
         return gp_fail_memory(error);
-    gp_sighting *track = tracks->sightings.at, *object = objects->sightings.at;
+    gp_sighting *track = tracks.at, *object = objects.at;
     size_t count = 0;
     for (int64_t i = 0; i < meeting_count;) {
         uint64_t key = meetings[i].key;

@@ -7,8 +7,6 @@
 
 enum { MOST_POINTS = 1 << 16 /* that wait to be put into their bricks */ };
 
-static const gp_measure_args geometry = {.layout = {GP_PLAIN_SUMS, GP_PLAIN_MAXIMA}};
-
 typedef struct {
     gp_stitching *stitching;
     const gp_each_object_args *args;
@@ -21,20 +19,6 @@ typedef struct {
     gp_point *points;
     size_t point_count;
 } census;
-
-static bool total_brick(void *context, int64_t brick, gp_error *error) {
-    const census *c = context;
-    gp_brick_totals totals = {0};
-    gp_zyx corner = gp_brick_box(&c->in->runs.bricks, brick).start;
-    corner.z = c->args->per_volume ? corner.z : 0;
-    bool ok = gp_brick_list_get(&c->in->runs, brick, &totals.runs, error) &&
-              (gp_brick_totals_start(&totals, geometry.layout) || gp_fail_memory(error));
-    if (ok)
-        gp_brick_totals_add(&totals, c->stitching->isa, (gp_runs_job){&geometry}, corner);
-    ok = ok && gp_brick_list_put(&c->ledger.rows, brick, &totals.rows, error);
-    gp_brick_totals_free(&totals);
-    return ok;
-}
 
 static void add_centre(const census *c, gp_text *runs, gp_run centre) {
     gp_run *last = runs->length ? gp_runs_in(runs) + gp_run_count(runs) - 1 : NULL;
@@ -80,8 +64,8 @@ static bool put_centres(census *c, gp_error *error) {
 
 static bool meet_object(void *context, void *const *rows, int64_t count, gp_error *error) {
     census *c = context;
-    uint64_t words[GP_PLAIN_SUMS + GP_PLAIN_MAXIMA / 2];
-    gp_totals total = {words, geometry.layout};
+    uint64_t words[GP_GEOMETRY_WORDS];
+    gp_totals total = {words, gp_geometry.layout};
     gp_totals_sum(total, rows, count);
     const uint32_t *maxima = gp_object_maxima(total, 0);
     if (c->args->kind == GP_EACH_OBJECT_CENTRES) {
@@ -97,7 +81,7 @@ static bool meet_object(void *context, void *const *rows, int64_t count, gp_erro
     bool counts = c->args->kind == GP_EACH_OBJECT_COUNT || gp_object_passes(&a, total, 0);
     uint32_t label = counts ? gp_kept_label(&a, maxima, (uint32_t)++c->objects) : 0;
     for (int64_t i = 0; i < count; i++)
-        gp_object_maxima((gp_totals){rows[i], geometry.layout}, 0)[GP_NEW_LABEL] = label;
+        gp_object_maxima((gp_totals){rows[i], gp_geometry.layout}, 0)[GP_NEW_LABEL] = label;
     return true;
 }
 
@@ -108,7 +92,7 @@ static bool renumber_brick(void *context, int64_t brick, gp_error *error) {
               gp_brick_list_get(&c->ledger.rows, brick, &own.rows, error);
     gp_runs_rank(&own.runs, &own.labels);
     ok = ok && (!own.labels.failed || gp_fail_memory(error));
-    gp_totals totals = {(uint64_t *)own.rows.data, geometry.layout};
+    gp_totals totals = {(uint64_t *)own.rows.data, gp_geometry.layout};
     gp_run *runs = gp_runs_in(&own.runs);
     size_t kept = 0;
     for (size_t i = 0; ok && i < gp_run_count(&own.runs); i++) {
@@ -150,10 +134,9 @@ bool gp_stitch_each_object(gp_stitching *stitching) {
         return false;
     const gp_bricks *bricks = &c.in->runs.bricks;
     stitching->result = counts ? &counts->source : &c.out->source;
-    c.ledger = gp_totals_ledger(stitching, *bricks, geometry.layout);
-    bool ok =
-        ((c.points = malloc(MOST_POINTS * sizeof *c.points)) || gp_fail_memory(stitching->error)) &&
-        gp_pool_for(stitching->pool, gp_bricks_count(bricks), total_brick, &c, stitching->error);
+    c.points = malloc(MOST_POINTS * sizeof *c.points);
+    bool ok = c.points ? gp_ledger_of_geometry(stitching, c.in, c.args->per_volume, &c.ledger)
+                       : gp_fail_memory(stitching->error);
     for (int64_t item = 0; ok && item < gp_brick_items(bricks, c.args->per_volume); item++)
         ok = take_item(&c, item, counts);
     free(c.points);

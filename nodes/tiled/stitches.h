@@ -24,6 +24,9 @@ bool gp_stitch_append(gp_stitching *stitching);
 /* measure.c */
 bool gp_stitch_measure(gp_stitching *stitching);
 
+/* track.c */
+bool gp_stitch_track(gp_stitching *stitching);
+
 /* doubts.c */
 bool gp_stitch_flood(gp_stitching *stitching);
 bool gp_stitch_thin(gp_stitching *stitching);

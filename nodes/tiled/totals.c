@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+const gp_measure_args gp_geometry = {.layout = {GP_PLAIN_SUMS, GP_PLAIN_MAXIMA}};
+
 static size_t bytes_of(gp_totals_layout layout) {
     return (size_t)gp_totals_words(layout) * sizeof(uint64_t);
 }
@@ -46,6 +48,34 @@ void gp_brick_totals_add(gp_brick_totals *brick, gp_isa isa, gp_runs_job job, gp
                                        corner.x + runs->start, corner.x + runs->end};
         add_runs[isa](&job);
     }
+}
+
+typedef struct {
+    const gp_stitching *stitching;
+    const gp_run_spool *labels;
+    bool per_volume;
+    const gp_ledger *ledger;
+} locating;
+
+static bool locate_brick(void *context, int64_t brick, gp_error *error) {
+    const locating *l = context;
+    gp_brick_totals totals = {0};
+    gp_zyx corner = gp_brick_box(&l->labels->runs.bricks, brick).start;
+    corner.z = l->per_volume ? corner.z : 0;
+    bool ok = gp_brick_list_get(&l->labels->runs, brick, &totals.runs, error) &&
+              (gp_brick_totals_start(&totals, gp_geometry.layout) || gp_fail_memory(error));
+    if (ok)
+        gp_brick_totals_add(&totals, l->stitching->isa, (gp_runs_job){&gp_geometry}, corner);
+    ok = ok && gp_brick_list_put(&l->ledger->rows, brick, &totals.rows, error);
+    gp_brick_totals_free(&totals);
+    return ok;
+}
+
+bool gp_ledger_of_geometry(const gp_stitching *stitching, const gp_run_spool *labels,
+                           bool per_volume, gp_ledger *ledger) {
+    *ledger = gp_totals_ledger(stitching, labels->runs.bricks, gp_geometry.layout);
+    return gp_pool_for(stitching->pool, gp_bricks_count(&labels->runs.bricks), locate_brick,
+                       &(locating){stitching, labels, per_volume, ledger}, stitching->error);
 }
 
 /* The products wrap round, as they do in one piece. */

@@ -10,6 +10,13 @@
 gp_ledger gp_totals_ledger(const gp_stitching *stitching, gp_bricks bricks,
                            gp_totals_layout layout);
 
+/* For totals with nothing but where an object lies. */
+extern const gp_measure_args gp_geometry;
+enum { GP_GEOMETRY_WORDS = GP_PLAIN_SUMS + GP_PLAIN_MAXIMA / 2 };
+
+bool gp_ledger_of_geometry(const gp_stitching *stitching, const gp_run_spool *labels,
+                           bool per_volume, gp_ledger *ledger);
+
 /* One brick under way. Zero it, and free it whatever happens. */
 typedef struct {
     gp_text runs, labels; /* as gp_runs_rank leaves them */

@@ -25,6 +25,8 @@ static const char *const across_planes[] = {
     "{op: project, in: raw, over: [t, z], method: sum}",
     "{op: project, in: raw, over: c}",
     "{op: project, in: raw, over: xy, method: mean}",
+    "{op: project, in: raw, over: y, method: sum}",
+    "{op: project, in: raw, over: x}",
     "{op: select, in: raw, z: [4, 0, 4], t: 1}",
     "{op: select, in: raw, c: 1}",
     "{op: select, in: raw, c: [0, 1, 0]}", /* three channels, for separate_stains */
@@ -36,6 +38,9 @@ static const char *const across_planes[] = {
     "{op: threshold, in: raw, method: li, per: stack}",
     "{op: threshold, in: raw, method: triangle, per: plane}",
     "{op: label, in: mask, per: volume}",
+    "{op: fill_holes, in: mask, per: volume}",
+    "{op: split, in: mask, per: volume}",
+    "{op: measure, in: objects, count: objects}",
     "{op: distance, in: mask, per: volume}",
     "{op: expand, in: objects, distance: 40}",
     "{op: shrink, in: objects, distance: 1.5}",

@@ -2,6 +2,7 @@
 
 #include "engine/cpu/cpu.h"
 #include "engine/stream/memory.h"
+#include "tests/support/checker.h"
 #include "tests/support/state.h"
 
 #include <math.h>
@@ -55,9 +56,21 @@ static test_table table_of(const gp_rows *rows) {
     return table;
 }
 
+typedef struct {
+    _Atomic int64_t planes;
+    test_result *result;
+} listener;
+
 static void count_planes(void *context, int64_t planes, size_t bytes, double part) {
     (void)bytes, (void)part;
-    *(_Atomic int64_t *)context += planes;
+    ((listener *)context)->planes += planes;
+}
+
+static void check_plan(void *context, const gp_plan *plan) {
+    test_result *result = ((listener *)context)->result;
+    const char *fault = test_plan_fault(plan);
+    ck_assert_msg(!fault, "%s, in a plan of %d tiles", fault, (int)plan->tiles.count);
+    result->most_tiles = GP_MAX(result->most_tiles, plan->tiles.count);
 }
 
 static void run_planned(gp_pipeline *pipeline, gp_ticket *ticket, gp_source *const *sources,
@@ -67,12 +80,13 @@ static void run_planned(gp_pipeline *pipeline, gp_ticket *ticket, gp_source *con
     result->outputs = test_alloc((size_t)count * sizeof *result->outputs);
     for (int i = 0; i < count; i++)
         sinks[i] = sink_for(ticket->program->outputs[i].image, &result->outputs[i]);
-    _Atomic int64_t planes = 0;
-    gp_stream_io io = {sources, sinks, .context = &planes, .progress = count_planes};
+    listener heard = {.result = result};
+    gp_stream_io io = {sources, sinks, .context = &heard, .progress = count_planes,
+                       .planned = check_plan};
     gp_error error;
     if (!gp_pipeline_run(pipeline, ticket, &io, way->cancel, &error))
         result->status = gp_log_error(test_log(), &error);
-    result->planes_read = planes;
+    result->planes_read = heard.planes;
     for (int i = 0; i < count; i++) {
         if (sinks[i]->append)
             result->outputs[i].table = table_of(&((gp_table_sink *)sinks[i])->rows);
@@ -178,6 +192,8 @@ static test_output evaluate_every_way(const char *graph, const test_image *input
     const char *messages = test_messages();
     if (!test_state.on_gpu || !getenv("GPIPE_BRIEF")) /* under a sanitizer, one run on the GPU */
         expect_again(graph, inputs, (test_way){"slabs of 2", 3, .pipeline.slab_planes = 2}, &first);
+    if (!test_state.on_gpu)
+        expect_again(graph, inputs, (test_way){"tiles", 2, .pipeline.brick_side = 16}, &first);
     if (test_state.on_gpu)
         expect_again(graph, inputs, (test_way){"the CPU", .on_cpu = true, .pipeline.guard = true},
                      &first);

@@ -26,6 +26,7 @@ typedef struct {
     test_output *outputs; /* of the `save` nodes, in the graph's order */
     int output_count;
     int64_t planes_read;
+    int64_t most_tiles; /* in a plan; each such plan has been through the checker */
 } test_result;
 
 /* Loads are named a, b, c ... or n0, n1 ..., and take those of `inputs`. A mask goes in as a plain

@@ -1,4 +1,6 @@
 /* label, fill_holes and maxima. */
+#include "engine/cutter/cut.h"
+#include "tests/support/dags.h"
 #include "tests/unit/masks.h"
 
 #include <math.h>
@@ -115,16 +117,19 @@ START_TEST(maxima_refuses_what_does_not_fit) {
 }
 
 /* Broadcasting makes a volume of 2^36 samples from three small files. */
-START_TEST(what_cannot_be_indexed_is_refused) {
-    static const char *const ops[] = {"label", "fill_holes", "distance", "split"};
-    test_image in[3] = {test_image_new(TEST_SHAPE(1, 16, 1, 1, 1), GP_U8),
-                        test_image_new(TEST_SHAPE(1, 1, 1, 65536, 1), GP_U8),
-                        test_image_new(TEST_SHAPE(1, 1, 1, 1, 65536), GP_U8)};
-    test_assert_refused(test_printf("vast: {op: math, expr: a + b + c}\n"
-                                    "out: {op: %s, in: vast, per: volume}",
-                                    ops[_i]),
-                        in, 3, 2, "more than this node can index");
+START_TEST(what_cannot_be_indexed_is_cut_or_refused) {
+    static const char *const ops[] = {"label", "fill_holes", "distance", "split",
+                                      "maxima, prominence: 1"};
+    test_image vast = {.image = {TEST_SHAPE(1, 16, 1, 65536, 65536), GP_U8}};
+    gp_plan *plan =
+        test_plan(test_printf("nodes: {a: {op: load, path: a.tif}, b: {op: %s, in: a, per: "
+                              "volume}, c: {op: save, in: b, path: c.tif}}",
+                              ops[_i]),
+                  &vast, &(gp_plan_options){&gp_cpu_traits, SIZE_MAX, .slots = 1});
+    ck_assert(_i == 4 ? !plan : plan && gp_cut_is_needed(plan->lowered));
+    test_plan_free(plan);
 }
+END_TEST
 
 TEST_SUITE(label, TEST_KERNELS) {
     tcase_add_loop_test(tests, labels_are_components_in_raster_order, 0,
@@ -137,5 +142,5 @@ TEST_SUITE(label, TEST_KERNELS) {
     tcase_add_loop_test(tests, large_items_are_the_same_in_parts, 0, mask_cases(2, 0));
     tcase_add_loop_test(tests, maxima_equal_their_window_and_merge, 0, mask_cases(20, 7));
     tcase_add_test(tests, maxima_refuses_what_does_not_fit);
-    tcase_add_loop_test(tests, what_cannot_be_indexed_is_refused, 0, 4);
+    tcase_add_loop_test(tests, what_cannot_be_indexed_is_cut_or_refused, 0, 5);
 }

@@ -191,11 +191,11 @@ START_TEST(a_volume_too_deep_for_the_gpu_is_left_to_the_cpu) {
     ck_assert_ptr_nonnull(graph);
     gp_image images[3] = {{.shape = TEST_SHAPE(1, GP_MAX_GPU_ITEMS + 1, 1, 2, 2)}};
     gp_plan_options options = unlimited(&gp_cuda_traits, 0);
-    options.need = _i ? &(gp_plan_need){0} : NULL;
     gp_program *program = gp_program_lower(graph, images, &(gp_lower_options){0}, NULL, &status);
     gp_error error;
     ck_assert_ptr_null(gp_plan_create(program, &options, &error));
-    ck_assert_int_eq(error.status, _i ? GP_OK : GP_FAILED);
+    ck_assert_int_eq(error.status, GP_FAILED);
+    ck_assert_ptr_nonnull(strstr(error.text, "--backend cpu"));
     gp_program_free(program);
     gp_graph_free(graph);
 }
@@ -204,7 +204,7 @@ END_TEST
 TEST_SUITE(plan, TEST_HOST) {
     tcase_add_loop_test(tests, random_plans_are_sound_and_tight, 0, 2);
     tcase_add_loop_test(tests, the_checker_sees_broken_plans, 0, 6);
-    tcase_add_loop_test(tests, a_volume_too_deep_for_the_gpu_is_left_to_the_cpu, 0, 2);
+    tcase_add_test(tests, a_volume_too_deep_for_the_gpu_is_left_to_the_cpu);
     tcase_add_loop_test(tests, windows_make_each_plane_once_in_any_budget_that_holds_them, 0,
                         2 * TEST_COUNT(windows));
     tcase_add_loop_test(tests, a_ring_does_not_grow_with_the_stack, 0, TEST_COUNT(windows));

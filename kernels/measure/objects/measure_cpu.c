@@ -85,10 +85,13 @@ static void add_shape(const measure_sweep *s, gp_label_run run, uint64_t *sums) 
         sums[GP_EDGES + kind] += edges[kind];
 }
 
-/* The links within a run, and down from it. Only its ends can have one across a corner. */
+/* The links within a run, and down from it. Only its ends can have one across a corner.
+ * A run that a tile has cut short goes on in the next. */
 static void add_links(const measure_sweep *s, gp_label_run run, uint64_t *links) {
     const gp_view *labels = s->labels;
-    links[GP_SIDE_LINKS] += (uint64_t)(run.end - run.start - 1);
+    const uint32_t *row = gp_view_row(labels, s->share.item, run.y);
+    bool has_right = run.end < labels->width, goes_on = has_right && row[run.end] == run.label;
+    links[GP_SIDE_LINKS] += (uint64_t)(run.end - run.start - 1) + goes_on;
     if (run.y + 1 == labels->height)
         return;
     const uint32_t *below = gp_view_row(labels, s->share.item, run.y + 1);
@@ -96,10 +99,10 @@ static void add_links(const measure_sweep *s, gp_label_run run, uint64_t *links)
     for (int x = run.start; x < run.end; x++)
         down += below[x] == run.label;
     links[GP_SIDE_LINKS] += down;
+    links[GP_CORNER_LINKS] += run.start > 0 && row[run.start - 1] != run.label &&
+                              below[run.start - 1] == run.label && below[run.start] != run.label;
     links[GP_CORNER_LINKS] +=
-        run.start > 0 && below[run.start - 1] == run.label && below[run.start] != run.label;
-    links[GP_CORNER_LINKS] +=
-        run.end < labels->width && below[run.end] == run.label && below[run.end - 1] != run.label;
+        has_right && !goes_on && below[run.end] == run.label && below[run.end - 1] != run.label;
 }
 
 GP_INLINE void add_image(const measure_sweep *s, int image, gp_label_run run, uint32_t place,
