@@ -220,7 +220,7 @@ const gp_node_type gp_node_colocalize = {
         "the "
         "divisor is 0. A pixel at which either image is NaN is left out, and an infinity makes "
         "that image's results NaN. Channels are compared one with one, or broadcast. Sums are kept "
-        "in integers, so a table is the same on every back end. A volume must fit in memory.",
+        "in integers, so a table is the same on every back end.",
     .equivalent = "skimage.measure.pearson_corr_coeff, manders_coloc_coeff",
     .example = "{op: colocalize, in: [raw, mask], objects: objects}",
     .params = params,

@@ -9,6 +9,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 void gp_spill_open(gp_spill *spill, const char *what, size_t memory_bytes) {
@@ -31,6 +32,12 @@ uint64_t gp_spill_claim(gp_spill *spill, uint64_t bytes) {
 static const char *temporary_folder(void) {
     const char *folder = getenv("TMPDIR");
     return folder && *folder ? folder : "/tmp";
+}
+
+uint64_t gp_spill_free_bytes(void) {
+    struct statvfs status;
+    return statvfs(temporary_folder(), &status) == 0 ? (uint64_t)status.f_bavail * status.f_frsize
+                                                     : 0;
 }
 
 static bool open_file(gp_spill *spill) {

@@ -24,6 +24,9 @@ typedef struct {
 void gp_spill_open(gp_spill *spill, const char *what, size_t memory_bytes);
 void gp_spill_close(gp_spill *spill);
 
+/* What TMPDIR has room for; 0 if that is unknown. */
+uint64_t gp_spill_free_bytes(void);
+
 /* Where so many new bytes are. They read as zeros until they are written. */
 uint64_t gp_spill_claim(gp_spill *spill, uint64_t bytes);
 

@@ -156,7 +156,8 @@ static bool stitch(gp_cutter *cutter, int s) {
         cutter->error,        cutter};
     if (tiling->find_halo)
         return !cutter->io || tiling->find_halo(&stitching, &tiling->halo);
-    if (!(cutter->io ? tiling->stitch(&stitching) : preview_stitch(&stitching)))
+    if (!gp_cutter_spool_if_costly(cutter, s) ||
+        !(cutter->io ? tiling->stitch(&stitching) : preview_stitch(&stitching)))
         return false;
     if (step->role != GP_STEP_TABLE)
         gp_cutter_resolve(cutter, s, stitching.result);

@@ -125,6 +125,10 @@ bool gp_step_suits_runs(const gp_step *step);
 /* Resolves a step by a tour. It is local, works by blocks, or is a read. */
 bool gp_cutter_spool(gp_cutter *cutter, int step, bool as_runs);
 
+/* Spools the first input of a stitch, if later ones read it too and that is quicker than computing
+ * it for each. */
+bool gp_cutter_spool_if_costly(gp_cutter *cutter, int stitch);
+
 /* Resolves a read of large compressed chunks, so that each is decoded only once. */
 bool gp_cutter_unpack(gp_cutter *cutter, int step);
 

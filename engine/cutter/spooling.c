@@ -97,6 +97,44 @@ bool gp_cutter_spool(gp_cutter *cutter, int step, bool as_runs) {
     return true;
 }
 
+/* The work on a pixel, as the rows in all the windows that lead to it. */
+static int64_t rows_behind(const gp_cutter *cutter, int step, bool *is_reached) {
+    int64_t rows = 0;
+    is_reached[step] = true;
+    gp_cutter_reach(cutter, is_reached);
+    for (int s = 0; s <= step; s++)
+        rows += is_reached[s] ? cutter->steps[s]->step.spec.tiling.halo.y : 0;
+    return rows;
+}
+
+static bool is_read_after(const gp_cutter *cutter, int step, int reader) {
+    for (int s = reader + 1; s < cutter->program->step_count; s++)
+        for (int i = 0; i < cutter->steps[s]->step.spec.inputs; i++)
+            if (cutter->steps[s]->step.in[i] == step)
+                return true;
+    return false;
+}
+
+/* A device computes faster than a file is written. The spool is a luxury, so it must leave TMPDIR
+ * most of its room. */
+bool gp_cutter_spool_if_costly(gp_cutter *cutter, int stitch) {
+    enum { LEAST_ROWS = 24, MOST_BUDGETS = 8, TIMES_FREE = 4 };
+    int input = cutter->steps[stitch]->step.in[0];
+    const gp_step *step = &cutter->steps[input]->step;
+    double bytes = (double)gp_image_plane_bytes(&step->spec.out) *
+                   (double)gp_shape_planes(step->spec.out.shape);
+    if (cutter->share.backend->is_device || !step->spec.inputs || step->spec.tiling.packing.width ||
+        cutter->steps[stitch]->step.spec.tiling.crop.end.y ||
+        !is_read_after(cutter, input, stitch) ||
+        bytes > MOST_BUDGETS * (double)cutter->options->whole.host_budget ||
+        bytes * TIMES_FREE > (double)gp_spill_free_bytes())
+        return true;
+    bool *is_reached = calloc((size_t)cutter->step_count, sizeof *is_reached);
+    bool is_costly = is_reached && rows_behind(cutter, input, is_reached) >= LEAST_ROWS;
+    free(is_reached);
+    return !is_costly || gp_cutter_spool(cutter, input, gp_step_suits_runs(step));
+}
+
 /* The compressed bytes, the samples, and a copy of those. */
 size_t gp_step_decoding_bytes(const gp_step *step) {
     gp_shape chunk = step->spec.slab;

@@ -74,6 +74,19 @@ static bool form(gp_plan *plan, const gp_program *program, strategy how) {
     return ok;
 }
 
+/* Each slot has room for the largest launch. Where that is large, the slots are no more than such
+ * launches; and a device, which one of them fills, needs only enough to overlap their stages. */
+static int useful_slots(const gp_plan *plan) {
+    enum { LARGE_BYTES = 256 << 20, STAGES_ON_A_DEVICE = 4 };
+    int64_t launches = 0;
+    bool is_large = plan->arena_bytes >= LARGE_BYTES;
+    for (const gp_pass *pass = plan->passes; pass < plan->passes + plan->pass_count; pass++)
+        launches += !is_large || 2 * pass->arena_bytes > plan->arena_bytes ? pass->launch_count : 0;
+    if (is_large && plan->options.backend->is_device)
+        launches = GP_MIN(launches, STAGES_ON_A_DEVICE);
+    return (int)GP_MIN(plan->options.slots, launches);
+}
+
 static bool lay_out(gp_plan *plan, int overlap) {
     if (!gp_plan_schedule(plan, overlap))
         return false;
@@ -98,7 +111,7 @@ static bool lay_out(gp_plan *plan, int overlap) {
     }
     for (int p = 0; p < plan->pass_count; p++)
         gp_pass_place_states(plan, &plan->passes[p]);
-    plan->slots = (int)GP_MIN(plan->options.slots, plan->launch_count);
+    plan->slots = useful_slots(plan);
     return true;
 }
 

@@ -24,7 +24,7 @@ Shape = tuple[int, ...]
 SHAPES: list[Shape] = [(128, 1024, 1024), (101, 769, 1031)]  # The second has prime sides.
 PSF_SIDE, TINY_SHRINK = 31, 8
 SHORT_RUN = 1
-TIMED_ITERATIONS = {"cuda": 50, "cpu": 5, "CuPy": 10, "SciPy": 1}
+TIMED_ITERATIONS = {"cuda": 400, "cpu": 5, "CuPy": 10, "SciPy": 1}
 GRAPH = """nodes:
   raw:   {{op: load, path: '{folder}/volume.tif', axes: z}}
   bead:  {{op: load, path: '{folder}/psf.tif', axes: z}}
@@ -51,7 +51,7 @@ def make_inputs(folder: Path, shape: Shape, psf_side: int) -> tuple[Array, Array
     return volume, psf / psf.sum()
 
 
-def computing_seconds(s: Setting, backend: str, iterations: int) -> float | None:
+def run_seconds(s: Setting, backend: str, iterations: int) -> float | None:
     graph, report = s.folder / "graph.yaml", s.folder / "report.json"
     output = s.folder / f"{backend}{iterations}.tif"
     output.unlink(missing_ok=True)
@@ -59,13 +59,13 @@ def computing_seconds(s: Setting, backend: str, iterations: int) -> float | None
     command = [s.gpipe, "run", str(graph), "--backend", backend, "--report", str(report)]
     if s.run(f"deconvolving on {backend}", command).problem:
         return None
-    return float(json.loads(report.read_text())["stage_seconds"]["computing"])
+    return float(json.loads(report.read_text())["seconds"])
 
 
 def gpipe_ms(s: Setting, backend: str) -> float | None:
     extra = TIMED_ITERATIONS[backend]
-    short = computing_seconds(s, backend, SHORT_RUN)
-    long = computing_seconds(s, backend, SHORT_RUN + extra)
+    short = run_seconds(s, backend, SHORT_RUN)
+    long = run_seconds(s, backend, SHORT_RUN + extra)
     return None if short is None or long is None else 1e3 * (long - short) / extra
 
 

@@ -98,6 +98,21 @@ nodes:
   table: {op: save, in: moves, path: out/all.csv}
   stack: {op: save, in: tracks, path: out/a.tif}
 """
+TILES = """
+nodes:
+  raw: {op: load, path: large.tif, axes: t}
+  soft: {op: blur, in: raw, sigma: 1}
+  mask: {op: threshold, in: soft, method: otsu}
+  solid: {op: fill_holes, in: mask}
+  parts: {op: split, in: solid, size: 31}
+  kept: {op: filter_objects, in: parts, min_area: 20}
+  tracks: {op: track, in: kept}
+  rows: {op: measure, in: tracks, intensity: [soft], statistics: [median], count: kept, parent: kept}
+  crop: {op: select, in: soft, x: "3:"}
+  table: {op: save, in: rows, path: out/all.csv}
+  stack: {op: save, in: tracks, path: out/a.ome.tif, compression: lzw}
+  plain: {op: save, in: crop, path: out/a.tif}
+"""
 SPILLING = """
 nodes:
   rows: {op: load, path: rows.csv}
@@ -201,6 +216,15 @@ def test_host_calls_of_a_table_that_goes_to_a_temporary_file(preloadable, tmp_pa
     lines = (f"{row % 3},{row % 101},{row:070}\n" for row in range(17_000))
     (tmp_path / "rows.csv").write_text("key,x,note\n" + "".join(lines))
     host_trial(tmp_path, SPILLING, kind, 1, "--memory=1M").sweep()
+
+
+@pytest.mark.parametrize("kind", ["allocate", "read", "write"])
+def test_host_calls_of_a_run_in_tiles(preloadable, tmp_path, kind):
+    y, x = np.ogrid[:300, :600]
+    frame = ((np.sin(y / 9) * np.sin(x / 14) > 0.3) | (y == 150)).astype("u2") * 1000
+    tifffile.imwrite("large.tif", np.stack([frame, frame]), compression="zlib", rowsperstrip=300)
+    trial = host_trial(tmp_path, TILES, kind, 1, "--memory=1M", "--batch=1")
+    trial.sweep(step=trial.calls // (600 if LARGE else 12) + 1)
 
 
 def test_allocations_of_drift_and_tracks(preloadable, tmp_path):
