@@ -2,6 +2,7 @@
 
 import csv
 import math
+import re
 import struct
 from pathlib import Path
 
@@ -83,7 +84,9 @@ def test_every_graph_has_a_test_and_a_description():
     graphs = sorted(GRAPHS.glob("*.yaml"))
     assert graphs
     tests = "".join(path.read_text() for path in Path(__file__).parent.glob("test_*.py"))
-    assert [path.name for path in graphs if f"def test_{path.stem}(" not in tests] == []
+    assert [
+        path.name for path in graphs if not re.search(rf"def test_{path.stem}[(_]", tests)
+    ] == []
     assert [path.name for path in graphs if "description: " not in path.read_text()] == []
 
 

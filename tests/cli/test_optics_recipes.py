@@ -26,7 +26,7 @@ def dim_scene(rng):
     return 10 + canvas.disks(canvas.scatter(rng, 50, 16), 3, 80)
 
 
-def test_all_channels_get_the_sharpest_slice(gpipe, source, rng):
+def test_focus_gives_all_channels_the_sharpest_slice(gpipe, source, rng):
     stack = np.stack([through_focus(dim_scene(rng), z) for z in (7, 2)], axis=1)
     write("in.tif", stack := expose(rng, stack), "ZCYX")
     gpipe("run", source / "graphs/focus.yaml", "input=in.tif")
@@ -35,7 +35,7 @@ def test_all_channels_get_the_sharpest_slice(gpipe, source, rng):
     assert picture("focus_before.png").shape == picture("focus_after.png").shape == (96, 192, 3)
 
 
-def test_each_half_gets_its_own_slice(gpipe, source, rng):
+def test_focus_gives_each_half_its_own_slice(gpipe, source, rng):
     scene = dim_scene(rng)
     halves = [through_focus(scene, 3)[..., :96], through_focus(scene, 11)[..., 96:]]
     depths = np.broadcast_to(np.arange(SLICES)[:, None, None], (SLICES, 96, 192))
@@ -46,7 +46,7 @@ def test_each_half_gets_its_own_slice(gpipe, source, rng):
         assert np.median(half) == sharpest and (abs(half - float(sharpest)) <= 1).mean() > 0.99
 
 
-def test_beads_stay_on_their_voxels_and_get_narrower(gpipe, source, rng):
+def test_deconvolve_keeps_beads_on_their_voxels_and_narrows_them(gpipe, source, rng):
     z, y, x = np.mgrid[-7:8, -5:6, -5:6]
     psf = np.exp(-(z**2) / 18 - (y**2 + x**2) / 4) * (1 + 0.6 * np.tanh(z / 2 + x))
     beads = [(12, 14, 15), (20, 40, 22), (16, 25, 47)]

@@ -306,7 +306,7 @@ def test_a_sweep_has_a_line_for_each_data_set_and_a_card_for_each_value(gpipe):
     assert len(page.plates()) == 2
 
 
-def test_the_quality_recipe_names_every_bad_well(gpipe, source):
+def test_plate_qc_names_every_bad_well(gpipe, source):
     rng, canvas = np.random.default_rng(1), Canvas(72, 72)
     for well in (f"{row}{column:02}" for row in "ABCDEFGHIJKLMNOP" for column in range(1, 25)):
         places = canvas.scatter(rng, 0 if well == "H15" else rng.integers(3, 9), 24)

@@ -194,7 +194,7 @@ def stained_slide(rng):
     return (255 * np.exp(-densities) + rng.normal(0, 2, densities.shape)).clip(0, 255).astype("u1")
 
 
-def test_the_histology_recipe_finds_the_stained_share(gpipe, source):
+def test_histology_finds_the_stained_share(gpipe, source):
     slide = stained_slide(np.random.default_rng(1))
     os.mkdir("slides")
     with tifffile.TiffWriter("slides/a.tif", ome=True) as file:

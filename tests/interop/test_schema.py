@@ -97,7 +97,7 @@ def test_both_accept(validator, folder, node):
         "{op: blur, in: raw, sigam: 1}",
         "{op: blur, in: raw, sigma: -1}",
         "{op: blur, in: raw, sigma: 2cm}",
-        "{op: blur, in: raw, sigma: {t: 1}}",
+        "{op: blur, in: raw, sigma: {c: 1}}",
         "{op: blur, in: raw, sigma: 1, border: wrap}",
         "{op: blur, in: [raw], sigma: 1}",
         "{op: median, in: raw, size: 4}",
