@@ -22,7 +22,7 @@ CLEANFILES =
 # No contraction and explicit fmaf: that is what gives the same bits as the GPU.
 AM_CPPFLAGS = -I$(srcdir) -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 $(DEPS_CFLAGS) $(CUDA_CPPFLAGS)
 AM_CFLAGS = -std=c11 -pthread -Wall -Wextra -Wshadow -Wno-missing-field-initializers $(WERROR) \
-	-ffp-contract=off -fno-math-errno -fno-trapping-math
+	-ffp-contract=off -fno-math-errno -fno-trapping-math -fPIC -fno-semantic-interposition
 DEFS = -DGP_VERSION='"$(PACKAGE_VERSION)"'
 
 include engine/build.am

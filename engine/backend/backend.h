@@ -61,7 +61,7 @@ typedef struct gp_backend gp_backend;
 struct gp_backend {
     const gp_backend_traits *traits;
     char name[128];
-    size_t free_bytes; /* of a device's own memory, when it was opened */
+    _Atomic size_t free_bytes; /* of a device's own memory, when it was last measured */
     _Atomic int64_t graph_launches;
 
     bool (*allocate)(gp_backend *backend, size_t bytes, char **memory, gp_error *error);
@@ -76,6 +76,10 @@ struct gp_backend {
     bool (*run)(gp_queue *queue, const gp_command_list *list, gp_error *error);
 
     /* --- The rest is for devices only. */
+
+    bool (*measure)(gp_backend *backend, gp_error *error); /* opening it has done so once */
+    /* Waits for the work that others in this process have put on the device's default queue. */
+    bool (*await_others)(gp_backend *backend, gp_error *error);
 
     /* Call this first on each thread that goes on to use the queue. */
     bool (*attach)(gp_queue *queue, gp_error *error);

@@ -29,21 +29,17 @@ uint64_t gp_spill_claim(gp_spill *spill, uint64_t bytes) {
     return atomic_fetch_add(&spill->end, bytes);
 }
 
-static const char *temporary_folder(void) {
-    const char *folder = getenv("TMPDIR");
-    return folder && *folder ? folder : "/tmp";
-}
-
 uint64_t gp_spill_free_bytes(void) {
     struct statvfs status;
-    return statvfs(temporary_folder(), &status) == 0 ? (uint64_t)status.f_bavail * status.f_frsize
-                                                     : 0;
+    return statvfs(gp_temporary_folder(), &status) == 0
+               ? (uint64_t)status.f_bavail * status.f_frsize
+               : 0;
 }
 
 static bool open_file(gp_spill *spill) {
     pthread_mutex_lock(&spill->lock);
     char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/gpipe-XXXXXX", temporary_folder());
+    snprintf(path, sizeof path, "%s/gpipe-XXXXXX", gp_temporary_folder());
     if (spill->file < 0 && (spill->file = mkostemp(path, O_CLOEXEC)) >= 0)
         unlink(path);
     pthread_mutex_unlock(&spill->lock);
@@ -67,7 +63,7 @@ bool gp_spill_write(gp_spill *spill, uint64_t at, const void *data, size_t bytes
             return gp_fail_errno(error,
                                  "%s: cannot hold the %s that do not fit in memory; set TMPDIR to "
                                  "a folder with room, or raise --memory",
-                                 temporary_folder(), spill->what);
+                                 gp_temporary_folder(), spill->what);
         done += (size_t)GP_MAX(written, 0);
     }
     return true;
@@ -83,7 +79,7 @@ bool gp_spill_read(const gp_spill *spill, uint64_t at, void *data, size_t bytes,
         if (got == 0)
             break;
         if (got < 0 && errno != EINTR)
-            return gp_fail_errno(error, "%s: cannot read a temporary file", temporary_folder());
+            return gp_fail_errno(error, "%s: cannot read a temporary file", gp_temporary_folder());
         done += (size_t)GP_MAX(got, 0);
     }
     if (done < bytes)

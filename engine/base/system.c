@@ -21,6 +21,13 @@ double gp_seconds(void) {
     return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
 }
 
+struct timespec gp_time_after(double seconds) {
+    struct timespec time;
+    clock_gettime(CLOCK_REALTIME, &time);
+    int64_t nanoseconds = time.tv_nsec + (int64_t)(1e9 * fmin(seconds, 1e9));
+    return (struct timespec){time.tv_sec + nanoseconds / 1000000000, nanoseconds % 1000000000};
+}
+
 /* Field number `field` after `key`, in the first line of folder/name that starts with `key`. NaN
  * if there is none, as for a limit of "max". */
 static double read_number(const char *folder, const char *name, const char *key, int field) {
@@ -110,6 +117,11 @@ size_t gp_free_memory(void) {
     if (getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY)
         bytes = fmin(bytes, (double)limit.rlim_cur / 2); /* stacks and libraries count too */
     return (size_t)fmax(bytes, 0);
+}
+
+const char *gp_temporary_folder(void) {
+    const char *folder = getenv("TMPDIR");
+    return folder && *folder ? folder : "/tmp";
 }
 
 int gp_usable_descriptors(void) {

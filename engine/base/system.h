@@ -3,8 +3,10 @@
 #define GP_BASE_SYSTEM_H
 
 #include <stddef.h>
+#include <time.h>
 
-double gp_seconds(void); /* monotonic */
+double gp_seconds(void);                       /* monotonic */
+struct timespec gp_time_after(double seconds); /* for pthread_cond_timedwait */
 
 /* Both honour control groups, as containers and Slurm set them. */
 int gp_usable_threads(void);
@@ -17,6 +19,8 @@ typedef struct {
 
 /* The bytes that control groups leave free; infinity if they set no limit. */
 double gp_cgroups_free_memory(gp_cgroups groups);
+
+const char *gp_temporary_folder(void); /* TMPDIR */
 
 /* How many files may be open at once. */
 int gp_usable_descriptors(void);

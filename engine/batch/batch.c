@@ -32,10 +32,21 @@ static int by_dataset(const void *left, const void *right, void *mask) {
                           *(unsigned *)mask);
 }
 
+/* A source with no file gets a path that only records show, and that has no wildcard. */
+static gp_load_request request_of(const gp_node *node, gp_binding binding) {
+    gp_load_request request = gp_load_request_of(node->params);
+    if (binding.source)
+        return (gp_load_request){"(memory)"};
+    request.path = binding.path ? binding.path : request.path;
+    return request;
+}
+
 static bool add_source(gp_batch *batch, int node, gp_error *error) {
-    const gp_node *at = &batch->graph->nodes[node];
+    gp_binding binding = batch->bindings ? batch->bindings[node] : (gp_binding){0};
     gp_batch_source *source = &batch->sources[batch->source_count++];
-    *source = (gp_batch_source){node, gp_load_request_of(at->params), .series_wildcard = -1};
+    *source =
+        (gp_batch_source){node, binding.source, request_of(&batch->graph->nodes[node], binding),
+                          .series_wildcard = -1};
     if (!gp_pattern_parse(&source->pattern, source->request.path, &batch->scopes.wildcards,
                           &batch->region, error))
         return gp_graph_locate(batch->graph, node, "path", error);
@@ -78,7 +89,7 @@ static bool add_target(gp_batch *batch, int node, bool dump, gp_save_request req
 static bool add_dump(gp_batch *batch, int node, gp_error *error) {
     gp_text path = {0};
     gp_text_puts(&path, "dump/");
-    bool is_pooled = batch->scopes.nodes[node].is_pooled;
+    bool is_pooled = batch->scopes.nodes[node].is_pooled || batch->graph->without_saves;
     for (int i = 0; !is_pooled && i < batch->scopes.wildcards.count; i++)
         gp_text_printf(&path, "{%s}/", batch->scopes.wildcards.names[i]);
     gp_save_request request = {0};
@@ -102,6 +113,8 @@ static bool add_constraint(gp_batch *batch, const gp_constraint *constraint, gp_
             gp_guess_offer(&guess, wildcards->names[w]);
             found = strcmp(wildcards->names[w], constraint->wildcard) ? found : w;
         }
+    if (found < 0 && (batch->bindings || batch->graph->without_saves))
+        return true; /* the path that has it is not read this time */
     regex_t *compiled = GP_NEW(&batch->region, regex_t, 1);
     if (!compiled)
         return gp_fail_memory(error);
@@ -110,9 +123,8 @@ static bool add_constraint(gp_batch *batch, const gp_constraint *constraint, gp_
     if (found < 0)
         gp_fail(error, GP_INVALID, "no input's path has it%s",
                 guess.best ? gp_guess_phrase(&guess).text : "; put it in one, or remove it here");
-    return gp_error_prefix(error, "%s:%d:%d: wildcard '%s': ", batch->graph->path,
-                           constraint->mark.line, constraint->mark.column,
-                           gp_shown(constraint->wildcard).text);
+    gp_error_prefix(error, "wildcard '%s': ", gp_shown(constraint->wildcard).text);
+    return gp_graph_point_at(batch->graph, constraint->mark, error);
 }
 
 static bool read_patterns(gp_batch *batch, const char *const *dumps, int dump_count,
@@ -134,7 +146,7 @@ static bool read_patterns(gp_batch *batch, const char *const *dumps, int dump_co
         return false;
     for (int n = 0; n < graph->node_count; n++) {
         const gp_node *node = &graph->nodes[n];
-        if (node->type->role == GP_NODE_SAVES &&
+        if (node->used && node->type->role == GP_NODE_SAVES &&
             !add_target(batch, n, false, gp_save_request_of(node->params), error))
             return false;
         bool dumped = false;
@@ -323,7 +335,7 @@ static bool split_by_series(gp_batch *batch, int wildcard, gp_error *error) {
 static void name_missing_files(const gp_batch *batch, const gp_log *log) {
     for (const gp_batch_source *s = batch->sources; s < batch->sources + batch->source_count; s++) {
         gp_error error;
-        if (s->pattern.wildcards || s->pattern.joins || !s->match_count ||
+        if (s->bound || s->pattern.wildcards || s->pattern.joins || !s->match_count ||
             access(s->matches[0].path, F_OK) == 0)
             continue;
         gp_fail_errno(&error, "%s: cannot be opened", s->matches[0].path);
@@ -394,6 +406,8 @@ gp_matches gp_dataset_matches(const gp_dataset *dataset, const gp_batch_source *
 
 gp_file_source *gp_dataset_open(const gp_batch *batch, const gp_dataset *dataset,
                                 const gp_batch_source *source, const gp_log *log, gp_error *error) {
+    if (source->bound)
+        return source->bound;
     if (source->series_wildcard < 0)
         return open_series(batch, dataset, source, source->request.options.series, log, error);
     const char *value = dataset->values[source->series_wildcard];

@@ -19,8 +19,15 @@ typedef struct {
     int count;
 } gp_matches;
 
+/* What a node loads in place of its own path: another, or a source that has no file. */
+typedef struct {
+    const char *path;
+    gp_file_source *source; /* closing it must leave it open */
+} gp_binding;
+
 typedef struct {
     int node;
+    gp_file_source *bound; /* NULL for files */
     gp_load_request request;
     gp_pattern pattern;
     int series_wildcard; /* -1 for none */
@@ -51,7 +58,12 @@ typedef struct {
 typedef struct {
     gp_region region;
     const gp_graph *graph;
-    const char *folder; /* NULL, or set beforehand: a folder to put before each output's name */
+
+    /* Each may be set beforehand. */
+    const char *folder;         /* goes before each output's name */
+    const char *record_folder;  /* in place of one beside the outputs */
+    const gp_binding *bindings; /* by node; all zero for one that is not bound */
+
     gp_scopes scopes;
     regex_t *constraints[GP_MOST_WILDCARDS]; /* NULL for a wildcard that has none */
     gp_batch_source *sources;

@@ -83,7 +83,7 @@ static bool add_claims(ledger *l, const char *const *others, int other_count) {
     const gp_batch *batch = l->batch;
     bool ok = add_claim(l, batch->graph->path, NULL, true);
     for (int s = 0; s < batch->source_count; s++)
-        for (int i = 0; ok && i < batch->sources[s].match_count; i++)
+        for (int i = 0; ok && !batch->sources[s].bound && i < batch->sources[s].match_count; i++)
             ok = add_claim(l, batch->sources[s].matches[i].path, NULL, true);
     for (int i = 0; ok && i < other_count; i++)
         ok = !others[i] || add_claim(l, others[i], NULL, false);

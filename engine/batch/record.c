@@ -26,6 +26,8 @@ static const gp_pattern *leading_output(const gp_batch *batch) {
 }
 
 static char *path_in_folder(const gp_batch *batch, const char *name, gp_region *region) {
+    if (batch->record_folder)
+        return gp_region_printf(region, "%s/%s", batch->record_folder, name);
     const gp_pattern *first = leading_output(batch);
     const char *folder = first ? gp_pattern_folder(first, region) : NULL;
     const char *sample = folder ? gp_pattern_fill(first, batch->datasets->values, region) : NULL;

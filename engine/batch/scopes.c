@@ -54,6 +54,8 @@ static gp_timing timing_of(const gp_batch *batch, const gp_batch_target *target)
     const gp_node *node = &batch->graph->nodes[target->node];
     const gp_node_scope *scope = &batch->scopes.nodes[target->node];
     unsigned in_path = target->pattern.wildcards;
+    if (batch->graph->without_saves && batch->scopes.wildcards.count)
+        return GP_AT_END;
     if (target->dump || !batch->scopes.wildcards.count)
         return scope->is_pooled ? GP_AT_END : GP_WITH_DATA_SET;
     gp_save_request request = gp_save_request_of(node->params);

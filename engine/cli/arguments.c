@@ -40,9 +40,10 @@ typedef struct {
 
 static const option options[] = {
     {"--backend", "auto|cuda|cpu", PLANNING, BACKEND, 0, "Where to compute (default: auto)."},
-    {"--device", "N", PLANNING, COUNT, AT(run.device), "Which GPU (default: 0).", 0, 1023},
+    {"--device", "N", PLANNING, COUNT, AT(run.device), "Which GPU (default: 0).", 0,
+     GP_MOST_DEVICE},
     {"--threads", "N", PLANNING | FOR(SAMPLE), COUNT, AT(run.threads),
-     "CPU threads (default: all that may be used).", 1, 4096},
+     "CPU threads (default: all that may be used).", 1, GP_MOST_THREADS},
     {"--memory", "SIZE", PLANNING, BYTES, 0, "Budget for working memory, like 512M or 8G."},
     {"--batch", "N", PLANNING, COUNT, AT(run.slab_planes),
      "Planes for each launch (default: chosen).", 1, INT_MAX},
@@ -88,21 +89,6 @@ static const char *read_count(const char *text, int *value) {
     return isdigit((unsigned char)*text) && !errno && number <= INT_MAX ? end : NULL;
 }
 
-static bool read_bytes(const char *text, size_t *bytes) {
-    static const char units[] = "KMGT";
-    char *end = NULL;
-    double value = strtod(text, &end);
-    const char *unit = *end ? strchr(units, toupper((unsigned char)*end)) : NULL;
-    if (unit) {
-        value *= (double)(1ULL << 10 * (unit - units + 1));
-        end += 1 + (tolower((unsigned char)end[1]) == 'i');
-    }
-    end += toupper((unsigned char)*end) == 'B';
-    bool ok = isdigit((unsigned char)*text) && !*end && value >= 1 && value < 0x1p62;
-    *bytes = ok ? (size_t)value : 0;
-    return ok;
-}
-
 static bool append(gp_region *region, const char *const **list, int *count, const char *text,
                    gp_error *error) {
     const char **grown = gp_region_grow(region, (void *)*list, (size_t)*count, sizeof *grown);
@@ -125,7 +111,6 @@ static bool add_ids(gp_arguments *a, const char *text, gp_error *error) {
 }
 
 static bool set_value(gp_arguments *a, const option *o, const char *text, gp_error *error) {
-    static const char *const backends[] = {"auto", "cuda", "cpu"};
     void *field = (char *)a + o->offset;
     const char *rest = NULL;
     switch (o->kind) {
@@ -135,14 +120,9 @@ static bool set_value(gp_arguments *a, const option *o, const char *text, gp_err
                gp_fail(error, GP_INVALID, "%s takes a whole number from %d to %d, not '%s'",
                        o->name, o->least, o->most, text);
     case BYTES:
-        return read_bytes(text, &a->run.memory) ||
-               gp_fail(error, GP_INVALID, "%s takes a size like 512M or 8G, not '%s'", o->name,
-                       text);
+        return gp_bytes_scan(o->name, text, &a->run.memory, error);
     case BACKEND:
-        for (a->run.backend = 0; a->run.backend <= GP_CHOICE_CPU; a->run.backend++)
-            if (strcasecmp(text, backends[a->run.backend]) == 0)
-                return true;
-        return gp_fail(error, GP_INVALID, "%s takes auto, cuda or cpu, not '%s'", o->name, text);
+        return gp_backend_choice_scan(o->name, text, &a->run.backend, error);
     case SHARD:
         rest = read_count(text, &a->run.shard);
         rest = rest && *rest == '/' ? read_count(rest + 1, &a->run.shards) : NULL;

@@ -209,6 +209,22 @@ static void cuda_release(gp_backend *base, void *memory, size_t bytes) {
     device->driver.cuMemFree((CUdeviceptr)memory);
 }
 
+static bool cuda_measure(gp_backend *base, gp_error *error) {
+    gp_device *device = &((cuda_backend *)base)->device;
+    size_t free_bytes = 0, total_bytes = 0;
+    if (!gp_device_enter(device, error) ||
+        !GP_CU(device, "query the GPU", cuMemGetInfo(&free_bytes, &total_bytes)))
+        return false;
+    base->free_bytes = free_bytes;
+    return true;
+}
+
+static bool cuda_await_others(gp_backend *base, gp_error *error) {
+    gp_device *device = &((cuda_backend *)base)->device;
+    return gp_device_enter(device, error) &&
+           GP_CU(device, "wait for the caller's work", cuStreamSynchronize(NULL));
+}
+
 static void cuda_close(gp_backend *backend) {
     gp_device_close(&((cuda_backend *)backend)->device);
     free(backend);
@@ -229,6 +245,8 @@ gp_backend *gp_cuda_open(int device, bool replay, gp_error *error) {
                                        .copy = cuda_copy,
                                        .fill = cuda_fill,
                                        .run = cuda_run,
+                                       .measure = cuda_measure,
+                                       .await_others = cuda_await_others,
                                        .attach = cuda_attach,
                                        .pin = cuda_pin,
                                        .record = cuda_record,
@@ -237,10 +255,7 @@ gp_backend *gp_cuda_open(int device, bool replay, gp_error *error) {
                                        .wait = cuda_wait,
                                        .elapsed = cuda_elapsed},
                               .replay = replay};
-    size_t total = 0;
-    if (!gp_device_open(&backend->device, device, error) ||
-        !GP_CU(&backend->device, "query the GPU",
-               cuMemGetInfo(&backend->base.free_bytes, &total))) {
+    if (!gp_device_open(&backend->device, device, error) || !cuda_measure(&backend->base, error)) {
         cuda_close(&backend->base);
         return NULL;
     }

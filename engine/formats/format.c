@@ -21,9 +21,8 @@ static void replace_step(double *step, double given) {
         *step = 0;
 }
 
-/* Puts what `load` says in place of what the file says. */
-static bool replace_description(gp_image *image, const char *path, const gp_read_options *options,
-                                gp_error *error) {
+bool gp_image_redescribe(gp_image *image, const char *path, const gp_read_options *options,
+                         gp_error *error) {
     replace_step(&image->calibration.x_um, options->calibration.x_um);
     replace_step(&image->calibration.y_um, options->calibration.y_um);
     replace_step(&image->calibration.z_um, options->calibration.z_um);
@@ -74,7 +73,7 @@ gp_file_source *gp_file_source_open(const char *const *paths, int path_count,
     if (file && file->source.image.opaque_rgba)
         file->source.image.opaque_rgba = starts_opaque(&file->source);
     gp_scope_leave(scope);
-    if (!file || replace_description(&file->source.image, paths[0], options, error))
+    if (!file || gp_image_redescribe(&file->source.image, paths[0], options, error))
         return file;
     gp_file_source_close(file);
     return NULL;

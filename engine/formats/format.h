@@ -114,6 +114,10 @@ gp_file_source *gp_file_source_open(const char *const *paths, int path_count,
                                     const gp_read_options *options, const gp_log *log,
                                     gp_error *error);
 
+/* Part of that: puts the names and calibration that `load` gives in place of the file's. */
+bool gp_image_redescribe(gp_image *image, const char *path, const gp_read_options *options,
+                         gp_error *error);
+
 static inline void gp_file_source_close(gp_file_source *file) {
     gp_source_close(file ? &file->source : NULL);
 }

@@ -159,11 +159,13 @@ static void build(gp_parse *parse, const char *bytes, size_t length,
     gp_drafts drafts;
     if (!gp_drafts_read(parse, settings, types, sections[NODES], &drafts))
         return;
-    check_writes(parse, &drafts, writer_name(types));
+    if (!options->without_saves)
+        check_writes(parse, &drafts, writer_name(types));
     const int *order = gp_drafts_order(parse, &drafts, options);
     if (!order)
         return;
-    warn_of_unused(parse, &drafts, writer_name(types));
+    if (!options->without_saves)
+        warn_of_unused(parse, &drafts, writer_name(types));
     gp_settings_publish(settings, graph);
     graph->resolved = gp_drafts_resolved(parse, &drafts, order, graph);
     publish_nodes(parse, &drafts, order, graph);
@@ -172,15 +174,18 @@ static void build(gp_parse *parse, const char *bytes, size_t length,
 gp_graph *gp_graph_parse(const char *path, const void *bytes, size_t length,
                          const gp_graph_options *options, const gp_log *log, gp_status *status) {
     gp_scope scope = gp_scope_enter(NULL);
-    gp_parse parse = {0};
+    options = options ? options : &(gp_graph_options){0};
+    gp_parse parse = {.hides_marks = options->hides_marks};
     gp_graph *graph = gp_parse_got(&parse, calloc(1, sizeof *graph));
     if (graph) {
         parse.lasting = &graph->region;
         graph->path = gp_parse_keep(&parse, path);
         graph->length = length;
+        graph->hides_marks = options->hides_marks;
+        graph->without_saves = options->without_saves;
         if (gp_graph_file_check(&parse, bytes, length) &&
             (graph->bytes = gp_parse_got(&parse, gp_region_copy(&graph->region, bytes, length))))
-            build(&parse, bytes, length, options ? options : &(gp_graph_options){0}, graph);
+            build(&parse, bytes, length, options, graph);
     }
     *status = gp_parse_finish(&parse, path, log);
     gp_scope_leave(scope);
@@ -226,9 +231,17 @@ int gp_graph_find(const gp_graph *graph, const char *id) {
     return -1;
 }
 
+bool gp_graph_point_at(const gp_graph *graph, gp_mark mark, gp_error *error) {
+    return graph->hides_marks
+               ? gp_error_prefix(error, "%s: ", graph->path)
+               : gp_error_prefix(error, "%s:%d:%d: ", graph->path, mark.line, mark.column);
+}
+
 bool gp_graph_locate(const gp_graph *graph, int node, const char *param, gp_error *error) {
     const gp_node *at = &graph->nodes[node];
     int index = gp_type_param_index(at->type, param);
-    gp_mark mark = index < 0 ? at->mark : at->param_marks[index];
-    return gp_error_prefix(error, "%s:%d:%d: %s: ", graph->path, mark.line, mark.column, at->id);
+    if (graph->hides_marks && index >= 0)
+        gp_error_prefix(error, "%s: ", param);
+    gp_error_prefix(error, "%s: ", at->id);
+    return gp_graph_point_at(graph, index < 0 ? at->mark : at->param_marks[index], error);
 }

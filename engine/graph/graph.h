@@ -39,7 +39,8 @@ typedef struct {
 typedef struct {
     gp_region region;
     const char *path;
-    const void *bytes; /* of the file, for parsing it with other assignments */
+    bool hides_marks, without_saves; /* as its options said */
+    const void *bytes;               /* of the file, for parsing it with other assignments */
     size_t length;
     const char *description; /* may be NULL */
     gp_node *nodes;          /* inputs first, in an order that does not depend on the file's */
@@ -57,6 +58,10 @@ typedef struct {
     const char *const *keep; /* ids that must exist and count as used, for --dump */
     int keep_count;
     const gp_node_type *const *types; /* NULL for gp_node_types */
+
+    bool from_program;  /* there is no command line, and an assignment may be "name: YAML" too */
+    bool hides_marks;   /* a program wrote the text, so lines and columns would tell nobody */
+    bool without_saves; /* `keep` is all that is wanted: no node saves, and none has to */
 } gp_graph_options;
 
 /* Both log every error and warning, set `status`, and on failure return NULL. `options` may be
@@ -68,6 +73,9 @@ gp_graph *gp_graph_parse(const char *path, const void *bytes, size_t length,
 void gp_graph_free(gp_graph *graph);
 
 int gp_graph_find(const gp_graph *graph, const char *id); /* -1 if there is none */
+
+/* Puts "edges.yaml:6:23: " before the message. Returns false. */
+bool gp_graph_point_at(const gp_graph *graph, gp_mark mark, gp_error *error);
 
 /* Puts "edges.yaml:6:23: smooth: " before the message, pointing at `param`, or at the node if that
  * is NULL or no name in its table. Returns false. */

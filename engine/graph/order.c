@@ -117,12 +117,19 @@ static bool begin(graph_walk *w) {
     return true;
 }
 
-static void check_kept(graph_walk *w, const char *id) {
-    if (gp_drafts_find(w->drafts, id) >= 0)
+static void check_kept(graph_walk *w, const char *id, bool without_saves) {
+    int node = gp_drafts_find(w->drafts, id);
+    if (node < 0) {
+        gp_guess guess = gp_drafts_guess(w->parse, w->drafts, id);
+        gp_parse_error(w->parse, GP_NOWHERE, "there is no node '%s' to %s%s", gp_shown(id).text,
+                       without_saves ? "return" : "dump", gp_guess_phrase(&guess).text);
         return;
-    gp_guess guess = gp_drafts_guess(w->parse, w->drafts, id);
-    gp_parse_error(w->parse, GP_NOWHERE, "there is no node '%s' to dump%s", gp_shown(id).text,
-                   gp_guess_phrase(&guess).text);
+    }
+    const gp_node_type *type = w->drafts->at[node].node.type;
+    if (without_saves && type && type->role == GP_NODE_SAVES)
+        gp_parse_error(w->parse, GP_NOWHERE,
+                       "'%s' is a %s node, which has no output; ask for the node that it writes",
+                       gp_shown(id).text, type->name);
 }
 
 const int *gp_drafts_order(gp_parse *parse, gp_drafts *drafts, const gp_graph_options *options) {
@@ -131,12 +138,12 @@ const int *gp_drafts_order(gp_parse *parse, gp_drafts *drafts, const gp_graph_op
         return NULL;
     walk_the_rest(&w); /* finds the cycles and the heights */
     for (int i = 0; i < options->keep_count; i++)
-        check_kept(&w, options->keep[i]);
+        check_kept(&w, options->keep[i], options->without_saves);
     if (parse->error_count || parse->out_of_memory)
         return NULL;
 
     restart_by_height(&w);
-    for (int i = 0; i < drafts->count; i++)
+    for (int i = 0; !options->without_saves && i < drafts->count; i++)
         if (drafts->at[i].node.type->role == GP_NODE_SAVES)
             walk_from(&w, i);
     for (int i = 0; i < options->keep_count; i++)

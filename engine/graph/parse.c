@@ -82,7 +82,7 @@ static void log_messages(gp_parse *parse, const char *path, const gp_log *log) {
         qsort(parse->messages, count, sizeof *parse->messages, by_place);
     for (int i = 0; i < count; i++) {
         const struct gp_message *m = &parse->messages[i];
-        if (m->mark.line)
+        if (m->mark.line && !parse->hides_marks)
             gp_log_say(log, m->level, "%s:%d:%d: %s", path, m->mark.line, m->mark.column, m->text);
         else
             gp_log_say(log, m->level, "%s: %s", path, m->text);

@@ -23,7 +23,7 @@ typedef struct {
     struct gp_message *messages;
     int message_count, error_count;
     gp_mark last_error;
-    bool out_of_memory;
+    bool out_of_memory, hides_marks;
 } gp_parse;
 
 /* Returns `memory`, having noted the failure if that is NULL. */

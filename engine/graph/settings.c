@@ -21,6 +21,7 @@ struct gp_settings {
     setting *at; /* sorted by name */
     int count;
     bool unreadable; /* `params` is faulty, so no name can be called unknown */
+    bool from_program;
     int nesting;
     size_t bytes;
 };
@@ -213,6 +214,10 @@ gp_yaml gp_settings_fill(gp_settings *settings, const gp_yaml *item, bool expres
     return copy;
 }
 
+static const char *where_assigned(const gp_settings *s) {
+    return s->from_program ? "" : " on the command line";
+}
+
 static void report_unknown(gp_settings *s, span name) {
     gp_guess guess = guess_name(s, name);
     gp_text advice = {0};
@@ -226,28 +231,29 @@ static void report_unknown(gp_settings *s, span name) {
         for (int i = 0; i < s->count; i++)
             gp_text_list_item(&advice, gp_shown(s->at[i].key.text).text, i, s->count, "and");
     }
-    gp_parse_error(s->parse, GP_NOWHERE, "unknown parameter '%s' on the command line%s",
-                   gp_shown(guess.word).text, gp_text_string(&advice));
+    gp_parse_error(s->parse, GP_NOWHERE, "unknown parameter '%s'%s%s", gp_shown(guess.word).text,
+                   where_assigned(s), gp_text_string(&advice));
     gp_text_free(&advice);
 }
 
-/* The value is taken literally, unless both it and the default look like a list or a map. */
+/* A value after = is taken literally, unless both it and the default look like a list or a map. */
 static void assign(gp_settings *s, const char *assignment) {
-    span name = {assignment, strcspn(assignment, "=")};
+    span name = {assignment, strcspn(assignment, s->from_program ? "=:" : "=")};
     setting *p = find(s, name);
     if (!assignment[name.length] || !name.length) {
-        gp_parse_error(s->parse, GP_NOWHERE, "expected name=value on the command line, not '%s'",
+        gp_parse_error(s->parse, GP_NOWHERE, "expected name=value%s, not '%s'", where_assigned(s),
                        gp_shown(assignment).text);
     } else if (!p) {
         if (!s->unreadable)
             report_unknown(s, name);
     } else if (p->assigned) {
-        gp_parse_error(s->parse, GP_NOWHERE, "'%s' is given twice on the command line",
-                       gp_shown(p->key.text).text);
+        gp_parse_error(s->parse, GP_NOWHERE, "'%s' is given twice%s", gp_shown(p->key.text).text,
+                       where_assigned(s));
     } else {
         const char *text = assignment + name.length + 1;
-        bool structured = (p->value.kind == GP_YAML_LIST || p->value.kind == GP_YAML_MAP) &&
-                          (*text == '[' || *text == '{');
+        bool structured =
+            text[-1] == ':' || ((p->value.kind == GP_YAML_LIST || p->value.kind == GP_YAML_MAP) &&
+                                (*text == '[' || *text == '{'));
         p->value = (gp_yaml){.kind = GP_YAML_TEXT, .text = text};
         p->assigned = true;
         p->state = FILLED;
@@ -290,6 +296,7 @@ gp_settings *gp_settings_read(gp_parse *parse, const gp_yaml *params,
     if (!s)
         return NULL;
     s->parse = parse;
+    s->from_program = options->from_program;
     if (!declare(s, params))
         return NULL;
     for (int i = 0; i < options->assignment_count; i++)
@@ -303,8 +310,8 @@ gp_settings *gp_settings_read(gp_parse *parse, const gp_yaml *params,
             gp_yaml_error(parse, &p->key, "'%s' has no default: %s", name.text,
                           GP_SYNTAX_BARE_COLOR);
         else
-            gp_yaml_error(parse, &p->key, "'%s' has no default; add %s=VALUE to the command line",
-                          name.text, name.text);
+            gp_yaml_error(parse, &p->key, "'%s' has no default; add %s=VALUE to the %s", name.text,
+                          name.text, s->from_program ? "parameters" : "command line");
         p->value = gp_yaml_broken(&p->value);
     }
     for (int i = 0; i < s->count; i++)

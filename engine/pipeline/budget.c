@@ -11,7 +11,9 @@ enum { LEAST_BYTES_FOR_TILES = 1 << 20 };
 gp_budget gp_budget_of(gp_context *context, const gp_graph *graph,
                        const gp_pipeline_options *options) {
     /* The rest is for the page cache, the threads' scratch and the driver. */
-    size_t host = options->memory ? options->memory : gp_free_memory() / 5 * 4;
+    size_t host = options->memory;
+    if (!host)
+        host = (options->free_bytes ? options->free_bytes : gp_free_memory()) / 5 * 4;
     bool has_tables = false, has_steps = false;
     for (const gp_node *node = graph->nodes; node < graph->nodes + graph->node_count; node++) {
         bool computes = node->used && node->type->role == GP_NODE_COMPUTES;

@@ -208,7 +208,9 @@ static bool stream(const course *c, const leg *l, const gp_plan *plan) {
     put_stream_back(c, true);
     ticket->plan = plan;
     ticket->stream = gp_loaded_take(&c->pipeline->loaded, &c->pipeline->budget, plan,
-                                    ticket->placement.runners * ticket->plan_count, c->error);
+                                    ticket->placement.runners * ticket->plan_count +
+                                        c->pipeline->options.spare_plans,
+                                    c->error);
     gp_trace_span(io.trace, GP_STAGE_START, start, gp_seconds());
     if (ticket->stream && gp_stream_run(ticket->stream, &io, c->error))
         return true;
@@ -361,6 +363,7 @@ static bool plan_part(const course *c, const gp_program_part *part) {
         for (int i = 0; ok && i < route->cut.count; i++)
             ok = add_plan(c, part, route->cut.plans[i]);
         ticket->own_part_count += part->is_own;
+        ticket->is_cut |= route && !route->plan;
     }
     for (int i = 0; i < l.keeper_count; i++)
         if (l.excerpt.outputs[i].image->kind != GP_KIND_TABLE)
@@ -372,6 +375,7 @@ static bool plan_part(const course *c, const gp_program_part *part) {
 bool gp_course_plan(gp_pipeline *pipeline, gp_ticket *ticket, gp_error *error) {
     course c;
     ticket->plans = NULL;
+    ticket->is_cut = false;
     ticket->plan_count = ticket->own_plan_count = ticket->own_part_count = 0;
     bool ok = start(&c, pipeline, ticket, error);
     for (int p = 0; ok && p < c.parts->count; p++)

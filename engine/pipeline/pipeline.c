@@ -152,3 +152,26 @@ bool gp_pipeline_open_share(gp_pipeline *pipeline, gp_shared_values *share, cons
 size_t gp_pipeline_bytes_for_tables(const gp_pipeline *pipeline) {
     return pipeline->budget.only_tables_bytes;
 }
+
+gp_plan_need gp_pipeline_loaded_bytes(gp_pipeline *pipeline) {
+    pthread_mutex_lock(&pipeline->loaded.lock);
+    gp_plan_need bytes = {.host_bytes = pipeline->loaded.host_bytes,
+                          .device_bytes = pipeline->loaded.device_bytes};
+    pthread_mutex_unlock(&pipeline->loaded.lock);
+    return bytes;
+}
+
+gp_demand gp_pipeline_demand(const gp_pipeline *pipeline, const gp_ticket *ticket) {
+    gp_plan_need budget = {pipeline->budget.host_bytes,
+                           gp_budget_device_bytes(&pipeline->budget, ticket->placement.backend)};
+    gp_plan_need need = {ticket->is_cut ? budget.host_bytes : 0};
+    size_t runners = (size_t)ticket->placement.runners;
+    for (int i = 0; i < ticket->plan_count; i++) {
+        const gp_plan *plan = ticket->plans[i];
+        need.host_bytes += runners * gp_plan_host_bytes(plan, plan->slots);
+        need.device_bytes += runners * gp_plan_device_bytes(plan, plan->slots);
+    }
+    return (gp_demand){{GP_MIN(need.host_bytes, budget.host_bytes),
+                        GP_MIN(need.device_bytes, budget.device_bytes)},
+                       budget};
+}

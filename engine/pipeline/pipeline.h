@@ -16,6 +16,8 @@ typedef struct {
     gp_lower_options lower;
     int data_sets;                     /* how many are expected */
     size_t memory;                     /* for all of them together; 0 for most of what is free */
+    size_t free_bytes;                 /* what counts as free; 0 to look */
+    int spare_plans;                   /* how many stay loaded beside those that run */
     int64_t slab_planes;               /* 0 to choose */
     bool may_fall_back;                /* what does not fit a device is planned for the CPU */
     bool no_reuse, guard, keep_inputs; /* see gp_plan_options */
@@ -52,6 +54,7 @@ typedef struct {
     int plan_count, own_plan_count;
     int own_part_count; /* of those that have plans */
     gp_placement placement;
+    bool is_cut;         /* into tiles, which take the whole budget */
     const gp_plan *plan; /* the one made or used last; NULL if there is none */
 
     const gp_table **tables; /* once run, by node: those that table nodes have made or read */
@@ -88,6 +91,16 @@ void gp_pipeline_release(gp_pipeline *pipeline, gp_ticket *ticket);
 /* Close it before the pipeline is freed. */
 bool gp_pipeline_open_share(gp_pipeline *pipeline, gp_shared_values *share, const gp_log *log,
                             gp_error *error);
+
+/* The memory of the plans that it keeps loaded. */
+gp_plan_need gp_pipeline_loaded_bytes(gp_pipeline *pipeline);
+
+/* The most that the plans of a ticket's runners will take at once, and the budget for them. */
+typedef struct {
+    gp_plan_need need, budget;
+} gp_demand;
+
+gp_demand gp_pipeline_demand(const gp_pipeline *pipeline, const gp_ticket *ticket);
 
 /* How much of the budget tables may hold when nothing else runs. */
 size_t gp_pipeline_bytes_for_tables(const gp_pipeline *pipeline);

@@ -32,7 +32,7 @@ bool gp_collected_open(gp_outputs *tables, const gp_runtime *runtime, gp_error *
         return false;
     for (int i = 0; i < batch->target_count; i++) {
         const gp_batch_target *target = &batch->targets[i];
-        if (target->timing == GP_WITH_DATA_SET)
+        if (target->timing == GP_WITH_DATA_SET || batch->graph->without_saves)
             continue;
         tables->paths[i] =
             gp_target_path(target, batch->datasets, batch->is_partial, &tables->region);
@@ -126,6 +126,14 @@ static void warn_of_rows_left_out(const writer *w) {
         gp_log_say(w->work->log, GP_LOG_WARNING, "%s", warning.text);
 }
 
+static bool give_to_caller(const writer *w, gp_sink **sink) {
+    gp_caller *caller = w->tracker->runtime->options->caller;
+    const gp_table *table = w->work->tables[w->target->node];
+    gp_image image = {.kind = GP_KIND_TABLE, .schema = &table->schema};
+    return (*sink = caller->receive(caller, w->target->node, &image, w->error)) &&
+           gp_table_write(table, *sink, w->work->pool, w->error);
+}
+
 /* `only_file` is NULL if the path has wildcards. */
 static bool write_target(writer *w, const gp_dataset_state *states, gp_sink *only_file) {
     int count = w->batch->dataset_count;
@@ -162,7 +170,9 @@ bool gp_collected_write(gp_outputs *tables, gp_tracker *tracker, const gp_datase
         return gp_fail_memory(error);
     for (int i = 0; i < tables->count; i++) {
         w.target = &batch->targets[i];
-        if (w.target->timing != GP_WITH_DATA_SET && !write_target(&w, states, tables->sinks[i]))
+        if (w.target->timing != GP_WITH_DATA_SET &&
+            !(batch->graph->without_saves ? give_to_caller(&w, &tables->sinks[i])
+                                          : write_target(&w, states, tables->sinks[i])))
             return false;
     }
     tables->committed = gp_sinks_commit(tables->sinks, tables->count, error);

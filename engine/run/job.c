@@ -78,12 +78,29 @@ static gp_sink *open_file(gp_job *job, const gp_batch_target *target, const gp_i
                : NULL;
 }
 
+/* A batch's tables are received at its end. */
+static bool open_for_caller(gp_job *job, int i, const gp_image *image, gp_error *error) {
+    const gp_runtime *runtime = job->inputs.runtime;
+    const gp_batch_target *target = &runtime->batch.targets[i];
+    gp_caller *caller = runtime->options->caller;
+    if (target->timing == GP_WITH_DATA_SET)
+        return (job->outputs.sinks[i] = caller->receive(caller, target->node, image, error));
+    if (image->kind == GP_KIND_TABLE)
+        return true;
+    gp_fail(error, GP_INVALID,
+            "this is an image, and a batch returns only tables; save it, or bind the loads to "
+            "the files of one data set");
+    return gp_graph_locate(runtime->graph, target->node, NULL, error);
+}
+
 static bool open_output(gp_job *job, int i, gp_error *error) {
     const gp_batch *batch = &job->inputs.runtime->batch;
     const gp_batch_target *target = &batch->targets[i];
     const gp_image *image = job->inputs.ticket.program->outputs[i].image;
     const char *id = batch->graph->nodes[target->node].id;
     gp_outputs *outputs = &job->outputs;
+    if (batch->graph->without_saves)
+        return open_for_caller(job, i, image, error);
     if (job->inputs.ticket.unwanted[i] || outputs->sinks[i])
         return true;
     if (target->owner && !open_output(job, (int)(target->owner - batch->targets), error))
@@ -185,7 +202,10 @@ static bool execute(gp_job *job, double start, gp_error *error) {
     gp_runtime *runtime = job->inputs.runtime;
     for (int i = 0; i < job->inputs.ticket.plan_count; i++)
         gp_report_add_plan(&runtime->report, job->inputs.ticket.plans[i]);
-    if (!note_inputs(job, error) || !open_outputs(job, error))
+    gp_caller *caller = runtime->options->caller;
+    if (!note_inputs(job, error) || !open_outputs(job, error) ||
+        (caller &&
+         !caller->admit(caller, gp_pipeline_demand(runtime->pipeline, &job->inputs.ticket), error)))
         return false;
     gp_trace_span(&runtime->trace, GP_STAGE_START, start, gp_seconds());
     gp_stream_io io = {.sources = job->inputs.sources,

@@ -13,6 +13,9 @@ enum { SOURCE_DESCRIPTORS = 4, OUTPUT_DESCRIPTORS = 5, SPARE_DESCRIPTORS = 64 };
 
 /* A store's size shows only once it is opened, so the first stands for all of its source's. */
 static double bytes_of(const gp_batch_source *source, const char *path, double *store_bytes) {
+    const gp_image *bound = source->bound ? &source->bound->source.image : NULL;
+    if (bound)
+        return (double)gp_shape_planes(bound->shape) * (double)gp_image_plane_bytes(bound);
     struct stat status;
     if (stat(path, &status) != 0)
         return 0;

@@ -2,8 +2,12 @@
 
 #include "engine/base/system.h"
 #include "engine/cuda/gpu.h"
+#include "engine/formats/io/tree.h"
 #include "engine/run/noting.h"
 #include "engine/run/policy.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
 
 /* Returns whether it was said. */
 static bool say_once(gp_runtime *runtime, gp_log_level level, const char *text) {
@@ -28,6 +32,8 @@ static void say_and_note(void *context, gp_log_level level, const char *text) {
 }
 
 static bool check_outputs(gp_batch *batch, const gp_run_options *options, gp_error *error) {
+    if (batch->graph->without_saves)
+        return true;
     const char *thumbnail =
         options->html ? gp_html_thumbnail_example(options->html, &batch->region) : NULL;
     const char *others[] = {options->report, options->trace, options->html, thumbnail};
@@ -42,8 +48,25 @@ static bool find_context(gp_runtime *runtime, gp_error *error) {
     gp_context_options wanted = {options->threads, runtime->wants_gpu, options->device,
                                  options->no_graph};
     if (!*kept)
-        *kept = gp_context_create(&wanted, error);
+        *kept = options->caller ? options->caller->context(options->caller, &wanted, error)
+                                : gp_context_create(&wanted, error);
     return (runtime->context = *kept) != NULL;
+}
+
+static bool make_record_folder(gp_runtime *runtime, gp_error *error) {
+    gp_batch *batch = &runtime->batch;
+    if (!batch->graph->without_saves || !batch->scopes.wildcards.count)
+        return true;
+    char *name = gp_region_printf(&batch->region, "%s/gpipe-XXXXXX", gp_temporary_folder());
+    if (!name)
+        return gp_fail_memory(error);
+    return (batch->record_folder = mkdtemp(name)) ||
+           gp_fail_errno(error, "%s (TMPDIR): no folder for the batch's rows can be made there",
+                         gp_temporary_folder());
+}
+
+static bool borrows_pipeline(const gp_runtime *runtime) {
+    return runtime->options->caller && !runtime->batch.scopes.wildcards.count;
 }
 
 gp_status gp_runtime_open(gp_runtime *runtime, gp_purpose purpose, const gp_graph *graph,
@@ -59,6 +82,7 @@ gp_status gp_runtime_open(gp_runtime *runtime, gp_purpose purpose, const gp_grap
     gp_report_init(&runtime->report, options->report != NULL);
     gp_batch *batch = &runtime->batch;
     batch->folder = options->folder;
+    batch->bindings = options->caller ? options->caller->bindings : NULL;
     gp_status status =
         gp_batch_match(batch, graph, options->graph.keep, options->graph.keep_count, &runtime->log);
     if (status)
@@ -70,7 +94,8 @@ gp_status gp_runtime_open(gp_runtime *runtime, gp_purpose purpose, const gp_grap
          !gp_batch_keep_only(batch, options->only, options->only_count, &error)))
         return gp_log_error(&runtime->log, &error);
     runtime->wants_gpu = purpose != GP_TO_CHECK && gp_policy_wants_gpu(batch, options);
-    bool ok = gp_noting_start(runtime, &error) && find_context(runtime, &error);
+    bool ok = gp_noting_start(runtime, &error) && find_context(runtime, &error) &&
+              make_record_folder(runtime, &error);
     return ok ? GP_OK : gp_log_error(&runtime->log, &error);
 }
 
@@ -138,10 +163,14 @@ static bool make_pipeline(gp_runtime *runtime, int pending, gp_error *error) {
                                     .slab_planes = options->slab_planes,
                                     .may_fall_back = options->backend == GP_CHOICE_AUTO,
                                     .no_reuse = options->no_reuse};
+    pipeline.free_bytes = options->caller ? options->caller->free_bytes : 0;
     pipeline.lower.probe = options->notes ? gp_noting_probe : NULL;
     int most = gp_policy_runners(batch, gp_context_threads(runtime->context));
     runtime->placement.runners = GP_MAX(GP_MIN(most, pending), 1);
-    runtime->pipeline = gp_pipeline_create(runtime->context, runtime->graph, &pipeline, error);
+    runtime->pipeline =
+        borrows_pipeline(runtime)
+            ? options->caller->pipeline(options->caller, &pipeline, error)
+            : gp_pipeline_create(runtime->context, runtime->graph, &pipeline, error);
     return runtime->pipeline != NULL;
 }
 
@@ -164,15 +193,18 @@ gp_status gp_runtime_start(gp_runtime *runtime, const bool *is_pending) {
 
 void gp_runtime_end_work(gp_runtime *runtime) {
     gp_shares_end_work(&runtime->shares);
-    gp_pipeline_free(runtime->pipeline);
+    if (!borrows_pipeline(runtime))
+        gp_pipeline_free(runtime->pipeline);
     runtime->pipeline = NULL;
 }
 
 void gp_runtime_close(gp_runtime *runtime) {
     gp_runtime_end_work(runtime);
     gp_shares_free(&runtime->shares);
-    if (!runtime->options->context)
+    if (!runtime->options->context && !runtime->options->caller)
         gp_context_free(runtime->context);
+    if (runtime->batch.record_folder)
+        gp_tree_remove(AT_FDCWD, runtime->batch.record_folder);
     gp_batch_free(&runtime->batch);
     gp_report_free(&runtime->report);
     gp_trace_free(&runtime->trace);

@@ -4,10 +4,6 @@
 #include "engine/base/system.h"
 #include "engine/stream/slot.h"
 
-static bool on_device(const gp_slot *slot) {
-    return slot->stream->backend->traits->is_device;
-}
-
 static bool is_host_step(const gp_pass *pass, int a) {
     return pass->actions[a].step->role == GP_STEP_HOST;
 }
@@ -22,7 +18,7 @@ static int first_that_runs(const gp_pass *pass) {
 /* The action after the list, or the host step, that starts at `first`. */
 static int end_of_list(const gp_slot *slot, int first) {
     const gp_pass *pass = slot->work.pass;
-    if (!on_device(slot) || is_host_step(pass, first))
+    if (!gp_slot_is_on_device(slot) || is_host_step(pass, first))
         return pass->actions[first].chain.end + 1;
     int end = first;
     while (end < pass->action_count && !is_host_step(pass, end))
@@ -48,7 +44,8 @@ static bool make_lists(gp_slot *slot, gp_error *error) {
         for (int a = first; a < end; a++)
             commands[a] = gp_plan_command(stream->plan, pass, a, first, &slot->memory);
         lists[first] = (gp_command_list){&commands[first], end - first};
-        if (on_device(slot) && !stream->backend->record(slot->queue, &lists[first], error))
+        if (gp_slot_is_on_device(slot) &&
+            !stream->backend->record(slot->queue, &lists[first], error))
             return false;
     }
     *lists_of(slot) = lists;
@@ -69,7 +66,7 @@ static bool warm_up(gp_slot *slot, gp_error *error) {
     if (*lists_of(slot))
         return true;
     double start = gp_seconds();
-    if (on_device(slot) && !slot->tried_pinning)
+    if (gp_slot_is_on_device(slot) && !slot->tried_pinning)
         pin_staging(slot);
     bool ok = make_lists(slot, error);
     gp_trace_span(slot->stream->io->trace, GP_STAGE_START, start, gp_seconds());
@@ -129,7 +126,7 @@ static bool enqueue_in_order(gp_slot *slot, const gp_command_list *list, gp_erro
 
 static bool run_list(gp_slot *slot, const gp_command_list *list, gp_error *error) {
     gp_backend *backend = slot->stream->backend;
-    if (on_device(slot))
+    if (gp_slot_is_on_device(slot))
         return slot->work.pass->shares_memory ? enqueue_in_order(slot, list, error)
                                               : backend->run(slot->queue, list, error);
     double start = gp_seconds();
@@ -151,7 +148,7 @@ static bool run_host_step(gp_slot *slot, int a, gp_error *error) {
     const gp_step *step = pass->actions[a].step;
     if (!slot->work.actions[a].planes)
         return true;
-    if (on_device(slot) && !download_for_host_step(slot, &pass->actions[a], error))
+    if (gp_slot_is_on_device(slot) && !download_for_host_step(slot, &pass->actions[a], error))
         return false;
     void *state = stream->io->host_state;
     if (gp_step_has_state(step)) {
@@ -165,7 +162,7 @@ static bool run_host_step(gp_slot *slot, int a, gp_error *error) {
         return state != stream->io->host_state || !state
                    ? gp_graph_locate(stream->plan->program->graph, step->node, NULL, error)
                    : false;
-    if (on_device(slot))
+    if (gp_slot_is_on_device(slot))
         return gp_transfer_for_host_step(slot, a, false, error);
     gp_trace_span(stream->io->trace, GP_STAGE_COMPUTE, start, gp_seconds());
     return true;
@@ -228,7 +225,7 @@ static bool download(gp_slot *slot, gp_error *error) {
 bool gp_slot_compute(gp_slot *slot, gp_error *error) {
     if (!warm_up(slot, error))
         return false;
-    if (!on_device(slot))
+    if (!gp_slot_is_on_device(slot))
         return run_pass(slot, error);
     return upload(slot, error) && run_pass(slot, error) && download(slot, error);
 }
@@ -238,7 +235,7 @@ bool gp_slot_next_portion(gp_slot *slot, int action, gp_error *error) {
     gp_command command =
         gp_plan_command(slot->stream->plan, slot->work.pass, action, action, &slot->memory);
     gp_command_list list = {&command, 1};
-    if (!on_device(slot))
+    if (!gp_slot_is_on_device(slot))
         return run_list(slot, &list, error);
     if (!gp_upload_maps(slot, error) || !backend->run(slot->queue, &list, error))
         return false;
@@ -250,13 +247,13 @@ bool gp_slot_time(gp_slot *slot, int times, double *seconds, gp_error *error) {
     gp_backend *backend = slot->stream->backend;
     const gp_command_list *lists = *lists_of(slot);
     double start = gp_seconds();
-    bool ok = !on_device(slot) ||
+    bool ok = !gp_slot_is_on_device(slot) ||
               (backend->attach(slot->queue, error) && backend->mark(slot->queue, GP_BEGUN, error));
     for (int i = 0; i < times; i++)
         for (int a = 0; ok && a < slot->work.pass->action_count; a++)
             ok = !lists[a].count || backend->run(slot->queue, &lists[a], error);
     *seconds = gp_seconds() - start;
-    if (ok && on_device(slot))
+    if (ok && gp_slot_is_on_device(slot))
         ok = backend->wait(slot->queue, error) &&
              backend->elapsed(slot->queue, GP_BEGUN, GP_DOWNLOADED, seconds, error);
     *seconds /= times;

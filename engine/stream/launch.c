@@ -8,17 +8,24 @@ typedef struct {
     size_t bytes;
 } amount;
 
-/* Lists where the `wanted` planes of an action's buffer are, from `offset` in host memory. */
-static int list_patches(gp_slot *slot, int a, const gp_planeset *wanted, size_t offset) {
+int gp_slot_list_patches(gp_slot *slot, int a, const gp_planeset *wanted, char *buffer,
+                         size_t pitch_bytes) {
     const gp_image *image = &slot->work.pass->actions[a].step->spec.out;
     int count = 0;
     GP_EACH_PLANE (plane, wanted, 1) {
         gp_item at = gp_plane_at(image->shape, plane);
         size_t index = (size_t)gp_planeset_index(&slot->work.actions[a], plane);
-        char *data = slot->host + offset + index * gp_image_plane_bytes(image);
-        slot->patches[count++] = gp_patch_of_plane(image, at.t, at.z, at.c, data);
+        char *data = buffer + index * (size_t)image->shape.y * pitch_bytes;
+        slot->patches[count] = gp_patch_of_plane(image, at.t, at.z, at.c, data);
+        slot->patches[count++].pitch_bytes = pitch_bytes;
     }
     return count;
+}
+
+static int list_patches(gp_slot *slot, int a, const gp_planeset *wanted, size_t offset) {
+    const gp_image *image = &slot->work.pass->actions[a].step->spec.out;
+    return gp_slot_list_patches(slot, a, wanted, slot->host + offset,
+                                (size_t)image->shape.x * gp_dtype_bytes(image->dtype));
 }
 
 static bool read_sources(gp_slot *slot, amount *read, gp_error *error) {
@@ -32,7 +39,8 @@ static bool read_sources(gp_slot *slot, amount *read, gp_error *error) {
         gp_source *source = io->sources[action->step->source];
         int count = list_patches(slot, a, &work->actions[a], action->memory.read_offset);
         gp_pool_mark_io(true);
-        bool ok = source->read(source, slot->patches, count, slot->stream->pool, error);
+        bool ok = (source->read_on_device && gp_slot_is_on_device(slot)) ||
+                  source->read(source, slot->patches, count, slot->stream->pool, error);
         gp_pool_mark_io(false);
         if (!ok)
             return false;
@@ -46,18 +54,14 @@ static bool read_sources(gp_slot *slot, amount *read, gp_error *error) {
     return true;
 }
 
-/* NULL for a store, and for an output that is dropped. */
-static gp_sink *sink_of(const gp_slot *slot, gp_product product) {
-    return product.output == GP_NONE ? NULL : slot->stream->io->sinks[product.output];
-}
-
 static bool write_images(gp_slot *slot, gp_error *error) {
     const gp_work *work = &slot->work;
     for (int p = 0; p < work->pass->product_count; p++) {
         gp_product product = work->pass->products[p];
         const gp_action *action = &work->pass->actions[product.action];
-        gp_sink *sink = sink_of(slot, product);
-        if (!sink || action->step->role == GP_STEP_TABLE || !work->products[p].planes)
+        gp_sink *sink = gp_slot_sink(slot, product);
+        if (!sink || action->step->role == GP_STEP_TABLE || !work->products[p].planes ||
+            (sink->write_on_device && gp_slot_is_on_device(slot)))
             continue;
         double start = gp_seconds();
         int count =
@@ -92,7 +96,8 @@ static bool write_portion(gp_slot *slot, int a, const gp_portion *portion, gp_er
     gp_raw_rows raw = {&table->step->spec, (const gp_item *)(slot->host_maps + table->maps.items),
                        portion};
     for (int p = 0; p < pass->product_count; p++) {
-        gp_sink *sink = pass->products[p].action == a ? sink_of(slot, pass->products[p]) : NULL;
+        gp_sink *sink =
+            pass->products[p].action == a ? gp_slot_sink(slot, pass->products[p]) : NULL;
         if (sink && !append_rows(slot, &raw, sink, error))
             return false;
     }

@@ -5,9 +5,15 @@
 typedef struct {
     const gp_array *array;
     size_t sample_bytes;
-    const gp_patch *patches;
     bool to_array;
 } transfer;
+
+typedef struct {
+    const gp_patch *patches;
+    int bands; /* in each */
+    gp_band_task task;
+    void *context;
+} banding;
 
 gp_array gp_array_packed(const gp_image *image, void *data) {
     gp_array array = {.data = data};
@@ -19,43 +25,80 @@ gp_array gp_array_packed(const gp_image *image, void *data) {
     return array;
 }
 
-static void move_bytes(const transfer *t, char *in_array, char *in_patch, size_t bytes) {
-    memcpy(t->to_array ? in_array : in_patch, t->to_array ? in_patch : in_array, bytes);
+char *gp_array_corner(const gp_array *array, const gp_patch *patch) {
+    const int64_t *strides = array->stride_bytes;
+    return (char *)array->data +
+           (patch->t * strides[GP_T] + patch->z * strides[GP_Z] + patch->c * strides[GP_C] +
+            patch->y * strides[GP_Y] + patch->x * strides[GP_X]);
 }
 
-static bool move_patch(void *context, int64_t index, gp_error *error) {
+static bool do_band(void *context, int64_t index, gp_error *error) {
+    const banding *b = context;
+    gp_patch band = b->patches[index / b->bands];
+    int64_t first = band.height * (index % b->bands) / b->bands;
+    band.height = (int32_t)(band.height * (index % b->bands + 1) / b->bands - first);
+    band.y += (int32_t)first;
+    band.data = (char *)band.data + (size_t)first * band.pitch_bytes;
+    return b->task(b->context, &band, error);
+}
+
+bool gp_patches_by_band(const gp_patch *patches, int count, gp_pool *pool, gp_band_task task,
+                        void *context, gp_error *error) {
+    enum { BAND_SAMPLES = 1 << 19 };
+    int64_t samples = count ? (int64_t)patches->height * patches->width : 0;
+    banding b = {patches, (int)GP_MAX(GP_MIN(samples / BAND_SAMPLES, INT16_MAX), 1), task, context};
+    return gp_pool_for(samples * count < BAND_SAMPLES / 8 ? NULL : pool, (int64_t)count * b.bands,
+                       do_band, &b, error);
+}
+
+/* Inlined with each size, so that the copies become moves. */
+GP_INLINE void move_samples(char *to, int64_t to_step, const char *from, int64_t from_step,
+                            int32_t count, size_t bytes) {
+    for (int32_t x = 0; x < count; x++)
+        memcpy(to + x * to_step, from + x * from_step, bytes);
+}
+
+static void move_row(char *to, int64_t to_step, const char *from, int64_t from_step, int32_t count,
+                     size_t bytes) {
+    if (to_step == from_step)
+        memcpy(to, from, (size_t)count * bytes);
+    else if (bytes == 1)
+        move_samples(to, to_step, from, from_step, count, 1);
+    else if (bytes == 2)
+        move_samples(to, to_step, from, from_step, count, 2);
+    else if (bytes == 4)
+        move_samples(to, to_step, from, from_step, count, 4);
+    else
+        move_samples(to, to_step, from, from_step, count, bytes);
+}
+
+static bool move_band(void *context, const gp_patch *band, gp_error *error) {
     (void)error;
     const transfer *t = context;
-    const gp_patch *patch = &t->patches[index];
-    const int64_t *strides = t->array->stride_bytes;
-    char *corner = (char *)t->array->data + patch->t * strides[GP_T] + patch->z * strides[GP_Z] +
-                   patch->c * strides[GP_C] + patch->y * strides[GP_Y] + patch->x * strides[GP_X];
-    for (int32_t y = 0; y < patch->height; y++) {
+    const int64_t *strides = t->array->stride_bytes, packed = (int64_t)t->sample_bytes;
+    char *corner = gp_array_corner(t->array, band);
+    for (int32_t y = 0; y < band->height; y++) {
         char *in_array = corner + y * strides[GP_Y];
-        char *in_patch = (char *)patch->data + (size_t)y * patch->pitch_bytes;
-        if (strides[GP_X] == (int64_t)t->sample_bytes) {
-            move_bytes(t, in_array, in_patch, (size_t)patch->width * t->sample_bytes);
-            continue;
-        }
-        for (int32_t x = 0; x < patch->width; x++)
-            move_bytes(t, in_array + x * strides[GP_X], in_patch + (size_t)x * t->sample_bytes,
-                       t->sample_bytes);
+        char *in_patch = (char *)band->data + (size_t)y * band->pitch_bytes;
+        if (t->to_array)
+            move_row(in_array, strides[GP_X], in_patch, packed, band->width, t->sample_bytes);
+        else
+            move_row(in_patch, packed, in_array, strides[GP_X], band->width, t->sample_bytes);
     }
     return true;
 }
 
 static bool read_array(gp_source *source, const gp_patch *patches, int count, gp_pool *pool,
                        gp_error *error) {
-    transfer t = {&((gp_array_source *)source)->array, gp_dtype_bytes(source->image.dtype), patches,
-                  false};
-    return gp_pool_for(pool, count, move_patch, &t, error);
+    transfer t = {&((gp_array_source *)source)->array, gp_dtype_bytes(source->image.dtype), false};
+    return gp_patches_by_band(patches, count, pool, move_band, &t, error);
 }
 
 static bool write_array(gp_sink *sink, const gp_patch *patches, int count, gp_pool *pool,
                         gp_error *error) {
     const gp_array_sink *own = (gp_array_sink *)sink;
-    transfer t = {&own->array, gp_dtype_bytes(own->dtype), patches, true};
-    return gp_pool_for(pool, count, move_patch, &t, error);
+    transfer t = {&own->array, gp_dtype_bytes(own->dtype), true};
+    return gp_patches_by_band(patches, count, pool, move_band, &t, error);
 }
 
 static void leave_source(gp_source *source) {

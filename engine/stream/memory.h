@@ -16,6 +16,14 @@ typedef struct {
 /* In the order TZCYX, with no gaps. */
 gp_array gp_array_packed(const gp_image *image, void *data);
 
+/* Where a patch's first sample is. */
+char *gp_array_corner(const gp_array *array, const gp_patch *patch);
+
+/* Calls `task` for the patches on the pool's threads, large ones in bands of rows. */
+typedef bool (*gp_band_task)(void *context, const gp_patch *band, gp_error *error);
+bool gp_patches_by_band(const gp_patch *patches, int count, gp_pool *pool, gp_band_task task,
+                        void *context, gp_error *error);
+
 typedef struct {
     gp_source source;
     gp_array array;

@@ -8,6 +8,7 @@
 
 typedef struct gp_sink gp_sink;
 typedef struct gp_source gp_source;
+struct gp_queue;
 
 struct gp_sink {
     gp_shape chunk; /* patches come in whole chunks */
@@ -19,6 +20,10 @@ struct gp_sink {
      * once; the patches of one chunk come in one call. */
     bool (*write)(gp_sink *sink, const gp_patch *patches, int count, gp_pool *pool,
                   gp_error *error);
+    /* Optional, for a sink in the memory of the device that runs the plan: as `write`, but the
+     * patches are there too, and it only enqueues. */
+    bool (*write_on_device)(gp_sink *sink, struct gp_queue *queue, const gp_patch *patches,
+                            int count, gp_error *error);
     /* Where a chunk is a whole plane, in place of `write` for planes that do not fit in memory:
      * takes the image from the source, about `room_bytes` at a time. */
     bool (*copy)(gp_sink *sink, gp_source *source, size_t room_bytes, gp_pool *pool,

@@ -47,9 +47,23 @@ static inline int gp_slot_index(const gp_slot *slot) {
     return (int)(slot - slot->stream->slots);
 }
 
+static inline bool gp_slot_is_on_device(const gp_slot *slot) {
+    return slot->stream->backend->traits->is_device;
+}
+
+/* NULL for a store, and for an output that is dropped. */
+static inline gp_sink *gp_slot_sink(const gp_slot *slot, gp_product product) {
+    return product.output == GP_NONE ? NULL : slot->stream->io->sinks[product.output];
+}
+
 /* --- launch.c: from the sources to the sinks. */
 
 bool gp_slot_launch(gp_slot *slot, gp_error *error);
+
+/* Lists in the slot's patches where the `wanted` planes of an action's buffer are, and counts them.
+ */
+int gp_slot_list_patches(gp_slot *slot, int action, const gp_planeset *wanted, char *buffer,
+                         size_t pitch_bytes);
 
 /* --- compute.c: from planes and index maps in host memory to outputs and findings there. */
 
@@ -58,8 +72,9 @@ bool gp_slot_compute(gp_slot *slot, gp_error *error);
 bool gp_slot_next_portion(gp_slot *slot, int action, gp_error *error);
 bool gp_slot_time(gp_slot *slot, int times, double *seconds, gp_error *error);
 
-/* --- transfer.c: copies between a slot's host memory and a device. All only enqueue. They stay
- * outside the recorded graph, so that a short slab moves no more than it must. */
+/* --- transfer.c: copies between a slot's host memory and a device, or within the device. All only
+ * enqueue. They stay outside the recorded graph, so that a short slab moves no more than it must.
+ */
 
 bool gp_upload_maps(gp_slot *slot, gp_error *error);
 bool gp_upload_sources(gp_slot *slot, gp_error *error);

@@ -27,20 +27,35 @@ static bool copy_planes(gp_slot *slot, bool to_host, const gp_action *action, si
     return slot->stream->backend->copy(slot->queue, &copy, error);
 }
 
+static int list_device_patches(gp_slot *slot, int a, const gp_planeset *wanted) {
+    const gp_action *action = &slot->work.pass->actions[a];
+    gp_view view = gp_plan_view(slot->work.plan, &action->step->spec.out);
+    return gp_slot_list_patches(slot, a, wanted, on_device(slot, action),
+                                (size_t)view.pitch * gp_dtype_bytes(view.dtype));
+}
+
 bool gp_upload_maps(gp_slot *slot, gp_error *error) {
     return copy_bytes(slot, false, slot->host_maps, slot->memory.maps, slot->work.pass->map_bytes,
                       error);
 }
 
+static bool upload_source(gp_slot *slot, int a, gp_error *error) {
+    const gp_action *action = &slot->work.pass->actions[a];
+    const gp_planeset *planes = &slot->work.actions[a];
+    gp_source *source = slot->stream->io->sources[action->step->source];
+    return source->read_on_device
+               ? source->read_on_device(source, slot->queue, slot->patches,
+                                        list_device_patches(slot, a, planes), error)
+               : copy_planes(slot, false, action, action->memory.read_offset, 0, planes->planes,
+                             error);
+}
+
 bool gp_upload_sources(gp_slot *slot, gp_error *error) {
     const gp_work *work = &slot->work;
-    for (int a = 0; a < work->pass->action_count; a++) {
-        const gp_action *action = &work->pass->actions[a];
-        if (action->kind == GP_ACTION_READ &&
-            !copy_planes(slot, false, action, action->memory.read_offset, 0,
-                         work->actions[a].planes, error))
+    for (int a = 0; a < work->pass->action_count; a++)
+        if (work->pass->actions[a].kind == GP_ACTION_READ && work->actions[a].planes &&
+            !upload_source(slot, a, error))
             return false;
-    }
     return true;
 }
 
@@ -64,10 +79,16 @@ bool gp_download_raw_rows(gp_slot *slot, int action, gp_error *error) {
                       rows * table->step->spec.table->raw_row_bytes, error);
 }
 
-static bool download_output(gp_slot *slot, int a, const gp_planeset *wanted, gp_error *error) {
+static bool download_output(gp_slot *slot, gp_product product, const gp_planeset *wanted,
+                            gp_error *error) {
+    int a = product.action;
+    gp_sink *sink = gp_slot_sink(slot, product);
     const gp_action *action = &slot->work.pass->actions[a];
     if (action->step->role == GP_STEP_TABLE)
         return gp_download_portion(slot, a, error);
+    if (sink && sink->write_on_device)
+        return sink->write_on_device(sink, slot->queue, slot->patches,
+                                     list_device_patches(slot, a, wanted), error);
     for (const gp_plane_run *run = wanted->runs; run < wanted->runs + wanted->count; run++)
         if (!copy_planes(slot, true, action, action->memory.write_offset,
                          gp_planeset_index(&slot->work.actions[a], run->first),
@@ -81,7 +102,7 @@ bool gp_download_outputs(gp_slot *slot, gp_error *error) {
     const gp_pass *pass = work->pass;
     for (int p = 0; p < pass->product_count; p++)
         if (pass->products[p].output != GP_NONE && work->products[p].planes &&
-            !download_output(slot, pass->products[p].action, &work->products[p], error))
+            !download_output(slot, pass->products[p], &work->products[p], error))
             return false;
     return copy_bytes(slot, true, slot->host_maps, slot->memory.maps, pass->finding_bytes, error);
 }

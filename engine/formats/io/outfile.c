@@ -1,5 +1,6 @@
 #include "engine/formats/io/outfile.h"
 
+#include "engine/base/system.h"
 #include "engine/base/text.h"
 #include "engine/base/thread.h"
 #include "engine/formats/io/mapper.h"
@@ -35,9 +36,8 @@ struct gp_outfile {
 };
 
 static bool open_spool(gp_outfile *file, gp_error *error) {
-    const char *folder = getenv("TMPDIR");
     char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/gpipe-XXXXXX", folder && *folder ? folder : P_tmpdir);
+    snprintf(path, sizeof path, "%s/gpipe-XXXXXX", gp_temporary_folder());
     file->unnamed.descriptor = mkostemp(path, O_CLOEXEC);
     return (file->unnamed.descriptor >= 0 && unlink(path) == 0) ||
            gp_fail_errno(error, "cannot write %s: no temporary file in TMPDIR", file->path);

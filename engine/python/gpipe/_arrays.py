@@ -1,0 +1,89 @@
+"""Arrays on their way to the library and back."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _dlpack
+from ._library import DTYPES, IMAGE_BYTES, TYPES, CImage, library
+
+AXES = "tzcyx"
+
+
+def as_array(given: Any, name: str) -> Any:
+    """A NumPy array, with no copy where that can be; or the same array, if it is on a GPU."""
+    if type(given) is np.ndarray or _dlpack.is_on_gpu(given):
+        return given
+    if isinstance(given, np.ndarray) and np.any(getattr(given, "mask", False)):
+        raise ValueError(f"{name}: the masked samples would count; pass array.filled(0)")
+    return np.asarray(given)
+
+
+def as_target(given: Any, name: str) -> Any:
+    """The same for an array to fill, which a copy would not do for."""
+    if _dlpack.is_on_gpu(given):
+        return given
+    is_array = isinstance(given, np.ndarray)
+    array = np.asarray(given) if is_array or hasattr(given, "__dlpack__") else None
+    if array is None or (array.flags.owndata and not is_array):
+        raise ValueError(f"{name}: only an array can be filled, not a {type(given).__name__}")
+    if not array.flags.writeable:
+        raise ValueError(f"{name}: the array to fill is read-only")
+    if not array.dtype.isnative or array.dtype == bool:
+        raise ValueError(f"{name}: an array of {array.dtype} cannot be filled")
+    return array
+
+
+def describe(array: Any, axes: str, name: str, held: list[object]) -> CImage:
+    """Adds to `held` what must live for as long as the library may touch the samples."""
+    image = CImage(IMAGE_BYTES, axes=axes.encode())
+    if isinstance(array, np.ndarray):
+        if not array.dtype.isnative:
+            array = array.astype(array.dtype.newbyteorder("="))
+        image.data = array.__array_interface__["data"][0]
+    else:
+        array = _dlpack.borrow(array, name)
+        image.data, image.on_gpu, image.gpu = array.address, True, array.gpu
+    held.append(array)
+    if array.dtype not in TYPES:
+        raise ValueError(f"{name}: an image has integers or real numbers, not {array.dtype}")
+    image.type, image.dimensions, image.shape = (
+        TYPES[array.dtype],
+        len(array.shape),
+        array.shape[:5],
+    )
+    if array.strides:
+        image.strides, image.has_strides = array.strides[:5], True
+    return image
+
+
+class _Samples:
+    """Memory that the library has handed over."""
+
+    def __init__(self, image: CImage, shape: tuple[int, ...]) -> None:
+        self._address, self._free = image.data, library.gpipe_free
+        self.__array_interface__ = {
+            "data": (image.data, False),
+            "shape": shape,
+            "typestr": DTYPES[image.type].str,
+            "version": 3,
+        }
+
+    def __del__(self) -> None:
+        self._free(self._address)
+
+
+def axes_of_output(shape: list[int], axes: str) -> str:
+    """Those of the input, and before them the others that an image of this shape needs."""
+    return (
+        "".join([a for a, size in zip(AXES, shape, strict=True) if size > 1 and a not in axes])
+        + axes
+    )
+
+
+def adopt(image: CImage, axes: str) -> NDArray[Any]:
+    """The samples of an output, whose other axes have one sample each."""
+    own = "".join([a for a in AXES if a in axes])
+    array = np.asarray(_Samples(image, tuple([image.shape[AXES.index(a)] for a in own])))
+    return array if own == axes else array.transpose([own.index(a) for a in axes])

@@ -1,0 +1,78 @@
+"""Tables on their way to the library and back."""
+
+import ctypes
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._library import COLUMN_BYTES, CColumn, encode, library
+
+Table = dict[str, NDArray[Any]]
+
+# These index arrays.
+_INTEGER_COLUMNS = {"t", "z", "c", "label"}
+
+
+def is_table(given: object) -> bool:
+    """A dict of columns, or a pandas DataFrame."""
+    return isinstance(given, Mapping) or (hasattr(given, "columns") and hasattr(given, "items"))
+
+
+def _text(cell: Any, what: str) -> bytes:
+    if isinstance(cell, str | bytes):
+        return encode(cell, what)
+    is_missing = cell is None or type(cell).__name__ in ("NAType", "NaTType") or cell != cell
+    return b"" if is_missing else encode(str(int(cell) if isinstance(cell, bool) else cell), what)
+
+
+def _is_exact_as_double(cells: NDArray[Any]) -> bool:
+    if cells.dtype.kind in "iu" and len(cells):
+        return -(2**53) <= int(cells.min()) and int(cells.max()) <= 2**53
+    return cells.dtype.kind in "biuf"
+
+
+def bind(run: int, node: str, table: Any, held: list[object]) -> None:
+    columns = list(table.items())
+    if not columns:
+        raise ValueError(f"{node}: the table has no columns")
+    for name, given in columns:
+        what = f"{node}: the column {name!r}"
+        cells = np.asarray(given)
+        if cells.ndim != 1 or cells.dtype.kind in "cV":
+            raise ValueError(f"{what} must be a list or a 1-D array, of real numbers or of text")
+        if isinstance(given, np.ma.MaskedArray):
+            cells = np.array(given.tolist(), object)
+        column = CColumn(COLUMN_BYTES, encode(str(name), what), len(cells))
+        if _is_exact_as_double(cells):
+            numbers = np.array(cells, np.float64)
+            column.numbers = numbers.ctypes.data
+            held.append(numbers)
+        else:
+            listed = cells if cells.dtype.kind in "mM" else cells.tolist()
+            texts = (ctypes.c_char_p * len(cells))(*[_text(cell, what) for cell in listed])
+            column.texts = ctypes.addressof(texts)
+            held.append(texts)
+        library.gpipe_bind_column(run, encode(node, "a node's id"), column)
+
+
+def _take_cells(name: str, column: CColumn) -> NDArray[Any]:
+    cells = np.empty(column.rows, np.uintp if column.texts else np.float64)
+    ctypes.memmove(cells.ctypes.data, column.texts or column.numbers, cells.nbytes)
+    if column.texts:
+        addresses, places = np.unique(cells, return_inverse=True)
+        texts = [ctypes.string_at(at).decode(errors="surrogateescape") for at in addresses.tolist()]
+        return np.array(texts, object)[places]
+    if name in _INTEGER_COLUMNS and (abs(cells) < 2**53).all() and (cells == cells.round()).all():
+        return cells.astype(np.int64)
+    return cells
+
+
+def take(run: int, node: bytes) -> Table:
+    table: Table = {}
+    column = CColumn(COLUMN_BYTES)
+    while library.gpipe_get_column(run, node, len(table), column):
+        name = column.name.decode(errors="surrogateescape")
+        table[name] = _take_cells(name, column)
+    return table
