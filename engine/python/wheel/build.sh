@@ -82,6 +82,8 @@ compile() {
         (cd "$folder/objects" && "$top/configure" --quiet "${options[@]}")
         echo "${options[*]}" >"$folder/objects/options"
     fi
+    # make does not notice a change of the compilers' flags.
+    find "$folder/objects" \( -name '*.o' -o -name '*.fatbin' \) ! -newer "$top/Makefile.am" -delete
     make -s -C "$folder/objects" -j"$(nproc)" libgpipe.so.1
 }
 
