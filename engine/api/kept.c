@@ -32,6 +32,7 @@ typedef struct {
     pthread_cond_t left; /* a run has given memory back */
     lists all;
     uint64_t turns;
+    int freeing; /* how many threads are giving back memory that the account no longer shows */
     int threads;
     size_t free_bytes;
     double looked_at;
@@ -61,6 +62,9 @@ static void drop_pipeline(gp_kept *kept) {
     free(kept->dumps);
     kept->pipeline = NULL;
     kept->dumps = NULL;
+    lock();
+    kept->held = (gp_plan_need){0};
+    pthread_mutex_unlock(&process.lock);
 }
 
 static void leave_context(kept_context *left, lists *doomed) {
@@ -98,11 +102,19 @@ static void *free_lists(void *argument) {
 
 /* On a thread of its own, since freeing makes a GPU the calling thread's current one. */
 static void unlock_and_free(lists *doomed) {
+    bool has_any = doomed->kept;
+    process.freeing += has_any;
     pthread_mutex_unlock(&process.lock);
+    if (!has_any)
+        return;
     pthread_t thread;
-    if (doomed->kept && pthread_create(&thread, NULL, free_lists, doomed) == 0)
+    if (pthread_create(&thread, NULL, free_lists, doomed) == 0)
         pthread_join(thread, NULL);
     free_lists(doomed);
+    lock();
+    process.freeing--;
+    pthread_mutex_unlock(&process.lock);
+    pthread_cond_broadcast(&process.left);
 }
 
 static void unlink_kept(const gp_kept *kept) {
@@ -164,27 +176,28 @@ static bool takes_from(const gp_kept *other, const gp_kept *kept) {
     return other != kept && (!kept->memory || other->memory == kept->memory);
 }
 
+static gp_plan_need bytes_in_use(const gp_kept *kept) {
+    return kept->is_admitted ? kept->demand.need : kept->is_taken ? kept->held : (gp_plan_need){0};
+}
+
 static bool has_room(const gp_kept *kept, gp_demand demand) {
     gp_plan_need sum = demand.need;
-    bool is_alone = true;
     for (const gp_kept *other = process.all.kept; other; other = other->next) {
         if (!takes_from(other, kept))
             continue;
         if (other->turn && (!kept->turn || other->turn < kept->turn))
             return false;
-        if (other->is_admitted)
-            add(&sum, other->demand.need);
-        is_alone &= !other->is_admitted;
+        add(&sum, bytes_in_use(other));
     }
-    return is_alone || is_within(sum, demand.budget);
+    return is_within(sum, demand.budget);
 }
 
-/* Dooms the idle ones, but for the newest that fit in its budget beside all that run. */
+/* Dooms the idle ones, but for the newest that fit in its budget beside all that are taken. */
 static void make_room(const gp_kept *kept, lists *doomed) {
     gp_plan_need sum = kept->demand.need;
     for (const gp_kept *other = process.all.kept; other; other = other->next)
-        if (takes_from(other, kept) && other->is_taken)
-            add(&sum, other->is_admitted ? other->demand.need : other->held);
+        if (takes_from(other, kept))
+            add(&sum, bytes_in_use(other));
     for (gp_kept *other = process.all.kept, *next; other; other = next) {
         next = other->next;
         if (!takes_from(other, kept) || other->is_taken)
@@ -213,18 +226,36 @@ static void trim_idle(lists *doomed) {
     }
 }
 
-bool gp_kept_admit(gp_kept *kept, gp_demand demand, gp_error *error) {
-    lists doomed = {0};
-    bool ok = true;
+/* What it kept from its last run may be just what the others are waiting for. */
+static void unload(gp_kept *kept) {
+    pthread_mutex_unlock(&process.lock);
+    gp_pipeline_unload(kept->pipeline);
     lock();
-    while (!kept->is_admitted && !has_room(kept, demand) && (ok = gp_keep_going(error))) {
+    kept->held = (gp_plan_need){0};
+    pthread_cond_broadcast(&process.left);
+}
+
+static bool await_room(gp_kept *kept, gp_demand demand, gp_error *error) {
+    bool ok = true;
+    while (!kept->is_admitted && (process.freeing || !has_room(kept, demand)) &&
+           (ok = gp_keep_going(error))) {
         kept->turn = kept->turn ? kept->turn : ++process.turns;
         struct timespec until = gp_time_after(1e-3 * GP_CANCEL_POLL_MS);
-        pthread_cond_timedwait(&process.left, &process.lock, &until);
+        if (!process.freeing && !is_within(kept->held, (gp_plan_need){0}))
+            unload(kept);
+        else
+            pthread_cond_timedwait(&process.left, &process.lock, &until);
     }
-    if (kept->turn && !kept->is_admitted)
+    if (kept->turn)
         pthread_cond_broadcast(&process.left);
     kept->turn = 0;
+    return ok;
+}
+
+bool gp_kept_admit(gp_kept *kept, gp_demand demand, gp_error *error) {
+    lists doomed = {0};
+    lock();
+    bool ok = await_room(kept, demand, error);
     if (ok && (!kept->is_admitted || !is_within(demand.need, kept->demand.need))) {
         kept->demand = demand;
         kept->is_admitted = true;

@@ -161,6 +161,10 @@ gp_plan_need gp_pipeline_loaded_bytes(gp_pipeline *pipeline) {
     return bytes;
 }
 
+void gp_pipeline_unload(gp_pipeline *pipeline) {
+    gp_loaded_clear(&pipeline->loaded);
+}
+
 gp_demand gp_pipeline_demand(const gp_pipeline *pipeline, const gp_ticket *ticket) {
     gp_plan_need budget = {pipeline->budget.host_bytes,
                            gp_budget_device_bytes(&pipeline->budget, ticket->placement.backend)};

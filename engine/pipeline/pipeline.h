@@ -94,6 +94,7 @@ bool gp_pipeline_open_share(gp_pipeline *pipeline, gp_shared_values *share, cons
 
 /* The memory of the plans that it keeps loaded. */
 gp_plan_need gp_pipeline_loaded_bytes(gp_pipeline *pipeline);
+void gp_pipeline_unload(gp_pipeline *pipeline); /* those that are not in use */
 
 /* The most that the plans of a ticket's runners will take at once, and the budget for them. */
 typedef struct {

@@ -10,6 +10,8 @@
   reading  many pages, and compressed stacks beside tifffile
   formats  the other file formats, beside their usual readers
   lucy     an iteration of deconvolution, beside CuPy and SciPy
+  slides   a slide and a volume, in one piece and in tiles
+  arrays   the Python package, on a small array and on CuPy's
 
 The full sizes need 20 GB in the folder, and as much free memory to cache it. The status is 1 if
 something failed or two programs' results differ; a missed target is only reported.
@@ -25,6 +27,7 @@ import traceback
 from collections.abc import Callable
 from pathlib import Path
 
+import arrays
 import batches
 import deconvolution
 import formats
@@ -33,6 +36,7 @@ import operations
 import processes
 import registration
 import results
+import slides
 import tables
 from setting import HERE, Setting, describe_machine
 
@@ -65,6 +69,8 @@ SECTIONS: dict[str, Callable[[Setting], None]] = {
     "reading": reading,
     "formats": formats.formats,
     "lucy": deconvolution.deconvolution,
+    "slides": slides.slides,
+    "arrays": arrays.arrays,
 }
 NEED_GPU = {"gpu", "sweep"}
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -41,6 +42,25 @@ def test_install_run_and_uninstall(gpipe, source, build_tree, scratch):
 
     make(build_tree, "uninstall", stage)
     assert list(filter(Path.is_file, stage.rglob("*"))) == []
+
+
+def test_the_manuals_c_program_is_built_against_the_installed_library(source, build_tree, scratch):
+    make(build_tree, "install", scratch)
+    libraries = scratch / "opt/lib"
+    asked = ["--define-prefix", "--cflags", "--libs", libraries / "pkgconfig/gpipe.pc"]
+    flags = subprocess.check_output(["pkg-config", *asked], text=True).split()
+    makefile = (build_tree / "Makefile").read_text()
+    flags += [f"-Wl,-rpath,{libraries}", *re.search(r"^CFLAGS =(.*)", makefile, re.M)[1].split()]
+    page = (source / "docs/c.md").read_text(encoding="utf-8")
+    Path("squares.c").write_text(re.search(r"```c\n(.*?)```", page, re.S)[1])
+    subprocess.run(["cc", "-std=c99", "-Wall", "-Werror", "squares.c", *flags], check=True)
+    said = subprocess.check_output(["./a.out"], text=True)
+    assert said == "area 4\narea 1\n" and said in page
+
+    header = (scratch / "opt/include/gpipe.h").read_text()
+    symbols = subprocess.check_output(["nm", "-D", "--defined-only", libraries / "libgpipe.so"])
+    exported = set(re.findall(r" [A-Z] ([^_]\w+)", symbols.decode()))
+    assert exported == set(re.findall(r"^\w.*\b(gpipe_\w+)\(", header, re.M))
 
 
 def test_the_vector_kernels_compile_for_aarch64(source):

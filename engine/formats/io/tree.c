@@ -130,7 +130,8 @@ bool gp_tree_remove(int folder, const char *name) {
     struct stat status;
     if (is_missing(folder, name))
         return true;
-    if (fstat(folder, &status) == 0)
+    if (fstatat(folder, folder == AT_FDCWD ? name : "", &status,
+                AT_EMPTY_PATH | AT_SYMLINK_NOFOLLOW) == 0)
         remove_entry(folder, name, &(removal){status.st_dev});
     return is_missing(folder, name);
 }
