@@ -7,7 +7,7 @@
 #include <math.h>
 #include <string.h>
 
-static const gp_sample_type types[] = {
+static const gp_array_type types[] = {
     [GPIPE_UINT8] = {"uint8", GP_SAMPLES_UNSIGNED, 8},
     [GPIPE_UINT16] = {"uint16", GP_SAMPLES_UNSIGNED, 16},
     [GPIPE_UINT32] = {"uint32", GP_SAMPLES_UNSIGNED, 32},
@@ -177,7 +177,7 @@ bool gp_arrays_overlap(const gp_arranged *a, const gp_arranged *b) {
 static bool convert_band(void *context, const gp_patch *band, gp_error *error) {
     enum { PIECE = 512 };
     gp_given_array *source = context;
-    const gp_sample_type *type = source->given.type;
+    const gp_array_type *type = source->given.type;
     const int64_t *strides = source->given.array.stride_bytes;
     gp_conversion conversion = {type->number, type->bits, 1, source->file.source.image.dtype};
     const char *corner = gp_array_corner(&source->given.array, band);
@@ -204,7 +204,7 @@ static bool convert_band(void *context, const gp_patch *band, gp_error *error) {
 static bool read_given(gp_source *base, const gp_patch *patches, int count, gp_pool *pool,
                        gp_error *error) {
     gp_given_array *source = (gp_given_array *)base;
-    const gp_sample_type *type = source->given.type;
+    const gp_array_type *type = source->given.type;
     if (!gp_samples_are(type->number, type->bits, base->image.dtype))
         return gp_patches_by_band(patches, count, pool, convert_band, source, error);
     gp_array_source plain = gp_array_source_of(&base->image, source->given.array);

@@ -14,13 +14,13 @@ typedef struct {
     const char *name;
     gp_sample_class number;
     uint32_t bits;
-} gp_sample_type;
+} gp_array_type;
 
 /* An array with its axes in the order TZCYX. */
 typedef struct {
     gp_array array;
     gp_shape shape;
-    const gp_sample_type *type;
+    const gp_array_type *type;
 } gp_arranged;
 
 /* The GPU that a run's arrays are on. */

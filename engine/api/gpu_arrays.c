@@ -27,7 +27,7 @@ static gp_strided_args args_for(const crossing *c, const gp_patch *patch) {
     static const gp_strided_mode conversions[] = {[GP_SAMPLES_UNSIGNED] = GP_STRIDED_FROM_UNSIGNED,
                                                   [GP_SAMPLES_SIGNED] = GP_STRIDED_FROM_SIGNED,
                                                   [GP_SAMPLES_FLOAT] = GP_STRIDED_FROM_FLOAT};
-    const gp_sample_type *type = c->array->type;
+    const gp_array_type *type = c->array->type;
     const int64_t *strides = c->array->array.stride_bytes;
     gp_strided theirs = {gp_array_corner(&c->array->array, patch), 0, strides[GP_Y], strides[GP_X]};
     gp_strided ours = {patch->data, 0, (int64_t)patch->pitch_bytes,
@@ -191,7 +191,7 @@ static bool find_changes(const crossing *c, uint32_t *changed, gp_error *error) 
 
 bool gp_gpu_array_check(gp_given_array *source, gp_error *error) {
     crossing c = crossing_from(source);
-    const gp_sample_type *type = source->given.type;
+    const gp_array_type *type = source->given.type;
     bool are_labels = c.dtype == GP_U32;
     bool is_exact = are_labels ? type->number == GP_SAMPLES_UNSIGNED && type->bits <= 32
                                : type->bits <= (type->number == GP_SAMPLES_FLOAT ? 32 : 16);

@@ -227,10 +227,10 @@ static bool rank_object(void *context, int64_t row, gp_error *error) {
 /* --- Parents */
 
 /* Reads the box around the points of one brick, from `*at` on. Their values are rows. */
-static bool read_parents(const measuring *m, int image, int sum, const gp_point *points, size_t *at,
-                         gp_error *error) {
+static bool read_parents(const measuring *m, int image, int sum, const gp_marked_pixel *points,
+                         size_t *at, gp_error *error) {
     gp_source *parent = m->parents[image];
-    const gp_point *first = points + *at, *end = first;
+    const gp_marked_pixel *first = points + *at, *end = first;
     gp_box box = {{{0, first->y, first->x}}};
     for (; end < points + m->batch->rows && end->brick == first->brick; end++) {
         box.start.x = GP_MIN(box.start.x, end->x);
@@ -253,7 +253,7 @@ static bool read_parents(const measuring *m, int image, int sum, const gp_point 
 static bool find_parents(const measuring *m, int image, gp_error *error) {
     gp_measured measured = m->args->measured[image];
     gp_bricks bricks = gp_stitch_bricks(m->stitching, m->parents[image]->image.shape);
-    gp_point *points = malloc(m->batch->rows * sizeof *points);
+    gp_marked_pixel *points = malloc(m->batch->rows * sizeof *points);
     bool ok = points || gp_fail_memory(error);
     for (int c = 0; ok && c < measured.channels; c++) {
         gp_item item = {m->at.t, m->at.z, m->at.c + c};

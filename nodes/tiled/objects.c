@@ -16,7 +16,7 @@ typedef struct {
 
     gp_item at; /* the rest is of the item in hand */
     uint64_t objects;
-    gp_point *points;
+    gp_marked_pixel *points;
     size_t point_count;
 } census;
 
@@ -37,7 +37,7 @@ static bool put_brick_centres(const census *c, size_t *at, gp_error *error) {
     bool ok = gp_brick_list_get(&c->out->runs, brick, &known, error);
     size_t next = 0;
     for (; ok && *at < c->point_count && c->points[*at].brick == brick; ++*at) {
-        const gp_point *point = &c->points[*at];
+        const gp_marked_pixel *point = &c->points[*at];
         const gp_run *old = gp_runs_in(&known);
         uint16_t y = (uint16_t)(point->y - corner.y), x = (uint16_t)(point->x - corner.x);
         while (next < gp_run_count(&known) &&

@@ -112,19 +112,20 @@ void gp_totals_sum(gp_totals total, void *const *rows, int64_t count) {
     }
 }
 
-gp_point gp_point_at(const gp_bricks *bricks, gp_item item, gp_zyx at, uint32_t value) {
+gp_marked_pixel gp_point_at(const gp_bricks *bricks, gp_item item, gp_zyx at, uint32_t value) {
     item.z += at.z;
-    return (gp_point){gp_brick_at(bricks, gp_broadcast_plane(bricks->shape, item), at.y, at.x),
-                      at.y, at.x, value};
+    return (gp_marked_pixel){
+        gp_brick_at(bricks, gp_broadcast_plane(bricks->shape, item), at.y, at.x), at.y, at.x,
+        value};
 }
 
 static int by_place(const void *left, const void *right) {
-    const gp_point *a = left, *b = right;
+    const gp_marked_pixel *a = left, *b = right;
     if (a->brick != b->brick)
         return a->brick < b->brick ? -1 : 1;
     return a->y != b->y ? a->y - b->y : a->x - b->x;
 }
 
-void gp_points_sort(gp_point *points, size_t count) {
+void gp_points_sort(gp_marked_pixel *points, size_t count) {
     qsort(points, count, sizeof *points, by_place);
 }

@@ -48,9 +48,9 @@ typedef struct {
     int64_t brick;
     int32_t y, x;
     uint32_t value;
-} gp_point;
+} gp_marked_pixel;
 
-gp_point gp_point_at(const gp_bricks *bricks, gp_item item, gp_zyx at, uint32_t value);
-void gp_points_sort(gp_point *points, size_t count);
+gp_marked_pixel gp_point_at(const gp_bricks *bricks, gp_item item, gp_zyx at, uint32_t value);
+void gp_points_sort(gp_marked_pixel *points, size_t count);
 
 #endif

@@ -13,11 +13,12 @@ import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 from results import at_most, ratio
 from setting import HERE, Setting
 
+Array: TypeAlias = Any  # NumPy's or CuPy's; neither need be installed.
 SMALL_SIDE, SMALL_MICROSECONDS, TIMES_NODE = 64, 200, 1.3
 FILTERS = {
     "blur 2": ({"op": "blur", "in": "raw", "sigma": 2}, "float32"),
@@ -44,15 +45,18 @@ def warm_seconds(work: Callable[[], object], times: int) -> float:
     return statistics.median(seconds[1:])
 
 
-def runner(nodes: dict[str, Any], stack: Any, **options: Any) -> Callable[[], object]:
+def runner(
+    nodes: dict[str, Any], stack: Array, backend: str = "auto", out: Array = None
+) -> Callable[[], object]:
     import gpipe
 
     graph = gpipe.Graph({"nodes": {"raw": {"op": "load", "path": "raw.tif"}, **nodes}})
     image = stack if stack.ndim == 2 else gpipe.Image(stack, "tyx")
-    return partial(graph.run, {"raw": image}, ["it"], **options)
+    into = None if out is None else {"it": out}
+    return partial(graph.run, {"raw": image}, ["it"], backend=backend, out=into)
 
 
-def cucim_page(page: Any) -> None:
+def cucim_page(page: Array) -> None:
     """It has no watershed, and takes a box for the top-hat."""
     from cucim.skimage import filters, measure
     from cupyx.scipy import ndimage
@@ -74,7 +78,7 @@ def on_the_gpu(s: Setting) -> None:
     table = s.section.table("gpu arrays", f"CuPy arrays of {size}: µs a page", *columns)
     alone = s.time_nodes(size, list(FILTERS), "--backend", "cuda")
     for name, (node, dtype) in FILTERS.items():
-        work = runner({"it": node}, stack, out={"it": cupy.empty(stack.shape, dtype)})
+        work = runner({"it": node}, stack, out=cupy.empty(stack.shape, dtype))
         ours = 1e6 * warm_seconds(work, 20) / size.pages
         times = ratio(ours, alone.get(name))
         table.add(name, ours, "the node", alone.get(name), times, at_most(times, TIMES_NODE))

@@ -7,10 +7,9 @@ import sys
 import textwrap
 from pathlib import Path
 
+import gpipe
 import numpy as np
 from scipy import ndimage
-
-import gpipe
 
 COUNT = {
     "soft": {"op": "blur", "in": "raw", "sigma": 1.5},

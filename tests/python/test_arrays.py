@@ -2,13 +2,12 @@
 
 import pickle
 
+import gpipe
 import numpy as np
 import pytest
 import tifffile
 from cases import COUNT, blobs, command, graph, same
 from scipy import ndimage
-
-import gpipe
 
 WIDE = {"wide": {"op": "dilate", "in": "raw", "size": {"xy": 3, "z": 3}}}
 

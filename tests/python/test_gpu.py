@@ -2,12 +2,11 @@
 
 import warnings
 
+import gpipe
 import numpy as np
 import pytest
 from cases import apart, blobs, graph, same
 from gpu import EMULATOR, OnGpu, driver
-
-import gpipe
 
 pytestmark = pytest.mark.skipif(not driver, reason="needs a GPU, or the emulator")
 

@@ -4,12 +4,11 @@ import pickle
 import re
 from pathlib import Path
 
+import gpipe
 import numpy as np
 import pytest
 from cases import COUNT, blobs, graph, same
 from scipy import ndimage
-
-import gpipe
 
 WIDE = """
 params: {size: 3}

@@ -6,10 +6,9 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
+import gpipe
 import pytest
 from cases import apart, blobs, graph, same
-
-import gpipe
 
 measures_memory = pytest.mark.skipif("LD_PRELOAD" in os.environ, reason="a sanitizer holds memory")
 

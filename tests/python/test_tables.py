@@ -3,13 +3,12 @@
 import os
 from pathlib import Path
 
+import gpipe
 import numpy as np
 import pandas as pd
 import pytest
 import tifffile
 from cases import COUNT, blobs, command, graph, same
-
-import gpipe
 
 
 def through(table):

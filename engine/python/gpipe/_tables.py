@@ -33,7 +33,7 @@ def _is_exact_as_double(cells: NDArray[Any]) -> bool:
     return cells.dtype.kind in "biuf"
 
 
-def bind(run: int, node: str, table: Any, held: list[object]) -> None:
+def bind(run: int | None, node: str, table: Any, held: list[object]) -> None:
     columns = list(table.items())
     if not columns:
         raise ValueError(f"{node}: the table has no columns")
@@ -69,7 +69,7 @@ def _take_cells(name: str, column: CColumn) -> NDArray[Any]:
     return cells
 
 
-def take(run: int, node: bytes) -> Table:
+def take(run: int | None, node: bytes) -> Table:
     table: Table = {}
     column = CColumn(COLUMN_BYTES)
     while library.gpipe_get_column(run, node, len(table), column):

@@ -69,18 +69,18 @@ static uint32_t layer_of(const gp_want *want) {
 }
 
 /* May have no rows or no columns. */
-static gp_box overlap(gp_box a, gp_box b) {
+static gp_page_box overlap(gp_page_box a, gp_page_box b) {
     uint32_t top = GP_MAX(a.top, b.top), left = GP_MAX(a.left, b.left);
     uint32_t bottom = GP_MIN(a.top + a.rows, b.top + b.rows);
     uint32_t right = GP_MIN(a.left + a.columns, b.left + b.columns);
-    return (gp_box){top, left, GP_MAX(bottom, top) - top, GP_MAX(right, left) - left};
+    return (gp_page_box){top, left, GP_MAX(bottom, top) - top, GP_MAX(right, left) - left};
 }
 
 /* Decoded rows, and the part of the page that they hold. */
 typedef struct {
     const uint8_t *data;
     size_t row_bytes;
-    gp_box place;
+    gp_page_box place;
 } decoded_rows;
 
 /* Whether each want is one column whose samples go side by side, as the rows of a turned page do.
@@ -94,7 +94,7 @@ static bool wants_columns(const gp_decoder *decoder, const gp_decode_task *piece
 
 /* Converts row by row or, `downwards`, a whole column at once. */
 static bool convert_part(gp_decoder *decoder, const gp_want *want, const decoded_rows *from,
-                         gp_box part, size_t interleave, bool downwards, gp_error *error) {
+                         gp_page_box part, size_t interleave, bool downwards, gp_error *error) {
     const uint8_t *row = from->data + (part.top - from->place.top) * from->row_bytes;
     size_t first =
         (part.left - from->place.left) * interleave + (interleave > 1 ? want->sample : 0);
@@ -122,7 +122,7 @@ static bool deliver(gp_decoder *decoder, const gp_decode_task *piece, const deco
     uint32_t band = downwards || piece->want_count == 1 ? rows : BAND_ROWS;
     for (uint32_t done = 0; done < rows; done += band) {
         for (const gp_want *want = piece->wants; want < piece->wants + piece->want_count; want++) {
-            gp_box part = overlap(want->box, from->place);
+            gp_page_box part = overlap(want->box, from->place);
             part.top += done;
             part.rows = GP_MIN(band, rows - done);
             if (part.columns &&
@@ -181,8 +181,8 @@ static bool read_flat(gp_decoder *decoder, const gp_decode_task *piece, gp_error
     size_t stored_row_bytes = gp_chunk_row_bytes(&held);
     size_t pixel_bytes = held.bits % 8 ? 0 : gp_page_interleave(&held) * (size_t)held.bits / 8;
     bool in_parts = (held.width - piece->columns) * pixel_bytes >= GP_LEAST_SKIPPED_BYTES;
-    gp_box place = {(uint32_t)piece->first, in_parts ? piece->left : 0, piece->count,
-                    in_parts ? piece->columns : held.width};
+    gp_page_box place = {(uint32_t)piece->first, in_parts ? piece->left : 0, piece->count,
+                         in_parts ? piece->columns : held.width};
     held.chunk_width = place.columns;
     size_t row_bytes = gp_chunk_row_bytes(&held), rows_per_call = in_parts ? 1 : place.rows;
     uint8_t *rows = reserve(&decoder->decoded, place.rows * row_bytes, error);
@@ -260,7 +260,7 @@ static uint8_t *load_stored(gp_decoder *decoder, chunk_run *run, uint32_t index,
     return decoder->stored.data + (run->offsets[index] - run->loaded_offset);
 }
 
-static bool decode_bytes(gp_decoder *decoder, chunk_run *run, uint32_t index, gp_box place,
+static bool decode_bytes(gp_decoder *decoder, chunk_run *run, uint32_t index, gp_page_box place,
                          uint8_t *out, size_t capacity, gp_error *error) {
     const gp_page_format *format = run->piece->wants->page->format;
     size_t row_bytes = gp_chunk_row_bytes(format), needed = place.rows * row_bytes;
@@ -286,9 +286,9 @@ static bool decode_bytes(gp_decoder *decoder, chunk_run *run, uint32_t index, gp
 }
 
 /* A sparse file leaves out tiles that hold only zeros. */
-static void clear_box(const gp_decoder *decoder, const gp_decode_task *piece, gp_box place) {
+static void clear_box(const gp_decoder *decoder, const gp_decode_task *piece, gp_page_box place) {
     for (int i = 0; i < piece->want_count; i++) {
-        gp_box part = overlap(piece->wants[i].box, place);
+        gp_page_box part = overlap(piece->wants[i].box, place);
         for (uint32_t y = 0; part.columns && y < part.rows; y++)
             memset(target_of(decoder, &piece->wants[i], part.top + y, part.left), 0,
                    part.columns * gp_dtype_bytes(decoder->conversion.dtype));
@@ -299,7 +299,7 @@ static bool read_chunk(gp_decoder *decoder, chunk_run *run, uint32_t index, gp_e
     const gp_decode_task *piece = run->piece;
     const gp_stored_page *page = piece->wants->page;
     const gp_page_format *format = page->format;
-    gp_box place = gp_chunk_box(format, piece->first + index);
+    gp_page_box place = gp_chunk_box(format, piece->first + index);
     if (run->counts[index] == 0) {
         clear_box(decoder, piece, place);
         return true;

@@ -8,7 +8,7 @@
 typedef struct {
     const gp_stored_page *page;
     uint32_t sample;
-    gp_box box;
+    gp_page_box box;
     uint8_t *data;
     size_t pitch_bytes;
 } gp_want;

@@ -151,7 +151,7 @@ static void cut_range(work_list *list, gp_decode_task piece, uint64_t first, uin
 /* Adds pieces for just those rows, strips or tiles that the wants touch. */
 static void cut_page(work_list *list, gp_decode_task piece) {
     const gp_page_format *format = piece.wants->page->format;
-    gp_box box = piece.wants->box;
+    gp_page_box box = piece.wants->box;
     if (piece.wants->page->flat) {
         cut_range(list, piece, box.top, box.top + box.rows);
         return;

@@ -19,7 +19,7 @@ bool gp_jpeg2000_supported(const gp_page_format *format, gp_error *error) {
         format->compression);
 }
 
-bool gp_jpeg2000_decode(const gp_page_format *format, gp_box place, const uint8_t *stored,
+bool gp_jpeg2000_decode(const gp_page_format *format, gp_page_box place, const uint8_t *stored,
                         size_t stored_bytes, uint8_t *out, gp_error *error) {
     (void)place, (void)stored, (void)stored_bytes, (void)out;
     return gp_jpeg2000_supported(format, error);
@@ -44,7 +44,7 @@ bool gp_jpeg2000_supported(const gp_page_format *format, gp_error *error) {
 
 typedef struct {
     const gp_page_format *format;
-    gp_box place;
+    gp_page_box place;
     const uint8_t *stored;
     size_t size, position;
     bool boxed; /* a JP2 file, and no bare code stream */
@@ -216,7 +216,7 @@ static bool decode(chunk *from, opj_codec_t *codec, opj_stream_t *stream, uint8_
     return ok;
 }
 
-bool gp_jpeg2000_decode(const gp_page_format *format, gp_box place, const uint8_t *stored,
+bool gp_jpeg2000_decode(const gp_page_format *format, gp_page_box place, const uint8_t *stored,
                         size_t stored_bytes, uint8_t *out, gp_error *error) {
     chunk from = {format, place, stored, stored_bytes};
     if (!is_plausible(&from))

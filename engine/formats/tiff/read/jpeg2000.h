@@ -14,7 +14,7 @@ bool gp_jpeg2000_supported(const gp_page_format *format, gp_error *error);
 bool gp_jpeg2000_is_ycbcr(const gp_page_format *format);
 
 /* Decodes the chunk at `place`, in the machine's byte order. `out` has room for a whole chunk. */
-bool gp_jpeg2000_decode(const gp_page_format *format, gp_box place, const uint8_t *stored,
+bool gp_jpeg2000_decode(const gp_page_format *format, gp_page_box place, const uint8_t *stored,
                         size_t stored_bytes, uint8_t *out, gp_error *error);
 
 #endif

@@ -11,7 +11,7 @@ struct gp_libtiff {
     TIFF *tiff;
     const gp_infile *file; /* NULL for a stream, which reads `header` */
     const gp_stored_page *page;
-    gp_box place; /* of the chunk in hand */
+    gp_page_box place; /* of the chunk in hand */
     int fd;
     uint16_t compression;
     uint64_t position, size;

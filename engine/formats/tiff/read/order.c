@@ -93,15 +93,16 @@ size_t gp_page_order_find(const gp_page_order *order, const gp_patch *patch, gp_
     const int32_t *sizes = order->stack.sizes;
     int64_t index = ((int64_t)at[GP_T] * sizes[GP_Z] + at[GP_Z]) * sizes[GP_C] + at[GP_C];
     const gp_stored_page *page = order->pages[index];
-    gp_box box = {(uint32_t)patch->y, (uint32_t)patch->x, (uint32_t)patch->height,
-                  (uint32_t)patch->width};
+    gp_page_box box = {(uint32_t)patch->y, (uint32_t)patch->x, (uint32_t)patch->height,
+                       (uint32_t)patch->width};
     if (!page->format->turned) {
         if (wants)
             *wants = (gp_want){page, sample, box, patch->data, patch->pitch_bytes};
         return 1;
     }
     const gp_turned_page *turned = (const gp_turned_page *)page;
-    gp_box column = {.top = box.left, .left = turned->column, .rows = box.columns, .columns = 1};
+    gp_page_box column = {
+        .top = box.left, .left = turned->column, .rows = box.columns, .columns = 1};
     for (size_t y = 0; wants && y < box.rows; y++)
         wants[y] =
             (gp_want){turned->rows[(box.top + y) * (size_t)turned->row_step], sample, column,

@@ -281,10 +281,10 @@ bool gp_page_supported(const gp_page_format *format, gp_error *error) {
     return true;
 }
 
-gp_box gp_chunk_box(const gp_page_format *format, uint64_t chunk) {
+gp_page_box gp_chunk_box(const gp_page_format *format, uint64_t chunk) {
     uint32_t across = gp_chunks_across(format);
-    gp_box place = {.top = (uint32_t)(chunk / across) * format->chunk_height,
-                    .left = (uint32_t)(chunk % across) * format->chunk_width};
+    gp_page_box place = {.top = (uint32_t)(chunk / across) * format->chunk_height,
+                         .left = (uint32_t)(chunk % across) * format->chunk_width};
     place.rows = GP_MIN(format->chunk_height, format->height - place.top);
     place.columns = GP_MIN(format->chunk_width, format->width - place.left);
     return place;

@@ -57,10 +57,10 @@ bool gp_page_supported(const gp_page_format *format, gp_error *error);
 
 typedef struct {
     uint32_t top, left, rows, columns;
-} gp_box;
+} gp_page_box;
 
 /* The part of the page that a chunk of one layer covers. */
-gp_box gp_chunk_box(const gp_page_format *format, uint64_t chunk);
+gp_page_box gp_chunk_box(const gp_page_format *format, uint64_t chunk);
 
 /* The same size and sample type. */
 bool gp_pages_alike(const gp_page_format *a, const gp_page_format *b);
