@@ -255,24 +255,29 @@ const gp_node_type gp_node_measure = {
     .group = GP_GROUP_OBJECTS,
     .summary = "A table with a row for each object.",
     .rules =
-        "The columns are `t, c, z, label, area, centroid_x, centroid_y, min_x, max_x, min_y, "
-        "max_y`, in pixels, with inclusive bounds; for labels per volume, `z` gives way to "
-        "`centroid_z, min_z, max_z`. A calibration adds `area_um2` or `volume_um3`. Each intensity "
-        "adds `ID_mean` and so on for its `statistics`, or `ID_c0_mean` if it has channels and the "
-        "labels have one; `std` divides by n, medians and percentiles are exact and interpolated "
-        "as "
-        "in NumPy, NaN is skipped, and nothing but NaN gives NaN. `count` adds `ID_count`, the "
-        "number of its objects whose centroid, rounded half to even, lies in the object. `parent` "
-        "adds `ID_label`, its label at the object's own rounded centroid, or 0. `shape` adds "
-        "`major_axis, minor_axis, eccentricity, perimeter`. `length` adds `length`: 1 for each "
-        "pair "
-        "of the object's pixels that share a side, and the root of 2 for each that share only a "
-        "corner and no side with a common third. `units` adds those of `time_s, centroid_x_um, "
-        "centroid_y_um, centroid_z_um, major_axis_um, minor_axis_um, perimeter_um, length_um` that "
-        "have a column in pixels and a calibration; the last four need square pixels. Labels may "
-        "have gaps, and labels broadcast over T or Z give a trace for each "
-        "region. Rows are sorted by `t, c, z, label`. Sums are kept in integers, so a table is the "
-        "same in every run and on every back end.",
+        "Rows are sorted by `t, c, z, label`. Labels may have gaps, and labels broadcast over T or "
+        "Z "
+        "give a trace for each region. Sums are kept in integers, so a table is the same in every "
+        "run and on every back end.\n\n"
+        "| Given | Columns |\n"
+        "| --- | --- |\n"
+        "| always | `t, c, z, label, area, centroid_x, centroid_y, min_x, max_x, min_y, max_y`, in "
+        "pixels, with inclusive bounds. For labels per volume, `z` gives way to `centroid_z, "
+        "min_z, "
+        "max_z` |\n"
+        "| a calibration | `area_um2` or `volume_um3` |\n"
+        "| `intensity` | `ID_mean` and so on for the `statistics`, or `ID_c0_mean` if it has "
+        "channels and the labels have one. `std` divides by n. Medians and percentiles are exact, "
+        "and interpolated as in NumPy. NaN is skipped, and nothing but NaN gives NaN |\n"
+        "| `count` | `ID_count`: the number of its objects whose centroid, rounded half to even, "
+        "lies in the object |\n"
+        "| `parent` | `ID_label`: its label at the object's own rounded centroid, or 0 |\n"
+        "| `shape` | `major_axis, minor_axis, eccentricity, perimeter` |\n"
+        "| `length` | `length`: 1 for each pair of the object's pixels that share a side, and the "
+        "root of 2 for each that share only a corner and no side with a common third |\n"
+        "| `units` | Those of `time_s, centroid_x_um, centroid_y_um, centroid_z_um, major_axis_um, "
+        "minor_axis_um, perimeter_um, length_um` that have a column in pixels and a calibration. "
+        "The last four need square pixels |",
     .equivalent = "skimage.measure.regionprops",
     .example = "{op: measure, in: objects, intensity: [raw]}",
     .params = params,

@@ -1,5 +1,5 @@
 /* The bytes of a resume record: a first line, entries, and a checksum. Both directions hold one
- * entry at a time. docs/batches.md describes the format. */
+ * entry at a time. docs/internal-formats.md describes the format. */
 #ifndef GP_BATCH_ENTRIES_H
 #define GP_BATCH_ENTRIES_H
 

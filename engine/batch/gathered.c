@@ -1,4 +1,4 @@
-/* docs/batches.md describes the entries. */
+/* docs/internal-formats.md describes the entries. */
 #include "engine/batch/gathered.h"
 
 #include "engine/batch/scopes.h"

@@ -148,12 +148,34 @@ void gp_reference_list(gp_text *out) {
     gp_text_puts(out, "\n'gpipe nodes OP' shows one node's parameters and rules.\n");
 }
 
+/* The rows of a table are laid out as parameters are. */
+static void describe_rules(gp_text *out, const char *rules) {
+    const char *table = strstr(rules, "\n\n| ");
+    gp_text text = {0};
+    gp_text_add(&text, rules, table ? (size_t)(table - rules) : strlen(rules));
+    wrap_built(out, NULL, &text);
+    int row = 0;
+    for (const char *at = table; at && (at = strstr(at, "\n| ")); row++) {
+        const char *name = at + strlen("\n| "), *meaning = strstr(name, " | ") + strlen(" | ");
+        at = strstr(meaning, " |");
+        gp_phrase plain = {""};
+        for (; name < meaning - strlen(" | "); name++)
+            gp_phrase_add(&plain, "%.*s", *name != '`', name);
+        if (row == 0)
+            gp_text_printf(out, "\n%.*s\n", (int)(at - meaning), meaning);
+        if (row < 2)
+            continue;
+        gp_text_add(&text, meaning, (size_t)(at - meaning));
+        wrap_built(out, plain.text, &text);
+    }
+}
+
 static void describe_node(gp_text *out, const gp_node_type *type) {
     gp_text text = {0};
     gp_text_printf(&text, "%s: %s", type->name, type->summary);
     wrap_built(out, NULL, &text);
     gp_text_puts(out, "\n");
-    wrap(out, type->rules, 0, 0);
+    describe_rules(out, type->rules);
     gp_text_puts(out, "\nParameters\n");
     bool has_extent = false;
     for (const gp_param *param = type->params; param->name; param++) {

@@ -13,9 +13,10 @@ typedef enum { GP_NODE_COMPUTES, GP_NODE_LOADS, GP_NODE_SAVES } gp_node_role;
 
 typedef struct {
     const char *name;
-    const char *group;      /* "Files", "Filters", "Stacks and arithmetic", "Objects" or "Tables" */
-    const char *summary;    /* one short sentence */
-    const char *rules;      /* the exact meaning, in a Markdown paragraph */
+    const char *group;   /* "Files", "Filters", "Stacks and arithmetic", "Objects" or "Tables" */
+    const char *summary; /* one short sentence */
+    const char
+        *rules; /* the exact meaning, in a Markdown paragraph; a table of two columns may follow */
     const char *equivalent; /* the SciPy, scikit-image or OpenCV function; optional */
     const char *example;    /* the node in flow style, reading an image `raw`, one channel `gray`,
  a mask `mask`, labels `objects`, their table `rows` or shifts `moves`; the tests run it */

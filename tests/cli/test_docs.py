@@ -90,9 +90,10 @@ def keys_in(value):
 
 
 def test_every_json_key_is_explained(gpipe, reader):
-    plan = json.loads(gpipe("plan", "graphs/nuclei.yaml", "--json").stdout)
+    plan = json.loads(gpipe("plan", "graphs/nuclei.yaml", "--json", "--memory=2M").stdout)
     gpipe("run", "graphs/nuclei.yaml", "--report", "report.json")
     report = json.loads(Path("report.json").read_text(encoding="utf-8"))
     report["parameters"] = None  # the graph's own names
-    explained = set(re.findall(r"`(\w+)`", prose(TOP / "docs/cli.md")))
+    pages = prose(TOP / "docs/cli.md") + prose(TOP / "docs/internal-formats.md")
+    explained = set(re.findall(r"`(\w+)`", pages))
     assert keys_in([plan, report]) - explained == set()
