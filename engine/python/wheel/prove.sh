@@ -19,7 +19,7 @@ trap 'rm -rf --one-file-system "$root"' EXIT
 
 # Mounts are made in a namespace of their own, so that none outlasts its command.
 inside() {
-    unshare --mount --pid --fork --mount-proc="$root/proc" --root="$root" --wd=/trial \
+    unshare --mount --pid --fork --mount-proc --root="$root" --wd=/trial \
         env -i PATH=/venv/bin:/usr/bin:/bin "$@"
 }
 
