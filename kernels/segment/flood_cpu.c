@@ -1,7 +1,9 @@
-/* Dijkstra's order: a pixel's cost is final when a neighbour first reaches it, and its label is
- * settled when it leaves the queue. Until then its place in the output links it to the next in its
- * list. No water passes between components of the mask, so they are flooded a few at a time, in
- * cache and on separate threads. */
+/* Most pixels need no queue. If the steepest way down from one falls at every step and ends on a
+ * seed, its cost is its own height and its label that seed's. The rest are *hollows*, and are
+ * flooded from their rims in Dijkstra's order: a pixel's cost is final when a neighbour first
+ * reaches it, and its label is settled when it leaves the queue. Until then its place in the output
+ * links it to the next on its way down, or in its list. No water passes between components of the
+ * mask, so they are flooded a few at a time, in cache and on separate threads. */
 #include "kernels/common/vector.h"
 #include "kernels/segment/buckets.h"
 #include "kernels/segment/flood.h"
@@ -9,8 +11,10 @@
 
 #include <string.h>
 
-/* In place of the steps of a pixel that the water has not reached. */
+/* In place of the steps of a pixel that the water has not reached: before its way down has been
+ * followed, and after that has led to no seed. */
 #define UNTOUCHED UINT32_MAX
+#define HOLLOW (UINT32_MAX - 1)
 
 enum { BAND_SAMPLES = 32768, STEPS_BETWEEN_ASKING = 65536 };
 
@@ -22,6 +26,7 @@ typedef struct {
     uint32_t width, height, depth;
     gp_buckets *coarse, *fine; /* by the high half of the level; by the low half */
     uint32_t prefix;           /* the high half that the pixels in `fine` share */
+    bool has_hollows;          /* in the band */
     uint32_t tail;             /* of the list at the current level */
 } flood;
 
@@ -57,6 +62,87 @@ static void prepare(const gp_part *part) {
             prepare_row(part, row, GP_F32);
         else
             prepare_row(part, row, dtype);
+}
+
+static flood flood_of(const gp_part *part) {
+    const gp_call *call = part->call;
+    return (flood){
+        .cpu = part->cpu,
+        .costs = costs_of(part),
+        .out = gp_view_row(&call->out, part->item, 0),
+        .seeds = gp_view_row(&call->in[GP_FLOOD_SEEDS], part->item, 0),
+        .width = (uint32_t)call->out.width,
+        .height = (uint32_t)call->out.height,
+        .depth = (uint32_t)gp_lattice_of(call)->depth,
+    };
+}
+
+/* Pixels of a row that have the same ways to their neighbours. */
+typedef struct {
+    int64_t begin, end;
+    int64_t ways[6]; /* in raster order; 0 where there is no neighbour */
+} stretch;
+
+/* The one that starts at `x`, and ends by `end`. */
+GP_INLINE stretch stretch_at(const flood *f, int row, int64_t x, int64_t end, bool volume) {
+    int64_t width = f->width, slice = width * f->height, first = row * width;
+    uint32_t y = volume ? (uint32_t)row % f->height : (uint32_t)row;
+    uint32_t z = volume ? (uint32_t)row / f->height : 0;
+    return (stretch){first + x,
+                     first + (x && x + 1 < width ? GP_MIN(end, width - 1) : x + 1),
+                     {z ? -slice : 0, y ? -width : 0, x ? -1 : 0, x + 1 < width,
+                      y + 1 < f->height ? width : 0, z + 1 < f->depth ? slice : 0}};
+}
+
+GP_INLINE void point_run(const flood *f, int row, int64_t x, int64_t end, bool volume) {
+    const uint64_t *costs = f->costs;
+    uint32_t *out = f->out;
+    for (stretch s; x < end; x += s.end - s.begin) {
+        s = stretch_at(f, row, x, end, volume);
+#pragma omp simd
+        for (int64_t pixel = s.begin; pixel < s.end; pixel++) {
+            uint64_t lowest = costs[pixel];
+            int64_t way = 0;
+#pragma GCC unroll 6
+            for (int k = !volume; k < 5 + volume; k++) {
+                uint64_t cost = costs[pixel + s.ways[k]];
+                way = cost < lowest ? s.ways[k] : way;
+                lowest = GP_MIN(cost, lowest);
+            }
+            out[pixel] = costs[pixel] == GP_FLOOD_DRY ? 0 : (uint32_t)(pixel + way);
+        }
+    }
+}
+
+/* Links each pixel to its lowest neighbour, or to itself if none is lower. */
+static void point_down(const gp_part *part) {
+    flood f = flood_of(part);
+    gp_range rows = gp_part_range(part, gp_item_rows(part->call));
+    for (int row = (int)rows.begin; row < rows.end && !gp_part_stops_at(part, row); row++)
+        for (gp_run_cursor run = gp_runs_of_row(part->call, part->item, row); gp_run_next(&run);)
+            if (f.depth > 1)
+                point_run(&f, row, run.begin, run.end, true);
+            else
+                point_run(&f, row, run.begin, run.end, false);
+}
+
+/* Settles the pixel, and all on its way down. */
+GP_INLINE void descend(flood *f, uint32_t pixel) {
+    uint64_t *costs = f->costs;
+    uint32_t *out = f->out, last = pixel;
+    while ((uint32_t)costs[last] == UNTOUCHED && !f->seeds[last] && out[last] != last)
+        last = out[last];
+    if ((uint32_t)costs[last] == UNTOUCHED) {
+        out[last] = f->seeds[last];
+        costs[last] -= out[last] ? UNTOUCHED : UNTOUCHED - HOLLOW;
+        f->has_hollows |= !out[last];
+    }
+    uint32_t label = out[last], drop = UNTOUCHED - (uint32_t)costs[last];
+    for (uint32_t next; pixel != last; pixel = next) {
+        next = out[pixel];
+        out[pixel] = label;
+        costs[pixel] -= drop;
+    }
 }
 
 /* Queues a pixel at its own level, above the current one. */
@@ -104,7 +190,7 @@ GP_INLINE uint32_t spread(flood *f, uint32_t pixel, bool volume) {
             continue;
         uint32_t other = around[k];
         uint64_t cost = f->costs[other];
-        if ((uint32_t)cost != UNTOUCHED) {
+        if ((uint32_t)cost != HOLLOW) {
             source = cost < lowest ? other : source;
             lowest = cost < lowest ? cost : lowest;
         } else if (cost >> 32 > own >> 32) {
@@ -135,26 +221,47 @@ GP_INLINE void drain(flood *f, bool volume) {
     }
 }
 
-/* Queues the seeds in those runs of a row whose roots are among `roots`; false if there are no
- * such runs. A seed on a wall just keeps its label. */
-static bool sow_row(flood *f, const gp_part *part, int row, gp_range roots) {
+/* A seed on a wall just keeps its label. */
+GP_INLINE void descend_from_run(flood *f, uint32_t begin, uint32_t end) {
+    for (uint32_t pixel = begin; pixel < end; pixel++)
+        if ((uint32_t)f->costs[pixel] == UNTOUCHED)
+            descend(f, pixel);
+        else if (f->costs[pixel] == GP_FLOOD_DRY)
+            f->out[pixel] = f->seeds[pixel];
+}
+
+GP_INLINE void queue_rims(flood *f, int row, int64_t x, int64_t end, bool volume) {
+    for (stretch s; x < end; x += s.end - s.begin) {
+        s = stretch_at(f, row, x, end, volume);
+        for (int64_t pixel = s.begin; pixel < s.end; pixel++) {
+            uint64_t own = f->costs[pixel];
+            bool is_rim = false;
+#pragma GCC unroll 6
+            for (int k = !volume; k < 5 + volume; k++)
+                is_rim |= (uint32_t)f->costs[pixel + s.ways[k]] == HOLLOW;
+            if (is_rim & ((uint32_t)own != HOLLOW) & (own != GP_FLOOD_DRY))
+                enqueue(f, (uint32_t)pixel);
+        }
+    }
+}
+
+/* Takes those runs of a row whose roots are among `roots`; false if there are none. */
+GP_INLINE bool take_row(flood *f, const gp_part *part, int row, gp_range roots, bool for_rims) {
     gp_forest forest = gp_forest_of(part);
     const uint32_t *root = forest.parent + forest.first[row];
-    uint32_t first = (uint32_t)row * f->width;
+    uint32_t start = (uint32_t)row * f->width;
     bool found = false;
     for (gp_run_cursor run = gp_runs_of_row(part->call, part->item, row); gp_run_next(&run);
          root++) {
         if (*root < roots.begin || *root >= roots.end)
             continue;
         found = true;
-        for (uint32_t pixel = first + run.begin; pixel < first + run.end; pixel++) {
-            if (!f->seeds[pixel])
-                continue;
-            if (f->costs[pixel] == GP_FLOOD_DRY)
-                f->out[pixel] = f->seeds[pixel];
-            else
-                enqueue(f, pixel);
-        }
+        if (!for_rims)
+            descend_from_run(f, start + run.begin, start + run.end);
+        else if (f->depth > 1)
+            queue_rims(f, row, run.begin, run.end, true);
+        else
+            queue_rims(f, row, run.begin, run.end, false);
     }
     return found;
 }
@@ -166,11 +273,17 @@ static void flood_band(flood *f, const gp_part *part, gp_range band) {
     gp_range roots = {first[band.begin], first[band.end]};
     int64_t gap = f->depth > 1 ? f->height : 1, end = band.end, rows = gp_item_rows(part->call);
     f->prefix = 0;
+    f->has_hollows = false;
     for (int64_t row = band.begin; row < end; row++) {
         if (gp_part_stops_at(part, row))
             return;
-        if (sow_row(f, part, (int)row, roots))
+        if (take_row(f, part, (int)row, roots, false))
             end = GP_MIN(GP_MAX(end, row + gap + 1), rows);
+    }
+    for (int64_t row = band.begin; f->has_hollows && row < end; row++) {
+        if (gp_part_stops_at(part, row))
+            return;
+        take_row(f, part, (int)row, roots, true);
     }
     if (f->depth > 1)
         drain(f, true);
@@ -181,17 +294,9 @@ static void flood_band(flood *f, const gp_part *part, gp_range band) {
 static void flood_part(const gp_part *part) {
     const gp_call *call = part->call;
     gp_buckets *digits = part->scratch;
-    flood f = {
-        .cpu = part->cpu,
-        .costs = costs_of(part),
-        .out = gp_view_row(&call->out, part->item, 0),
-        .seeds = gp_view_row(&call->in[GP_FLOOD_SEEDS], part->item, 0),
-        .width = (uint32_t)call->out.width,
-        .height = (uint32_t)call->out.height,
-        .depth = (uint32_t)gp_lattice_of(call)->depth,
-        .coarse = &digits[0],
-        .fine = &digits[1],
-    };
+    flood f = flood_of(part);
+    f.coarse = &digits[0];
+    f.fine = &digits[1];
     for (int i = 0; i < 2; i++)
         gp_buckets_clear(&digits[i]);
     gp_range rows = gp_part_range(part, gp_item_rows(call));
@@ -201,7 +306,8 @@ static void flood_part(const gp_part *part) {
 }
 
 void GP_ISA(gp_flood_whole)(const gp_call *call, gp_cpu *cpu) {
-    static const gp_phase phases[] = {
-        GP_FOREST_PHASES, {GP_ISA(gp_runs_flatten), .serial = true}, {prepare}, {flood_part}, {0}};
+    static const gp_phase phases[] = {GP_FOREST_PHASES, {GP_ISA(gp_runs_flatten), .serial = true},
+                                      {prepare},        {point_down},
+                                      {flood_part},     {0}};
     gp_run_phases(call, cpu, gp_lattice_of(call)->depth, phases);
 }
