@@ -6,8 +6,9 @@
 #include <stdio.h>
 #include <string.h>
 
-#include <jerror.h>
 #include <jpeglib.h>
+/* Its codes depend on the version that jpeglib.h defines. */
+#include <jerror.h>
 
 enum { HEADER_INPUT_BYTES = 2048, INPUT_BYTES = GP_PEEK_LIMIT };
 enum { INPUT_BUFFER, ROW_BUFFER };

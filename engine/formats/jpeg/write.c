@@ -4,8 +4,9 @@
 #include <stdio.h>
 #include <string.h>
 
-#include <jerror.h>
 #include <jpeglib.h>
+/* Its codes depend on the version that jpeglib.h defines. */
+#include <jerror.h>
 
 enum { DEFAULT_QUALITY = 90, OUTPUT_BYTES = 256 << 10, MOST_COMMENT_BYTES = 65533 };
 
