@@ -31,6 +31,7 @@ const gp_value *gp_lower_zfilter(gp_builder *builder, const gp_value *in, gp_axi
         builder, in,
         (gp_step_spec){
             .op = &gp_op_zfilter,
+            .averages = true,
             .in = {axis == GP_T ? (gp_operand){.t = window} : (gp_operand){.z = window}},
             .args = &args,
             .args_bytes = sizeof args,
@@ -50,6 +51,7 @@ const gp_value *gp_lower_separable(gp_builder *builder, const gp_value *in, cons
     return gp_emit_filter(builder, in,
                           (gp_step_spec){
                               .op = &gp_op_separable,
+                              .averages = true,
                               .args = &args,
                               .args_bytes = sizeof args,
                               .constants = weights,

@@ -70,7 +70,7 @@ bool gp_given_array_open(gp_given_array *source, const gpipe_image *array,
 /* --- gpu_arrays.c */
 
 void gp_given_array_use_gpu(gp_given_array *source, gp_gpu_link *gpu);
-gp_gpu_sink gp_gpu_sink_of(const gp_image *image, gp_arranged into, gp_gpu_link *gpu);
+void gp_gpu_sink_open(gp_gpu_sink *sink, const gp_image *image, gp_arranged into, gp_gpu_link *gpu);
 
 /* Before the run: warns of values that will change, and refuses those that are no labels. */
 bool gp_gpu_array_check(gp_given_array *source, gp_error *error);

@@ -145,6 +145,9 @@ void gp_given_array_use_gpu(gp_given_array *source, gp_gpu_link *gpu) {
     source->gpu = gpu;
     source->file.source.read = read_to_host;
     source->file.source.read_on_device = read_on_device;
+    if (gp_samples_are(source->given.type->number, source->given.type->bits,
+                       source->file.source.image.dtype))
+        source->file.source.device_array = &source->given.array;
 }
 
 static bool write_from_host(gp_sink *base, const gp_patch *patches, int count, gp_pool *pool,
@@ -161,11 +164,12 @@ static bool write_on_device(gp_sink *base, gp_queue *queue, const gp_patch *patc
                    error);
 }
 
-gp_gpu_sink gp_gpu_sink_of(const gp_image *image, gp_arranged into, gp_gpu_link *gpu) {
-    gp_gpu_sink sink = {gp_array_sink_of(image, into.array).sink, into, image->dtype, gpu};
-    sink.sink.write = write_from_host;
-    sink.sink.write_on_device = write_on_device;
-    return sink;
+void gp_gpu_sink_open(gp_gpu_sink *sink, const gp_image *image, gp_arranged into,
+                      gp_gpu_link *gpu) {
+    *sink = (gp_gpu_sink){gp_array_sink_of(image, into.array).sink, into, image->dtype, gpu};
+    sink->sink.write = write_from_host;
+    sink->sink.write_on_device = write_on_device;
+    sink->sink.device_array = &sink->into.array;
 }
 
 /* Looks along the longest of T, Z and C at once. */

@@ -65,7 +65,8 @@ struct gpipe_run {
     const char **warnings; /* once it has ended */
 
     gp_kept *kept;
-    double input_bytes; /* negative unless all that it reads and makes is in host memory */
+    double input_bytes; /* negative unless all that it reads and makes is in memory */
+    bool stays_on_gpu;  /* all of that is on the GPU */
     double result_bytes;
     bool has_started, has_thread;
     pid_t process;

@@ -359,6 +359,7 @@ static void look_at_gpu(gp_kept *kept) {
     pthread_mutex_unlock(&process.lock);
     if (gpu && is_due)
         gpu->measure(gpu, &ignored);
+    kept->gpu = gpu;
     kept->device_free_bytes = gpu ? gpu->free_bytes : 0;
 }
 
@@ -368,6 +369,7 @@ gp_context *gp_kept_context(gp_kept *kept, const gp_context_options *options, gp
         kept_context *left = kept->context;
         drop_pipeline(kept);
         kept->options = *options;
+        kept->gpu = NULL;
         kept->context = join_context(options, error);
         leave_context(left, &doomed);
         free_lists(&doomed);

@@ -13,6 +13,7 @@ typedef struct gp_kept {
     gp_text warnings; /* of parsing it, each with its terminator */
     double
         quick_bytes; /* the inputs of its last run, if that took next to no time; else negative */
+    gp_backend *gpu; /* that its last run has used, if any */
 
     /* Of the machine, when it was taken. */
     int threads;

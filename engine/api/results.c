@@ -59,7 +59,7 @@ static gp_sink *receive_image(gpipe_run *run, gp_wanted *wanted, gp_error *error
                !spares_inputs(run, &into, error)) {
         return NULL;
     } else if (wanted->into.on_gpu) {
-        wanted->gpu_sink = gp_gpu_sink_of(image, into, &run->gpu);
+        gp_gpu_sink_open(&wanted->gpu_sink, image, into, &run->gpu);
         return &wanted->gpu_sink.sink;
     }
     wanted->host_sink = gp_array_sink_of(image, into.array);

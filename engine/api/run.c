@@ -27,13 +27,19 @@ static gp_context *lend_context(gp_caller *caller, const gp_context_options *opt
                                 gp_error *error) {
     gpipe_run *run = (gpipe_run *)caller;
     gp_context *context = gp_kept_context(run->kept, options, error);
-    run->input_bytes = options->wants_gpu ? -1 : run->input_bytes;
+    /* Whether `auto` takes the GPU may change with the size, and must be known before a quick run.
+     */
+    if (run->options.backend != GP_CHOICE_CUDA && (options->wants_gpu || run->gpu.is_used))
+        run->input_bytes = -1;
     return context && (!run->gpu.is_used || start_gpu(run, context, error)) ? context : NULL;
 }
 
 static gp_pipeline *lend_pipeline(gp_caller *caller, const gp_pipeline_options *options,
                                   gp_error *error) {
-    return gp_kept_pipeline(((gpipe_run *)caller)->kept, options, error);
+    const gpipe_run *run = (gpipe_run *)caller;
+    gp_pipeline_options own = *options;
+    own.stays_on_device = run->stays_on_gpu;
+    return gp_kept_pipeline(run->kept, &own, error);
 }
 
 static bool admit(gp_caller *caller, gp_demand demand, gp_error *error) {
@@ -103,12 +109,21 @@ static bool place_bindings(gpipe_run *run) {
         if (given->table)
             run->input_bytes += (double)given->table->columns->rows * given->table->schema.count;
     }
-    bool is_in_memory = run->wanted && !run->gpu.is_used;
+    bool is_in_memory = run->wanted;
     for (int n = 0; n < graph->node_count; n++)
         is_in_memory &= !graph->nodes[n].used || graph->nodes[n].type->role != GP_NODE_LOADS ||
                         bindings[n].source;
     run->input_bytes = is_in_memory ? run->input_bytes : -1;
     return true;
+}
+
+static bool is_all_on_gpu(const gpipe_run *run) {
+    bool all = run->given && run->wanted;
+    for (const gp_given *given = run->given; given; given = given->next)
+        all &= given->array && given->array->gpu;
+    for (const gp_wanted *wanted = run->wanted; wanted; wanted = wanted->next)
+        all &= wanted->into.on_gpu != 0;
+    return all;
 }
 
 /* False if memory runs out; other failures are in the run's status. */
@@ -117,7 +132,9 @@ static bool prepare(gpipe_run *run) {
     if (run->gpu.is_used && options->backend == GP_CHOICE_AUTO)
         options->backend = GP_CHOICE_CUDA;
     gp_text key = {0};
-    gp_text_printf(&key, "%d %d %d", options->backend, options->device, options->threads);
+    run->stays_on_gpu = is_all_on_gpu(run);
+    gp_text_printf(&key, "%d %d %d %d %d", options->backend, options->device, options->threads,
+                   run->gpu.is_used, run->stays_on_gpu);
     gp_kept *kept = run->kept =
         list_outputs(run, &key) ? gp_kept_take(run->graph, key.data, options->memory) : NULL;
     gp_text_free(&key);
@@ -150,8 +167,7 @@ static void end(gpipe_run *run) {
     pthread_cond_signal(&run->ended);
 }
 
-static void *execute(void *argument) {
-    gpipe_run *run = argument;
+static void execute(gpipe_run *run) {
     gp_observer observer = {&run->log, run, note_progress, &run->cancel};
     gp_summary summary;
     double start = gp_seconds();
@@ -160,8 +176,21 @@ static void *execute(void *argument) {
     gp_gpu_link_close(&run->gpu);
     bool was_quick = run->status == GP_OK && gp_seconds() - start < QUICK_SECONDS;
     run->kept->quick_bytes = was_quick ? run->input_bytes : -1;
+}
+
+static void *execute_apart(void *run) {
+    execute(run);
     end(run);
     return NULL;
+}
+
+static void execute_here(gpipe_run *run) {
+    gp_backend *gpu = run->options.backend == GP_CHOICE_CUDA ? run->kept->gpu : NULL;
+    void *noted = gpu ? gpu->note_thread(gpu) : NULL;
+    execute(run);
+    if (gpu)
+        gpu->restore_thread(gpu, noted);
+    end(run);
 }
 
 /* The thread takes no signal. Those that its own writes raise, as into a closed pipe, end with it.
@@ -171,7 +200,7 @@ static bool start_thread(gpipe_run *run) {
     sigfillset(&all);
     pthread_sigmask(SIG_BLOCK, &all, &before);
     run->process = getpid();
-    run->has_thread = pthread_create(&run->thread, NULL, execute, run) == 0;
+    run->has_thread = pthread_create(&run->thread, NULL, execute_apart, run) == 0;
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     return run->has_thread;
 }
@@ -190,7 +219,7 @@ static void start(gpipe_run *run) {
     else if ((run->input_bytes >= 0 && run->input_bytes <= run->kept->quick_bytes &&
               gp_kept_admit_again(run->kept)) ||
              !start_thread(run))
-        execute(run);
+        execute_here(run);
     fesetenv(&callers);
 }
 

@@ -80,6 +80,10 @@ struct gp_backend {
     bool (*measure)(gp_backend *backend, gp_error *error); /* opening it has done so once */
     /* Waits for the work that others in this process have put on the device's default queue. */
     bool (*await_others)(gp_backend *backend, gp_error *error);
+    /* All of these make the device the calling thread's own. A thread that is only borrowed notes
+     * what it had before, and is given that back. */
+    void *(*note_thread)(gp_backend *backend);
+    void (*restore_thread)(gp_backend *backend, void *noted);
 
     /* Call this first on each thread that goes on to use the queue. */
     bool (*attach)(gp_queue *queue, gp_error *error);
@@ -92,6 +96,8 @@ struct gp_backend {
     bool (*follow)(gp_queue *queue, const gp_queue *other, gp_error *error);
     /* Marks GP_DOWNLOADED and sleeps until it is reached. */
     bool (*wait)(gp_queue *queue, gp_error *error);
+    /* The same, but it may keep the core busy, and returns some tens of microseconds sooner. */
+    bool (*spin)(gp_queue *queue, gp_error *error);
     bool (*elapsed)(gp_queue *queue, gp_milestone from, gp_milestone to, double *seconds,
                     gp_error *error);
 };

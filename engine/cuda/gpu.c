@@ -138,6 +138,11 @@ static bool cuda_wait(gp_queue *queue, gp_error *error) {
            GP_CU(queue->device, "run the graph", cuEventSynchronize(queue->events[GP_DOWNLOADED]));
 }
 
+static bool cuda_spin(gp_queue *queue, gp_error *error) {
+    return cuda_mark(queue, GP_DOWNLOADED, error) &&
+           GP_CU(queue->device, "run the graph", cuStreamSynchronize(queue->stream));
+}
+
 static bool cuda_elapsed(gp_queue *queue, gp_milestone from, gp_milestone to, double *seconds,
                          gp_error *error) {
     float milliseconds = 0;
@@ -225,6 +230,16 @@ static bool cuda_await_others(gp_backend *base, gp_error *error) {
            GP_CU(device, "wait for the caller's work", cuStreamSynchronize(NULL));
 }
 
+static void *cuda_note_thread(gp_backend *base) {
+    CUcontext context = NULL;
+    ((cuda_backend *)base)->device.driver.cuCtxGetCurrent(&context);
+    return context;
+}
+
+static void cuda_restore_thread(gp_backend *base, void *noted) {
+    ((cuda_backend *)base)->device.driver.cuCtxSetCurrent(noted);
+}
+
 static void cuda_close(gp_backend *backend) {
     gp_device_close(&((cuda_backend *)backend)->device);
     free(backend);
@@ -247,12 +262,15 @@ gp_backend *gp_cuda_open(int device, bool replay, gp_error *error) {
                                        .run = cuda_run,
                                        .measure = cuda_measure,
                                        .await_others = cuda_await_others,
+                                       .note_thread = cuda_note_thread,
+                                       .restore_thread = cuda_restore_thread,
                                        .attach = cuda_attach,
                                        .pin = cuda_pin,
                                        .record = cuda_record,
                                        .mark = cuda_mark,
                                        .follow = cuda_follow,
                                        .wait = cuda_wait,
+                                       .spin = cuda_spin,
                                        .elapsed = cuda_elapsed},
                               .replay = replay};
     if (!gp_device_open(&backend->device, device, error) || !cuda_measure(&backend->base, error)) {

@@ -89,6 +89,9 @@ typedef struct {
     /* Each output sample depends on in[0] only at its own position, so the two may share memory. */
     bool in_place;
 
+    /* Its samples are means of in[0]'s, so it makes no NaN of whole numbers or of their means. */
+    bool averages;
+
     /* A reduction over these of T, Z and C (1 << gp_axis), where `out` has size 1. The output
      * stays resident and is the running state: each launch folds into an item's plane the planes
      * that in[0]'s map lists for it, in that order, up to the first -1, starting afresh if the item

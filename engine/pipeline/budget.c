@@ -5,7 +5,7 @@
 /* A share of the budget may cost this much more work than all of it would. */
 #define MOST_EXTRA_WORK 1.1
 
-enum { LEAST_BYTES_FOR_TILES = 1 << 20 };
+enum { LEAST_BYTES_FOR_TILES = 1 << 20, SLOTS_WITHOUT_TRANSFERS = 2 };
 
 /* A graph with no table node may have shares too, but its plans keep the whole budget. */
 gp_budget gp_budget_of(gp_context *context, const gp_graph *graph,
@@ -43,6 +43,7 @@ static gp_plan_options share_of(const gp_budget *budget, gp_placement placement)
     const gp_backend_traits *backend = placement.backend;
     int threads = gp_context_threads(budget->context) + backend->sleeping_threads;
     size_t runners = (size_t)placement.runners;
+    bool stays = options->stays_on_device && backend->is_device;
     return (gp_plan_options){
         .backend = backend,
         .host_budget = budget->host_bytes / runners,
@@ -50,9 +51,11 @@ static gp_plan_options share_of(const gp_budget *budget, gp_placement placement)
         .table_bytes = budget->table_quarters ? budget->allowance_bytes : 0,
         .table_quarters = budget->table_quarters,
         .slab_planes = options->slab_planes,
-        .slots = GP_MIN(GP_CEIL_DIV(threads, placement.runners), backend->most_slots),
+        .slots = GP_MIN(GP_CEIL_DIV(threads, placement.runners),
+                        stays ? SLOTS_WITHOUT_TRANSFERS : backend->most_slots),
         .keeps_shared = options->data_sets > placement.runners,
         .no_reuse = options->no_reuse,
+        .stays_on_device = stays,
         .guard = options->guard,
         .keep_inputs = options->keep_inputs,
     };
@@ -88,6 +91,7 @@ static gp_plan *plan_on_backend(const gp_budget *budget, const gp_program *progr
 
 gp_cut_options gp_budget_cut_options(const gp_budget *budget, gp_placement placement) {
     gp_cut_options options = {share_of(budget, placement), budget->options->brick_side};
+    options.whole.stays_on_device = false;
     options.whole.slots = GP_CEIL_DIV(gp_context_threads(budget->context), placement.runners);
     return options;
 }

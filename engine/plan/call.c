@@ -51,14 +51,17 @@ static void point_at_maps(gp_call *call, const gp_action *action, char *maps) {
         call->cursor = (const uint64_t *)(maps + action->maps.cursor);
 }
 
-static char *block_data(const gp_pass *pass, int block, const gp_memory *memory) {
-    return block == GP_NONE ? NULL : memory->arena + pass->blocks[block].offset;
+char *gp_block_data(const gp_pass *pass, int block, const gp_memory *memory) {
+    if (block == GP_NONE)
+        return NULL;
+    return memory->lent && memory->lent[block] ? memory->lent[block]
+                                               : memory->arena + pass->blocks[block].offset;
 }
 
 static char *action_data(const gp_plan *plan, const gp_pass *pass, int a, const gp_memory *memory) {
     const gp_action *action = &pass->actions[a];
     return action->store != GP_NONE ? memory->resident + plan->stores[action->store].offset
-                                    : block_data(pass, action->memory.block, memory);
+                                    : gp_block_data(pass, action->memory.block, memory);
 }
 
 gp_call gp_plan_call(const gp_plan *plan, const gp_pass *pass, int action,
@@ -71,7 +74,7 @@ gp_call gp_plan_call(const gp_plan *plan, const gp_pass *pass, int action,
     call.out.data = action_data(plan, pass, action, memory);
     for (int i = 0; i < call.inputs; i++)
         call.in[i].data = action_data(plan, pass, at->in[i], memory);
-    call.scratch = block_data(pass, at->memory.scratch_block, memory);
+    call.scratch = gp_block_data(pass, at->memory.scratch_block, memory);
     if (at->step->spec.state_bytes)
         call.scratch = memory->resident + at->memory.state_offset;
     if (call.host_constants)

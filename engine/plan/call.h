@@ -7,10 +7,13 @@
 /* Where a slot's memory is on the back end. */
 typedef struct {
     char *arena, *maps, *resident;
+    char **lent; /* NULL, or by block: NULL, or memory that stands in for it */
 } gp_memory;
 
 /* An image's layout on the plan's back end, with no data. */
 gp_view gp_plan_view(const gp_plan *plan, const gp_image *image);
+
+char *gp_block_data(const gp_pass *pass, int block, const gp_memory *memory); /* takes GP_NONE */
 
 size_t gp_store_bytes(const gp_plan *plan, int store);
 

@@ -198,12 +198,19 @@ const gp_value *gp_emit_moves(gp_builder *builder, const gp_value *image, gp_por
     return add_lookup(builder, (gp_lookup_spec){GP_LOOKUP_MOVES, table, &image->image});
 }
 
+static bool is_finite(const gp_program *program, const gp_step *step) {
+    while (step->spec.averages)
+        step = program->steps[step->in[0]];
+    return step->spec.out.dtype != GP_F32 && step->spec.out.dtype != GP_F64;
+}
+
 /* Processors differ in the NaNs that they make, so computed floats are given one pattern. */
 static const gp_value *with_uniform_nans(gp_builder *builder, const gp_value *value) {
     if (value->image.kind == GP_KIND_TABLE || value->image.dtype != GP_F32)
         return value;
     const gp_step *step = builder->program->steps[value->index];
-    if (step->role == GP_STEP_READ || step->spec.op == &gp_op_convert || builder->options->bare)
+    if (step->role == GP_STEP_READ || step->spec.op == &gp_op_convert || builder->options->bare ||
+        is_finite(builder->program, step))
         return value;
     gp_convert_args args = {0};
     return gp_emit(builder, &(gp_step_spec){.op = &gp_op_convert,

@@ -141,6 +141,7 @@ typedef struct {
     bool keeps_shared;   /* what follows from shared reads alone may stay from one data set to the
                             next */
     bool no_reuse;
+    bool stays_on_device; /* its sources and sinks are there, so no transfer has to be overlapped */
     /* Optional: if nothing fits, this gets the least that would, in place of an error. */
     gp_plan_need *need;
     bool guard;       /* for tests: no reuse, and a gap after each block that must stay untouched */

@@ -84,6 +84,15 @@ static int64_t planes_asked_for(const gp_pass *pass) {
     return planes;
 }
 
+/* With no transfers to hide, all that a launch costs is its start; so they are as large as memory
+ * lets the slots be without strain. */
+static double samples_worth_a_launch(const gp_plan_options *options) {
+    enum { MOST_SAMPLES = 1 << 27, BUDGET_FOR_A_SAMPLE = 512 };
+    size_t roomy = GP_MIN(options->device_budget / BUDGET_FOR_A_SAMPLE, (size_t)MOST_SAMPLES);
+    return (double)GP_MAX(options->backend->launch_samples,
+                          options->stays_on_device ? (int64_t)roomy : 0);
+}
+
 /* Doubles the slab until it has enough samples to be worth a launch. */
 bool gp_pass_choose_slabs(const gp_plan *plan, gp_pass *pass) {
     if (plan->options.slab_planes) {
@@ -101,7 +110,7 @@ bool gp_pass_choose_slabs(const gp_plan *plan, gp_pass *pass) {
         gp_pass_cut(pass, planes);
         ok = find_largest_buffer(plan, pass, &work, &largest);
         if (!ok || pass->slab_count == 1 || 2 * largest.planes > MOST_CHOSEN_PLANES ||
-            1.5 * largest.samples > (double)plan->options.backend->launch_samples)
+            1.5 * largest.samples > samples_worth_a_launch(&plan->options))
             break;
     }
     gp_work_free(&work);

@@ -62,13 +62,19 @@ static void pin_staging(gp_slot *slot) {
                    "%s; going on with slower copies to and from the GPU", error.text);
 }
 
+static bool stays_on_device(const gp_slot *slot) {
+    return slot->stream->plan->options.stays_on_device;
+}
+
 static bool warm_up(gp_slot *slot, gp_error *error) {
-    if (*lists_of(slot))
+    bool pins = gp_slot_is_on_device(slot) && !slot->tried_pinning && !stays_on_device(slot);
+    bool lists = !*lists_of(slot) && !slot->borrows;
+    if (!pins && !lists)
         return true;
     double start = gp_seconds();
-    if (gp_slot_is_on_device(slot) && !slot->tried_pinning)
+    if (pins)
         pin_staging(slot);
-    bool ok = make_lists(slot, error);
+    bool ok = !lists || make_lists(slot, error);
     gp_trace_span(slot->stream->io->trace, GP_STAGE_START, start, gp_seconds());
     return ok;
 }
@@ -168,6 +174,15 @@ static bool run_host_step(gp_slot *slot, int a, gp_error *error) {
     return true;
 }
 
+static bool run_actions(gp_slot *slot, int first, int end, gp_error *error) {
+    if (!slot->borrows)
+        return run_list(slot, &(*lists_of(slot))[first], error);
+    gp_command commands[GP_MOST_BORROWING_ACTIONS];
+    for (int a = first; a < end; a++)
+        commands[a] = gp_plan_command(slot->stream->plan, slot->work.pass, a, first, &slot->memory);
+    return run_list(slot, &(gp_command_list){&commands[first], end - first}, error);
+}
+
 static bool run_pass(gp_slot *slot, gp_error *error) {
     const gp_pass *pass = slot->work.pass;
     for (int first = first_that_runs(pass), end; first < pass->action_count; first = end) {
@@ -175,7 +190,7 @@ static bool run_pass(gp_slot *slot, gp_error *error) {
         if (!await_stores(slot, first, end, error) || !await_states(slot, first, end, error))
             return false;
         if (!(is_host_step(pass, first) ? run_host_step(slot, first, error)
-                                        : run_list(slot, &(*lists_of(slot))[first], error)))
+                                        : run_actions(slot, first, end, error)))
             return false;
         gp_order_advance(&slot->stream->order, gp_slot_index(slot), end);
     }
@@ -218,11 +233,14 @@ static bool download(gp_slot *slot, gp_error *error) {
     /* enqueue_in_order has made its own mark, which other queues may be following. */
     if (!slot->work.pass->shares_memory && !backend->mark(slot->queue, GP_COMPUTED, error))
         return false;
-    return gp_download_outputs(slot, error) && backend->wait(slot->queue, error) &&
+    return gp_download_outputs(slot, error) &&
+           (stays_on_device(slot) ? backend->spin : backend->wait)(slot->queue, error) &&
            trace_device(slot, error) && fetch_raw_rows(slot, error);
 }
 
 bool gp_slot_compute(gp_slot *slot, gp_error *error) {
+    if (gp_slot_is_on_device(slot))
+        gp_slot_borrow(slot);
     if (!warm_up(slot, error))
         return false;
     if (!gp_slot_is_on_device(slot))

@@ -8,7 +8,7 @@
 #include "engine/stream/source.h"
 
 /* Samples with a step in bytes along each axis, which may be negative, or 0 to repeat. */
-typedef struct {
+typedef struct gp_array {
     void *data;
     int64_t stride_bytes[GP_AXES];
 } gp_array;

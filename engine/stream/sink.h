@@ -24,6 +24,9 @@ struct gp_sink {
      * patches are there too, and it only enqueues. */
     bool (*write_on_device)(gp_sink *sink, struct gp_queue *queue, const gp_patch *patches,
                             int count, gp_error *error);
+    /* With that: the array there, if it holds the image's own samples. Kernels may then work in it.
+     */
+    const struct gp_array *device_array;
     /* Where a chunk is a whole plane, in place of `write` for planes that do not fit in memory:
      * takes the image from the source, about `room_bytes` at a time. */
     bool (*copy)(gp_sink *sink, gp_source *source, size_t room_bytes, gp_pool *pool,

@@ -8,6 +8,9 @@
 #include "engine/stream/order.h"
 #include "engine/stream/rows.h"
 
+/* In a longer pass, copies cost less than dispatching its kernels one by one. */
+enum { GP_MOST_BORROWING_ACTIONS = 12 };
+
 /* The memory and the queue of one launch in flight. One thread at a time uses it. */
 typedef struct {
     gp_stream *stream;
@@ -18,6 +21,8 @@ typedef struct {
     gp_region region;
     gp_command_list **lists; /* by pass, then by the action that starts one; made on first use */
     gp_patch *patches;
+    char *lent[2 * GP_MOST_BORROWING_ACTIONS];
+    bool borrows; /* this launch has some of `memory.lent`, so no recording serves it */
     gp_ready_rows rows;
 
     int64_t launch; /* its position in the plan */
@@ -82,6 +87,15 @@ bool gp_download_outputs(gp_slot *slot, gp_error *error); /* of a table, only it
 bool gp_download_portion(gp_slot *slot, int action, gp_error *error);
 bool gp_download_raw_rows(gp_slot *slot, int action, gp_error *error); /* once that has arrived */
 bool gp_transfer_for_host_step(gp_slot *slot, int action, bool to_host, gp_error *error);
+
+/* --- borrow.c: kernels that work in a source's or a sink's own array, with no copy. */
+
+/* Fills in the slot's `memory.lent` and `borrows`, for its launch. */
+void gp_slot_borrow(gp_slot *slot);
+
+/* Whether the `wanted` planes of an action's buffer are just where the array has them. */
+bool gp_slot_is_in_array(const gp_slot *slot, int action, const gp_planeset *wanted,
+                         const struct gp_array *array);
 
 /* --- guards.c: for gp_plan_options.guard. Memory starts as a pattern, which the gaps between the
  * blocks must keep. */

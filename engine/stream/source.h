@@ -13,9 +13,10 @@ struct gp_source {
      * Several threads may call this at once. Messages name the file. */
     bool (*read)(gp_source *source, const gp_patch *patches, int count, gp_pool *pool,
                  gp_error *error);
-    /* Optional, as a sink's `write_on_device`. */
+    /* Optional, as a sink's `write_on_device` and `device_array`. */
     bool (*read_on_device)(gp_source *source, struct gp_queue *queue, const gp_patch *patches,
                            int count, gp_error *error);
+    const struct gp_array *device_array;
     /* In place of `read`, for a table: appends every row to the sink, which has no `encode`. */
     bool (*read_rows)(gp_source *source, gp_sink *sink, gp_error *error);
     void (*close)(gp_source *source);

@@ -7,7 +7,7 @@ static bool copy_bytes(gp_slot *slot, bool to_host, void *host, void *device, si
 }
 
 static char *on_device(const gp_slot *slot, const gp_action *action) {
-    return slot->memory.arena + slot->work.pass->blocks[action->memory.block].offset;
+    return gp_block_data(slot->work.pass, action->memory.block, &slot->memory);
 }
 
 /* Planes `first` to `first + count` of a buffer that starts at `offset` on the host. Rows lie back
@@ -43,6 +43,8 @@ static bool upload_source(gp_slot *slot, int a, gp_error *error) {
     const gp_action *action = &slot->work.pass->actions[a];
     const gp_planeset *planes = &slot->work.actions[a];
     gp_source *source = slot->stream->io->sources[action->step->source];
+    if (gp_slot_is_in_array(slot, a, planes, source->device_array))
+        return true;
     return source->read_on_device
                ? source->read_on_device(source, slot->queue, slot->patches,
                                         list_device_patches(slot, a, planes), error)
@@ -87,7 +89,8 @@ static bool download_output(gp_slot *slot, gp_product product, const gp_planeset
     if (action->step->role == GP_STEP_TABLE)
         return gp_download_portion(slot, a, error);
     if (sink && sink->write_on_device)
-        return sink->write_on_device(sink, slot->queue, slot->patches,
+        return gp_slot_is_in_array(slot, a, wanted, sink->device_array) ||
+               sink->write_on_device(sink, slot->queue, slot->patches,
                                      list_device_patches(slot, a, wanted), error);
     for (const gp_plane_run *run = wanted->runs; run < wanted->runs + wanted->count; run++)
         if (!copy_planes(slot, true, action, action->memory.write_offset,

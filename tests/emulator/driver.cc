@@ -218,6 +218,12 @@ CUresult cuDevicePrimaryCtxRelease(CUdevice device) {
     return CUDA_SUCCESS;
 }
 
+CUresult cuCtxGetCurrent(CUcontext *context) {
+    GP_ENTER(only_frees | needs_init);
+    *context = current;
+    return CUDA_SUCCESS;
+}
+
 CUresult cuCtxSetCurrent(CUcontext context) {
     GP_ENTER(needs_init);
     GP_REQUIRE(!context || context == &primary, CUDA_ERROR_INVALID_CONTEXT);

@@ -1,10 +1,15 @@
 """Arrays on a GPU give what they give on the host."""
 
+import ctypes
+import json
+import os
+import subprocess
 import warnings
 
 import gpipe
 import numpy as np
 import pytest
+import yaml
 from cases import apart, blobs, graph, same
 from gpu import EMULATOR, OnGpu, driver
 
@@ -101,3 +106,99 @@ def test_no_plane_crosses_the_bus():
     count, error = said.split("\n")
     assert int(count) == graph().run({"raw": blobs()}, ["objects"])["objects"].max()
     assert "copy planes" in error
+
+
+def examples():
+    """Of the nodes that make an image of one image, one mask or one set of labels."""
+    program = os.environ["GPIPE"]
+    schema = json.loads(subprocess.check_output([program, "nodes", "--schema"]))
+    for case in schema["definitions"]["node"]["allOf"]:
+        name = case["if"]["properties"]["op"]["const"]
+        said = subprocess.check_output([program, "nodes", name], text=True)
+        node = yaml.safe_load(said.split("\nExample\n")[1])
+        if node.get("in") in ("raw", "gray", "mask", "objects") and name not in NO_IMAGES:
+            yield pytest.param(node, id=name)
+
+
+NO_IMAGES = {
+    "colocalize",
+    "deconvolve",
+    "drift",
+    "measure",
+    "paint",
+    "save",
+    "separate_stains",
+    "shift",
+    "stats",
+}
+WIDER = [
+    {"op": "blur", "in": "raw", "sigma": {"xy": 9, "t": 1}},
+    {"op": "tophat", "in": "raw", "size": 31},
+    {"op": "median", "in": "raw", "size": 15},
+    {"op": "mean", "in": "raw", "size": 45},
+    {"op": "math", "expr": "raw / 2"},
+]
+
+
+@pytest.mark.parametrize("dtype", ["u2", "f4"])
+@pytest.mark.parametrize("node", [*examples(), *WIDER])
+def test_kernels_keep_within_the_arrays_that_they_work_in(node, dtype):
+    """These are laid out as the arena is, and on the emulator they end where a page does."""
+    stack = blobs(4, 32, 64).astype(dtype)
+    objects = (stack > 2000) * np.arange(1, 65, dtype="u4")
+    inputs = {"raw": stack, "gray": stack, "mask": (stack > 2000).view("u1"), "objects": objects}
+    loads = {name: {"op": "load", "path": "a.tif"} for name in inputs}
+    loads["objects"]["kind"] = "labels"
+    if node["op"] == "select":
+        node = {"op": "select", "in": "raw", "t": "1:"}
+    g = graph(loads | {"it": node})
+    on_gpu = {name: OnGpu(array) for name, array in inputs.items()}
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        want = g.run({n: gpipe.Image(a, "tyx") for n, a in inputs.items()}, ["it"])["it"]
+        for _ in range(3):  # with other arrays each time, and in the end on this thread
+            out = OnGpu(np.ones(want.shape, want.dtype))
+            g.run({n: gpipe.Image(a, "tyx") for n, a in on_gpu.items()}, out={"it": out})
+            same(out.get(), want)
+    for name, array in on_gpu.items():
+        same(array.get(), inputs[name])
+
+
+def test_slabs_of_one_run_are_worked_in_or_copied():
+    stack, g = blobs(7, 128, 256), graph()
+    want = g.run({"raw": gpipe.Image(stack, "tyx")}, ["soft", "mask"])
+    for memory in ("900K", "3M"):
+        out = {name: OnGpu(0 * want[name]) for name in want}
+        g.run({"raw": gpipe.Image(OnGpu(stack), "tyx")}, out=out, memory=memory)
+        for name, array in out.items():
+            same(array.get(), want[name])
+
+
+def test_the_callers_thread_keeps_its_context():
+    g, plane, before, after = graph({}), blobs(4, 4), ctypes.c_void_p(), ctypes.c_void_p()
+    driver.cuCtxGetCurrent(ctypes.byref(before))
+    driver.cuCtxSetCurrent(None)
+    for _ in range(20):
+        same(g.run({"raw": plane}, ["raw"], backend="cuda")["raw"], plane)
+    del g
+    driver.cuCtxGetCurrent(ctypes.byref(after))
+    driver.cuCtxSetCurrent(before)
+    assert before.value and not after.value
+
+
+@pytest.mark.skipif(not EMULATOR.exists(), reason="needs the emulator")
+def test_only_a_plain_layout_is_worked_in():
+    """A launch that works in an array has no use for its recording."""
+    said = apart(
+        """
+        from gpu import OnGpu
+        for width in (64, 70):
+            try:
+                out = OnGpu(np.zeros((45, width), "f4"))
+                graph().run({"raw": OnGpu(blobs(45, width))}, out={"soft": out})
+                print("worked in")
+            except gpipe.RunError:
+                print("copied")""",
+        GPIPE_EMULATOR_REFUSE="cuGraphLaunch",
+    )
+    assert said.split("\n") == ["worked in", "copied"]
