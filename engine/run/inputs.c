@@ -50,8 +50,9 @@ static gp_file_source *open_file(gp_inputs *inputs, const gp_dataset *dataset,
         return gp_dataset_open(batch, dataset, source, &inputs->log, error);
     pthread_mutex_lock(&common->lock);
     gp_file_source **shared = &common->sources[source->node].file;
-    gp_file_source *file = *shared =
-        *shared ? *shared : gp_dataset_open(batch, dataset, source, &common->log, error);
+    if (!*shared)
+        *shared = gp_dataset_open(batch, dataset, source, &common->log, error);
+    gp_file_source *file = *shared;
     pthread_mutex_unlock(&common->lock);
     return file;
 }
