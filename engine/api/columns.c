@@ -106,11 +106,14 @@ static bool append(gp_sink *base, const gp_rows *rows, gp_error *error) {
     return true;
 }
 
-/* A number would lose the zeros of "007", and the last digits of a barcode. */
+/* A number would lose the zeros of "007" and the last digits of a barcode, and "1E3" is well E3 of
+ * plate 1. */
 static bool is_only_a_number(const char *text) {
     const char *digits = text + (*text == '-' || *text == '+');
-    size_t whole = strspn(digits, "0123456789");
-    return gp_text_number(text, &(double){0}) && whole <= 15 && !(whole > 1 && *digits == '0');
+    size_t whole = strspn(digits, "0123456789"), mantissa = strspn(digits, "0123456789.");
+    bool is_code = whole == mantissa && digits[whole] == 'E' && gp_char_is_digit(digits[whole + 1]);
+    return gp_text_number(text, &(double){0}) && whole <= 15 &&
+           mantissa - strspn(digits, "0.") <= 18 && !is_code && !(whole > 1 && *digits == '0');
 }
 
 static void read_numbers(gp_whole_column *column, int64_t rows) {

@@ -185,7 +185,8 @@ static bool has_room(const gp_kept *kept, gp_demand demand) {
     for (const gp_kept *other = process.all.kept; other; other = other->next) {
         if (!takes_from(other, kept))
             continue;
-        if (other->turn && (!kept->turn || other->turn < kept->turn))
+        if (other->turn && other->memory == kept->memory &&
+            (!kept->turn || other->turn < kept->turn))
             return false;
         add(&sum, bytes_in_use(other));
     }
@@ -374,6 +375,8 @@ gp_context *gp_kept_context(gp_kept *kept, const gp_context_options *options, gp
         leave_context(left, &doomed);
         free_lists(&doomed);
     }
+    if (kept->context)
+        gp_context_forgive(kept->context->context, &gp_cuda_traits);
     if (kept->context && options->wants_gpu)
         look_at_gpu(kept);
     return kept->context ? kept->context->context : NULL;

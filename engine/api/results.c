@@ -38,7 +38,12 @@ static bool allocate(gpipe_run *run, gp_wanted *wanted, gp_error *error) {
     return true;
 }
 
-static bool spares_inputs(const gpipe_run *run, const gp_arranged *into, gp_error *error) {
+/* Two outputs may be interleaved, as the channels of one array are. */
+static bool spares_others(const gpipe_run *run, const gp_wanted *wanted, const gp_arranged *into,
+                          gp_error *error) {
+    for (const gp_wanted *other = run->wanted; other; other = other->next)
+        if (other != wanted && other->into.data == wanted->into.data)
+            return gp_fail(error, GP_INVALID, "the array to fill is also that of '%s'", other->id);
     for (const gp_given *given = run->given; given; given = given->next)
         if (given->array && gp_arrays_overlap(&given->array->given, into))
             return gp_fail(error, GP_INVALID,
@@ -56,7 +61,7 @@ static gp_sink *receive_image(gpipe_run *run, gp_wanted *wanted, gp_error *error
             return NULL;
         into.array = gp_array_packed(image, wanted->samples);
     } else if (!gp_arrange(&wanted->into, image, &into, error) ||
-               !spares_inputs(run, &into, error)) {
+               !spares_others(run, wanted, &into, error)) {
         return NULL;
     } else if (wanted->into.on_gpu) {
         gp_gpu_sink_open(&wanted->gpu_sink, image, into, &run->gpu);

@@ -205,6 +205,18 @@ static bool start_thread(gpipe_run *run) {
     return run->has_thread;
 }
 
+/* Finding the stack may take longer than a quick run, so each thread does it once. */
+static bool has_stack_to_lend(void) {
+    enum { LEAST_BYTES = 1 << 20 };
+    static _Thread_local size_t bytes;
+    pthread_attr_t attributes;
+    if (!bytes && pthread_getattr_np(pthread_self(), &attributes) == 0) {
+        pthread_attr_getstacksize(&attributes, &bytes);
+        pthread_attr_destroy(&attributes);
+    }
+    return bytes >= LEAST_BYTES;
+}
+
 /* A library that was built with -ffast-math may have had the process flush small numbers to zero.
  * The threads inherit the mode that is set here. */
 static void start(gpipe_run *run) {
@@ -217,7 +229,7 @@ static void start(gpipe_run *run) {
     if (run->status)
         end(run);
     else if ((run->input_bytes >= 0 && run->input_bytes <= run->kept->quick_bytes &&
-              gp_kept_admit_again(run->kept)) ||
+              has_stack_to_lend() && gp_kept_admit_again(run->kept)) ||
              !start_thread(run))
         execute_here(run);
     fesetenv(&callers);

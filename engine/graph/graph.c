@@ -100,12 +100,14 @@ static const char *writer_name(const gp_node_type *const *types) {
     return *types ? (*types)->name : "writing";
 }
 
-static void check_writes(gp_parse *parse, const gp_drafts *drafts, const char *writer) {
+static void check_writes(gp_parse *parse, const gp_drafts *drafts, const char *writer,
+                         bool from_program) {
     for (int i = 0; i < drafts->count; i++)
         if (!drafts->at[i].node.type || drafts->at[i].node.type->role == GP_NODE_SAVES)
             return;
     gp_parse_error(parse, GP_NOWHERE,
-                   "the graph has no %s node, so it would write nothing; add one", writer);
+                   "the graph has no %s node, so it would write nothing; add one%s", writer,
+                   from_program ? ", or name the outputs that you want" : "");
 }
 
 static void warn_of_unused(gp_parse *parse, const gp_drafts *drafts, const char *writer) {
@@ -160,7 +162,7 @@ static void build(gp_parse *parse, const char *bytes, size_t length,
     if (!gp_drafts_read(parse, settings, types, sections[NODES], &drafts))
         return;
     if (!options->without_saves)
-        check_writes(parse, &drafts, writer_name(types));
+        check_writes(parse, &drafts, writer_name(types), options->from_program);
     const int *order = gp_drafts_order(parse, &drafts, options);
     if (!order)
         return;

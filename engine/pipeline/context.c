@@ -76,8 +76,16 @@ gp_backend *gp_context_backend(gp_context *context, const gp_backend_traits *tra
     if (!lazy->tried)
         lazy->backend = open_backend(&context->options, traits->kind, &lazy->failure);
     lazy->tried = true;
-    pthread_mutex_unlock(&lazy->lock);
-    if (!lazy->backend)
+    gp_backend *backend = lazy->backend;
+    if (!backend)
         *error = lazy->failure;
-    return lazy->backend;
+    pthread_mutex_unlock(&lazy->lock);
+    return backend;
+}
+
+void gp_context_forgive(gp_context *context, const gp_backend_traits *traits) {
+    lazy_backend *lazy = &context->backends[traits->kind];
+    pthread_mutex_lock(&lazy->lock);
+    lazy->tried = lazy->backend != NULL;
+    pthread_mutex_unlock(&lazy->lock);
 }

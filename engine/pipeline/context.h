@@ -24,4 +24,7 @@ int gp_context_threads(const gp_context *context); /* without those added for a 
 gp_backend *gp_context_backend(gp_context *context, const gp_backend_traits *traits,
                                gp_error *error);
 
+/* Has the next call try again, if it could not be used. */
+void gp_context_forgive(gp_context *context, const gp_backend_traits *traits);
+
 #endif

@@ -159,6 +159,8 @@ void gp_match_count_warn(const gp_match_count *count, const char *first, const c
     if (count->missed == count->rows && count->offered.text[0])
         gp_text_printf(&text, ". No row matches, so spell the keys alike: '%s' has %s", later,
                        count->offered.text);
-    gp_log_say(log, GP_LOG_WARNING, "%s", gp_text_string(&text));
+    gp_log_say(log, GP_LOG_WARNING, "%s",
+               text.failed ? "some rows have no match; there is no memory to say which"
+                           : text.data);
     gp_text_free(&text);
 }

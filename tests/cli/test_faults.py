@@ -227,6 +227,30 @@ def test_host_calls_of_a_run_in_tiles(preloadable, tmp_path, kind):
     trial.sweep(step=trial.calls // (600 if LARGE else 12) + 1)
 
 
+def test_allocations_of_the_library(preloadable, tmp_path):
+    trial = host_trial(tmp_path, GRAPH, "allocate", 1)
+    Path("tmp").mkdir()
+
+    def outcomes(failing):
+        environment = trial.environment | {"GPIPE_FAULT_AT": str(failing), "TMPDIR": "tmp"}
+        command = [BUILD / "tests/support/caller"]
+        done = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=60)
+        counts = [int(n) for n in Path("counts").read_text().split()[1::2]]
+        return done.returncode, done.stdout.split("--\n")[:-1], *counts
+
+    status, right, calls, unreleased = outcomes(0)
+    assert status == 0 and "second" in right[0] and right[2] == right[0] != right[1]
+    refused = 0
+    for failing in range(1, calls + 1, 1 if LARGE else 7):
+        status, found, _, left = outcomes(failing)
+        wrong = [said for said, wanted in zip(found, right, strict=True) if said != wanted]
+        assert status in (0, 1, 3) and len(wrong) >= status, (failing, wrong)
+        assert all("memory" in said for said in wrong), (failing, wrong)
+        assert left <= unreleased and not os.listdir("tmp"), failing
+        refused += status > 0
+    assert refused > 0
+
+
 def test_allocations_of_drift_and_tracks(preloadable, tmp_path):
     host_trial(tmp_path, MOVIE, "allocate", 1).sweep(step=3)
 

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import tifffile
 from cases import COUNT, blobs, command, graph, same
+from PIL import Image
 from scipy import ndimage
 
 WIDE = {"wide": {"op": "dilate", "in": "raw", "size": {"xy": 3, "z": 3}}}
@@ -125,3 +126,24 @@ def test_a_copy_keeps_colours_and_labels():
     labels = blobs(2, 30, 40).astype("u4") + 2**24
     gpipe.write("labels.ome.zarr", gpipe.Image(labels, "zyx"))
     same(gpipe.read("labels.ome.zarr", kind="labels", per="volume").data[0, :, 0], labels)
+
+
+def test_a_colour_picture_and_labels_of_another_type():
+    picture = (blobs(6, 8, 3) >> 4).astype("u1")
+    for image in (gpipe.Image(picture, "yxc"), gpipe.Image(picture.T, "cxy", rgb=True)):
+        gpipe.write("a.png", image)
+        same(np.asarray(Image.open("a.png")), picture)
+    assert gpipe.read("a.png").rgb and not gpipe.Image(picture, "yxc", rgb=False).rgb
+    labels = np.array([[2**24 + 1, 0]])
+    gpipe.write("a.ome.tif", labels, kind="labels")
+    image = gpipe.read("a.ome.tif", kind="labels", pixel_size=0.25)
+    same(np.asarray(image)[0, 0, 0], labels.astype("u4"))
+    assert image.pixel_size == 0.25
+
+
+def test_two_outputs_may_be_interleaved_but_not_overlap():
+    g, both = graph({"wide": {"op": "dilate", "in": "raw", "size": 3}}), np.zeros((46, 70, 2), "u2")
+    with pytest.raises(ValueError, match="share their memory"):
+        g.run({"raw": blobs()}, out={"raw": both[1:, :, 0], "wide": both[:-1, :, 0]})
+    g.run({"raw": blobs()}, out={"raw": both[1:, :, 0], "wide": both[1:, :, 1]})
+    same(both[1:], np.dstack([blobs(), ndimage.maximum_filter(blobs(), 3)]))

@@ -85,6 +85,10 @@ def test_the_input_cannot_be_filled():
     plane = OnGpu(blobs())
     with pytest.raises(ValueError, match="memory of the input 'raw'"):
         graph({}).run({"raw": plane}, out={"raw": plane})
+    with pytest.raises(ValueError, match="also that of"):
+        graph({"wide": {"op": "dilate", "in": "raw", "size": 3}}).run(
+            {"raw": blobs()}, out={"raw": plane, "wide": plane}
+        )
 
 
 @pytest.mark.skipif(not EMULATOR.exists(), reason="needs the emulator")
@@ -202,3 +206,19 @@ def test_only_a_plain_layout_is_worked_in():
         GPIPE_EMULATOR_REFUSE="cuGraphLaunch",
     )
     assert said.split("\n") == ["worked in", "copied"]
+
+
+@pytest.mark.skipif(not EMULATOR.exists(), reason="needs the emulator")
+def test_a_gpu_that_failed_to_start_is_tried_again():
+    said = apart(
+        """
+        import gpu
+        for _ in range(2):
+            try:
+                print(graph().run({"raw": blobs()}, ["soft"], backend="cuda")["soft"].shape)
+            except gpipe.RunError as error:
+                print(error)""",
+        GPIPE_EMULATOR_FAIL="8",
+    )
+    first, second = said.split("\n")
+    assert "CUDA could not" in first and second == "(45, 70)"

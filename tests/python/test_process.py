@@ -59,6 +59,17 @@ def test_a_graph_takes_its_plans_with_it():
     assert int(kept) > 48 and int(left) < 16
 
 
+@measures_memory
+def test_a_small_stack_is_not_borrowed():
+    said = apart("""
+        import threading
+        g, plane = graph(), blobs(16, 16)
+        threading.stack_size(32768)
+        runs = lambda: print(len([g.run({"raw": plane}, ["soft"]) for _ in range(9)]))
+        threading.Thread(target=runs).start()""")
+    assert said == "9"
+
+
 def test_threads_do_not_pile_up():
     grown = apart("""
         plane, before = np.tile(blobs(250, 250), (4, 4)), len(os.listdir("/proc/self/task"))

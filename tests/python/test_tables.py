@@ -41,6 +41,17 @@ def test_cells_come_back_as_they_were_meant():
     ]
 
 
+def test_a_named_index_is_a_column():
+    rows = pd.DataFrame({"t": [0, 0, 1], "well": ["1E3", "1E3", "2E4"], "v": [1, 3, 5]})
+    got = through(rows.groupby(["t", "well"]).mean())
+    assert {name: list(cells) for name, cells in got.items()} == {
+        "t": [0, 1],
+        "well": ["1E3", "2E4"],
+        "v": [2, 5],
+    }
+    assert list(through(rows.set_index("t", drop=False))) == list(rows)
+
+
 def test_a_long_table_and_an_empty_one():
     rows = {"x": np.arange(20_000) / 7, "k": np.repeat(np.array(["a", "b"], object), 10_000)}
     for name, column in through(rows).items():

@@ -15,9 +15,15 @@ def as_array(given: Any, name: str) -> Any:
     """A NumPy array, with no copy where that can be; or the same array, if it is on a GPU."""
     if type(given) is np.ndarray or _dlpack.is_on_gpu(given):
         return given
-    if isinstance(given, np.ndarray) and np.any(getattr(given, "mask", False)):
+    array = np.asanyarray(given)
+    if np.any(getattr(array, "mask", False)):
         raise ValueError(f"{name}: the masked samples would count; pass array.filled(0)")
-    return np.asarray(given)
+    if array.ndim < 2 and not isinstance(given, np.ndarray):
+        raise ValueError(
+            f"{name}: this {type(given).__name__} is no array of 2 or more dimensions; a `load` "
+            "takes an array, an Image, a path, or a table as a dict of columns"
+        )
+    return np.asarray(array)
 
 
 def as_target(given: Any, name: str) -> Any:
@@ -27,7 +33,7 @@ def as_target(given: Any, name: str) -> Any:
     is_array = isinstance(given, np.ndarray)
     array = np.asarray(given) if is_array or hasattr(given, "__dlpack__") else None
     if array is None or (array.flags.owndata and not is_array):
-        raise ValueError(f"{name}: only an array can be filled, not a {type(given).__name__}")
+        raise ValueError(f"{name}: only an array in memory can be filled, not {type(given)}")
     if not array.flags.writeable:
         raise ValueError(f"{name}: the array to fill is read-only")
     if not array.dtype.isnative or array.dtype == bool:

@@ -3,6 +3,8 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from . import _arrays
 from ._arrays import AXES
 from ._library import CImage, encode
@@ -28,7 +30,11 @@ def _pixel_size(value: Any) -> float | tuple[float, float] | None:
 
 def check_axes(axes: str | None, dimensions: int, name: str) -> str:
     if axes is None and dimensions != 2:
-        cure = "; name its axes, as in gpipe.Image(array, axes='zyx')" if dimensions > 2 else ""
+        cure = (
+            "; name its axes, as in gpipe.Image(array, axes='zyx') or 'yxc'"
+            if dimensions > 2
+            else ""
+        )
         raise ValueError(f"{name} has {dimensions} dimensions, and a plane has 2{cure}")
     if axes is None:
         return "yx"
@@ -44,11 +50,13 @@ def check_axes(axes: str | None, dimensions: int, name: str) -> str:
 
 
 class Image:
-    """An array with its axes, calibration and channel names. The array is not copied.
+    """An array with its axes, calibration and channel names.
 
-    `array` is anything that NumPy takes, or an array on a GPU. `axes` has a letter of "tzcyx" for
-    each of its dimensions, and may be left out for a plane. `pixel_size` is one number or (y, x).
-    Lengths are in micrometres and times in seconds; what is unknown is None.
+    `array` is anything that NumPy takes, or an array on a GPU. One in memory is not copied; a lazy
+    one, such as a Zarr array, is read whole. `axes` has a letter of "tzcyx" for each dimension, and
+    may be left out for a plane. `pixel_size` is one number or (y, x). Lengths are in micrometres
+    and times in seconds; what is unknown is None. `rgb` says that three channels are a colour
+    picture; by default, unnamed ones of uint8 along the last axis are.
     """
 
     __slots__ = ("_array", "_axes", "_channels", "_colors", "_pixel_size", "_rgb", "_steps")
@@ -62,6 +70,7 @@ class Image:
         z_step: float | None = None,
         frame_interval: float | None = None,
         channels: Sequence[str] | None = None,
+        rgb: bool | None = None,
     ) -> None:
         self._array = _arrays.as_array(array, "the array")
         self._axes = check_axes(axes, len(self._array.shape), "the array")
@@ -70,7 +79,12 @@ class Image:
         names = [channels] if isinstance(channels, str) else channels
         self._channels = None if names is None else tuple(map(str, names))
         self._colors: tuple[int, ...] | None = None
-        self._rgb = False
+        looks_rgb = (
+            self._axes[-1] == "c" and str(self._array.dtype).endswith("uint8") and names is None
+        )
+        self._rgb = self._channel_count() == 3 and bool(looks_rgb if rgb is None else rgb)
+        if rgb and not self._rgb:
+            raise ValueError(f"`rgb` needs 3 channels, and the array has {self._channel_count()}")
         if self._channels is not None and len(self._channels) != self._channel_count():
             raise ValueError(
                 f"the array has {self._channel_count()} channels, but `channels` names "
@@ -107,6 +121,14 @@ class Image:
     def frame_interval(self) -> float | None:
         """In seconds."""
         return self._steps[1]
+
+    @property
+    def rgb(self) -> bool:
+        """Whether its channels are red, green and blue."""
+        return self._rgb
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
+        return np.array(self.data, dtype) if copy else np.asarray(self.data, dtype)
 
     def __repr__(self) -> str:
         sizes = " ".join(f"{a.upper()}{n}" for a, n in zip(AXES, self.data.shape, strict=True))

@@ -1,5 +1,6 @@
 """One run of a graph."""
 
+import itertools
 import os
 import sys
 import warnings
@@ -36,6 +37,9 @@ class Run:
         self.axes: str | None = None  # of the first array
         self.out = out
         self.targets = {node: _arrays.as_target(array, node) for node, array in out.items()}
+        for (one, a), (other, b) in itertools.combinations(self.targets.items(), 2):
+            if isinstance(a, np.ndarray) and isinstance(b, np.ndarray) and np.shares_memory(a, b):
+                raise ValueError(f"the arrays to fill for {one!r} and {other!r} share their memory")
         self.free = library.gpipe_run_free
         self.handle = library.gpipe_run_new(graph)
 

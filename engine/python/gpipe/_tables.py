@@ -33,8 +33,15 @@ def _is_exact_as_double(cells: NDArray[Any]) -> bool:
     return cells.dtype.kind in "biuf"
 
 
+def _columns_of(table: Any) -> list[tuple[object, Any]]:
+    """A DataFrame's named index, as `groupby` leaves one, holds keys that a join needs."""
+    names = getattr(getattr(table, "index", None), "names", ())
+    keys = [name for name in names if name is not None and name not in table]
+    return [*((name, table.index.get_level_values(name)) for name in keys), *table.items()]
+
+
 def bind(run: int | None, node: str, table: Any, held: list[object]) -> None:
-    columns = list(table.items())
+    columns = _columns_of(table)
     if not columns:
         raise ValueError(f"{node}: the table has no columns")
     for name, given in columns:
