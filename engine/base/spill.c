@@ -40,8 +40,10 @@ static bool open_file(gp_spill *spill) {
     pthread_mutex_lock(&spill->lock);
     char path[PATH_MAX];
     snprintf(path, sizeof path, "%s/gpipe-XXXXXX", gp_temporary_folder());
-    if (spill->file < 0 && (spill->file = mkostemp(path, O_CLOEXEC)) >= 0)
+    int file = spill->file;
+    if (file < 0 && (file = mkostemp(path, O_CLOEXEC)) >= 0)
         unlink(path);
+    spill->file = file;
     pthread_mutex_unlock(&spill->lock);
     return spill->file >= 0;
 }

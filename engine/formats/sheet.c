@@ -49,7 +49,7 @@ bool gp_picture_row(const gp_picture *picture, int32_t y, uint8_t *row, gp_error
     }
     if (picture->samples == 3)
         gp_interleave3(row, from, count, width);
-    else
+    else if (picture->samples == 1)
         memcpy(row, from[0], count * width);
     if (width > 1 && !GP_HOST_BIG_ENDIAN)
         gp_swap_bytes(row, gp_picture_row_bytes(picture), width);

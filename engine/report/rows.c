@@ -235,7 +235,8 @@ static void start_line(gp_text *out, const sweep_order *order, const gp_grid_row
     gp_text name = {0};
     gp_grid_name(order->grid, row, order->last + 1, gp_grid_key_count(order->grid), &name);
     gp_grid_name(order->grid, row, 0, order->last, &name);
-    gp_markup(out, name.length ? "<h3>%s</h3>" : "", gp_text_string(&name));
+    if (name.length)
+        gp_markup(out, "<h3>%s</h3>", gp_text_string(&name));
     gp_text_puts(out, "<div class=\"settings\">");
     out->failed |= name.failed;
     gp_text_free(&name);

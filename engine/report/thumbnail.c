@@ -126,7 +126,7 @@ static void stretch(float *samples, size_t count, float *spare) {
 
 static uint8_t shade_of(const reduction *r, float value, int colour) {
     if (!r->is_labels)
-        return value > 0 ? (uint8_t)(fminf(value, 255) + 0.5F) : 0;
+        return value > 0 ? (uint8_t)lroundf(fminf(value, 255)) : 0;
     uint32_t bits = (uint32_t)(uint64_t)value * 0x9E3779B1U;
     return value > 0 ? (uint8_t)(64 + (bits >> 8 * (colour + 1) & 255) * 3 / 4) : 0;
 }

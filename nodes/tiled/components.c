@@ -90,15 +90,15 @@ static uint32_t *face_at(const face *f, gp_zyx at) {
 }
 
 #define EACH_PIXEL(at, box)                                                                        \
-    for (gp_zyx at = (box).start; at.z < (box).end.z; at.z++)                                      \
-        for (at.y = (box).start.y; at.y < (box).end.y; at.y++)                                     \
-            for (at.x = (box).start.x; at.x < (box).end.x; at.x++)
+    for (gp_zyx(at) = (box).start; (at).z < (box).end.z; (at).z++)                                 \
+        for ((at).y = (box).start.y; (at).y < (box).end.y; (at).y++)                               \
+            for ((at).x = (box).start.x; (at).x < (box).end.x; (at).x++)
 
 static bool read_face(const joiner *j, face *f, gp_error *error) {
     size_t count = (size_t)gp_box_side(f->box, GP_ALONG_Z) *
                    (size_t)gp_box_side(f->box, GP_ALONG_Y) *
                    (size_t)gp_box_side(f->box, GP_ALONG_X);
-    if (!(f->nodes = malloc(count * sizeof *f->nodes)))
+    if (!(f->nodes = calloc(count, sizeof *f->nodes)))
         return gp_fail_memory(error);
     for (gp_zyx at = f->box.start; at.z < f->box.end.z; at.z++) {
         gp_patch patch =

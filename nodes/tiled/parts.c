@@ -167,7 +167,7 @@ bool gp_find_parts(const gp_parting *parting, gp_box box, gp_text *nodes, gp_err
     for (int z = 0; ok && z < gp_box_side(box, GP_ALONG_Z); z++)
         ok = add_slice(&b, z, error);
     if (ok && b.runs.length) {
-        ok = (b.parents = malloc(gp_run_count(&b.runs) * sizeof *b.parents));
+        ok = (b.parents = calloc(gp_run_count(&b.runs), sizeof *b.parents));
         if (ok) {
             link_runs(&b);
             number_parts(&b, nodes);

@@ -106,16 +106,27 @@ cd build-fuzz
 build
 
 export ASAN_OPTIONS=allocator_may_return_null=1 UBSAN_OPTIONS=print_stacktrace=1
-status=0
-for target in "${targets[@]}"; do
-    prepare "$target"
-    if "tests/fuzz/$target.fuzzer" -seed="${GPIPE_SEED:-1}" -max_total_time="$seconds" -timeout=25 \
-        -artifact_prefix="$PWD/$target-" "${options[@]}" "corpus/$target" >"$target.log" 2>&1; then
-        echo "$target: $(tail -n 1 "$target.log")"
+
+fuzz() {
+    prepare "$1"
+    if "tests/fuzz/$1.fuzzer" -seed="${GPIPE_SEED:-1}" -max_total_time="$seconds" -timeout=25 \
+        -artifact_prefix="$PWD/$1-" "${options[@]}" "corpus/$1" >"$1.log" 2>&1; then
+        echo "$1: $(tail -n 1 "$1.log")"
     else
-        tail -n 60 "$target.log"
-        echo "$target: FAILED; see $PWD/$target.log"
-        status=1
+        tail -n 60 "$1.log"
+        echo "$1: FAILED; see $PWD/$1.log"
+        return 1
     fi
+}
+
+# One for each core at a time.
+status=0
+for ((first = 0; first < ${#targets[@]}; first += $(nproc))); do
+    running=()
+    for target in "${targets[@]:first:$(nproc)}"; do
+        fuzz "$target" &
+        running+=($!)
+    done
+    for job in "${running[@]}"; do wait "$job" || status=1; done
 done
 exit "$status"

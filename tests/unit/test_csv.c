@@ -11,12 +11,13 @@ static uint64_t random_bits(void) {
     return high << 32 | test_random();
 }
 
+enum { MOST_NUMBERS = 100 };
+
 static void add_numbers(gp_text *out, const double *numbers, int count) {
-    static const gp_column columns[100];
-    gp_cell cells[TEST_COUNT(columns)];
+    gp_cell cells[MOST_NUMBERS];
     for (int i = 0; i < count; i++)
         cells[i].number = numbers[i];
-    gp_csv_row(out, &(gp_schema){columns, count}, cells);
+    gp_csv_row(out, &(gp_schema){(gp_column[MOST_NUMBERS]){{0}}, count}, cells);
 }
 
 /* Check's assertions cost a system call each, so only a difference reaches one. */

@@ -82,7 +82,7 @@ START_TEST(sinks_commit_together_or_not_at_all) {
                            {{.finish = finish, commit, retract}, 'b'}};
     own[cases[_i].sink].fails = cases[_i].fails;
     gp_sink *sinks[] = {&own[0].sink, NULL, &own[1].sink, &own[2].sink};
-    ck_assert(gp_sinks_commit(sinks, TEST_COUNT(sinks), &error) == !cases[_i].fails);
+    ck_assert(gp_sinks_commit(sinks, TEST_COUNT(own) + 1, &error) == !cases[_i].fails);
     ck_assert_str_eq(events.data, test_printf("finish a, finish p, finish b, %s", cases[_i].then));
     gp_text_free(&events);
 }
