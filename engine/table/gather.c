@@ -21,9 +21,11 @@ bool gp_gatherer_add_column(gp_gatherer *g, gp_column column, gp_error *error) {
 
 bool gp_gatherer_add_chunk(gp_gatherer *g, int rows, gp_error *error) {
     size_t count = (size_t)g->chunk_count;
-    for (gp_gathered_column *c = g->columns; c < g->columns + g->column_count; c++)
-        if (!(c->blobs = gp_store_grow(g->store, c->blobs, count, sizeof *c->blobs, error)))
+    for (int i = 0; i < g->column_count; i++) {
+        gp_blob **blobs = &g->columns[i].blobs;
+        if (!(*blobs = gp_store_grow(g->store, *blobs, count, sizeof **blobs, error)))
             return false;
+    }
     if (!(g->chunk_rows = gp_store_grow(g->store, g->chunk_rows, count, sizeof(int32_t), error)))
         return false;
     g->chunk_rows[g->chunk_count++] = rows;

@@ -65,9 +65,8 @@ START_TEST(random_numbers_match_printf) {
 END_TEST
 
 START_TEST(text_and_numbers_share_a_row) {
-    const gp_column columns[] = {
-        {"well", GP_COLUMN_TEXT}, {"a,b"}, {"n"}, {"drug", GP_COLUMN_TEXT}};
-    const gp_schema schema = {columns, TEST_COUNT(columns)};
+    const gp_schema schema = {
+        (gp_column[]){{"well", GP_COLUMN_TEXT}, {"a,b"}, {"n"}, {"drug", GP_COLUMN_TEXT}}, 4};
     gp_text out = {0};
     gp_csv_header(&out, &schema);
     gp_csv_row(&out, &schema, (gp_cell[]){{.text = "007"}, {1.5}, {2}, {.text = "=x"}});
@@ -102,7 +101,8 @@ START_TEST(text_stays_text) {
         {"=f(1,2)", "\"'=f(1,2)\""},
         {"\t=1+1", "'\t=1+1"},
         {"\r@x", "\"'\r@x\""},
-        {"\tplain", "\tplain"},
+        {"\tplain", "\"\tplain\""},
+        {"plain\t", "\"plain\t\""},
         {"\"\xB5", "\"\"\"µ\""},
         {"@home", "'@home"},
         {"-", "'-"},

@@ -45,12 +45,14 @@ bool gp_csv_needs_guard(const char *text) {
            strcmp(text, "-Inf") != 0;
 }
 
-/* `special` has the characters that need quotes. So do spaces around the text. */
+/* `special` has the characters that need quotes. So do spaces and tabs around the text. */
 static void put_text(gp_text *out, const char *text, const char *special) {
-    bool has_spaces = *text && (*text == ' ' || text[strlen(text) - 1] == ' ');
+    bool is_guarded = gp_csv_needs_guard(text);
+    bool has_spaces =
+        *text && ((!is_guarded && strchr(" \t", *text)) || strchr(" \t", text[strlen(text) - 1]));
     const char *quote = has_spaces || strpbrk(text, special) ? "\"" : "";
     gp_text_puts(out, quote);
-    if (gp_csv_needs_guard(text))
+    if (is_guarded)
         gp_text_puts(out, "'");
     if (!strchr(text, '"')) {
         gp_unicode_add(out, text);
