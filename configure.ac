@@ -92,7 +92,7 @@ AC_SUBST([CUDA_GENCODE])
 AC_SUBST([CUDA_OPTIONS], ["--with-cuda=$have_cuda --with-cuda-arch=$with_cuda_arch"])
 AM_CONDITIONAL([HAVE_CUDA], [test "$have_cuda" = yes])
 
-AC_CONFIG_FILES([Makefile gpipe.pc:engine/api/gpipe.pc.in])
+AC_CONFIG_FILES([Makefile])
 AC_OUTPUT
 dnl Said even with --quiet: a missing CUDA back end should be no surprise.
 echo "CUDA back end: $have_cuda; JPEG XR: $have_jxrlib; JPEG 2000: $have_openjpeg; Check suites: $have_check"
