@@ -5,7 +5,7 @@
 set -eu
 cd "$(dirname "$0")/../.."
 build=${GPIPE_BUILD:-build}
-tests/setup/packages.sh xvfb xauth libgl1-mesa-dri libqt5gui5
+tests/setup/packages.sh xvfb xauth libgl1-mesa-dri libqt6gui6 libxcb-cursor0
 tests/setup/python.sh "$build/venv" tests/notebook/requirements.txt
 GPIPE=${GPIPE:-$build/gpipe} PYTHONPATH=$PWD/tests/python exec xvfb-run --auto-servernum \
     "$build/venv/bin/python" -B -m pytest -q -p no:cacheprovider -p conftest tests/notebook "$@"

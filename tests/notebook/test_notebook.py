@@ -28,12 +28,12 @@ def test_a_slider_changes_the_labels():
 def test_a_cluster_gives_what_one_process_gives():
     check = """
         whole = gpipe.read("sample.ome.zarr")
-        assert (smooth == blur.run({"raw": whole}, ["soft"])["soft"]).all()
+        assert (smooth.swapaxes(0, 1) == blur.run({"raw": whole}, ["soft"])["soft"]).all()
         batch = gpipe.Graph("graphs/nuclei.yaml", input="sample_plate/{well}.tif", marker_channel=0)
         rows = pandas.DataFrame(batch.run(outputs=["table"])["table"])
         assert len(rows) > 1000 and len(rows) == len(plate)
         assert rows.groupby("well").area.sum().equals(plate.groupby("well").area.sum())
     """
-    blocks = "".join(block for block in REST if "from dask.distributed" in block)
+    blocks = "".join(block for block in REST if "dask." in block)
     code = FIRST + blocks + textwrap.dedent(check)
     run_as_a_reader('if __name__ == "__main__":\n' + textwrap.indent(code, "    "))
