@@ -174,10 +174,15 @@ def test_a_full_tmpdir_is_named(gpipe):
     assert not Path("out.csv").exists()
 
 
+def heed_interrupts():
+    """A shell's background job, which these tests may be, passes on that they are ignored."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
 def test_an_interrupt_ends_a_tiled_run_at_once(gpipe):
     tifffile.imwrite("in.tif", np.tile(texture(), (4, 4)))
     chain(*[{"op": "median", "size": 31}] * 30, *LABELS, path="out.tif")
-    with gpipe.start("run", "g.yaml", "--memory", "8M") as child:
+    with gpipe.start("run", "g.yaml", "--memory", "8M", preexec_fn=heed_interrupts) as child:
         time.sleep(0.3)
         child.send_signal(signal.SIGINT)
         assert child.wait(2) == -signal.SIGINT

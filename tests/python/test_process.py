@@ -1,5 +1,6 @@
 """The library among threads, signals, forks and the rest of its process."""
 
+import functools
 import os
 import signal
 import subprocess
@@ -148,7 +149,10 @@ def test_the_command_is_the_programs():
 
 def test_the_command_ends_by_its_signal():
     os.mkfifo("g.yaml")
-    with subprocess.Popen([sys.executable, "-m", "gpipe", "check", "g.yaml"]) as process:
+    command = [sys.executable, "-m", "gpipe", "check", "g.yaml"]
+    # The tests may be a shell's background job, which passes on that interrupts are ignored.
+    heed = functools.partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen(command, preexec_fn=heed) as process:
         with open("g.yaml", "w"):
             process.send_signal(signal.SIGINT)
             assert process.wait(60) == -signal.SIGINT
