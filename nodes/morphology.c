@@ -1,6 +1,6 @@
 #include "nodes/morphology.h"
 
-#include "kernels/morphology/morph.h"
+#include "kernels/morphology/morph_factors.h"
 
 #include <math.h>
 
@@ -70,7 +70,8 @@ typedef struct {
     bool erode;
     const gp_op *op; /* of the step held back, if any */
     gp_morph_args args;
-    const int32_t *heights;
+    const void *constants;
+    size_t constant_bytes;
 } series;
 
 /* Emits the step held back. With an `image`, the step gives its difference from that. */
@@ -79,7 +80,6 @@ static const gp_value *release(series *s, const gp_value *image) {
         return s->value;
     s->args.erode = s->erode;
     s->args.subtract = image != NULL;
-    size_t heights = s->heights ? (size_t)(s->args.z.after + 1) * (size_t)(s->args.x.after + 1) : 0;
     gp_reach slices = {.before = s->args.z.before, .after = s->args.z.after};
     int32_t rows = GP_MAX(s->args.y.before, s->args.y.after);
     gp_operand in = {s->value};
@@ -92,8 +92,8 @@ static const gp_value *release(series *s, const gp_value *image) {
                        .inputs = image ? 2 : 1,
                        .args = &s->args,
                        .args_bytes = sizeof s->args,
-                       .constants = s->heights,
-                       .constant_bytes = heights * sizeof *s->heights,
+                       .constants = s->constants,
+                       .constant_bytes = s->constant_bytes,
                        .local = true,
                        .halo_y = rows,
                        .tiling = GP_WITHIN(rows, GP_MAX(s->args.x.before, s->args.x.after)),
@@ -170,21 +170,27 @@ static void add_ellipsoid(series *s, gp_pixels radius) {
     gp_morph_args args = {.z = box_span(size.z, s->erode, shape.z),
                           .y = box_span(size.y, s->erode, shape.y),
                           .x = box_span(size.x, s->erode, shape.x)};
-    int32_t *height =
-        GP_NEW(gp_builder_region(s->builder), int32_t, (args.z.after + 1) * (args.x.after + 1));
-    if (!height) {
+    int count = (args.z.after + 1) * (args.x.after + 1);
+    int32_t *heights = GP_NEW(gp_builder_region(s->builder), int32_t,
+                              count + sizeof(gp_morph_factors) / sizeof *heights);
+    if (!heights) {
         s->value = gp_out_of_memory(s->builder);
         return;
     }
-    add_step(s, &gp_op_morph_round, args);
-    s->heights = height;
-    for (int dz = 0; dz <= args.z.after; dz++) {
+    for (int dz = 0, at = 0; dz <= args.z.after; dz++) {
         for (int dx = 0, dy = args.y.after; dx <= args.x.after; dx++) {
             while (dy >= 0 && !in_ellipsoid(radius, dz, dy, dx))
                 dy--;
-            *height++ = dy;
+            heights[at++] = dy;
         }
     }
+    bool is_whole_disk = !args.z.after && args.y.after == radius.y && args.x.after == radius.x;
+    size_t factor_bytes =
+        is_whole_disk ? gp_morph_factor(heights, args.x.after, (void *)(heights + count)) : 0;
+    args.factored = factor_bytes > 0;
+    add_step(s, &gp_op_morph_round, args);
+    s->constants = heights;
+    s->constant_bytes = (size_t)count * sizeof *heights + factor_bytes;
 }
 
 typedef struct {

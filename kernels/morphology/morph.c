@@ -1,4 +1,4 @@
-#include "kernels/morphology/morph.h"
+#include "kernels/morphology/morph_factors.h"
 
 /* A family's kernels, by gp_dtype. */
 #define KERNEL_NAMES(family)                                                                       \
@@ -28,7 +28,19 @@ static size_t taps_scratch_bytes(const gp_call *call, int rows) {
     return box_scratch_bytes(call, 1);
 }
 
+static size_t factored_scratch_bytes(const gp_call *call, int most_rows) {
+    size_t most = 0;
+    for (int rows = 1; rows <= most_rows; rows++) { /* fewer rows make wider tiles */
+        gp_morph_block block = gp_morph_block_of(call, rows);
+        most = GP_MAX(most, block.block_bytes +
+                                GP_MORPH_PASS_TAPS * (block.pitch_bytes + GP_MORPH_ALIGNMENT));
+    }
+    return most;
+}
+
 static size_t round_scratch_bytes(const gp_call *call, int rows) {
+    if (((const gp_morph_args *)call->args)->factored)
+        return factored_scratch_bytes(call, rows);
     gp_morph_round_layout layout = gp_morph_round_layout_of(call, rows);
     return 2 * gp_morph_lines_bytes(&layout, layout.bundle_rows) +
            gp_morph_lines_bytes(&layout, layout.ordinal_rows) +

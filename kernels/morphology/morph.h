@@ -22,11 +22,13 @@ typedef struct {
  *                    every `stride`-th sample and the last. Along X, the span's ends and the stride
  *                    are multiples of GP_MORPH_TAP_ALIGNMENT.
  * gp_op_morph_round  A symmetric window, which the constants give as int32_t[z.after + 1]
- *                    [x.after + 1]: how far it reaches along Y at each |dz| and |dx|, or -1. */
+ *                    [x.after + 1]: how far it reaches along Y at each |dz| and |dx|, or -1.
+ *                    If it is `factored`, they are followed by a gp_morph_factors. */
 typedef struct {
     bool erode; /* the minimum, not the maximum */
     /* Gives in[1] minus the maximum, or the minimum minus in[1]; it must not be negative. */
     bool subtract;
+    bool factored;
     gp_morph_span z, y, x;
     int32_t stride;
     int32_t frames; /* of taps, whose `z` then lies along T; see gp_window_index */

@@ -1,3 +1,4 @@
+#include "kernels/morphology/morph_factors.h"
 #include "kernels/morphology/morph_ordinals.h"
 
 /* One call's rows. */
@@ -290,6 +291,10 @@ static char *take_lines(const disk_sweep *w, char **scratch, int count) {
 
 void GP_ISA(gp_morph_round_rows)(const gp_call *call, int item, int y0, int y1, void *scratch) {
     row_strip s = strip_of(call, item);
+    if (s.args->factored) {
+        GP_ISA(gp_morph_factored_rows)(call, item, y0, y1, scratch);
+        return;
+    }
     disk_sweep w = {&s, gp_morph_round_layout_of(call, y1 - y0)};
     char *room = scratch;
     w.to = take_lines(&w, &room, w.layout.bundle_rows);

@@ -214,8 +214,8 @@ GP_INLINE void advance_as(gp_dtype dtype, const ordinal_rule *rule, char *to, ch
 
 /* Makes `running` the greater of the line `so_far` and a row of samples, and `to` the greater of
  * that and the line `other`. */
-static void advance(const ordinal_rule *rule, char *to, char *running, const char *so_far,
-                    const char *row, const char *other) {
+static inline void advance(const ordinal_rule *rule, char *to, char *running, const char *so_far,
+                           const char *row, const char *other) {
     short_row copy;
     if (rule->row_bytes < VECTOR)
         row = lengthen(rule, row, &copy);
@@ -250,7 +250,8 @@ static void join(const ordinal_rule *rule, char *to, const sources *lines, size_
  * the type allow that and the window is no shorter. Returns how many bytes an ordinal then stands
  * for.
  */
-static size_t widen(const ordinal_rule *rule, char *line, size_t bytes, size_t window_bytes) {
+static inline size_t widen(const ordinal_rule *rule, char *line, size_t bytes,
+                           size_t window_bytes) {
     size_t sample_bytes = gp_dtype_bytes(rule->dtype);
 #ifdef SHIFTED
     enum { WIDENED_BYTES = 16 * 4 };

@@ -192,6 +192,31 @@ START_TEST(disks_across_tiles) {
 }
 END_TEST
 
+/* Single bright samples show the window itself. Radius 30 leaves strays between the axes. */
+START_TEST(large_disks_are_exact) {
+    static const int radii[][2] = {{20, 20}, {25, 25}, {30, 30}, {40, 40}, {75, 75},
+                                   {9, 60},  {70, 11}, {33, 47}, {128, 90}};
+    for (int i = _i; i < (brief() ? 4 : TEST_COUNT(radii)); i += TEST_COUNT(dtypes)) {
+        int ry = radii[i][0], rx = radii[i][1], height = 2 * ry + 9, width = 9001;
+        test_image in = test_image_new(TEST_SHAPE(1, 1, 1, height, width), dtypes[_i]);
+        in.image.kind = dtypes[_i] == GP_U32 ? GP_KIND_LABELS : GP_KIND_IMAGE;
+        test_image want = test_image_new(in.image.shape, dtypes[_i]);
+        for (int x = 0, value = 1; x < width; x += 100, value++) {
+            int y = (int)(test_random() % (uint32_t)height);
+            test_set(&in, test_index(&in, 0, 0, 0, y, x), value);
+            for (int dy = GP_MAX(-ry, -y); dy <= ry && y + dy < height; dy++)
+                for (int dx = GP_MAX(-rx, -x); dx <= rx && x + dx < width; dx++)
+                    if (holds(ROUND(0, ry, rx), false, 0, dy, dx))
+                        test_set(&want, test_index(&in, 0, 0, 0, y + dy, x + dx), value);
+        }
+        const char *node = test_printf("out: {op: dilate, in: a, radius: {x: %d, y: %d}}", rx, ry);
+        test_image got = test_eval(node, &in, 1);
+        test_assert_close(&got, &want, 0, node);
+    }
+    VERIFY_EACH(_i, TEST_SHAPE(1, 1, 1, 33, 47), ROUND(0, 25, 25), ROUND(0, 30, 30));
+}
+END_TEST
+
 START_TEST(windows_along_z) {
     VERIFY_EACH(_i, TEST_SHAPE(brief() ? 1 : 2, 7, 2, 11, 19), BOX(2, 3, 3), BOX(3, 1, 1),
                 BOX(20, 2, 1), ROUND(1, 1, 1), ROUND(3, 4, 5), ROUND(2, 0, 3), ROUND(2, 3, 0),
@@ -266,6 +291,7 @@ TEST_SUITE(morphology, TEST_KERNELS) {
     tcase_add_loop_test(tests, long_boxes, 0, TEST_COUNT(dtypes));
     tcase_add_loop_test(tests, disks_and_ellipses, 0, TEST_COUNT(dtypes));
     tcase_add_loop_test(tests, disks_across_tiles, 0, TEST_COUNT(dtypes));
+    tcase_add_loop_test(tests, large_disks_are_exact, 0, TEST_COUNT(dtypes));
     tcase_add_loop_test(tests, windows_along_z, 0, TEST_COUNT(dtypes));
     tcase_add_loop_test(tests, windows_larger_than_the_image, 0, TEST_COUNT(dtypes));
     tcase_add_loop_test(tests, nan_is_skipped_and_infinities_and_zeros_are_kept, DILATE, OPEN);
