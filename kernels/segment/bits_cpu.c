@@ -1,5 +1,5 @@
+#include "kernels/common/lanes.h"
 #include "kernels/segment/bits.h"
-#include "kernels/segment/lanes.h"
 
 typedef struct {
     const char *in, *top;

@@ -1,5 +1,5 @@
+#include "kernels/common/lanes.h"
 #include "kernels/segment/distance.h"
-#include "kernels/segment/lanes.h"
 #include "kernels/segment/runs.h"
 
 #include <string.h>

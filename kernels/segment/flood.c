@@ -1,5 +1,4 @@
-#include "kernels/segment/flood.h"
-#include "kernels/segment/buckets.h"
+#include "kernels/segment/flood_cpu.h"
 #include "kernels/segment/runs.h"
 
 static gp_flood_kernel_args describe(const gp_call *call) {
@@ -28,10 +27,13 @@ static gp_flood_kernel_args describe(const gp_call *call) {
 
 static size_t flood_scratch_bytes(const gp_call *call, gp_backend_kind backend) {
     gp_flood_kernel_args args = describe(call);
-    size_t bookkeeping =
-        backend == GP_BACKEND_CUDA ? sizeof(uint32_t) * 3 * args.item_tiles : gp_forest_bytes(call);
-    return (size_t)call->items.capacity * (args.samples * sizeof(uint64_t) + bookkeeping) +
-           sizeof(gp_flood_counters);
+    size_t items = (size_t)call->items.capacity;
+    if (backend == GP_BACKEND_CUDA)
+        return items * (args.samples * sizeof(uint64_t) + sizeof(uint32_t) * 3 * args.item_tiles) +
+               sizeof(gp_flood_counters);
+    size_t width = (size_t)call->out.width;
+    size_t row = GP_CEIL_DIV(width, GP_FLOOD_CHUNK) * sizeof(uint32_t) + width * sizeof(uint16_t);
+    return items * (gp_forest_bytes(call) + (size_t)gp_item_rows(call) * row);
 }
 
 static size_t flood_thread_bytes(const gp_call *call, int rows) {

@@ -34,10 +34,10 @@ GP_INLINE uint32_t gp_flood_level(const void *row, gp_dtype dtype, int x, bool n
         return ((const uint16_t *)row)[x];
     if (dtype == GP_U32)
         return GP_MIN(((const uint32_t *)row)[x], GP_FLOOD_WALL - 1);
-    float height = ((const float *)row)[x];
-    height = negate ? 0 - height : 0 + height; /* neither gives -0 */
-    uint32_t bits = gp_float_bits(height);
-    return height < INFINITY ? bits ^ ((0 - (bits >> 31)) | 0x80000000U) : GP_FLOOD_WALL;
+    /* Adding 0 does away with -0. No branch, so that compilers make vectors of it. */
+    float height = ((const float *)row)[x] * (negate ? -1.0F : 1.0F) + 0;
+    uint32_t bits = gp_float_bits(height), is_wall = 0 - (uint32_t) !(height < INFINITY);
+    return (bits ^ ((0 - (bits >> 31)) | 0x80000000U)) | is_wall;
 }
 
 /* --- The GPU floods tiles, one for each warp, in rounds. */
@@ -71,7 +71,6 @@ typedef struct {
     uint32_t *lists;      /* for even rounds, then for odd ones */
 } gp_flood_kernel_args;
 
-/* The CPU floods in order of cost, from a radix queue of two digits in each thread's scratch. */
 GP_ISA_DECLARE(gp_whole_fn, gp_flood_whole);
 extern const gp_op gp_op_flood;
 

@@ -1,313 +1,315 @@
-/* Most pixels need no queue. If the steepest way down from one falls at every step and ends on a
- * seed, its cost is its own height and its label that seed's. The rest are *hollows*, and are
- * flooded from their rims in Dijkstra's order: a pixel's cost is final when a neighbour first
- * reaches it, and its label is settled when it leaves the queue. Until then its place in the output
- * links it to the next on its way down, or in its list. No water passes between components of the
- * mask, so they are flooded a few at a time, in cache and on separate threads. */
-#include "kernels/common/vector.h"
-#include "kernels/segment/buckets.h"
-#include "kernels/segment/flood.h"
+/* Every pixel is pointed at its lowest neighbour, the lakes are corrected, and the labels are taken
+ * along the ways. No water passes between components of the mask, so the last two happen for a few
+ * components at a time, in cache and on separate threads. */
+#include "kernels/segment/flood_cpu.h"
+#include "kernels/common/lanes.h"
 #include "kernels/segment/runs.h"
 
 #include <string.h>
 
-/* In place of the steps of a pixel that the water has not reached: before its way down has been
- * followed, and after that has led to no seed. */
-#define UNTOUCHED UINT32_MAX
-#define HOLLOW (UINT32_MAX - 1)
+enum {
+    CHUNK = GP_FLOOD_CHUNK,
+    BAND_ROWS = 128,
+    BAND_SAMPLES = 1 << 18,
+    CREDIT_PER_PIXEL = 8, /* keeps the searches for spills from outweighing the flood */
+    FIRST_CREDIT = 1 << 14
+};
 
-enum { BAND_SAMPLES = 32768, STEPS_BETWEEN_ASKING = 65536 };
+/* The step's scratch holds the items' forests, then their pits as bits, then their states. */
+static uint32_t *pits_of(const gp_part *part, int item, int row) {
+    const gp_call *call = part->call;
+    char *start = (char *)call->scratch + (size_t)call->items.capacity * gp_forest_bytes(call);
+    return (uint32_t *)start + ((size_t)item * (size_t)gp_item_rows(call) + (size_t)row) *
+                                   (size_t)GP_CEIL_DIV(call->out.width, CHUNK);
+}
+
+static uint16_t *states_of(const gp_part *part, int row) {
+    const gp_call *call = part->call;
+    return (uint16_t *)pits_of(part, call->items.capacity, 0) +
+           ((size_t)part->item * (size_t)gp_item_rows(call) + (size_t)row) *
+               (size_t)call->out.width;
+}
+
+/* --- The first ways */
+
+#define FOUR_BITS(n) 1U << (n), 2U << (n), 4U << (n), 8U << (n)
+static const uint32_t bit_of[CHUNK] = {FOUR_BITS(0),  FOUR_BITS(4),  FOUR_BITS(8),  FOUR_BITS(12),
+                                       FOUR_BITS(16), FOUR_BITS(20), FOUR_BITS(24), FOUR_BITS(28)};
 
 typedef struct {
-    const gp_cpu *cpu;
-    uint64_t *costs;
-    uint32_t *out;
+    const uint64_t *mask; /* NULL for a row outside the item */
+    const void *heights;
+} ground_row;
+
+typedef struct {
+    ground_row own, back, up, down, front;
     const uint32_t *seeds;
-    uint32_t width, height, depth;
-    gp_buckets *coarse, *fine; /* by the high half of the level; by the low half */
-    uint32_t prefix;           /* the high half that the pixels in `fine` share */
-    bool has_hollows;          /* in the band */
-    uint32_t tail;             /* of the list at the current level */
-} flood;
+    uint16_t *states;
+    int width;
+    bool negate;
+} ground;
 
-static uint64_t *costs_of(const gp_part *part) {
-    const gp_call *call = part->call;
-    char *after_forests =
-        (char *)call->scratch + (size_t)call->items.capacity * gp_forest_bytes(call);
-    return (uint64_t *)after_forests +
-           (size_t)part->item * (size_t)gp_item_rows(call) * (size_t)call->out.width;
+GP_INLINE uint32_t mask_from(ground_row row, int x) {
+    return row.mask ? (uint32_t)(row.mask[x / 64] >> x % 64) : 0;
 }
 
-GP_INLINE void prepare_row(const gp_part *part, int row, gp_dtype dtype) {
-    const gp_call *call = part->call;
-    const void *heights = gp_view_row(&call->in[GP_FLOOD_HEIGHTS], part->item, row);
-    bool negate = ((const gp_flood_args *)call->args)->negate;
-    gp_run_cursor run = gp_runs_of_row(call, part->item, row);
-    uint64_t *costs = costs_of(part) + (size_t)row * (size_t)run.width;
-    memset(gp_view_row(&call->out, part->item, row), 0, (size_t)run.width * sizeof(uint32_t));
-    for (int x = 0; x < run.width; x++)
-        costs[x] = GP_FLOOD_DRY;
-    while (gp_run_next(&run))
-        for (int x = run.begin; x < run.end; x++) {
-            uint64_t level = gp_flood_level(heights, dtype, x, negate);
-            costs[x] = level << 32 | (level == GP_FLOOD_WALL ? 0 : UNTOUCHED);
+GP_INLINE void read_levels(const ground *g, ground_row row, gp_dtype dtype, int x, int count,
+                           uint32_t *levels) {
+    uint32_t mask = mask_from(row, x);
+    const char *heights = (const char *)row.heights + (size_t)x * gp_dtype_bytes(dtype);
+    bool negate = g->negate;
+    if (dtype == GP_F32 && count == CHUNK) { /* compilers make branches of gp_flood_level */
+        for (int i = 0; i < CHUNK; i += GP_LANES(float)) {
+            gp_vf32 height =
+                *(const gp_vf32 *)((const float *)heights + i) * (negate ? -1.F : 1.F) + 0;
+            gp_vu32 order = (gp_vu32)height ^ ((gp_vu32)((gp_vi32)height >> 31) | 0x80000000U);
+            gp_vi32 is_open = (height < INFINITY) & ((*(const gp_vu32 *)(bit_of + i) & mask) != 0);
+            *(gp_vu32 *)(levels + i) = order | ~(gp_vu32)is_open;
         }
-}
-
-static void prepare(const gp_part *part) {
-    gp_dtype dtype = part->call->in[GP_FLOOD_HEIGHTS].dtype;
-    gp_range rows = gp_part_range(part, gp_item_rows(part->call));
-    for (int row = (int)rows.begin; row < rows.end && !gp_part_stops_at(part, row); row++)
-        if (dtype == GP_F32)
-            prepare_row(part, row, GP_F32);
-        else
-            prepare_row(part, row, dtype);
-}
-
-static flood flood_of(const gp_part *part) {
-    const gp_call *call = part->call;
-    return (flood){
-        .cpu = part->cpu,
-        .costs = costs_of(part),
-        .out = gp_view_row(&call->out, part->item, 0),
-        .seeds = gp_view_row(&call->in[GP_FLOOD_SEEDS], part->item, 0),
-        .width = (uint32_t)call->out.width,
-        .height = (uint32_t)call->out.height,
-        .depth = (uint32_t)gp_lattice_of(call)->depth,
-    };
-}
-
-/* Pixels of a row that have the same ways to their neighbours. */
-typedef struct {
-    int64_t begin, end;
-    int64_t ways[6]; /* in raster order; 0 where there is no neighbour */
-} stretch;
-
-/* The one that starts at `x`, and ends by `end`. */
-GP_INLINE stretch stretch_at(const flood *f, int row, int64_t x, int64_t end, bool volume) {
-    int64_t width = f->width, slice = width * f->height, first = row * width;
-    uint32_t y = volume ? (uint32_t)row % f->height : (uint32_t)row;
-    uint32_t z = volume ? (uint32_t)row / f->height : 0;
-    return (stretch){first + x,
-                     first + (x && x + 1 < width ? GP_MIN(end, width - 1) : x + 1),
-                     {z ? -slice : 0, y ? -width : 0, x ? -1 : 0, x + 1 < width,
-                      y + 1 < f->height ? width : 0, z + 1 < f->depth ? slice : 0}};
-}
-
-GP_INLINE void point_run(const flood *f, int row, int64_t x, int64_t end, bool volume) {
-    const uint64_t *costs = f->costs;
-    uint32_t *out = f->out;
-    for (stretch s; x < end; x += s.end - s.begin) {
-        s = stretch_at(f, row, x, end, volume);
+        return;
+    }
 #pragma omp simd
-        for (int64_t pixel = s.begin; pixel < s.end; pixel++) {
-            uint64_t lowest = costs[pixel];
-            int64_t way = 0;
-#pragma GCC unroll 6
-            for (int k = !volume; k < 5 + volume; k++) {
-                uint64_t cost = costs[pixel + s.ways[k]];
-                way = cost < lowest ? s.ways[k] : way;
-                lowest = GP_MIN(cost, lowest);
-            }
-            out[pixel] = costs[pixel] == GP_FLOOD_DRY ? 0 : (uint32_t)(pixel + way);
-        }
-    }
+    for (int i = 0; i < count; i++)
+        levels[i] =
+            gp_flood_level(heights, dtype, i, negate) | (0 - (uint32_t) !(mask & bit_of[i]));
 }
 
-/* Links each pixel to its lowest neighbour, or to itself if none is lower. */
+/* Writes the states of `count` pixels from `x` on, and returns their pits. */
+GP_INLINE uint32_t point_chunk(const ground *g, gp_dtype dtype, bool volume, int x, int count) {
+    uint32_t line[CHUNK + 2], back[CHUNK], up[CHUNK], down[CHUNK], front[CHUNK];
+    uint32_t ways[CHUNK] = {0}, others = 0;
+    line[0] = line[count + 1] = GP_FLOOD_WALL;
+    if (x)
+        read_levels(g, g->own, dtype, x - 1, 1, line);
+    if (x + count < g->width)
+        read_levels(g, g->own, dtype, x + count, 1, line + count + 1);
+    read_levels(g, g->own, dtype, x, count, line + 1);
+    read_levels(g, g->up, dtype, x, count, up);
+    read_levels(g, g->down, dtype, x, count, down);
+    if (volume) {
+        read_levels(g, g->back, dtype, x, count, back);
+        read_levels(g, g->front, dtype, x, count, front);
+    }
+    const uint32_t *around[GP_FLOOD_WAYS] = {back, up, line, line + 2, down, front};
+    const uint32_t *seeds = g->seeds + x;
+    uint16_t *states = g->states + x;
+#pragma omp simd
+    for (int i = 0; i < count; i++) {
+        uint32_t lowest = line[i + 1], way = GP_WAY_PIT, open = 0;
+#pragma GCC unroll 6
+        for (int k = !volume; k < 5 + volume; k++) {
+            uint32_t level = around[k][i];
+            open |= level == GP_FLOOD_WALL ? 0 : (uint32_t)GP_FLOOD_OPEN << k;
+            way = level < lowest ? (uint32_t)k : way;
+            lowest = GP_MIN(level, lowest);
+        }
+        way = (seeds[i] != 0) | (line[i + 1] == GP_FLOOD_WALL) ? GP_WAY_ROOT : way;
+        states[i] = (uint16_t)(open | way);
+        ways[i] = way;
+    }
+    for (int i = 0; i < CHUNK; i += GP_LANES(uint32_t))
+        others |= gp_lanes_unlike(ways + i, GP_WAY_PIT) << i;
+    return ~others;
+}
+
+GP_INLINE void point_row(const ground *g, gp_dtype dtype, bool volume, uint32_t *pits) {
+    for (int x = 0; x < g->width; x += CHUNK)
+        *pits++ = !mask_from(g->own, x)   ? 0
+                  : x + CHUNK <= g->width ? point_chunk(g, dtype, volume, x, CHUNK)
+                                          : point_chunk(g, dtype, volume, x, g->width - x);
+}
+
+GP_INLINE void point_row_of(const ground *g, gp_dtype dtype, bool volume, uint32_t *pits) {
+    if (dtype == GP_F32)
+        point_row(g, GP_F32, volume, pits);
+    else if (dtype == GP_U16)
+        point_row(g, GP_U16, volume, pits);
+    else
+        point_row(g, dtype, volume, pits);
+}
+
+static ground_row ground_at(const gp_part *part, int row, bool exists, int offset) {
+    const gp_view *in = part->call->in;
+    return (ground_row){exists ? gp_view_row(&in[GP_FLOOD_MASK], part->item, row + offset) : NULL,
+                        gp_view_row(&in[GP_FLOOD_HEIGHTS], part->item, row + exists * offset)};
+}
+
 static void point_down(const gp_part *part) {
-    flood f = flood_of(part);
-    gp_range rows = gp_part_range(part, gp_item_rows(part->call));
-    for (int row = (int)rows.begin; row < rows.end && !gp_part_stops_at(part, row); row++)
-        for (gp_run_cursor run = gp_runs_of_row(part->call, part->item, row); gp_run_next(&run);)
-            if (f.depth > 1)
-                point_run(&f, row, run.begin, run.end, true);
-            else
-                point_run(&f, row, run.begin, run.end, false);
-}
-
-/* Settles the pixel, and all on its way down. */
-GP_INLINE void descend(flood *f, uint32_t pixel) {
-    uint64_t *costs = f->costs;
-    uint32_t *out = f->out, last = pixel;
-    while ((uint32_t)costs[last] == UNTOUCHED && !f->seeds[last] && out[last] != last)
-        last = out[last];
-    if ((uint32_t)costs[last] == UNTOUCHED) {
-        out[last] = f->seeds[last];
-        costs[last] -= out[last] ? UNTOUCHED : UNTOUCHED - HOLLOW;
-        f->has_hollows |= !out[last];
-    }
-    uint32_t label = out[last], drop = UNTOUCHED - (uint32_t)costs[last];
-    for (uint32_t next; pixel != last; pixel = next) {
-        next = out[pixel];
-        out[pixel] = label;
-        costs[pixel] -= drop;
-    }
-}
-
-/* Queues a pixel at its own level, above the current one. */
-GP_INLINE void enqueue(flood *f, uint32_t pixel) {
-    uint32_t level = (uint32_t)(f->costs[pixel] >> 32);
-    bool near = level >> 16 == f->prefix;
-    f->costs[pixel] = (uint64_t)level << 32;
-    gp_buckets_push(near ? f->fine : f->coarse, near ? level & 0xFFFF : level >> 16, f->out, pixel);
-}
-
-/* Counts a step along a list, which may hold most of an item's pixels. */
-GP_INLINE bool is_cancelled(const flood *f, uint32_t *steps) {
-    return __builtin_expect(++*steps % STEPS_BETWEEN_ASKING == 0, 0) && gp_cpu_cancelled(f->cpu);
-}
-
-/* The list of the lowest level; GP_FLOOD_NONE if the queue is empty or the run is cancelled. */
-static uint32_t take_lowest(flood *f) {
-    uint32_t bucket, list = gp_buckets_take(f->fine, &bucket);
-    if (list != GP_FLOOD_NONE || (list = gp_buckets_take(f->coarse, &f->prefix)) == GP_FLOOD_NONE)
-        return list;
-    for (uint32_t steps = 0; list != GP_FLOOD_NONE;) {
-        if (is_cancelled(f, &steps))
-            return GP_FLOOD_NONE;
-        uint32_t next = f->out[list];
-        enqueue(f, list);
-        list = next;
-    }
-    return gp_buckets_take(f->fine, &bucket);
-}
-
-/* Gives a cost to each neighbour that has none. Those no higher than the pixel join the current
- * list at `f->tail`, and the others are queued. Returns the cheapest neighbour that had a cost. */
-GP_INLINE uint32_t spread(flood *f, uint32_t pixel, bool volume) {
-    uint32_t row = pixel / f->width, x = pixel % f->width, slice = f->width * f->height;
-    uint32_t y = volume ? row % f->height : row, z = volume ? row / f->height : 0;
-    uint32_t around[6] = {pixel - slice, pixel - f->width, pixel - 1,
-                          pixel + 1,     pixel + f->width, pixel + slice};
-    bool exists[6] = {
-        z > 0, y > 0, x > 0, x + 1 < f->width, y + 1 < f->height, volume && z + 1 < f->depth};
-    uint64_t own = f->costs[pixel], lowest = own;
-    uint32_t source = pixel;
-#pragma GCC unroll 6
-    for (int k = 0; k < 6; k++) {
-        if (!exists[k])
-            continue;
-        uint32_t other = around[k];
-        uint64_t cost = f->costs[other];
-        if ((uint32_t)cost != HOLLOW) {
-            source = cost < lowest ? other : source;
-            lowest = cost < lowest ? cost : lowest;
-        } else if (cost >> 32 > own >> 32) {
-            enqueue(f, other);
-        } else {
-            f->costs[other] = own + 1;
-            f->out[other] = GP_FLOOD_NONE;
-            f->out[f->tail] = other;
-            f->tail = other;
-        }
-    }
-    return source;
-}
-
-GP_INLINE void drain(flood *f, bool volume) {
-    uint32_t steps = 0;
-    for (uint32_t pixel; (pixel = take_lowest(f)) != GP_FLOOD_NONE;) {
-        for (f->tail = pixel; f->out[f->tail] != GP_FLOOD_NONE; f->tail = f->out[f->tail])
-            if (is_cancelled(f, &steps))
-                return;
-        while (pixel != GP_FLOOD_NONE) {
-            if (is_cancelled(f, &steps))
-                return;
-            uint32_t source = spread(f, pixel, volume), next = f->out[pixel];
-            f->out[pixel] = f->seeds[pixel] ? f->seeds[pixel] : f->out[source];
-            pixel = next;
-        }
-    }
-}
-
-/* A seed on a wall just keeps its label. */
-GP_INLINE void descend_from_run(flood *f, uint32_t begin, uint32_t end) {
-    for (uint32_t pixel = begin; pixel < end; pixel++)
-        if ((uint32_t)f->costs[pixel] == UNTOUCHED)
-            descend(f, pixel);
-        else if (f->costs[pixel] == GP_FLOOD_DRY)
-            f->out[pixel] = f->seeds[pixel];
-}
-
-GP_INLINE void queue_rims(flood *f, int row, int64_t x, int64_t end, bool volume) {
-    for (stretch s; x < end; x += s.end - s.begin) {
-        s = stretch_at(f, row, x, end, volume);
-        for (int64_t pixel = s.begin; pixel < s.end; pixel++) {
-            uint64_t own = f->costs[pixel];
-            bool is_rim = false;
-#pragma GCC unroll 6
-            for (int k = !volume; k < 5 + volume; k++)
-                is_rim |= (uint32_t)f->costs[pixel + s.ways[k]] == HOLLOW;
-            if (is_rim & ((uint32_t)own != HOLLOW) & (own != GP_FLOOD_DRY))
-                enqueue(f, (uint32_t)pixel);
-        }
-    }
-}
-
-/* Takes those runs of a row whose roots are among `roots`; false if there are none. */
-GP_INLINE bool take_row(flood *f, const gp_part *part, int row, gp_range roots, bool for_rims) {
-    gp_forest forest = gp_forest_of(part);
-    const uint32_t *root = forest.parent + forest.first[row];
-    uint32_t start = (uint32_t)row * f->width;
-    bool found = false;
-    for (gp_run_cursor run = gp_runs_of_row(part->call, part->item, row); gp_run_next(&run);
-         root++) {
-        if (*root < roots.begin || *root >= roots.end)
-            continue;
-        found = true;
-        if (!for_rims)
-            descend_from_run(f, start + run.begin, start + run.end);
-        else if (f->depth > 1)
-            queue_rims(f, row, run.begin, run.end, true);
+    const gp_call *call = part->call;
+    int height = call->out.height, depth = gp_lattice_of(call)->depth;
+    gp_dtype dtype = call->in[GP_FLOOD_HEIGHTS].dtype;
+    gp_range rows = gp_part_range(part, gp_item_rows(call));
+    for (int row = (int)rows.begin; row < rows.end && !gp_part_stops_at(part, row); row++) {
+        int y = row % height, z = row / height;
+        ground g = {.own = ground_at(part, row, true, 0),
+                    .back = ground_at(part, row, z > 0, -height),
+                    .up = ground_at(part, row, y > 0, -1),
+                    .down = ground_at(part, row, y + 1 < height, 1),
+                    .front = ground_at(part, row, z + 1 < depth, height),
+                    .seeds = gp_view_row(&call->in[GP_FLOOD_SEEDS], part->item, row),
+                    .states = states_of(part, row),
+                    .width = call->out.width,
+                    .negate = ((const gp_flood_args *)call->args)->negate};
+        memset(gp_view_row(&call->out, part->item, row), 0, (size_t)g.width * sizeof(uint32_t));
+        if (depth > 1)
+            point_row_of(&g, dtype, true, pits_of(part, part->item, row));
         else
-            queue_rims(f, row, run.begin, run.end, false);
+            point_row_of(&g, dtype, false, pits_of(part, part->item, row));
     }
+}
+
+/* --- The components that start in a band of rows */
+
+typedef struct {
+    const gp_part *part;
+    gp_lakes lakes;
+    gp_forest forest;
+    gp_range roots;
+    const uint32_t *seeds;
+} band;
+
+typedef struct {
+    int row;
+    uint32_t row_start, row_end, begin, end; /* pixels */
+} pixel_run;
+
+static void find_lakes(band *b, pixel_run run) {
+    const uint32_t *pits = pits_of(b->part, b->part->item, run.row);
+    b->lakes.credit += CREDIT_PER_PIXEL * (int64_t)(run.end - run.begin);
+    for (uint32_t x = run.begin - run.row_start; run.row_start + x < run.end;
+         x += CHUNK - x % CHUNK)
+        for (uint32_t bits = pits[x / CHUNK] >> x % CHUNK; bits; bits &= bits - 1) {
+            uint32_t pit = run.row_start + x + (uint32_t)__builtin_ctz(bits);
+            if (pit >= run.end)
+                return;
+            gp_lakes_add(&b->lakes, pit);
+        }
+}
+
+/* Links each pixel to the end of its way, or to where that first moves on to a later row. */
+GP_INLINE void shorten_ways(band *b, pixel_run run) {
+    const uint16_t *states = b->lakes.states;
+    uint32_t *links = b->lakes.links, link = 0;
+    for (uint32_t pixel = run.begin; pixel < run.end; pixel++) {
+        uint32_t way = states[pixel] & GP_FLOOD_WAY_BITS, next = pixel + b->lakes.offsets[way];
+        links[pixel] = next;
+        links[pixel] = links[GP_MIN(next, pixel)];
+    }
+    for (uint32_t pixel = run.end; pixel-- > run.begin;) {
+        uint32_t goes_right = (states[pixel] & GP_FLOOD_WAY_BITS) == GP_WAY_RIGHT ? UINT32_MAX : 0;
+        links[pixel] = link = (link & goes_right) | (links[pixel] & ~goes_right);
+    }
+}
+
+/* The rows go from last to first, so these pixels hold labels in place of links. */
+GP_INLINE bool is_labelled(pixel_run run, uint32_t current, uint32_t pixel) {
+    return pixel >= run.row_end || (pixel >= run.row_start && pixel < current);
+}
+
+static uint32_t follow(band *b, pixel_run run, uint32_t pixel) {
+    uint32_t *links = b->lakes.links, last = pixel;
+    while (!is_labelled(run, pixel, last) && links[last] != last)
+        last = links[last];
+    for (uint32_t at = pixel, next; at != last; at = next) {
+        next = links[at];
+        links[at] = last;
+    }
+    return is_labelled(run, pixel, last) ? links[last] : b->seeds[last];
+}
+
+GP_INLINE void label_run(band *b, pixel_run run) {
+    uint32_t *links = b->lakes.links, followed = GP_FLOOD_NONE, label = 0;
+    for (uint32_t pixel = run.begin; pixel < run.end; pixel++) {
+        uint32_t link = links[pixel];
+        if (link < run.row_end && link != followed) {
+            label = follow(b, run, pixel);
+            followed = link;
+        }
+        uint32_t below = links[link];
+        links[pixel] = link < run.row_end ? label : below;
+    }
+}
+
+/* Visits the band's runs in a row; false if there are none. */
+GP_INLINE bool take_row(band *b, int64_t row, void (*visit)(band *, pixel_run)) {
+    const uint32_t *root = b->forest.parent + b->forest.first[row];
+    gp_run_cursor run = gp_runs_of_row(b->part->call, b->part->item, (int)row);
+    uint32_t start = (uint32_t)row * (uint32_t)run.width;
+    bool found = false;
+    if (b->forest.first[row] == b->forest.first[row + 1])
+        return false;
+    for (; gp_run_next(&run); root++)
+        if (*root >= b->roots.begin && *root < b->roots.end) {
+            found = true;
+            visit(b, (pixel_run){(int)row, start, start + run.width, start + run.begin,
+                                 start + run.end});
+        }
     return found;
 }
 
-/* Floods the components that start in `band`. They may reach further, so rows are searched until a
- * whole row (in a volume, a whole slice) holds none of them. */
-static void flood_band(flood *f, const gp_part *part, gp_range band) {
-    const uint32_t *first = gp_forest_of(part).first;
-    gp_range roots = {first[band.begin], first[band.end]};
-    int64_t gap = f->depth > 1 ? f->height : 1, end = band.end, rows = gp_item_rows(part->call);
-    f->prefix = 0;
-    f->has_hollows = false;
-    for (int64_t row = band.begin; row < end; row++) {
+/* Its components may reach further, so rows are searched until a whole row (in a volume, a whole
+ * slice) holds none of them. */
+static void flood_band(band *b, gp_range rows) {
+    const gp_part *part = b->part;
+    int64_t gap = gp_lattice_of(part->call)->depth > 1 ? part->call->out.height : 1;
+    b->roots = (gp_range){b->forest.first[rows.begin], b->forest.first[rows.end]};
+    for (int64_t row = rows.begin; row < rows.end; row++) {
         if (gp_part_stops_at(part, row))
             return;
-        if (take_row(f, part, (int)row, roots, false))
-            end = GP_MIN(GP_MAX(end, row + gap + 1), rows);
+        if (take_row(b, row, find_lakes))
+            rows.end = GP_MIN(GP_MAX(rows.end, row + gap + 1), gp_item_rows(part->call));
     }
-    for (int64_t row = band.begin; f->has_hollows && row < end; row++) {
+    gp_lakes_flood(&b->lakes);
+    if (gp_cpu_cancelled(part->cpu))
+        return;
+    for (int64_t row = rows.begin; row < rows.end; row++) {
         if (gp_part_stops_at(part, row))
             return;
-        take_row(f, part, (int)row, roots, true);
+        take_row(b, row, shorten_ways);
     }
-    if (f->depth > 1)
-        drain(f, true);
-    else
-        drain(f, false);
+    for (int64_t row = rows.end - 1; row >= rows.begin && !gp_part_stops_at(part, row); row--)
+        take_row(b, row, label_run);
+}
+
+static gp_lakes lakes_of(const gp_part *part) {
+    const gp_call *call = part->call;
+    uint32_t width = (uint32_t)call->out.width;
+    uint32_t slice = gp_lattice_of(call)->depth > 1 ? width * (uint32_t)call->out.height : 0;
+    gp_buckets *digits = part->scratch;
+    for (int i = 0; i < 2; i++)
+        gp_buckets_clear(&digits[i]);
+    return (gp_lakes){
+        .cpu = part->cpu,
+        .heights = gp_view_row(&call->in[GP_FLOOD_HEIGHTS], part->item, 0),
+        .dtype = call->in[GP_FLOOD_HEIGHTS].dtype,
+        .negate = ((const gp_flood_args *)call->args)->negate,
+        .states = states_of(part, 0),
+        .links = gp_view_row(&call->out, part->item, 0),
+        .offsets = {0 - slice, 0 - width, UINT32_MAX, 1, width, slice},
+        .head = GP_FLOOD_NONE,
+        .credit = FIRST_CREDIT,
+        .coarse = &digits[0],
+        .fine = &digits[1],
+    };
 }
 
 static void flood_part(const gp_part *part) {
     const gp_call *call = part->call;
-    gp_buckets *digits = part->scratch;
-    flood f = flood_of(part);
-    f.coarse = &digits[0];
-    f.fine = &digits[1];
-    for (int i = 0; i < 2; i++)
-        gp_buckets_clear(&digits[i]);
+    band b = {part, lakes_of(part), gp_forest_of(part),
+              .seeds = gp_view_row(&call->in[GP_FLOOD_SEEDS], part->item, 0)};
     gp_range rows = gp_part_range(part, gp_item_rows(call));
-    int64_t band = GP_MAX(BAND_SAMPLES / f.width, f.depth > 1 ? f.height : 16);
-    for (int64_t row = rows.begin; row < rows.end && !gp_cpu_cancelled(f.cpu); row += band)
-        flood_band(&f, part, (gp_range){row, GP_MIN(row + band, rows.end)});
+    int64_t step = GP_MAX(BAND_SAMPLES / call->out.width, BAND_ROWS);
+    if (gp_lattice_of(call)->depth > 1)
+        step = GP_MAX(step, 16 * (int64_t)call->out.height);
+    for (int64_t row = rows.begin; row < rows.end && !gp_cpu_cancelled(part->cpu); row += step)
+        flood_band(&b, (gp_range){row, GP_MIN(row + step, rows.end)});
 }
 
 void GP_ISA(gp_flood_whole)(const gp_call *call, gp_cpu *cpu) {
-    static const gp_phase phases[] = {GP_FOREST_PHASES, {GP_ISA(gp_runs_flatten), .serial = true},
-                                      {prepare},        {point_down},
-                                      {flood_part},     {0}};
+    static const gp_phase phases[] = {GP_FOREST_PHASES,
+                                      {GP_ISA(gp_runs_flatten), .serial = true},
+                                      {point_down},
+                                      {flood_part},
+                                      {0}};
     gp_run_phases(call, cpu, gp_lattice_of(call)->depth, phases);
 }

@@ -1,4 +1,4 @@
-#include "kernels/segment/lanes.h"
+#include "kernels/common/lanes.h"
 #include "kernels/segment/phases.h"
 #include "kernels/shapes/nearest.h"
 

@@ -143,6 +143,19 @@ START_TEST(rough_ground_floods_without_a_mask) {
     assert_flood(in, false);
 }
 
+/* Smooth ground has lakes of all sizes, which lie in chains; as integers it has plateaus too. */
+START_TEST(lakes_spill_into_each_other) {
+    gp_shape shape = _i % 2 ? TEST_SHAPE(1, 14, 1, 30, 70) : TEST_SHAPE(1, 1, 1, 170, 131);
+    test_image noise = test_image_noise(shape, GP_U8);
+    test_image ground = test_eval(test_printf("soft: {op: blur, in: a, sigma: {xy: %d, z: %d}}\n"
+                                              "out: {op: convert, in: soft, dtype: %s}",
+                                              1 + _i / 4, _i % 2, _i / 2 % 2 ? "uint8" : "float32"),
+                                  &noise, 1);
+    test_image in[] = {ground, scattered_seeds(shape, _i % 2, 60),
+                       mask_make(shape, GP_U8, MASK_FULL)};
+    assert_flood(in, false);
+}
+
 /* Two seeds on flat ground, with thousands of steps between them. */
 START_TEST(long_corridors_are_shared) {
     gp_shape shape = _i < 2 ? TEST_SHAPE(1, 1, 1, 101, 101) : TEST_SHAPE(1, 21, 1, 21, 21);
@@ -272,6 +285,7 @@ TEST_SUITE(watershed, TEST_KERNELS) {
     tcase_add_loop_test(tests, the_flood_follows_its_rule_in_every_mask, 0,
                         mask_cases(2 * MASK_SHAPES, 5));
     tcase_add_loop_test(tests, rough_ground_floods_without_a_mask, 0, mask_cases(6, 2));
+    tcase_add_loop_test(tests, lakes_spill_into_each_other, 0, 8);
     tcase_add_loop_test(tests, long_corridors_are_shared, 0, mask_cases(3, 1));
     tcase_add_test(tests, nan_and_infinity_are_walls);
     tcase_add_loop_test(tests, inputs_are_broadcast, 0, 2);

@@ -51,38 +51,64 @@ typedef struct {
     int32_t width, height;
 } label_plane;
 
-GP_INLINE bool is_rim(label_plane plane, uint32_t label, int x, int y) {
-    if (x < 0 || y < 0 || x >= plane.width || y >= plane.height)
-        return false;
-    const uint32_t *at = plane.labels + (int64_t)y * plane.width + x;
-    return *at == label &&
-           (x == 0 || y == 0 || x == plane.width - 1 || y == plane.height - 1 || at[-1] != label ||
-            at[1] != label || at[-plane.width] != label || at[plane.width] != label);
+/* Of the 64 columns from `x` on, those of row `y` that hold the label. Only the first `count` need
+ * be right. */
+GP_INLINE uint64_t columns_of(label_plane plane, uint32_t label, int x, int y, int count) {
+    enum { LANES = GP_LANES(uint32_t) };
+    if (y < 0 || y >= plane.height)
+        return 0;
+    const uint32_t *row = plane.labels + (int64_t)y * plane.width;
+    uint64_t columns = 0;
+    if (x >= 0 && plane.width - x >= count + LANES) {
+        for (int i = 0; i < count; i += LANES)
+            columns |= (uint64_t)(gp_lanes_unlike(row + x + i, label) ^ ((1U << LANES) - 1)) << i;
+        return columns;
+    }
+    for (int i = GP_MAX(-x, 0); i < count && i < plane.width - x; i++)
+        columns |= (uint64_t)(row[x + i] == label) << i;
+    return columns;
 }
 
-static int rim_edge_kind(label_plane plane, uint32_t label, int x, int y) {
-    int faces = 0, corners = 0;
-    for (int side = -1; side <= 1; side += 2) {
-        faces += is_rim(plane, label, x + side, y) + is_rim(plane, label, x, y + side);
-        corners += is_rim(plane, label, x + side, y - 1) + is_rim(plane, label, x + side, y + 1);
-    }
-    return gp_edge_kind(faces, corners);
+/* For each bit, how many of four words have it: exactly so many, by index. */
+typedef struct {
+    uint64_t exactly[4];
+} bit_counts;
+
+GP_INLINE bit_counts count_four(uint64_t a, uint64_t b, uint64_t c, uint64_t d) {
+    uint64_t odd = a ^ b ^ c ^ d, two = (a & b) ^ (c & d) ^ ((a ^ b) & (c ^ d));
+    return (bit_counts){{~(a | b | c | d), odd & ~two, two & ~odd, two & odd}};
+}
+
+/* Adds the edges of `count` pixels from `x` on, as gp_edge_kind tells them, but for all at once.
+ * Bit 2 of each word stands for `x`. */
+GP_INLINE void add_edges(label_plane plane, uint32_t label, int x, int y, int count,
+                         uint64_t *edges) {
+    uint64_t rows[5], rims[3];
+    for (int i = 0; i < 5; i++)
+        rows[i] = columns_of(plane, label, x - 2, y - 2 + i, count + 4);
+    for (int i = 0; i < 3; i++)
+        rims[i] = rows[i + 1] & ~(rows[i] & rows[i + 2] & rows[i + 1] << 1 & rows[i + 1] >> 1);
+    bit_counts faces = count_four(rims[0], rims[2], rims[1] << 1, rims[1] >> 1);
+    bit_counts corners = count_four(rims[0] << 1, rims[0] >> 1, rims[2] << 1, rims[2] >> 1);
+    const uint64_t *f = faces.exactly, *c = corners.exactly;
+    uint64_t own = rims[1] & ((UINT64_C(1) << count) - 1) << 2;
+    edges[GP_EDGE_STRAIGHT] += __builtin_popcountll(own & (f[2] | f[3]) & (c[0] | c[1] | c[2]));
+    edges[GP_EDGE_DIAGONAL] += __builtin_popcountll(own & ((f[0] & c[2]) | (f[1] & c[3])));
+    edges[GP_EDGE_BENT] += __builtin_popcountll(own & f[1] & (c[1] | c[2]));
 }
 
 static void add_shape(const measure_sweep *s, gp_label_run run, uint64_t *sums) {
+    enum { AT_ONCE = 60 };
     const gp_view *labels = s->labels;
     label_plane plane = {gp_view_row(labels, s->share.item, 0), labels->width, labels->height};
-    uint64_t edges[GP_EDGE_NONE + 1] = {0}, squares = 0;
-    for (int x = run.start; x < run.end; x++) {
-        squares += (uint64_t)x * x;
-        if (is_rim(plane, run.label, x, run.y))
-            edges[rim_edge_kind(plane, run.label, x, run.y)]++;
+    for (int x = run.start, count; x < run.end; x += count) {
+        count = GP_MIN(run.end - x, AT_ONCE);
+        add_edges(plane, run.label, x, run.y, count, sums + GP_EDGES);
+        uint64_t first = (uint64_t)x, n = (uint64_t)count;
+        sums[GP_SUM_XX] += n * first * (first + n - 1) + (n - 1) * n * (2 * n - 1) / 6;
     }
-    sums[GP_SUM_XX] += squares;
     sums[GP_SUM_XY] += sum_of_columns(run) * run.y;
     sums[GP_SUM_YY] += (uint64_t)(run.end - run.start) * run.y * run.y;
-    for (int kind = 0; kind < GP_EDGE_NONE; kind++)
-        sums[GP_EDGES + kind] += edges[kind];
 }
 
 /* The links within a run, and down from it. Only its ends can have one across a corner.

@@ -2,12 +2,8 @@
 #ifndef GP_KERNELS_OBJECT_RUNS_H
 #define GP_KERNELS_OBJECT_RUNS_H
 
-#include "kernels/common/vector.h"
+#include "kernels/common/lanes.h"
 #include "kernels/measure/objects/measure.h"
-
-#ifdef __x86_64__
-#include <immintrin.h>
-#endif
 
 /* A share of the bands of an item, counted through all its slices. */
 typedef struct {
@@ -16,23 +12,6 @@ typedef struct {
     int64_t part, parts;
     const gp_cpu *cpu;
 } gp_share;
-
-/* A bit for each lane of the vector at `labels` that is not `label`. */
-GP_INLINE unsigned gp_lanes_unlike(const uint32_t *labels, uint32_t label) {
-    gp_vu32 lanes = *(const gp_vu32 *)labels;
-#if defined(GP_FOR_AVX512)
-    return _mm512_cmpneq_epi32_mask((__m512i)lanes, _mm512_set1_epi32((int)label));
-#elif defined(GP_FOR_AVX2)
-    return (unsigned)_mm256_movemask_ps((__m256)(lanes == label)) ^ 0xFF;
-#elif defined(__x86_64__)
-    return (unsigned)_mm_movemask_ps((__m128)(lanes == label)) ^ 0xF;
-#else
-    unsigned unlike = 0;
-    for (int i = 0; i < GP_LANES(uint32_t); i++)
-        unlike |= (unsigned)(lanes[i] != label) << i;
-    return unlike;
-#endif
-}
 
 /* The first column from `x` on that has another label, or `width`. */
 GP_INLINE int gp_run_end(const uint32_t *row, int x, int width, uint32_t label) {
