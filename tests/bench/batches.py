@@ -7,13 +7,12 @@ from functools import partial
 from pathlib import Path
 
 from processes import Command, Run, remove, with_descriptor_limit
-from results import Cell, at_least, ratio
+from results import Cell, ratio
 from setting import THREADS, Setting
 
 import graphs
 
 DESCRIPTOR_LIMIT = 256
-FILES_TARGET, STACKS_TARGET = 3, 2
 
 
 def names(count: int) -> list[str]:
@@ -33,12 +32,12 @@ def wrote_all(s: Setting, what: str, output: Path, count: int) -> bool:
 
 def many_files(s: Setting) -> None:
     page, source, output = s.square(1, 512), s.folder / "files", s.folder / "out"
-    counts = (10, 100) if s.tiny else (1_000, 10_000)
+    counts = s.sized([1_000, 10_000], quick=[5_000], tiny=[10, 100])
     table = s.section.table(
         "files",
         f"The filter job on files of {page} uint16, with at most {DESCRIPTOR_LIMIT} descriptors",
         *("Files", "Program", "Seconds", "Files a second", "Peak resident MiB", "Descriptors"),
-        *("Times OpenCV", "Target"),
+        "Times OpenCV",
     )
     agreement = graphs.Agreement(s, "files")
 
@@ -65,18 +64,17 @@ def many_files(s: Setting) -> None:
         theirs, peer = None, s.peer("OpenCV")
         if peer:
             theirs = timed("OpenCV", [*peer, "files", source, output], count)
-        table.add(count, "OpenCV", *figures(theirs, count), "", "")
+        table.add(count, "OpenCV", *figures(theirs, count), "")
         for backend in s.backends:
             ours = timed(f"gpipe {backend}", filter_folder(s, backend, source, output), count)
             gain = ratio(theirs.seconds, ours.seconds) if theirs and ours else None
-            target = at_least(gain, FILES_TARGET) if count == counts[-1] else ""
-            table.add(count, f"gpipe {backend}", *figures(ours, count), gain, target)
+            table.add(count, f"gpipe {backend}", *figures(ours, count), gain)
     remove(source)
     remove(output)
 
 
 def many_stacks(s: Setting) -> None:
-    stack, count = s.square(128, 2048), 16
+    stack, count = s.square(128, 2048), s.sized(16, quick=8, tiny=16)
     single, source, output = s.make(stack), s.folder / "stacks", s.folder / "out"
     source.mkdir()
     for name in names(count):
@@ -84,7 +82,7 @@ def many_stacks(s: Setting) -> None:
     table = s.section.table(
         "stacks",
         f"The filter job on stacks of {stack} uint16: GiB/s",
-        *("Back end", "One stack", f"{count} stacks", "Ratio", "Target"),
+        *("Back end", "One stack", f"{count} stacks", "Ratio"),
     )
     for backend in s.backends:
         command = graphs.command(s, "filter", backend, single, output / "single.tif")
@@ -96,8 +94,7 @@ def many_stacks(s: Setting) -> None:
         if many and wrote_all(s, what, output, count):
             together = count * stack.bytes / 2**30 / many.seconds
         gain = ratio(together, alone)
-        target = at_least(gain, STACKS_TARGET) if backend == "cuda" else ""
-        table.add(backend, alone, together, gain, target)
+        table.add(backend, alone, together, gain)
     s.section.note(f"The {count} stacks are hard links to one file; the small files are copies.")
 
 

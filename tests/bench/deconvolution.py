@@ -136,7 +136,8 @@ def deconvolution(s: Setting) -> None:
     title = f"An iteration with a PSF of {psf_side}³, on {THREADS} threads"
     columns = ["Volume", "Back end", "gpipe, ms", "ps a voxel", "Peer", "Peer, ms", "Times as fast"]
     table = s.section.table("deconvolution", title, *columns)
-    for shape in (tuple(side // shrink for side in whole) for whole in SHAPES):
+    shapes = s.sized(SHAPES, quick=SHAPES[:1], tiny=SHAPES)
+    for shape in (tuple(side // shrink for side in whole) for whole in shapes):
         volume, psf = make_inputs(s.folder, shape, psf_side)
         own = {backend: gpipe_ms(s, backend) for backend in s.backends}
         if own.get("cuda") and own["cpu"]:

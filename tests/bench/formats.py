@@ -15,16 +15,17 @@ from pathlib import Path
 
 from setting import HERE, Setting
 
-MIB, TINY_MIB = 512, 8
+MIB, QUICK_MIB, TINY_MIB = 512, 256, 8
 NAMES = sorted(path.stem.removeprefix("formats_") for path in HERE.glob("formats_*.py"))
 
 
-def formats(s: Setting, names: list[str] = NAMES, mib: int = MIB) -> None:
+def formats(s: Setting, names: list[str] = NAMES, mib: int | None = None) -> None:
     if not s.has("formats.py", "numpy"):
         return
+    mib = mib or s.sized(MIB, quick=QUICK_MIB, tiny=TINY_MIB)
     for name in names:
         module = importlib.import_module(f"formats_{name}")
-        module.measure(s, (TINY_MIB if s.tiny else mib) << 20)
+        module.measure(s, mib << 20)
     s.section.note(f"Runs, of which the median counts: gpipe {s.runs}, peers {s.peer_runs}.")
 
 

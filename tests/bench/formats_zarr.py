@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import processes
 import readers
-from results import at_least, ratio
+from results import ratio
 from setting import THREADS, Setting
 
 if TYPE_CHECKING:
@@ -68,7 +68,7 @@ def measure_writing(s: Setting, source: Path, stack: list[np.ndarray], has_peer:
     """Returns the codecs for which it has left a store."""
     times = ("gpipe with pyramid, s", "gpipe, s", "tensorstore, s", "Times tensorstore")
     title = f"Writing OME-Zarr on {THREADS} threads"
-    rows = s.section.table("zarr_writing", title, "Blosc", "MiB", *times, "Target")
+    rows = s.section.table("zarr_writing", title, "Blosc", "MiB", *times)
     samples, mib = np.stack(stack) if has_peer else None, len(stack) * stack[0].nbytes >> 20
     written = []
     for codec in CODECS:
@@ -79,7 +79,7 @@ def measure_writing(s: Setting, source: Path, stack: list[np.ndarray], has_peer:
             continue
         theirs = None if samples is None else peer_writes(s, samples, store / "0")
         gain = ratio(theirs, ours)
-        rows.add(codec, mib, with_pyramid, ours, theirs, gain, at_least(gain, readers.TARGET))
+        rows.add(codec, mib, with_pyramid, ours, theirs, gain)
         written.append(codec)
     return written
 

@@ -9,8 +9,20 @@ from pathlib import Path
 from processes import Command
 from setting import Setting
 
-BLUR = {"op": "blur", "in": "raw", "sigma": 2}
-JOBS: dict[str, dict[str, object]] = {
+Nodes = dict[str, dict[str, object]]
+CODECS = ("lzw", "deflate", "zstd")
+BLUR: dict[str, object] = {"op": "blur", "in": "raw", "sigma": 2}
+NUCLEI: Nodes = {
+    "soft": {"op": "blur", "in": "raw", "sigma": 1},
+    "flat": {"op": "tophat", "in": "soft", "radius": 40},
+    "mask": {"op": "threshold", "in": "flat", "method": "li"},
+    "solid": {"op": "fill_holes", "in": "mask"},
+    "apart": {"op": "split", "in": "solid", "size": 11},
+    "nuclei": {"op": "filter_objects", "in": "apart", "min_area": 30},
+    "rows": {"op": "measure", "in": "nuclei", "intensity": ["raw"], "shape": True},
+}
+SAVE_ROWS: Nodes = {"out": {"op": "save", "in": "rows", "path": "$output"}}
+JOBS: dict[str, Nodes] = {
     "filter": {
         "smooth": BLUR,
         "flat": {"op": "tophat", "in": "smooth", "size": 31},
@@ -30,15 +42,58 @@ JOBS: dict[str, dict[str, object]] = {
         "out": {"op": "save", "in": "top", "path": "$output"},
     },
     "copy": {"out": {"op": "save", "in": "raw", "path": "$output"}},
+    "nuclei": NUCLEI | SAVE_ROWS,
+    "plate": {  # Its output is a folder.
+        **NUCLEI,
+        "picture": {"op": "overlay", "in": "raw", "outlines": "nuclei"},
+        "out": {"op": "save", "in": "rows", "path": "${output}/rows.csv"},
+        "pictures": {"op": "save", "in": "picture", "path": "${output}/{well}.png"},
+    },
+    "volume": {
+        "soft": {"op": "blur", "in": "raw", "sigma": {"xy": 1.5, "z": 1}},
+        "mask": {"op": "threshold", "in": "soft", "method": "otsu", "per": "volume"},
+        "apart": {"op": "split", "in": "mask", "per": "volume", "size": {"xy": 11, "z": 5}},
+        "nuclei": {"op": "filter_objects", "in": "apart", "min_area": 50},
+        "rows": {"op": "measure", "in": "nuclei", "intensity": ["raw"]},
+        **SAVE_ROWS,
+    },
+    "traces": {
+        "baseline": {"op": "project", "in": "raw", "over": "t", "method": "mean"},
+        "mask": {"op": "threshold", "in": "baseline", "method": "otsu"},
+        "regions": {"op": "split", "in": "mask", "size": 11},
+        "signal": {"op": "math", "expr": "(raw - baseline) / baseline"},
+        "rows": {"op": "measure", "in": "regions", "intensity": ["signal"]},
+        **SAVE_ROWS,
+    },
+    "background": {
+        "level": {"op": "median", "in": "raw", "size": 31},
+        "out": {"op": "save", "in": "level", "path": "$output"},
+    },
+    "objects": {
+        "smooth": BLUR,
+        "mask": {"op": "threshold", "in": "smooth", "method": "otsu"},
+        "objects": {"op": "label", "in": "mask"},
+        "rows": {"op": "measure", "in": "objects", "intensity": ["raw"]},
+        **SAVE_ROWS,
+    },
+    **{
+        codec: {"out": {"op": "save", "in": "raw", "path": "$output", "compression": codec}}
+        for codec in CODECS
+    },
 }
 FILTER_REACH = 8 + 2 * 15 + 1  # Nearer to a border, the programs' rules for it differ.
 COUNTED_PAGES, COUNT_TOLERANCE = 3, 0.005
 
 
-def command(s: Setting, job: str, backend: str, source: Path, target: Path) -> Command:
-    graph = s.folder / f"{job}.yaml"
-    nodes = {"raw": {"op": "load", "path": "$input"}} | JOBS[job]
+def write(graph: Path, job: str, **load: str) -> None:
+    """Its parameters are `input` and `output`."""
+    nodes = {"raw": {"op": "load", "path": "$input", **load}, **JOBS[job]}
     graph.write_text(json.dumps({"params": {"input": None, "output": None}, "nodes": nodes}))
+
+
+def command(s: Setting, job: str, backend: str, source: Path, target: Path, **load: str) -> Command:
+    graph = s.folder / f"{job}.yaml"
+    write(graph, job, **load)
     paths = [f"input={source}", f"output={target}"]
     return [s.gpipe, "run", graph, *paths, "--backend", backend, "--quiet"]
 

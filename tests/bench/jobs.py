@@ -8,14 +8,13 @@ from statistics import median
 
 import floors
 from processes import Command, remove
-from results import Cell, at_least, at_most, fastest, ratio
-from setting import PEER_MODULES, THREADS, Setting, Stack
+from results import Cell, fastest, ratio
+from setting import THREADS, Setting, Stack
 
 import graphs
 
-GPU_TARGETS = {"filter": 2.5, "count": 6, "small": 4}
-CPU_TARGET = 2
-FLOOR_TARGETS = {"filter": 1.3, "max projection": 1.5}
+PEERS = ("OpenCV", "CuPy")
+BESIDE_PEERS = ("filter", "count", "small")
 WARM_UP = Stack(4, 256, 256)
 
 
@@ -53,10 +52,10 @@ def seconds_of(timed: Timed | None) -> float | None:
 def warm_up_peers(s: Setting) -> None:
     """Brings the peers' libraries into the page cache, and fills CuPy's cache of kernels."""
     source = s.make(WARM_UP)
-    s.compile_cupy("jobs", source)
+    s.compile_kernels(s.peer("CuPy"), "jobs", source)
     commands: dict[str, Command] = {
         f"warming up {name}'s {graph}": [*peer, graph, source, s.folder / f"warm-{name}-{graph}"]
-        for name in PEER_MODULES
+        for name in PEERS
         if (peer := s.peer(name))
         for graph in ("filter", "count")
     }
@@ -81,7 +80,7 @@ class Jobs:
             if timed and agreement.check(f"gpipe on {backend}", output):
                 self.ours[job, backend] = timed
                 print(f"{job}, gpipe on {backend}: {timed.seconds:.2f} s", flush=True)
-        for name in PEER_MODULES if with_peers else ():
+        for name in PEERS if with_peers else ():
             peer = s.peer(name)
             if not peer:
                 continue
@@ -118,34 +117,27 @@ class Jobs:
             "jobs",
             title,
             *("Job", "Floor", "gpipe cuda", "gpipe cpu", "OpenCV", "CuPy"),
-            *(
-                "cuda, times the faster peer",
-                "Target on cuda",
-                "cpu, times OpenCV",
-                "Target on cpu",
-            ),
+            *("cuda, times the faster peer", "cpu, times OpenCV"),
         )
-        for job, target in GPU_TARGETS.items():
+        for job in BESIDE_PEERS:
             cuda, cpu = (seconds_of(self.ours.get((job, backend))) for backend in ("cuda", "cpu"))
             opencv, cupy = self.theirs.get((job, "OpenCV")), self.theirs.get((job, "CuPy"))
             on_gpu, on_cpu = ratio(fastest(opencv, cupy), cuda), ratio(opencv, cpu)
-            gains = on_gpu, at_least(on_gpu, target), on_cpu, at_least(on_cpu, CPU_TARGET)
-            table.add(job, floor_of[job], cuda, cpu, opencv, cupy, *gains)
+            table.add(job, floor_of[job], cuda, cpu, opencv, cupy, on_gpu, on_cpu)
 
     def tabulate_floors(self, starting: float | None, moving: dict[str, float]) -> None:
         table = self.s.section.table(
             "floors",
             "gpipe against the floor: seconds",
             *("Job", "Back end", "Starting CUDA", "Writing or reading", "gpipe"),
-            *("Times the floor", "Target", "Bound by"),
+            *("Times the floor", "Bound by"),
         )
         for (job, backend), timed in self.ours.items():
             on_gpu = backend == "cuda"
             floor = moving[job] + starting if on_gpu and starting else moving[job]
             excess = ratio(seconds_of(timed), floor)
-            target = at_most(excess, FLOOR_TARGETS[job]) if on_gpu and job in FLOOR_TARGETS else ""
             parts: list[Cell] = [starting if on_gpu else "", moving[job], seconds_of(timed)]
-            table.add(job, backend, *parts, excess, target, timed.bound_by if timed else None)
+            table.add(job, backend, *parts, excess, timed.bound_by if timed else None)
 
     def tabulate_variants(self) -> None:
         table = self.s.section.table(

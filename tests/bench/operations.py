@@ -1,13 +1,14 @@
-"""The sections that time single nodes on pages that are already in memory: gpu, cpu and sweep."""
+"""The sections gpu, cpu, expand and sweep: single nodes, on pages that are already in memory."""
 
 import os
+import re
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
 from processes import Command
-from results import Cell, at_least, fastest, ratio
+from results import Cell, fastest, ratio
 from setting import HERE, THREADS, Setting, Stack
 
 # The peers know the operations by these names.
@@ -37,29 +38,31 @@ NODES = {
 }
 COPY, COPY_BYTES = "{op: copy, in: raw}", 4
 
-# The bytes that a pixel must be read and written with, and the target over the faster peer.
+# The bytes that a pixel must be read and written with.
 GPU_ROWS = {
-    "blur 2": (6, 4.5),
-    "blur 10": (6, 4),
-    "gradient": (6, 1.5),
-    "gradient sobel": (6, 1.5),
-    "dilate 3": (4, 2),
-    "dilate 31": (4, 7),
-    "dilate 101": (4, 12),
-    "tophat 31": (4, 7),
-    "tophat disk 15": (4, 25),
-    "canny": (2, 1.5),
-    "median 3": (4, 2),
-    "median 5": (4, 2),
-    "label": (5, 6),
-    "distance": (5, 5),
+    "blur 2": 6,
+    "blur 10": 6,
+    "gradient": 6,
+    "gradient sobel": 6,
+    "dilate 3": 4,
+    "dilate 31": 4,
+    "dilate 101": 4,
+    "tophat 31": 4,
+    "tophat disk 15": 4,
+    "canny": 2,
+    "median 3": 4,
+    "median 5": 4,
+    "label": 5,
+    "distance": 5,
 }
 NOT_OFFERED = {("NPP", "gradient"), ("CuPy", "canny")}
 NPP_LIBRARIES = ["-lnppial", "-lnppidei", "-lnppif", "-lnppim", "-lnppc"]
 
+EXPANSIONS = [3, 10, 100]
+
 SWEPT = ["blur", "dilate", "tophat box", "tophat disk", "mean", "median"]
 SWEPT_TYPES = ["uint8", "uint16", "float32"]
-WINDOWS = [3, 7, 15, 31, 61, 101, 201]
+WINDOWS, QUICK_WINDOWS = [3, 7, 15, 31, 61, 101, 201], [3, 7, 31, 101]
 LARGEST_MEDIAN, SLOW_MEDIAN, WINDOW_FOR_WIDTHS = 101, 15, 7
 
 
@@ -74,7 +77,11 @@ def build_npp(s: Setting) -> Path | None:
     program = s.folder / "npp"
     linking = [*NPP_LIBRARIES, "-Xlinker", f"-rpath={toolkit}/lib64"]
     built = s.run("building npp.cu", [nvcc, "-std=c++17", HERE / "npp.cu", "-o", program, *linking])
-    return None if built.problem else program
+    if built.problem:
+        return None
+    if release := re.search(r"release ([\d.]+)", s.run("nvcc", [nvcc, "--version"]).output):
+        s.section.note(f"NPP is that of CUDA {release[1]}.")
+    return program
 
 
 def time_npp(s: Setting, program: Path | None, stack: Stack) -> dict[str, float]:
@@ -96,21 +103,21 @@ def gpu(s: Setting) -> None:
     stack = s.square(32, 2048)
     with ThreadPoolExecutor(1) as background:
         npp = background.submit(build_npp, s)
-        s.compile_cupy("operations", s.make(stack))
+        s.compile_kernels(s.peer("CuPy"), "operations", s.make(stack))
     ours = s.time_nodes(stack, [COPY, *(NODES[name] for name in GPU_ROWS)], "--backend", "cuda")
     peers = {"NPP": time_npp(s, npp.result(), stack), "CuPy": time_peer(s, "CuPy", s.make(stack))}
     table = s.section.table(
         "gpu",
         f"Nodes on the GPU: µs a page, {stack} uint16",
-        *("Operation", "Floor", "gpipe", *peers, "Times the faster peer", "Target"),
+        *("Operation", "Floor", "gpipe", *peers, "Times the faster peer"),
     )
-    for name, (moved_bytes, target) in GPU_ROWS.items():
+    for name, moved_bytes in GPU_ROWS.items():
         theirs: list[Cell] = [
             "" if (peer, name) in NOT_OFFERED else times.get(name) for peer, times in peers.items()
         ]
         floor = ratio(ours.get(COPY), COPY_BYTES / moved_bytes)
         gain = ratio(fastest(*theirs), ours.get(NODES[name]))
-        table.add(name, floor, ours.get(NODES[name]), *theirs, gain, at_least(gain, target))
+        table.add(name, floor, ours.get(NODES[name]), *theirs, gain)
     s.section.note(
         "The floor is the device copy, scaled to the bytes that a node reads and writes."
     )
@@ -127,12 +134,24 @@ def cpu(s: Setting) -> None:
         table = s.section.table(
             "cpu" if threads == 1 else "cpu threads",
             f"Nodes on {threads} CPU thread{'s' * (threads > 1)}: µs for {stack} uint16",
-            *("Operation", "gpipe", "OpenCV", "Times OpenCV", "Target"),
+            *("Operation", "gpipe", "OpenCV", "Times OpenCV"),
         )
         for name, node in NODES.items():
             gain = ratio(theirs.get(name), ours.get(node))
-            table.add(name, ours.get(node), theirs.get(name), gain, at_least(gain, 1))
+            table.add(name, ours.get(node), theirs.get(name), gain)
     s.section.note("Both sides write the same types, into memory that is already allocated.")
+
+
+def expand(s: Setting) -> None:
+    nodes = {"`distance`": NODES["distance"]} | {
+        f"`expand` by {pixels} pixels": f"{{op: expand, in: objects, distance: {pixels}}}"
+        for pixels in EXPANSIONS
+    }
+    stack = s.square(8, 2048)
+    times = [s.time_nodes(stack, list(nodes.values()), "--backend", name) for name in s.backends]
+    table = s.section.table("expand", f"µs a page, {stack}", "Node", *s.backends)
+    for name, node in nodes.items():
+        table.add(name, *(on_backend.get(node) for on_backend in times))
 
 
 def swept_node(operation: str, window: int) -> str:
@@ -154,8 +173,8 @@ def time_per_pixel(
 
 def sweep(s: Setting) -> None:
     stack = s.square(16, 2048)
-    windows = [WINDOW_FOR_WIDTHS, WINDOWS[-1]] if s.tiny else WINDOWS
-    widths = [stack.width - 1] if s.tiny else [stack.width - 1, stack.width - 38]
+    windows = s.sized(WINDOWS, quick=QUICK_WINDOWS, tiny=[WINDOW_FOR_WIDTHS, WINDOWS[-1]])
+    widths = [stack.width - less for less in s.sized([1, 38], quick=[1], tiny=[1])]
     table = s.section.table(
         "sweep",
         f"Windows, types and widths on the GPU: ps a pixel, {stack}",

@@ -1,7 +1,8 @@
 """What the peers' scripts share. They are timed as whole processes, so this imports little."""
 
 import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ Array = NDArray[Any]
 Action = Callable[[], object]
 MASK_LEVEL = 1500  # As in stack.c.
 SLOW_SECONDS = 0.05
+SHIFT = (2.3, -4.6)  # In pixels along Y and X.
 
 
 def open_pages(path: str) -> Array:
@@ -29,6 +31,27 @@ def disk(radius: int) -> Array:
     return np.asarray(np.add.outer(offsets**2, offsets**2) <= radius**2, np.uint8)
 
 
+def labels_of(page: Array) -> Array:
+    """As in stack.c."""
+    from scipy import ndimage
+
+    return np.asarray(ndimage.label(page > MASK_LEVEL, np.ones((3, 3)))[0], np.uint32)
+
+
+def colours_of(pages: Array) -> Array:
+    """A bright-field picture of each page, with red, green and blue along a last axis."""
+    return np.stack([255 - (pages >> bits).astype(np.uint8) for bits in (5, 4, 6)], axis=-1)
+
+
+@contextmanager
+def carrying_on(name: str) -> Iterator[None]:
+    """Prints an error where Setting.figures finds it, so that the other cases still run."""
+    try:
+        yield
+    except Exception as error:
+        print(f"! {name}: {type(error).__name__}: {' '.join(str(error).split())[:300]}", flush=True)
+
+
 def print_times(operations: Mapping[str, Sequence[Action]], pages: int, wait: Action) -> None:
     """Prints the median µs a page of each way to do each operation; a first call does not count."""
 
@@ -40,11 +63,12 @@ def print_times(operations: Mapping[str, Sequence[Action]], pages: int, wait: Ac
 
     for name, ways in operations.items():
         for way in ways:
-            seconds(way)
-            times = [seconds(way) for _ in range(3)]
-            if min(times) < SLOW_SECONDS:
-                times += [seconds(way) for _ in range(4)]
-            print(f"{name}\t{np.median(times) / pages * 1e6:.3f}", flush=True)
+            with carrying_on(name):
+                seconds(way)
+                times = [seconds(way) for _ in range(3)]
+                if min(times) < SLOW_SECONDS:
+                    times += [seconds(way) for _ in range(4)]
+                print(f"{name}\t{np.median(times) / pages * 1e6:.3f}", flush=True)
 
 
 def write_stack(path: str, groups: Iterable[Array], shape: tuple[int, ...]) -> None:

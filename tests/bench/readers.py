@@ -9,13 +9,13 @@ from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
-from results import Table, at_least, ratio
+from results import Table, ratio
 from setting import HERE, THREADS, Setting
 
 # The writers that make the tests' inputs make the benchmark's too.
 sys.path.append(str(HERE.parent / "interop"))
 
-SIDE, DISTINCT_PLANES, TARGET = 1024, 4, 1
+SIDE, DISTINCT_PLANES = 1024, 4
 
 
 def planes(size_bytes: int) -> list[np.ndarray]:
@@ -68,7 +68,7 @@ def peer_seconds(s: Setting, what: str, read: Callable[[], np.ndarray], total: i
 
 
 def table(s: Setting, name: str, peer: str) -> Table:
-    columns = ("Input", "MiB", "gpipe, MB/s", f"{peer}, MB/s", f"Times {peer}", "Target")
+    columns = ("Input", "MiB", "gpipe, MB/s", f"{peer}, MB/s", f"Times {peer}")
     return s.section.table(name.lower(), f"Reading {name} on {THREADS} threads", *columns)
 
 
@@ -86,4 +86,4 @@ def compare(
     theirs = peer_seconds(s, what, read, total) if read else None
     gain = ratio(theirs, ours)
     rates = [ratio(size / 1e6, seconds) for seconds in (ours, theirs)]
-    rows.add(what, size >> 20, *rates, gain, at_least(gain, TARGET))
+    rows.add(what, size >> 20, *rates, gain)

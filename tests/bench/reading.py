@@ -46,7 +46,7 @@ def gpipe_time(gpipe: str, path: Path, threads: int, maxima: np.ndarray) -> floa
 
 
 def many_pages(gpipe: str, folder: Path, threads: int, counts: list[int]) -> None:
-    print("| Pages of 32 x 32 | info, s | run, s | run, µs a page |\n| --- | --- | --- | --- |")
+    print("| Pages of 32 × 32 | info, s | run, s | run, µs a page |\n| --- | --- | --- | --- |")
     path = folder / "pages.tif"
     for pages in counts:
         values = (np.arange(pages) % 65521).astype("u2")
@@ -60,7 +60,7 @@ def many_pages(gpipe: str, folder: Path, threads: int, counts: list[int]) -> Non
 
 def compressed(gpipe: str, folder: Path, threads: int, pages: int) -> None:
     print(
-        f"\n| {pages} x {SIDE} x {SIDE} uint16, {threads} threads | gpipe, MB/s | tifffile, MB/s | Ratio |"
+        f"\n| {pages} × {SIDE} × {SIDE} uint16, {threads} threads | gpipe, MB/s | tifffile, MB/s | Ratio |"
     )
     print("| --- | --- | --- | --- |")
     y, x = np.ogrid[:SIDE, :SIDE]

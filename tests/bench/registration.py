@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from processes import Run
-from results import at_most, ratio
+from results import ratio
 from setting import THREADS, Setting
 
 if TYPE_CHECKING:
@@ -24,7 +24,6 @@ if TYPE_CHECKING:
 FRAMES, TINY_FRAMES, SIDE = 8192, 40, 512
 VIEWS, MOST_SHIFT, TOLERANCE = 16, 12, 0.1  # The movie goes round these views.
 PEER_FRAMES = 32 * THREADS
-TIMES_COPY, TIMES_OPENCV = 1.5, 0.5
 
 START = """
 params: {input: null, output: null}
@@ -108,7 +107,7 @@ def worst_miss(path: Path, shifts: "NDArray[Any]") -> float:
 def registration(s: Setting, frames: int | None = None) -> None:
     if not s.has("Registration", "numpy", "tifffile"):
         return
-    frames = frames or (TINY_FRAMES if s.tiny else FRAMES)
+    frames = frames or s.sized(FRAMES, quick=FRAMES // 2, tiny=TINY_FRAMES)
     views, shifts = make_views()
 
     def timed(job: str, backend: str, count: int) -> Run | None:
@@ -130,7 +129,7 @@ def registration(s: Setting, frames: int | None = None) -> None:
     table = s.section.table(
         "registration",
         f"`drift`, `shift` and saving {frames:,} frames of {SIDE}²",
-        *("Back end", "Seconds", "`drift` alone", "Beside", "Its seconds", "Times that", "Target"),
+        *("Back end", "Seconds", "`drift` alone", "Beside", "Its seconds", "Times that"),
     )
     whole = {}
     for backend in s.backends:
@@ -145,9 +144,7 @@ def registration(s: Setting, frames: int | None = None) -> None:
             for name, output in ("saving", s.folder / "peer.raw"), ("in memory", None):
                 others[f"OpenCV, {name}"] = frames * opencv_seconds(views, share, output)
         for beside, theirs in (others or {"OpenCV": None}).items():
-            times = ratio(ours, theirs)
-            target = at_most(times, TIMES_COPY if backend == "cuda" else TIMES_OPENCV)
-            table.add(backend, ours, seconds(alone), beside, theirs, times, target)
+            table.add(backend, ours, seconds(alone), beside, theirs, ratio(ours, theirs))
 
     table = s.section.table(
         "growth",

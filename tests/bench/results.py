@@ -16,21 +16,20 @@ class Table:
     rows: list[list[Cell]] = field(default_factory=list)
 
     def heading(self) -> str:
-        return f"\n{self.title}\n\n{line(self.columns)}\n{line(['---'] * len(self.columns))}"
+        return f"{self.title}\n\n{line(self.columns)}\n{line(['---'] * len(self.columns))}"
+
+    def markdown(self) -> str:
+        rows = [line([show(cell) for cell in row]) for row in self.rows]
+        return "\n".join([self.heading(), *rows])
 
     def add(self, *cells: Cell) -> None:
         """Prints the row at once, so that a run that is cut short has still said it."""
         if len(cells) != len(self.columns):
             raise ValueError(f"{len(cells)} cells for the columns {self.columns}")
         if not self.rows:
-            print(self.heading())
+            print(f"\n{self.heading()}")
         self.rows.append(list(cells))
         print(line([show(cell) for cell in cells]), flush=True)
-
-    def without_targets(self) -> "Table":
-        kept = [i for i, column in enumerate(self.columns) if not column.startswith("Target")]
-        rows = [[row[i] for i in kept] for row in self.rows]
-        return Table(self.key, self.title, [self.columns[i] for i in kept], rows)
 
     def records(self) -> list[dict[str, Cell]]:
         return [dict(zip(self.columns, row, strict=True)) for row in self.rows]
@@ -78,14 +77,6 @@ def fastest(*times: Cell) -> float | None:
     return min((time for time in times if isinstance(time, float)), default=None)
 
 
-def at_least(figure: float | None, target: float) -> str:
-    return f"≥ {target:g}" + ("" if figure is None else ", met" if figure >= target else ", missed")
-
-
-def at_most(figure: float | None, target: float) -> str:
-    return f"≤ {target:g}" + ("" if figure is None else ", met" if figure <= target else ", missed")
-
-
 def load(path: Path) -> dict[str, Section]:
     sections = {}
     for name, fields in json.loads(path.read_text(encoding="utf-8")).items():
@@ -100,16 +91,3 @@ def store(path: Path, name: str, section: Section) -> None:
     draft = path.with_name(path.name + ".new")
     draft.write_text(json.dumps({key: asdict(value) for key, value in sections.items()}, indent=1))
     draft.replace(path)
-
-
-def markdown(sections: dict[str, Section]) -> str:
-    lines = []
-    for name, section in sections.items():
-        lines += [f"## {name}", "", section.hardware]
-        for table in map(Table.without_targets, section.tables):
-            if table.rows:
-                lines.append(table.heading())
-                lines += [line([show(cell) for cell in row]) for row in table.rows]
-        remarks = section.notes + [f"Failed: {failure}" for failure in section.failures]
-        lines += ["", *(f"- {remark}" for remark in remarks), ""] if remarks else [""]
-    return "\n".join(lines)

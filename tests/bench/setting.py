@@ -4,20 +4,26 @@ import importlib.metadata
 import importlib.util
 import os
 import platform
+import re
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
 import processes
 from processes import Command, Run
 from results import Section
 
+Size = TypeVar("Size")
 HERE = Path(__file__).resolve().parent
 THREADS = len(os.sched_getaffinity(0))
-PEER_MODULES = {"OpenCV": "cv2", "CuPy": "cupy"}
-PEER_PACKAGES = ("opencv", "cupy", "tifffile", "pandas", "czifile", "liffile", "nd2", "tensorstore")
+PEER_MODULES = {"OpenCV": ["cv2"], "CuPy": ["cupy"], "cuCIM": ["cupy", "cucim"]}
+PEER_PACKAGES = (
+    *("opencv", "cupy", "cucim", "scipy", "scikit-image", "pyclesperanto", "pandas"),
+    *("tifffile", "czifile", "liffile", "nd2", "tensorstore"),
+)
 COMPILING_PROCESSES = min(THREADS, 8)  # Each holds a CUDA context of some 500 MB.
 
 
@@ -48,6 +54,7 @@ class Setting:
     runs: int
     peer_runs: int
     limit_seconds: float
+    quick: bool = False
 
     @classmethod
     def on_cpu(cls, gpipe: str, folder: Path, runs: int) -> "Setting":
@@ -59,6 +66,9 @@ class Setting:
     @property
     def backends(self) -> list[str]:
         return ["cuda", "cpu"] if self.has_gpu else ["cpu"]
+
+    def sized(self, full: Size, quick: Size, tiny: Size) -> Size:
+        return tiny if self.tiny else quick if self.quick else full
 
     def square(self, pages: int, side: int) -> Stack:
         if self.tiny:
@@ -95,11 +105,16 @@ class Setting:
         return self.folder / f"{stack.pages}x{stack.height}x{stack.width}" / "uint16.tif"
 
     def figures(self, what: str, command: Command) -> dict[str, float]:
-        """Reads lines of a name, a tab and a time. Of several for one name, the least counts."""
+        """Reads lines of a name, a tab and a time. Of several for one name, the least counts.
+
+        A line that starts with "! " is a failure.
+        """
         found: dict[str, float] = {}
         for entry in self.run(what, command).output.splitlines():
             name, tab, figure = entry.partition("\t")
-            if tab:
+            if entry.startswith("! "):
+                self.section.fail(f"{what}: {entry.removeprefix('! ')}")
+            elif tab:
                 found[name.strip()] = min(float(figure), found.get(name.strip(), float("inf")))
         return found
 
@@ -115,16 +130,16 @@ class Setting:
 
     def peer(self, name: str) -> Command | None:
         """The start of the command that runs a peer's script, if it can run here."""
-        if name == "CuPy" and not self.has_gpu:
-            self.section.note("CuPy was not run: there is no usable GPU.")
+        if "cupy" in PEER_MODULES[name] and not self.has_gpu:
+            self.section.note(f"{name} was not run: there is no usable GPU.")
             return None
-        if not self.has(name, PEER_MODULES[name], "numpy", "tifffile"):
+        if not self.has(name, *PEER_MODULES[name], "numpy", "tifffile"):
             return None
         return [sys.executable, HERE / f"peer_{name.lower()}.py"]
 
-    def compile_cupy(self, what: str, source: Path) -> None:
-        """Has the kernels of CuPy's operations or jobs compiled ahead, side by side."""
-        peer, start = self.peer("CuPy"), time.perf_counter()
+    def compile_kernels(self, peer: Command | None, what: str, source: Path) -> None:
+        """Has a peer that uses CuPy compile its kernels ahead, in several processes."""
+        start = time.perf_counter()
         if not peer:
             return
         with ThreadPoolExecutor(COMPILING_PROCESSES) as pool:
@@ -155,7 +170,7 @@ def describe_machine(gpipe: str, folder: Path) -> str:
     memory = int(proc_field("/proc/meminfo", "MemTotal").split()[0]) / 2**20
     parts = [
         *said(gpipe, "--version")[:1],
-        *said(gpipe, "devices"),
+        *(re.sub(r", [^,]* free", "", device) for device in said(gpipe, "devices")),
         proc_field("/proc/cpuinfo", "model name") or platform.machine(),
         f"{memory:.0f} GiB of memory",
         f"Linux {platform.release()}",

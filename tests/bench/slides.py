@@ -13,48 +13,41 @@ import os
 import sys
 import tempfile
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from processes import Run
-from results import at_most, ratio
+from results import ratio
 from setting import Setting
 
-CHUNK, TIMES_WHOLE = 1024, 2.5
+import graphs
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+CHUNK = 1024
 SHAPES = {"slide": (1, 32768, 32768), "volume": (500, 2048, 2048), "huge": (1, 100_000, 80_000)}
+QUICK_SHAPES = {"slide": SHAPES["slide"], "volume": (200, 2048, 2048)}
 TINY_SHAPES = {"slide": (1, 2048, 2048), "volume": (20, 512, 512)}
 
-FLAT = """
-  soft: {op: blur, in: raw, sigma: 1}
-  flat: {op: tophat, in: soft, radius: 40}
-  mask: {op: threshold, in: flat, method: li}
-  solid: {op: fill_holes, in: mask}
-  apart: {op: split, in: solid, size: 11}
-  cells: {op: filter_objects, in: apart, min_area: 30}
-  rows: {op: measure, in: cells, intensity: [raw], shape: true}
-"""
-DEEP = """
-  soft: {op: blur, in: raw, sigma: {xy: 1.5, z: 1}}
-  mask: {op: threshold, in: soft, method: otsu, per: volume}
-  apart: {op: split, in: mask, per: volume, size: {xy: 11, z: 5}}
-  cells: {op: filter_objects, in: apart, min_area: 50}
-  rows: {op: measure, in: cells, intensity: [raw]}
-"""
-ENDS = """
-params: {input: null, output: null}
-nodes:
-  raw: {op: load, path: $input, axes: z}
-  out: {op: save, in: rows, path: $output}"""
 
-
-def write_store(store: Path, shape: tuple[int, int, int], texture: Path) -> None:
-    """The texture, mirrored over and over along each axis."""
-    import numpy as np
+def texture(deep: bool, path: Path | None) -> "NDArray[Any]":
+    """Pages of nuclei, synthetic unless a file is given: a Z stack if `deep`, and otherwise one."""
+    import textures
     import tifffile
 
-    pages = tifffile.imread(texture).astype("<u2")
+    if not path:
+        return textures.volume(CHUNK) if deep else textures.plane(CHUNK)[None]
+    pages: NDArray[Any] = tifffile.imread(path)
     pages = pages.reshape(-1, *pages.shape[-2:])
-    pages = pages if shape[0] > 1 else pages[[len(pages) // 2]]
+    return pages if deep else pages[[len(pages) // 2]]
+
+
+def write_store(store: Path, shape: tuple[int, int, int], pages: "NDArray[Any]") -> None:
+    """The pages, mirrored over and over along each axis."""
+    import numpy as np
+
     wanting = [(0, 0), *((0, max(CHUNK - side, 0)) for side in pages.shape[1:])]
-    pages = np.pad(pages, wanting, "symmetric")[:, :CHUNK, :CHUNK]
+    pages = np.pad(pages.astype("<u2"), wanting, "symmetric")[:, :CHUNK, :CHUNK]
     store.mkdir()
     array = {"zarr_format": 2, "shape": shape, "chunks": (1, CHUNK, CHUNK), "dtype": "<u2"}
     array |= {"compressor": None, "filters": None, "fill_value": 0, "order": "C"}
@@ -70,41 +63,42 @@ def write_store(store: Path, shape: tuple[int, int, int], texture: Path) -> None
             made.setdefault(key, path).write_bytes(pages[key[0], :: key[1], :: key[2]].tobytes())
 
 
-def analyse(s: Setting, store: Path, nodes: str, *options: str) -> tuple[Run | None, bytes]:
-    graph, output = s.folder / "graph.yaml", s.folder / "rows.csv"
-    graph.write_text(ENDS + nodes)
-    command = [s.gpipe, "run", str(graph), f"input={store}", f"output={output}", *options]
-    run = s.median_run(store.name, [*command, "--backend", s.backends[0]], output, 1, watched=True)
+def analyse(s: Setting, store: Path, job: str, *options: str) -> tuple[Run | None, bytes]:
+    output = s.folder / "rows.csv"
+    command = graphs.command(s, job, s.backends[0], store, output, axes="z")
+    run = s.median_run(store.name, [*command, *options], output, 1, watched=True)
     if not run:
         return None, b""
     with output.open("rb") as file:
         return run, hashlib.file_digest(file, "sha256").digest()
 
 
-def slides(s: Setting, names: list[str] | None = None, textures: list[Path] | None = None) -> None:
+def slides(s: Setting, names: list[str] | None = None, files: list[Path] | None = None) -> None:
     if not s.has("Slides", "numpy", "tifffile"):
         return
-    if not textures:
-        textures = [s.folder / "texture.tif"] * 2
-        s.run("making a texture", [s.gpipe, "sample", textures[0], "--size", CHUNK])
-    shapes, budget = (TINY_SHAPES, "32M") if s.tiny else (SHAPES, "2G")
+    shapes = s.sized(SHAPES, quick=QUICK_SHAPES, tiny=TINY_SHAPES)
+    budget = "32M" if s.tiny else "2G"
     table = s.section.table(
         "slides",
         f"The nuclei analysis on {s.backends[0]}, in one piece and with --memory {budget}",
-        *("Image", "Whole, s", "In tiles, s", "Peak resident MiB", "Times whole", "Target"),
+        *("Image", "Whole, s", "In tiles, s", "Peak resident MiB", "Times whole"),
     )
     for name in names or shapes:
         shape, store = shapes[name], s.folder / f"{name}.zarr"
-        write_store(store, shape, textures[shape[0] > 1])
-        nodes = DEEP if shape[0] > 1 else FLAT
-        whole, wanted = analyse(s, store, nodes) if name != "huge" else (None, b"")
-        tiled, found = analyse(s, store, nodes, "--memory", budget)
+        deep = shape[0] > 1
+        write_store(store, shape, texture(deep, files[deep] if files else None))
+        job = "volume" if deep else "nuclei"
+        whole, wanted = analyse(s, store, job) if name != "huge" else (None, b"")
+        tiled, found = analyse(s, store, job, "--memory", budget)
         if whole and tiled and found != wanted:
             s.section.fail(f"{name}: the table differs in tiles")
         seconds = [run.seconds if run else None for run in (whole, tiled)]
         times, peak = ratio(seconds[1], seconds[0]), tiled.peak_bytes >> 20 if tiled else None
         sizes = " × ".join(f"{side:,}" for side in shape if side > 1)
-        table.add(sizes, *seconds, peak, times, at_most(times, TIMES_WHOLE))
+        if name == "huge":  # It is never run in one piece.
+            table.add(sizes, "", seconds[1], peak, "")
+        else:
+            table.add(sizes, *seconds, peak, times)
 
 
 def main() -> int:

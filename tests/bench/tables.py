@@ -12,11 +12,11 @@ import tempfile
 from pathlib import Path
 
 from processes import Command, Run
-from results import Cell, at_least, ratio
+from results import Cell, ratio
 from setting import HERE, Setting
 
-ROWS, TINY_ROWS, BLOCK_ROWS = 10_000_000, 20_000, 250_000
-MEMORY, TARGET = "256M", 1
+ROWS, QUICK_ROWS, TINY_ROWS, BLOCK_ROWS = 10_000_000, 4_000_000, 20_000, 250_000
+MEMORY = "256M"
 WELLS = [f"{row}{column:02}" for row in "ABCDEFGHIJKLMNOP" for column in range(1, 25)]
 DRUGS, DOSES, SITES = 12, 8, 9
 COLUMNS = ["cells", "area", "ratio", "nucleus", "positive"]
@@ -112,7 +112,7 @@ def difference(output: Path, answer: Summary) -> str:
 def tables(s: Setting, count: int | None = None) -> None:
     if not s.has("The table job", "numpy"):
         return
-    count = count or (TINY_ROWS if s.tiny else ROWS)
+    count = count or s.sized(ROWS, quick=QUICK_ROWS, tiny=TINY_ROWS)
     rows, layout, output = (s.folder / f"{name}.csv" for name in ("rows", "layout", "out"))
     graph = s.folder / "tables.yaml"
     graph.write_text(GRAPH)
@@ -122,7 +122,7 @@ def tables(s: Setting, count: int | None = None) -> None:
         "tables",
         f"{count:,} rows ({rows.stat().st_size / 2**20:,.0f} MiB of CSV) through `derive`, `join` "
         "and `summarize` with exact medians",
-        *("Program", "Seconds", "Peak resident MiB", "Times pandas", "Target"),
+        *("Program", "Seconds", "Peak resident MiB", "Times pandas"),
     )
 
     def timed(program: str, command: Command, runs: int) -> Run | None:
@@ -139,12 +139,12 @@ def tables(s: Setting, count: int | None = None) -> None:
     if s.has("pandas", "pandas"):
         script = HERE / "peer_pandas.py"
         theirs = timed("pandas", [sys.executable, script, rows, layout, output], s.peer_runs)
-    table.add("pandas", *figures(theirs), "", "")
+    table.add("pandas", *figures(theirs), "")
     paths = [f"rows={rows}", f"layout={layout}", f"output={output}"]
     options = ["--memory", MEMORY, "--backend", "cpu", "--quiet"]
     ours = timed("gpipe", [s.gpipe, "run", graph, *paths, *options], s.runs)
     gain = ratio(theirs.seconds, ours.seconds) if theirs and ours else None
-    table.add(f"gpipe, `--memory {MEMORY}`", *figures(ours), gain, at_least(gain, TARGET))
+    table.add(f"gpipe, `--memory {MEMORY}`", *figures(ours), gain)
     s.section.note(f"Runs, of which the median counts: gpipe {s.runs}, pandas {s.peer_runs}.")
 
 
