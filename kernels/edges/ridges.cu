@@ -110,17 +110,30 @@ GP_DEVICE void measure(const gp_view &in, int x, int y, measured<Strength> &m) {
 }
 
 /* The sign of a fused multiply-add is exact. */
-template <class Strength>
-GP_DEVICE bool is_peak(const Strength *above, const Strength *row, const Strength *below, float dx,
+GP_DEVICE bool is_peak(const double *above, const double *row, const double *below, float dx,
                        float dy) {
     bool level = fmaf(fabsf(dx), GP_TAN_LEVEL, -fabsf(dy)) > 0;
     bool steep = fmaf(fabsf(dx), -GP_TAN_STEEP, fabsf(dy)) > 0;
     bool rising = (int32_t)(gp_float_bits(dx) ^ gp_float_bits(dy)) < 0;
-    Strength m = *row;
+    double m = *row;
     bool across = (m > row[-1]) & (m >= row[1]), down = (m > above[0]) & (m >= below[0]);
     bool falls = (m > above[-1]) & (m > below[1]), rises = (m > above[1]) & (m > below[-1]);
     bool diagonal = (rising & rises) | (!rising & falls);
     return (level & across) | (steep & down) | (!level & !steep & diagonal);
+}
+
+/* For strengths that are small whole numbers: what one must be over to be a peak. A GPU compares at
+ * half the speed at which it adds, and this takes half as many comparisons as is_peak. */
+GP_DEVICE float rival_of(const float *above, const float *row, const float *below, float dx,
+                         float dy) {
+    float diagonal = dx * dy < 0 ? fmaxf(above[1], below[-1]) : fmaxf(above[-1], below[1]);
+    float upright =
+        fmaf(fabsf(dx), -GP_TAN_STEEP, fabsf(dy)) > 0 ? fmaxf(above[0], below[0] - 1) : diagonal;
+    return fmaf(fabsf(dx), GP_TAN_LEVEL, -fabsf(dy)) > 0 ? fmaxf(row[-1], row[1] - 1) : upright;
+}
+
+GP_DEVICE uint32_t shift_in_sign(uint32_t bits, float value) {
+    return __funnelshift_l(gp_float_bits(value), bits, 1);
 }
 
 template <bool SQUARED, class Strength, class Source>
@@ -140,16 +153,22 @@ GP_DEVICE void find_ridges(const gp_ridges_kernel_args &a, Source source, int x,
             continue;
         uint32_t weak = 0, strong = 0;
 #pragma unroll
-        for (int i = 1; i <= N; i++) {
-            bool peak = is_peak(above.at + i, row.at + i, below.at + i, row.s.dx[i], row.s.dy[i]);
-            if (peak & (row.at[i] > low))
-                weak |= 1 << (i - 1);
-            if (peak & (row.at[i] > high))
-                strong |= 1 << (i - 1);
+        for (int i = N; i >= 1; i--) {
+            const Strength *up = above.at + i, *own = row.at + i, *down = below.at + i;
+            if constexpr (sizeof(Strength) == sizeof(float)) {
+                float rival = rival_of(up, own, down, row.s.dx[i], row.s.dy[i]);
+                weak = shift_in_sign(weak, fmaxf(rival, low) - *own);
+                strong = shift_in_sign(strong, high - *own);
+            } else {
+                if (is_peak(up, own, down, row.s.dx[i], row.s.dy[i]) & (*own > low))
+                    weak |= 1 << (i - 1);
+                if (*own > high)
+                    strong |= 1 << (i - 1);
+            }
         }
         uint8_t *word = gp_below(out, y, a.out.pitch * 4);
         word[0] = weak;
-        word[4] = strong;
+        word[4] = strong & weak;
     }
 }
 

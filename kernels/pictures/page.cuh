@@ -24,7 +24,9 @@ GP_DEVICE void gp_page_draw_block(const gp_items &items, const gp_view &out, Dra
     int64_t share = (int64_t)gridDim.x * GP_PAGE_THREADS, end = (int64_t)across * out.height;
     for (int64_t at = page.rank * share + (int64_t)blockIdx.x * GP_PAGE_THREADS + threadIdx.x;
          at < end; at += page.present * share) {
-        int y = (int)(at / across), x = (int)(at % across) * GP_PAGE_SAMPLES;
+        /* Dividing 64 bits takes as long as drawing several pixels. */
+        int y = (int)(at >> 32 ? at / across : (uint32_t)at / (uint32_t)across);
+        int x = (int)(at - (int64_t)y * across) * GP_PAGE_SAMPLES;
         gp_page_pixels pixels = draw(item, y, x);
 #pragma unroll
         for (int c = 0; c < GP_PAGE_COLORS; c++) {
