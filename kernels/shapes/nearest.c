@@ -62,11 +62,14 @@ static size_t sweep_thread_bytes(const gp_call *call, int rows) {
 static void sweep_cuda(const gp_call *call, gp_gpu *gpu) {
     gp_nearest_kernel_args args = describe(call);
     size_t flags = sweep_scratch_bytes(call, GP_BACKEND_CUDA);
+    /* Most of the background is far from objects, so a search there would be wasted. */
+    bool searches = !flags || args.args.shrink;
     if (flags)
-        gp_gpu_fill(gpu, args.far, 0, flags / 4);
+        gp_gpu_fill(gpu, args.far, searches ? 0 : UINT32_MAX, flags / 4);
     int64_t tiles =
         GP_CEIL_DIV(args.shape.lines, 32) * GP_CEIL_DIV(args.shape.length, GP_NEAREST_THREADS / 32);
-    launch(call, gpu, "nearest_search", tiles, 0);
+    if (searches)
+        launch(call, gpu, "nearest_search", tiles, 0);
     if (flags)
         launch(call, gpu, "nearest_envelope",
                GP_CEIL_DIV(args.shape.lines * args.bands, GP_NEAREST_THREADS), 0);

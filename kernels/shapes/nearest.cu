@@ -104,59 +104,139 @@ GP_DEVICE bool search(const gp_nearest_args &args, int steps, int most, uint64_t
     return most == args.line.reach;
 }
 
-/* A block makes the keys of a tile, and of the rows within reach of it, in shared memory. Rows
- * outside the image repeat the nearest, at too high a cost, which does no harm. */
-template <bool SHRINK>
-GP_DEVICE void sweep_tile(const gp_nearest_kernel_args &a) {
-    /* For each row of keys, whether it offers anything. */
-    __shared__ bool offers[GP_NEAREST_TILE_ROWS + 2 * GP_NEAREST_SEARCH];
+/* The part of a plane that a block takes: 32 columns of some rows. Their keys, and those of the
+ * rows within reach, lie in shared memory. */
+struct key_tile {
+    const gp_nearest_kernel_args &a;
+    int first, top, rows, reach;
+    uint64_t *keys; /* the lane's column */
+
+    __device__ explicit key_tile(const gp_nearest_kernel_args &args)
+        : a(args), first(blockIdx.x % GP_CEIL_DIV(a.out.pitch, 32) * 32),
+          top(blockIdx.x / GP_CEIL_DIV(a.out.pitch, 32) * GP_NEAREST_TILE_ROWS),
+          rows(min(a.out.height - top, (int)GP_NEAREST_TILE_ROWS)), reach(a.args.line.reach),
+          keys(gp_shared<uint64_t>() + threadIdx.x % 32) {
+    }
+
+    /* Rows outside the image repeat the nearest, at too high a cost, which does no harm. */
+    __device__ label_row labels(int i) const {
+        int y = min(max(top + i - reach, 0), a.in.height - 1);
+        return {(const uint32_t *)gp_view_row(&a.in, blockIdx.y, 0) + (int64_t)y * a.in.pitch,
+                a.in.width};
+    }
+
+    __device__ void put(const gp_nearest_args &args, int i, uint64_t key) const {
+        int x = first + (int)(threadIdx.x % 32);
+        if (x < a.out.pitch)
+            gp_nearest_put(&args, gp_view_row(&a.out, blockIdx.y, 0), a.out.dtype,
+                           (int64_t)(top + i) * a.out.pitch + x, key);
+    }
+};
+
+GP_KERNEL(nearest_xy_shrink, gp_nearest_kernel_args, GP_NEAREST_THREADS) {
     if (a.out.map[blockIdx.y] < 0)
         return;
     gp_nearest_args args = a.args;
-    args.shrink = SHRINK;
-    unsigned across = GP_CEIL_DIV(a.out.pitch, 32);
-    int first = blockIdx.x % across * 32, top = blockIdx.x / across * GP_NEAREST_TILE_ROWS;
-    int lane = threadIdx.x % 32, warp = threadIdx.x / 32, reach = args.line.reach;
-    int rows = min(a.out.height - top, (int)GP_NEAREST_TILE_ROWS);
-    uint64_t *keys = gp_shared<uint64_t>() + lane;
-    const uint32_t *plane = (const uint32_t *)gp_view_row(&a.in, blockIdx.y, 0);
+    args.shrink = true;
+    key_tile t(a);
 #pragma unroll 2
-    for (int i = warp; i < rows + 2 * reach; i += WARPS) {
-        int y = min(max(top + i - reach, 0), a.in.height - 1);
-        label_row row = {plane + (int64_t)y * a.in.pitch, a.in.width};
-        uint32_t left = row.edges(first - 32), own = row.edges(first),
-                 right = row.edges(first + 32);
-        uint64_t key =
-            row.lane_key(args, first, own, back_after(left, TOO_FAR), on_before(right, TOO_FAR));
-        keys[i * 32] = key;
-        bool any = SHRINK || __any_sync(GP_ALL_LANES, (uint32_t)key != 0);
-        if (!SHRINK && lane == 0)
+    for (int i = threadIdx.x / 32; i < t.rows + 2 * t.reach; i += WARPS) {
+        label_row row = t.labels(i);
+        uint32_t left = row.edges(t.first - 32), own = row.edges(t.first);
+        uint32_t right = row.edges(t.first + 32);
+        t.keys[i * 32] =
+            row.lane_key(args, t.first, own, back_after(left, TOO_FAR), on_before(right, TOO_FAR));
+    }
+    __syncthreads();
+    for (int i = threadIdx.x / 32; i < t.rows; i += WARPS) {
+        const uint64_t *key = t.keys + (i + t.reach) * 32;
+        uint64_t best = *key;
+        search(args, 1, t.reach, best, [&](int offset) { return key[offset * 32]; });
+        t.put(args, i, best);
+    }
+}
+
+/* The lane's key in a row, of which it has the labels 32 columns before its own, at it, and after.
+ */
+GP_DEVICE uint64_t expanding_key(const gp_nearest_args &args, const uint32_t (&labels)[3]) {
+    uint32_t left = __ballot_sync(GP_ALL_LANES, labels[0]),
+             own = __ballot_sync(GP_ALL_LANES, labels[1]);
+    uint32_t right = __ballot_sync(GP_ALL_LANES, labels[2]), lane = threadIdx.x % 32;
+    uint64_t nothing = (uint64_t)(args.limit + 1) << 32;
+    if (!(left | own | right))
+        return nothing;
+    int back = 1 + __clz((uint32_t)(((uint64_t)own << 32 | left) >> lane));
+    int on = __ffs((uint32_t)(((uint64_t)right << 32 | own) >> (lane + 1)));
+    on = on ? on : TOO_FAR;
+    int steps = min(back, on);
+    uint32_t outer_left = __shfl_sync(GP_ALL_LANES, labels[0], (lane - back) % 32);
+    uint32_t inner_left = __shfl_sync(GP_ALL_LANES, labels[1], (lane - back) % 32);
+    uint32_t inner_right = __shfl_sync(GP_ALL_LANES, labels[1], (lane + on) % 32);
+    uint32_t outer_right = __shfl_sync(GP_ALL_LANES, labels[2], (lane + on) % 32);
+    uint32_t label = min(back != steps ? ~0U
+                         : back > lane ? outer_left
+                                       : inner_left,
+                         on != steps      ? ~0U
+                         : lane + on > 31 ? outer_right
+                                          : inner_right);
+    if (labels[1])
+        return labels[1];
+    return steps > args.x.reach ? nothing : gp_nearest_way(args.x, steps) | label;
+}
+
+/* Each thread takes several rows together, so that it reads a key once for all of them. */
+GP_KERNEL(nearest_xy_expand, gp_nearest_kernel_args, GP_NEAREST_THREADS) {
+    constexpr int TOGETHER = GP_NEAREST_TILE_ROWS / WARPS / 3,
+                  FARTHEST = GP_NEAREST_SEARCH + TOGETHER;
+    __shared__ bool offers[GP_NEAREST_TILE_ROWS + 2 * GP_NEAREST_SEARCH + TOGETHER]; /* by row */
+    __shared__ uint32_t ways[2 * FARTHEST]; /* the costs of the steps from -FARTHEST on */
+    if (a.out.map[blockIdx.y] < 0)
+        return;
+    gp_nearest_args args = a.args;
+    args.shrink = false;
+    key_tile t(a);
+    int lane = threadIdx.x % 32, count = t.rows + 2 * t.reach;
+    if (int steps = (int)threadIdx.x - FARTHEST; steps < FARTHEST)
+        ways[threadIdx.x] = abs(steps) > t.reach
+                                ? args.limit + 1
+                                : (uint32_t)(gp_nearest_way(args.line, steps) >> 32);
+#pragma unroll 4
+    for (int i = threadIdx.x / 32; i < count; i += WARPS) {
+        label_row row = t.labels(i);
+        uint32_t labels[3];
+#pragma unroll
+        for (int k = 0; k < 3; k++) {
+            int offset = lane + (k - 1) * 32, x = t.first + offset;
+            bool is_near = offset >= -args.x.reach && offset < 32 + args.x.reach;
+            labels[k] = is_near && x >= 0 && x < row.width ? row.labels[x] : 0;
+        }
+        uint64_t key = t.keys[i * 32] = expanding_key(args, labels);
+        bool any = __any_sync(GP_ALL_LANES, (uint32_t)key != 0);
+        if (lane == 0)
             offers[i] = any;
     }
     __syncthreads();
-    void *out = gp_view_row(&a.out, blockIdx.y, top);
-    for (int i = warp; i < rows; i += WARPS) {
-        int at = i + reach;
-        /* Bit k: a row that is k + 1 steps away offers something. */
-        uint32_t near =
-            SHRINK ? ~0U
-                   : __ballot_sync(GP_ALL_LANES,
-                                   lane < reach && (offers[at - lane - 1] | offers[at + lane + 1]));
-        uint64_t best = keys[at * 32];
-        if (near)
-            search(args, __ffs(near), min(32 - __clz(near), reach), best,
-                   [&](int offset) { return keys[(at + offset) * 32]; });
-        if (first + lane < a.out.pitch)
-            gp_nearest_put(&args, out, a.out.dtype, (int64_t)i * a.out.pitch + first + lane, best);
+    for (int i = threadIdx.x / 32 * TOGETHER; i < t.rows; i += WARPS * TOGETHER) {
+        uint64_t best[TOGETHER];
+#pragma unroll
+        for (int k = 0; k < TOGETHER; k++)
+            best[k] = gp_nearest_nothing(&args, 0);
+        for (int from = i, end = min(i + TOGETHER + 2 * t.reach, count); from < end; from += 32)
+            for (uint32_t rest =
+                     __ballot_sync(GP_ALL_LANES, from + lane < end && offers[from + lane]);
+                 rest; rest &= rest - 1) {
+                int row = from + __ffs(rest) - 1;
+                uint64_t key = t.keys[row * 32];
+                const uint32_t *way = ways + FARTHEST + i + t.reach - row;
+#pragma unroll
+                for (int k = 0; k < TOGETHER; k++)
+                    best[k] = min(best[k], key + ((uint64_t)way[k] << 32));
+            }
+#pragma unroll
+        for (int k = 0; k < TOGETHER; k++)
+            if (i + k < t.rows)
+                t.put(args, i + k, t.first + lane < a.out.width ? best[k] : 0);
     }
-}
-
-GP_KERNEL(nearest_xy_expand, gp_nearest_kernel_args, GP_NEAREST_THREADS) {
-    sweep_tile<false>(a);
-}
-
-GP_KERNEL(nearest_xy_shrink, gp_nearest_kernel_args, GP_NEAREST_THREADS) {
-    sweep_tile<true>(a);
 }
 
 GP_DEVICE uint8_t *far_flag(const gp_nearest_kernel_args &a, int band, int64_t line) {
