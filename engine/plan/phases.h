@@ -9,7 +9,12 @@
 typedef struct {
     bool keeps; /* what is broadcast, or would be computed in pass after pass */
     bool keeps_shared;
+    bool keeps_volumes; /* all that a later pass would compute or read again */
 } gp_residency;
+
+/* Whether the program holds whole volumes anyway, and goes through each in several passes before it
+ * needs the next. */
+bool gp_program_revisits_volumes(const gp_program *program);
 
 /* A copy of the program, in `region`, with steps that keep values and with each step's stage. */
 gp_program *gp_program_with_residency(const gp_program *program, const gp_residency *options,

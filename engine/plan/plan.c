@@ -11,6 +11,7 @@ typedef struct {
     bool keeps;   /* see gp_residency */
     bool remakes; /* see gp_program_group */
     bool rings;   /* see gp_pass_style */
+    bool keeps_volumes;
 } strategy;
 
 /* From the quickest to the smallest. Rings take about as much memory as the halos that they save,
@@ -63,7 +64,7 @@ static bool has_rings(const gp_plan *plan) {
 
 static bool form(gp_plan *plan, const gp_program *program, strategy how) {
     plan->options.keeps_shared &= how.keeps;
-    gp_residency residency = {how.keeps, plan->options.keeps_shared};
+    gp_residency residency = {how.keeps, plan->options.keeps_shared, how.keeps_volumes};
     gp_region scratch = {0};
     gp_groups groups;
     plan->lowered = program;
@@ -205,9 +206,21 @@ static gp_plan *plan_without_halos(search *s) {
     return NULL;
 }
 
+/* Reading a volume only once is worth memory that is to spare, but no slot. */
+static gp_plan *plan_keeping_volumes(search *s) {
+    strategy how = {.keeps = true, .rings = true, .keeps_volumes = true};
+    gp_plan *plan = attempt(s, how, s->options.slots, NULL);
+    if (plan && fits(plan, plan->slots))
+        return plan;
+    gp_plan_free(plan);
+    return NULL;
+}
+
 static gp_plan *find_plan(search *s) {
     bool windows = has_windows(s->program);
-    gp_plan *plan = windows ? plan_without_halos(s) : NULL;
+    gp_plan *plan = gp_program_revisits_volumes(s->program) ? plan_keeping_volumes(s) : NULL;
+    if (!plan && windows && !s->out_of_memory)
+        plan = plan_without_halos(s);
     for (size_t i = 0; i < sizeof strategies / sizeof *strategies && !plan && !s->out_of_memory;
          i++) {
         if (!windows && !strategies[i].rings)

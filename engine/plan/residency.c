@@ -38,6 +38,25 @@ static bool is_shared(const rewriter *r, const gp_step *step) {
     return true;
 }
 
+bool gp_program_revisits_volumes(const gp_program *program) {
+    bool holds_volumes = false;
+    unsigned reduced = 0;
+    for (int s = 0; s < program->step_count; s++) {
+        holds_volumes |= program->steps[s]->spec.per_volume;
+        reduced |= program->steps[s]->spec.reduce;
+    }
+    return holds_volumes && reduced == 1U << GP_Z;
+}
+
+static bool runs_in_later_pass(const rewriter *r, const gp_step *reader, const gp_step *input) {
+    for (int i = 0; i < reader->spec.inputs; i++) {
+        const gp_step *other = r->translations[reader->in[i]].step;
+        if (other->stage + gp_step_is_resident(other) > input->stage)
+            return true;
+    }
+    return false;
+}
+
 static bool worth_keeping(const rewriter *r, const gp_step *reader, int input) {
     const gp_operand *operand = &reader->spec.in[input];
     const translation *made = &r->translations[reader->in[input]];
@@ -45,7 +64,8 @@ static bool worth_keeping(const rewriter *r, const gp_step *reader, int input) {
     gp_shape in = image->shape, out = reader->spec.out.shape;
     if (is_broadcast(&operand->t, in.t, out.t) ||
         (!reader->spec.per_volume && is_broadcast(&operand->z, in.z, out.z)) ||
-        made->passes_repeated >= MOST_PASSES_REPEATED)
+        made->passes_repeated >= MOST_PASSES_REPEATED ||
+        (r->options->keeps_volumes && runs_in_later_pass(r, reader, made->step)))
         return true;
     return r->options->keeps_shared && made->step->shared && !is_shared(r, reader) &&
            gp_image_plane_bytes(image) <= (size_t)(MOST_SHARED_BYTES / gp_shape_planes(in));
