@@ -96,7 +96,7 @@ struct gp_backend {
     bool (*follow)(gp_queue *queue, const gp_queue *other, gp_error *error);
     /* Marks GP_DOWNLOADED and sleeps until it is reached. */
     bool (*wait)(gp_queue *queue, gp_error *error);
-    /* The same, but it may keep the core busy, and returns some tens of microseconds sooner. */
+    /* Waits with no mark. It may keep the core busy, and returns tens of microseconds sooner. */
     bool (*spin)(gp_queue *queue, gp_error *error);
     bool (*elapsed)(gp_queue *queue, gp_milestone from, gp_milestone to, double *seconds,
                     gp_error *error);

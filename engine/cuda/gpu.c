@@ -139,8 +139,7 @@ static bool cuda_wait(gp_queue *queue, gp_error *error) {
 }
 
 static bool cuda_spin(gp_queue *queue, gp_error *error) {
-    return cuda_mark(queue, GP_DOWNLOADED, error) &&
-           GP_CU(queue->device, "run the graph", cuStreamSynchronize(queue->stream));
+    return GP_CU(queue->device, "run the graph", cuStreamSynchronize(queue->stream));
 }
 
 static bool cuda_elapsed(gp_queue *queue, gp_milestone from, gp_milestone to, double *seconds,

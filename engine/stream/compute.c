@@ -222,20 +222,27 @@ static bool fetch_raw_rows(gp_slot *slot, gp_error *error) {
     return !any || slot->stream->backend->wait(slot->queue, error);
 }
 
+/* A run that stays on the device is often so short that timing its stages would lengthen it. */
+static bool mark(gp_slot *slot, gp_milestone milestone, gp_error *error) {
+    return stays_on_device(slot) || slot->stream->backend->mark(slot->queue, milestone, error);
+}
+
 static bool upload(gp_slot *slot, gp_error *error) {
-    gp_backend *backend = slot->stream->backend;
-    return backend->mark(slot->queue, GP_BEGUN, error) && gp_upload_maps(slot, error) &&
-           gp_upload_sources(slot, error) && backend->mark(slot->queue, GP_UPLOADED, error);
+    return mark(slot, GP_BEGUN, error) && gp_upload_maps(slot, error) &&
+           gp_upload_sources(slot, error) && mark(slot, GP_UPLOADED, error);
 }
 
 static bool download(gp_slot *slot, gp_error *error) {
     gp_backend *backend = slot->stream->backend;
     /* enqueue_in_order has made its own mark, which other queues may be following. */
-    if (!slot->work.pass->shares_memory && !backend->mark(slot->queue, GP_COMPUTED, error))
+    if (!slot->work.pass->shares_memory && !mark(slot, GP_COMPUTED, error))
         return false;
-    return gp_download_outputs(slot, error) &&
-           (stays_on_device(slot) ? backend->spin : backend->wait)(slot->queue, error) &&
-           trace_device(slot, error) && fetch_raw_rows(slot, error);
+    if (!gp_download_outputs(slot, error))
+        return false;
+    bool has_ended = stays_on_device(slot)
+                         ? backend->spin(slot->queue, error)
+                         : backend->wait(slot->queue, error) && trace_device(slot, error);
+    return has_ended && fetch_raw_rows(slot, error);
 }
 
 bool gp_slot_compute(gp_slot *slot, gp_error *error) {

@@ -27,6 +27,7 @@ typedef struct {
 
     int64_t launch; /* its position in the plan */
     gp_work work;
+    const gp_launch *mapped; /* whose index maps are on the device, and are as they were sent */
 } gp_slot;
 
 struct gp_stream {

@@ -34,9 +34,16 @@ static int list_device_patches(gp_slot *slot, int a, const gp_planeset *wanted) 
                                 (size_t)view.pitch * gp_dtype_bytes(view.dtype));
 }
 
+/* Findings and the cursors of tables lie among the maps, and change. */
 bool gp_upload_maps(gp_slot *slot, gp_error *error) {
-    return copy_bytes(slot, false, slot->host_maps, slot->memory.maps, slot->work.pass->map_bytes,
-                      error);
+    const gp_pass *pass = slot->work.pass;
+    const gp_launch *launch = &slot->stream->plan->launches[slot->launch];
+    if (slot->mapped == launch)
+        return true;
+    bool ok = copy_bytes(slot, false, slot->host_maps, slot->memory.maps, pass->map_bytes, error);
+    bool has_tables = pass->actions[pass->action_count - 1].step->role == GP_STEP_TABLE;
+    slot->mapped = ok && !pass->finding_bytes && !has_tables ? launch : NULL;
+    return ok;
 }
 
 static bool upload_source(gp_slot *slot, int a, gp_error *error) {

@@ -7,7 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 _CUDA, _CUDA_MANAGED = 2, 13
-_KINDS = {0: "i", 1: "u", 2: "f", 6: "b"}
+_KINDS = {0: ("i", [1, 2, 4, 8]), 1: ("u", [1, 2, 4, 8]), 2: ("f", [2, 4, 8]), 6: ("b", [1])}
+_DTYPES: dict[tuple[int, int], np.dtype[Any]] = {
+    (code, 8 * size): np.dtype(f"{kind}{size}")
+    for code, (kind, sizes) in _KINDS.items()
+    for size in sizes
+}
 _LEGACY_DEFAULT_STREAM = 1
 
 
@@ -50,9 +55,9 @@ def borrow(array: Any, name: str) -> GpuArray:
     """The array's library makes the default stream wait for it, and a run waits for that stream."""
     capsule = array.__dlpack__(stream=_LEGACY_DEFAULT_STREAM)
     tensor = _open_capsule(capsule, b"dltensor").contents
-    if tensor.code not in _KINDS or tensor.lanes != 1 or tensor.bits not in (8, 16, 32, 64):
+    dtype = _DTYPES.get((tensor.code, tensor.bits))
+    if dtype is None or tensor.lanes != 1:
         raise ValueError(f"{name}: gpipe cannot read this type; convert the array to float32")
-    dtype = np.dtype(f"{_KINDS[tensor.code]}{tensor.bits // 8}")
     steps = tensor.strides[: tensor.ndim] if tensor.strides else None
     return GpuArray(
         capsule,
@@ -60,5 +65,5 @@ def borrow(array: Any, name: str) -> GpuArray:
         tensor.device,
         dtype,
         tuple(tensor.shape[: tensor.ndim]),
-        tuple(step * dtype.itemsize for step in steps) if steps else None,
+        tuple([step * dtype.itemsize for step in steps]) if steps else None,
     )
