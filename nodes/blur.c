@@ -84,6 +84,11 @@ static const gp_value *blur_lower(gp_builder *builder, const void *raw) {
     return lower_gaussian(builder, in, sigma, size, p->border);
 }
 
+static double blur_cost(const void *raw) {
+    const blur_params *p = raw;
+    return 1 + (gp_likely_pixels(p->sigma.x) + gp_likely_pixels(p->sigma.z)) / 8;
+}
+
 const gp_node_type gp_node_blur = {
     .name = "blur",
     .group = GP_GROUP_FILTERS,
@@ -97,4 +102,5 @@ const gp_node_type gp_node_blur = {
     .params = params,
     .params_size = sizeof(blur_params),
     .lower = blur_lower,
+    .cost = blur_cost,
 };

@@ -29,6 +29,12 @@ typedef struct {
 bool gp_extent_pixels(gp_builder *builder, const gp_param *param, const gp_extent *extent,
                       const gp_image *image, double absent, gp_pixels *pixels);
 
+/* For a node's cost: about how many pixels a length is, whatever the calibration. */
+static inline double gp_likely_pixels(gp_length length) {
+    enum { IN_A_MICROMETRE = 4 };
+    return length.value * (length.physical ? IN_A_MICROMETRE : 1);
+}
+
 /* For a node that works along T: rejects one frame of several slices, which is how a movie loads
  * when its file does not say what it is. `id` names the image; NULL if it is the node's input. */
 bool gp_check_frames(gp_builder *builder, const char *param, const char *id, const gp_image *image);

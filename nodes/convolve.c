@@ -61,6 +61,11 @@ static const gp_value *convolve_lower(gp_builder *builder, const void *raw) {
                           });
 }
 
+static double convolve_cost(const void *raw) {
+    const convolve_params *p = raw;
+    return 1 + p->kernel.rows * p->kernel.columns / 80.0;
+}
+
 const gp_node_type gp_node_convolve = {
     .name = "convolve",
     .group = GP_GROUP_FILTERS,
@@ -74,4 +79,5 @@ const gp_node_type gp_node_convolve = {
     .params_size = sizeof(convolve_params),
     .check = convolve_check,
     .lower = convolve_lower,
+    .cost = convolve_cost,
 };

@@ -237,8 +237,8 @@ static const gp_value *deconvolve_lower(gp_builder *builder, const void *raw) {
                                                       : gp_out_of_memory(builder);
 }
 
-static int deconvolve_weight(const void *raw) {
-    return 3 * (int)((const deconvolve_params *)raw)->iterations;
+static double deconvolve_cost(const void *raw) {
+    return 3 * ((const deconvolve_params *)raw)->iterations;
 }
 
 const gp_node_type gp_node_deconvolve = {
@@ -260,5 +260,5 @@ const gp_node_type gp_node_deconvolve = {
     .params_size = sizeof(deconvolve_params),
     .check = deconvolve_check,
     .lower = deconvolve_lower,
-    .weight = deconvolve_weight,
+    .cost = deconvolve_cost,
 };

@@ -165,6 +165,11 @@ static const gp_value *shrink_lower(gp_builder *builder, const void *raw) {
     "plane or volume as the labels are, and may be up to 30,000. Unequal steps are rounded by at " \
     "most 1 in 100,000; a distance of over 200 of the shortest is refused if that is not enough."
 
+static double outline_cost(const void *raw) {
+    const expand_params *p = raw;
+    return 1 + gp_likely_pixels(p->distance.x) / 20;
+}
+
 const gp_node_type gp_node_expand = {
     .name = "expand",
     .group = GP_GROUP_OBJECTS,
@@ -177,6 +182,7 @@ const gp_node_type gp_node_expand = {
     .params_size = sizeof(expand_params),
     .check = check_distance,
     .lower = expand_lower,
+    .cost = outline_cost,
 };
 
 const gp_node_type gp_node_shrink = {
@@ -191,4 +197,5 @@ const gp_node_type gp_node_shrink = {
     .params_size = sizeof(expand_params),
     .check = check_distance,
     .lower = shrink_lower,
+    .cost = outline_cost,
 };

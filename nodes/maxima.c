@@ -76,8 +76,8 @@ static int64_t integer_bound(double above) {
     return (int64_t)floor(fmin(fmax(above, -1), UINT32_MAX));
 }
 
-const gp_value *gp_lower_maxima(gp_builder *builder, const gp_value *in, gp_pixels size,
-                                double above, const gp_value *mask_bits, gp_image out) {
+const gp_value *gp_lower_peaks(gp_builder *builder, const gp_value *in, gp_pixels size,
+                               double above, const gp_value *mask_bits, gp_image out) {
     if (!in)
         return NULL;
     const gp_value *top = gp_lower_dilate_box(builder, in, size);
@@ -99,7 +99,7 @@ const gp_value *gp_lower_maxima(gp_builder *builder, const gp_value *in, gp_pixe
         .local = true,
         .tiling = gp_bits_tiling(&out),
     };
-    return gp_lower_components(builder, &gp_op_label, gp_emit(builder, &peaks), out, out.per, true);
+    return gp_emit(builder, &peaks);
 }
 
 /* `in` and `mask_bits`, which may be NULL, have been fitted to `out`. */
@@ -163,8 +163,15 @@ static const gp_value *maxima_lower(gp_builder *builder, const void *raw) {
     if (mask && !bits)
         return NULL;
     if (p->size.given)
-        return gp_lower_maxima(builder, in, size, p->above, bits, out);
+        return gp_lower_components(builder, &gp_op_label,
+                                   gp_lower_peaks(builder, in, size, p->above, bits, out), out,
+                                   out.per, true);
     return lower_prominent(builder, gp_lower_fitted(builder, in, out.shape, fit), p, bits, out);
+}
+
+static double maxima_cost(const void *raw) {
+    const maxima_params *p = raw;
+    return p->size.given ? 1 : 15;
 }
 
 const gp_node_type gp_node_maxima = {
@@ -187,4 +194,5 @@ const gp_node_type gp_node_maxima = {
     .params_size = sizeof(maxima_params),
     .check = maxima_check,
     .lower = maxima_lower,
+    .cost = maxima_cost,
 };

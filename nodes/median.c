@@ -1,6 +1,8 @@
 #include "kernels/rank/median.h"
 #include "nodes/common.h"
 
+#include <math.h>
+
 typedef struct {
     gp_port in;
     gp_extent size;
@@ -52,6 +54,14 @@ static const gp_value *median_lower(gp_builder *builder, const void *raw) {
                             });
 }
 
+static double median_cost(const void *raw) {
+    const median_params *p = raw;
+    enum { MOST_BY_NETWORK = 7 };
+    double side = fmax(gp_likely_pixels(p->size.x), gp_likely_pixels(p->size.y));
+    double depth = fmax(gp_likely_pixels(p->size.z), 1) * fmax(p->size.t.value, 1);
+    return depth * (side > MOST_BY_NETWORK ? side : 1);
+}
+
 const gp_node_type gp_node_median = {
     .name = "median",
     .group = GP_GROUP_FILTERS,
@@ -66,4 +76,5 @@ const gp_node_type gp_node_median = {
     .params = params,
     .params_size = sizeof(median_params),
     .lower = median_lower,
+    .cost = median_cost,
 };

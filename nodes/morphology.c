@@ -257,6 +257,12 @@ static const gp_value *tophat_lower(gp_builder *builder, const void *raw) {
     " NaN and whatever lies outside the image are ignored; a window of nothing but NaN gives "     \
     "NaN. The type is kept, a mask stays a mask, and labels stay labels."
 
+static double once_cost(const void *raw) {
+    const morphology_params *p = raw;
+    double slices = 1 + gp_likely_pixels(p->radius.z);
+    return 1 + slices * gp_likely_pixels(p->radius.x) / 12;
+}
+
 const gp_node_type gp_node_dilate = {
     .name = "dilate",
     .group = GP_GROUP_FILTERS,
@@ -269,6 +275,7 @@ const gp_node_type gp_node_dilate = {
     .params_size = sizeof(morphology_params),
     .check = check_window,
     .lower = dilate_lower,
+    .cost = once_cost,
 };
 
 const gp_node_type gp_node_erode = {
@@ -282,7 +289,12 @@ const gp_node_type gp_node_erode = {
     .params_size = sizeof(morphology_params),
     .check = check_window,
     .lower = erode_lower,
+    .cost = once_cost,
 };
+
+static double twice_cost(const void *raw) {
+    return 2 * once_cost(raw);
+}
 
 const gp_node_type gp_node_open = {
     .name = "open",
@@ -295,6 +307,7 @@ const gp_node_type gp_node_open = {
     .params_size = sizeof(morphology_params),
     .check = check_window,
     .lower = open_lower,
+    .cost = twice_cost,
 };
 
 const gp_node_type gp_node_close = {
@@ -308,6 +321,7 @@ const gp_node_type gp_node_close = {
     .params_size = sizeof(morphology_params),
     .check = check_window,
     .lower = close_lower,
+    .cost = twice_cost,
 };
 
 const gp_node_type gp_node_tophat = {
@@ -323,4 +337,5 @@ const gp_node_type gp_node_tophat = {
     .params_size = sizeof(morphology_params),
     .check = check_window,
     .lower = tophat_lower,
+    .cost = twice_cost,
 };

@@ -5,7 +5,7 @@
 #define GP_NODES_SEGMENT_H
 
 #include "kernels/segment/bits.h"
-#include "kernels/segment/rows.h"
+#include "kernels/segment/flood.h"
 #include "nodes/common.h"
 
 /* The `per` row of a parameter table, for a struct with a gp_per of that name. */
@@ -59,18 +59,18 @@ const gp_value *gp_lower_components(gp_builder *builder, const gp_op *op, const 
 const gp_value *gp_lower_fitted(gp_builder *builder, const gp_value *value, gp_shape shape,
                                 gp_per per);
 
-/* Labels of the samples of `in` over `above` that are the highest in a box, within `mask_bits`
- * unless that is NULL. `out` describes the labels. */
-const gp_value *gp_lower_maxima(gp_builder *builder, const gp_value *in, gp_pixels size,
-                                double above, const gp_value *mask_bits, gp_image out);
+/* The bits of the samples of `in` over `above` that are the highest in a box, within `mask_bits`
+ * unless that is NULL. `out` describes the labels that are to be made of them. */
+const gp_value *gp_lower_peaks(gp_builder *builder, const gp_value *in, gp_pixels size,
+                               double above, const gp_value *mask_bits, gp_image out);
 
 /* The distance transform of `bits`, which were made from `image`. */
 const gp_value *gp_lower_distance(gp_builder *builder, const gp_value *bits, const gp_image *image,
                                   gp_per per);
 
-/* The watershed of `heights`, or of their negatives if they are float32 and `negate` is set. `out`
- * describes the labels; the inputs have been fitted to it. */
-const gp_value *gp_lower_flood(gp_builder *builder, const gp_value *heights, bool negate,
+/* The watershed of `heights`; the lattice of `how` is filled in. `out` describes the labels, and
+ * the inputs have been fitted to it. */
+const gp_value *gp_lower_flood(gp_builder *builder, const gp_value *heights, gp_flood_args how,
                                const gp_value *seeds, const gp_value *mask_bits, gp_image out);
 
 #endif

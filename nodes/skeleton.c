@@ -27,6 +27,11 @@ static const gp_value *skeleton_lower(gp_builder *builder, const void *raw) {
                             });
 }
 
+static double skeleton_cost(const void *raw) {
+    (void)raw;
+    return 3;
+}
+
 const gp_node_type gp_node_skeleton = {
     .name = "skeleton",
     .group = GP_GROUP_OBJECTS,
@@ -40,4 +45,5 @@ const gp_node_type gp_node_skeleton = {
     .params = params,
     .params_size = sizeof(skeleton_params),
     .lower = skeleton_lower,
+    .cost = skeleton_cost,
 };

@@ -1,4 +1,3 @@
-#include "kernels/segment/append.h"
 #include "kernels/segment/label.h"
 #include "nodes/blur.h"
 #include "nodes/segment.h"
@@ -33,25 +32,32 @@ static const gp_param params[] = {
     {0},
 };
 
-/* `flooded`, followed by the objects of `mask_bits` that it leaves out. */
+/* `flooded`, followed by the objects that it has marked as unreached. */
 static const gp_value *label_the_rest(gp_builder *builder, const gp_value *flooded,
-                                      const gp_value *mask_bits) {
+                                      const gp_value *seed_bits, const gp_value *mask_bits) {
     if (!flooded)
         return NULL;
     gp_image out = flooded->image;
-    const gp_value *dry = gp_lower_bits(builder, flooded, GP_BITS_ZERO, mask_bits);
-    const gp_value *rest = gp_lower_components(builder, &gp_op_label, dry, out, out.per, true);
-    gp_lattice lattice = {out.per == GP_PER_VOLUME ? out.shape.z : 1};
-    return gp_emit(builder, &(gp_step_spec){
-                                .op = &gp_op_append_labels,
-                                .out = out,
-                                .in = {{.value = flooded}, {.value = rest}},
-                                .inputs = 2,
-                                .args = &lattice,
-                                .args_bytes = sizeof lattice,
-                                .per_volume = out.per == GP_PER_VOLUME,
-                                .tiling.stitch = gp_stitch_append,
-                            });
+    gp_lattice lattice = {out.per == GP_PER_VOLUME ? out.shape.z : 1, true};
+    const gp_value *rest = gp_lower_bits(builder, flooded, GP_BITS_UNREACHED, mask_bits);
+    return gp_emit(
+        builder,
+        &(gp_step_spec){
+            .op = &gp_op_label_rest,
+            .out = out,
+            .in = {[GP_REST_FLOODED] = {flooded},
+                   [GP_REST_BITS] = {rest},
+                   [GP_REST_SEEDS] = {seed_bits}},
+            .inputs = GP_REST_INPUTS,
+            .args = &lattice,
+            .args_bytes = sizeof lattice,
+            .per_volume = out.per == GP_PER_VOLUME,
+            .in_place = true,
+            .tiling = {.stitch = gp_stitch_label_rest,
+                       .unused_inputs = 1U << GP_REST_BITS | 1U << GP_REST_SEEDS,
+                       .is_too_large =
+                           gp_lattice_tiling(&out, out.per, GP_MAX_RUN_SAMPLES).is_too_large},
+        });
 }
 
 static const gp_value *split_lower(gp_builder *builder, const void *raw) {
@@ -67,8 +73,16 @@ static const gp_value *split_lower(gp_builder *builder, const void *raw) {
     const gp_value *bits = gp_lower_bits(builder, in, GP_BITS_NONZERO, NULL);
     const gp_value *depth =
         gp_lower_blur(builder, gp_lower_distance(builder, bits, &in->image, per), sigma);
-    const gp_value *seeds = gp_lower_maxima(builder, depth, size, 0, bits, out);
-    return label_the_rest(builder, gp_lower_flood(builder, depth, true, seeds, bits, out), bits);
+    const gp_value *peaks = gp_lower_peaks(builder, depth, size, 0, bits, out);
+    const gp_value *seeds = gp_lower_components(builder, &gp_op_label, peaks, out, per, true);
+    gp_flood_args how = {.negate = true, .unreached = GP_UNREACHED};
+    return label_the_rest(builder, gp_lower_flood(builder, depth, how, seeds, bits, out), peaks,
+                          bits);
+}
+
+static double split_cost(const void *raw) {
+    (void)raw;
+    return 10;
 }
 
 const gp_node_type gp_node_split = {
@@ -85,4 +99,5 @@ const gp_node_type gp_node_split = {
     .params = params,
     .params_size = sizeof(split_params),
     .lower = split_lower,
+    .cost = split_cost,
 };

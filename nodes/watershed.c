@@ -1,4 +1,3 @@
-#include "kernels/segment/flood.h"
 #include "nodes/segment.h"
 #include "nodes/tiled/stitches.h"
 
@@ -20,13 +19,13 @@ static const gp_param params[] = {
     {0},
 };
 
-const gp_value *gp_lower_flood(gp_builder *builder, const gp_value *heights, bool negate,
+const gp_value *gp_lower_flood(gp_builder *builder, const gp_value *heights, gp_flood_args how,
                                const gp_value *seeds, const gp_value *mask_bits, gp_image out) {
     gp_tiling tiling = gp_lattice_tiling(&out, out.per, GP_MAX_FLOOD_SAMPLES);
     tiling.halo = gp_usual_halo(&out, out.per);
     tiling.stitch = gp_stitch_flood;
     bool volume = out.per == GP_PER_VOLUME;
-    gp_flood_args args = {{volume ? out.shape.z : 1}, negate};
+    how.lattice = (gp_lattice){volume ? out.shape.z : 1};
     return gp_emit(builder, &(gp_step_spec){
                                 .op = &gp_op_flood,
                                 .out = out,
@@ -34,8 +33,8 @@ const gp_value *gp_lower_flood(gp_builder *builder, const gp_value *heights, boo
                                        [GP_FLOOD_HEIGHTS] = {.value = heights},
                                        [GP_FLOOD_SEEDS] = {.value = seeds}},
                                 .inputs = GP_FLOOD_INPUTS,
-                                .args = &args,
-                                .args_bytes = sizeof args,
+                                .args = &how,
+                                .args_bytes = sizeof how,
                                 .per_volume = volume,
                                 .tiling = tiling,
                             });
@@ -54,8 +53,13 @@ static const gp_value *watershed_lower(gp_builder *builder, const void *raw) {
                                       : gp_lower_bits(builder, heights, GP_BITS_ALL, NULL);
     gp_image out = gp_labels_like(&joint, per);
     out.numbering = seeds->image.numbering;
-    return gp_lower_flood(builder, heights, false,
+    return gp_lower_flood(builder, heights, (gp_flood_args){0},
                           gp_lower_fitted(builder, seeds, joint.shape, per), bits, out);
+}
+
+static double watershed_cost(const void *raw) {
+    (void)raw;
+    return 8;
 }
 
 const gp_node_type gp_node_watershed = {
@@ -76,4 +80,5 @@ const gp_node_type gp_node_watershed = {
     .params = params,
     .params_size = sizeof(watershed_params),
     .lower = watershed_lower,
+    .cost = watershed_cost,
 };

@@ -8,6 +8,9 @@
 /* Of GP_PARTS_OF_BUDGET. The spill and a stitch have one each, and the bricks in hand the last. */
 enum { PARTS_FOR_PLANS = 5 };
 
+/* Of the spill's memory, one in so many parts is kept for the indices of bricks. */
+enum { PARTS_FOR_AN_INDEX = 8 };
+
 /* What a stitch may hold beyond its part. */
 enum { SPARE_ROOM_BYTES = 24 << 20 };
 
@@ -75,7 +78,8 @@ static bool open_cutter(gp_cutter *cutter) {
     const gp_program *program = cutter->program;
     size_t part = cutter->options->whole.host_budget / GP_PARTS_OF_BUDGET;
     pthread_mutex_init(&cutter->lock, NULL);
-    gp_spill_open(&cutter->spill, "images", cutter->io ? part : 0);
+    size_t in_memory = cutter->io ? part : 0;
+    gp_spill_open(&cutter->spill, "images", in_memory, in_memory / PARTS_FOR_AN_INDEX);
     cutter->room_bytes = part;
     cutter->share = cutter->options->whole;
     cutter->share.host_budget = part * PARTS_FOR_PLANS;

@@ -22,6 +22,8 @@ static int32_t window_along(const gp_trip *trip, int axis, int32_t core) {
     int64_t slack = starts_align ? GP_ROUND_UP(halo, period) - halo : period - 1;
     /* A side of 1 would be taken for an axis that is broadcast. */
     int64_t window = GP_MAX(core + 2 * halo + slack, 2 * (int64_t)trip->block.along[axis]);
+    if (axis == GP_ALONG_X && period == 1) /* rows with no padding are copied faster */
+        window = GP_ROUND_UP(window, (int64_t)trip->pitch_samples);
     return (int32_t)(window >= size ? size : window + (size - window) % period);
 }
 
@@ -182,6 +184,7 @@ static gp_plan_options options_for(gp_trip *trip) {
 
 bool gp_trip_lay_out(gp_trip *trip) {
     gp_plan_options options = options_for(trip);
+    trip->pitch_samples = options.backend->pitch_samples;
     gp_trip tried = *trip;
     double least_cost = INFINITY, penalty = 1;
     for (int runners = options.slots; runners; runners = tried.runners / 2) {

@@ -56,7 +56,7 @@ static bool fit_to_tile(gp_program *program, gp_step *step) {
             return false;
         spec->tiling.refit(args, gp_step_pixels(program->steps[step->in[0]]));
     }
-    return !spec->finding || add_rectangle_to_count(program, step);
+    return !(spec->finding || spec->tiling.needs_core) || add_rectangle_to_count(program, step);
 }
 
 static bool copy_step(gp_program *program, const gp_cutter *cutter, const gp_cut_view *view,

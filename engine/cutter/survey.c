@@ -43,6 +43,7 @@ static bool need(gp_trip *trip, const gp_operand *operand, bool is_whole, gp_zyx
     widen_to(&trip->margins[step], margin);
     widen_to(&trip->halo, margin);
     return !is_whole || cutter->steps[step]->is_spooled ||
+           cutter->steps[step]->step.spec.tiling.condenses ||
            gp_cutter_resolve_whole(cutter, step, true) == GP_WHOLE_DONE;
 }
 

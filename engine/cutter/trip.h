@@ -28,6 +28,7 @@ typedef struct {
 
     /* By layout.c. */
     gp_zyx core, window, tiles;
+    int32_t pitch_samples; /* of its back end */
     int runners;
     bool reads_alone; /* the pool's threads would decode more chunks at once than there is room for
                        */

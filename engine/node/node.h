@@ -35,8 +35,9 @@ typedef struct {
      * that saves may have both. */
     const struct gp_table_op *table;
 
-    /* Optional: as how many ordinary nodes it counts, when a back end is chosen. */
-    int (*weight)(const void *params);
+    /* Optional: its time on the CPU, as a multiple of a small filter's, for `--backend auto`. That
+     * is settled before any file is opened, so it is a guess from the parameters alone. */
+    double (*cost)(const void *params);
 
     gp_node_role role;
 } gp_node_type;

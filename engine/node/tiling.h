@@ -40,6 +40,11 @@ typedef struct {
     /* Optional: replaces the halo, which is then only a guess, by what the data need. */
     bool (*find_halo)(gp_stitching *stitching, gp_zyx *halo);
 
+    /* For a step that a stitch adds. The first gives it one more input, a GP_U32 row with the top,
+     * left, bottom and right of the tile's core. With the second, its output is no picture of the
+     * tile but a few numbers about it, which a tour takes as one of its `whole_inputs`. */
+    bool needs_core, condenses;
+
     /* Or: each block of this Y and X makes one pixel of its output. */
     gp_zyx block;
 

@@ -7,8 +7,8 @@
 /* The most that a source and an output hold open, and what is left to the caller and the driver. */
 enum { SOURCE_DESCRIPTORS = 4, OUTPUT_DESCRIPTORS = 5, SPARE_DESCRIPTORS = 64 };
 
-/* Input bytes times computing nodes, for each thread, that the CPU gets through while CUDA starts
- * and ends. docs/performance.md has the measurement. */
+/* Input bytes times the costs of the nodes, for each thread, that the CPU gets through while CUDA
+ * starts and ends. docs/performance.md has the measurement. */
 #define GPU_WORTHY_BYTES 4.0e8
 
 /* A store's size shows only once it is opened, so the first stands for all of its source's. */
@@ -36,21 +36,21 @@ static double bytes_of(const gp_batch_source *source, const char *path, double *
 bool gp_policy_wants_gpu(const gp_batch *batch, const gp_run_options *options) {
     if (options->backend != GP_CHOICE_AUTO)
         return options->backend == GP_CHOICE_CUDA;
-    int nodes = 0;
+    double cost = 0;
     for (int n = 0; n < batch->graph->node_count; n++) {
         const gp_node *node = &batch->graph->nodes[n];
         if (node->used && node->type->role == GP_NODE_COMPUTES && !node->type->table)
-            nodes += node->type->weight ? node->type->weight(node->params) : 1;
+            cost += node->type->cost ? node->type->cost(node->params) : 1;
     }
     double bytes = 0;
     int threads = options->threads ? options->threads : gp_usable_threads();
     double enough = GPU_WORTHY_BYTES * threads * GP_MAX(options->shards, 1);
     for (const gp_batch_source *s = batch->sources; s < batch->sources + batch->source_count; s++) {
         double store_bytes = 0;
-        for (int i = 0; i < s->match_count && bytes * nodes < enough; i++)
+        for (int i = 0; i < s->match_count && bytes * cost < enough; i++)
             bytes += bytes_of(s, s->matches[i].path, &store_bytes);
     }
-    return bytes * nodes >= enough;
+    return bytes * cost >= enough;
 }
 
 int gp_policy_runners(const gp_batch *batch, int threads) {

@@ -13,7 +13,7 @@ enum {
 
 void gp_store_open(gp_table_store *store, gp_allowance *allowance) {
     *store = (gp_table_store){.allowance = allowance};
-    gp_spill_open(&store->file, "tables", 0);
+    gp_spill_open(&store->file, "tables", 0, 0);
     pthread_mutex_init(&store->lock, NULL);
     pthread_mutex_init(&store->index_lock, NULL);
 }

@@ -75,7 +75,7 @@ gp_patch gp_patch_within(const gp_patch *patch, gp_box box, gp_dtype dtype) {
 
 gp_brick_lists gp_brick_lists_open(gp_bricks bricks, gp_spill *spill) {
     uint64_t bytes = (uint64_t)gp_bricks_count(&bricks) * sizeof(gp_brick_list);
-    return (gp_brick_lists){bricks, spill, gp_spill_claim(spill, bytes)};
+    return (gp_brick_lists){bricks, spill, gp_spill_claim_near(spill, bytes)};
 }
 
 static uint64_t entry_at(const gp_brick_lists *lists, int64_t brick) {
@@ -97,11 +97,11 @@ bool gp_brick_list_put(const gp_brick_lists *lists, int64_t brick, const gp_text
         return false;
     if (!list.bytes && !bytes->length)
         return true;
-    if (bytes->length > list.bytes)
-        list.at = gp_spill_claim(lists->spill, bytes->length);
+    bool ok = bytes->length > list.bytes
+                  ? gp_spill_add(lists->spill, bytes->data, bytes->length, &list.at, error)
+                  : gp_spill_write(lists->spill, list.at, bytes->data, bytes->length, error);
     list.bytes = bytes->length;
-    return gp_spill_write(lists->spill, list.at, bytes->data, bytes->length, error) &&
-           gp_spill_write(lists->spill, entry_at(lists, brick), &list, sizeof list, error);
+    return ok && gp_spill_write(lists->spill, entry_at(lists, brick), &list, sizeof list, error);
 }
 
 bool gp_brick_list_get(const gp_brick_lists *lists, int64_t brick, gp_text *bytes,

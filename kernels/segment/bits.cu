@@ -11,7 +11,7 @@ GP_DEVICE unsigned test_samples(const gp_bits_kernel_args &a, int item, int y, i
 #pragma unroll
     for (int i = 0; i < GP_BITS_SAMPLES; i++)
         bits |= (unsigned)(PEAK ? gp_bits_is_peak(samples.at, top.at, DTYPE, i, &a.args)
-                                : gp_bits_is_zero(samples.at, DTYPE, i))
+                                : gp_bits_is_sought(samples.at, DTYPE, i, &a.args))
                 << i;
     return bits;
 }

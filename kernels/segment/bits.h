@@ -5,11 +5,16 @@
 
 #include "kernels/common/op.h"
 
+/* What a flood may leave in place of 0, so that labels alone tell what is left to number. Tiles use
+ * the values above it. */
+#define GP_UNREACHED (UINT32_MAX - 6)
+
 typedef enum {
     GP_BITS_NONZERO, /* NaN counts */
     GP_BITS_ZERO,
     GP_BITS_ALL,
-    GP_BITS_PEAK /* equal to in[1], and over `above` */
+    GP_BITS_UNREACHED, /* labels that are GP_UNREACHED */
+    GP_BITS_PEAK       /* equal to in[1], and over `above` */
 } gp_bits_test;
 
 typedef struct {
@@ -26,14 +31,15 @@ typedef struct {
 
 enum { GP_BITS_THREADS = 256, GP_BITS_SAMPLES = 16 /* for each thread */ };
 
-GP_INLINE bool gp_bits_is_zero(const void *in, gp_dtype dtype, int x) {
+/* Whether a sample is zero, or for GP_BITS_UNREACHED, that. */
+GP_INLINE bool gp_bits_is_sought(const void *in, gp_dtype dtype, int x, const gp_bits_args *args) {
     switch (dtype) {
     case GP_U8:
         return ((const uint8_t *)in)[x] == 0;
     case GP_U16:
         return ((const uint16_t *)in)[x] == 0;
     case GP_U32:
-        return ((const uint32_t *)in)[x] == 0;
+        return ((const uint32_t *)in)[x] == (args->test == GP_BITS_UNREACHED ? GP_UNREACHED : 0);
     default:
         return ((const float *)in)[x] == 0;
     }

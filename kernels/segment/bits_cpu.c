@@ -17,7 +17,7 @@ GP_INLINE uint64_t test_word(const bits_row *row, gp_dtype dtype, bool peak, int
 #pragma omp simd
     for (int x = 0; x < count; x++)
         truth[x] = (uint8_t) - (peak ? gp_bits_is_peak(in, top, dtype, x, args)
-                                     : gp_bits_is_zero(in, dtype, x));
+                                     : gp_bits_is_sought(in, dtype, x, args));
     uint64_t word = 0;
     for (int x = 0; x < 64; x += GP_VECTOR_BYTES)
         word |= gp_byte_signs(*(const gp_vu8 *)(truth + x)) << x;

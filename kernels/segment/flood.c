@@ -29,7 +29,8 @@ static size_t flood_scratch_bytes(const gp_call *call, gp_backend_kind backend) 
     gp_flood_kernel_args args = describe(call);
     size_t items = (size_t)call->items.capacity;
     if (backend == GP_BACKEND_CUDA)
-        return items * (args.samples * sizeof(uint64_t) + sizeof(uint32_t) * 3 * args.item_tiles) +
+        return items * (args.samples * sizeof(uint64_t) + args.samples / 4 +
+                        sizeof(uint32_t) * 3 * args.item_tiles) +
                sizeof(gp_flood_counters);
     size_t width = (size_t)call->out.width;
     size_t row = GP_CEIL_DIV(width, GP_FLOOD_CHUNK) * sizeof(uint32_t) + width * sizeof(uint16_t);
@@ -42,6 +43,12 @@ static size_t flood_thread_bytes(const gp_call *call, int rows) {
     return 2 * sizeof(gp_buckets);
 }
 
+static void dispatch_kernel(gp_gpu *gpu, gp_dispatch dispatch, const char *kernel,
+                            const gp_flood_kernel_args *args) {
+    dispatch.kernel = kernel;
+    gp_gpu_dispatch(gpu, &dispatch, args);
+}
+
 static void flood_cuda(const gp_call *call, gp_gpu *gpu) {
     unsigned capacity = (unsigned)call->items.capacity;
     gp_flood_kernel_args args = describe(call);
@@ -50,17 +57,23 @@ static void flood_cuda(const gp_call *call, gp_gpu *gpu) {
     args.counters = (gp_flood_counters *)(args.costs + (size_t)capacity * args.samples);
     args.listed_for = (uint32_t *)(args.counters + 1);
     args.lists = args.listed_for + args.all_tiles;
+    args.hollows = (uint8_t *)(args.lists + 2 * (size_t)args.all_tiles);
     gp_gpu_fill(gpu, args.counters, 0, sizeof *args.counters / 4 + args.all_tiles);
 
     unsigned blocks = GP_CEIL_DIV(args.samples / 4, GP_FLOOD_THREADS);
     gp_dispatch each = {.module = "flood", .grid = {blocks, capacity}, .block = {GP_FLOOD_THREADS}};
-    each.kernel = "flood_start";
-    gp_gpu_dispatch(gpu, &each, &args);
+    gp_dispatch jump = {.module = "flood",
+                        .grid = {blocks * capacity},
+                        .block = {GP_FLOOD_THREADS},
+                        .cooperative = true};
+    dispatch_kernel(gpu, each, "flood_point", &args);
+    dispatch_kernel(gpu, jump, "flood_jump", &args);
+    dispatch_kernel(gpu, each, "flood_label", &args);
 
     size_t warps = GP_MIN(gp_gpu_limits_of(gpu).shared_bytes / GP_FLOOD_TILE_BYTES,
                           (size_t)GP_FLOOD_THREADS / 32);
     gp_dispatch rise = {
-        .module = "flood",
+        .module = "flood_rise",
         .kernel = args.args.lattice.depth > 1 ? "flood_rise_volumes" : "flood_rise_planes",
         .grid = {args.all_tiles},
         .block = {(unsigned)warps * 32},
@@ -69,18 +82,9 @@ static void flood_cuda(const gp_call *call, gp_gpu *gpu) {
     };
     gp_gpu_dispatch(gpu, &rise, &args);
 
-    each.kernel = "flood_point";
-    gp_gpu_dispatch(gpu, &each, &args);
-    gp_dispatch jump = {
-        .module = "flood",
-        .kernel = "flood_jump",
-        .grid = {blocks * capacity},
-        .block = {GP_FLOOD_THREADS},
-        .cooperative = true,
-    };
-    gp_gpu_dispatch(gpu, &jump, &args);
-    each.kernel = "flood_finish";
-    gp_gpu_dispatch(gpu, &each, &args);
+    dispatch_kernel(gpu, each, "flood_point_hollows", &args);
+    dispatch_kernel(gpu, jump, "flood_jump_hollows", &args);
+    dispatch_kernel(gpu, each, "flood_label_hollows", &args);
 }
 
 const gp_op gp_op_flood = {

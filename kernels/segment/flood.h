@@ -15,7 +15,8 @@ enum { GP_FLOOD_MASK, GP_FLOOD_HEIGHTS, GP_FLOOD_SEEDS, GP_FLOOD_INPUTS };
 
 typedef struct {
     gp_lattice lattice;
-    bool negate; /* float32 heights only */
+    bool negate;        /* float32 heights only */
+    uint32_t unreached; /* the label of what is in the mask and stays dry */
 } gp_flood_args;
 
 /* The level of a pixel that can never be flooded, and the cost of one that is not flooded yet. */
@@ -40,7 +41,7 @@ GP_INLINE uint32_t gp_flood_level(const void *row, gp_dtype dtype, int x, bool n
     return (bits ^ ((0 - (bits >> 31)) | 0x80000000U)) | is_wall;
 }
 
-/* --- The GPU floods tiles, one for each warp, in rounds. */
+/* --- The GPU; see flood.cuh. */
 
 enum {
     GP_FLOOD_THREADS = 256,
@@ -54,8 +55,9 @@ enum {
 };
 
 typedef struct {
-    uint32_t waiting[3];  /* tiles listed for a round, by its number modulo 3 */
-    uint32_t pending[13]; /* by round of pointer jumping: some pointer is short of its seed */
+    uint32_t waiting[3]; /* tiles listed for a round, by its number modulo 3 */
+    uint32_t
+        pending[2][13]; /* by turn and round of pointer jumping: some pointer is short of its end */
 } gp_flood_counters;
 
 typedef struct {
@@ -65,7 +67,8 @@ typedef struct {
     uint32_t samples;                /* of an item, padding included */
     uint32_t tile_size[3], tiles[3]; /* along X, Y and Z */
     uint32_t item_tiles, all_tiles;
-    uint64_t *costs;
+    uint64_t *costs;  /* of hollows */
+    uint8_t *hollows; /* a bit for each of four pixels */
     gp_flood_counters *counters;
     uint32_t *listed_for; /* the latest round for which each tile has been listed */
     uint32_t *lists;      /* for even rounds, then for odd ones */

@@ -166,6 +166,7 @@ typedef struct {
     gp_forest forest;
     gp_range roots;
     const uint32_t *seeds;
+    uint32_t unreached;
 } band;
 
 typedef struct {
@@ -214,7 +215,9 @@ static uint32_t follow(band *b, pixel_run run, uint32_t pixel) {
         next = links[at];
         links[at] = last;
     }
-    return is_labelled(run, pixel, last) ? links[last] : b->seeds[last];
+    if (is_labelled(run, pixel, last))
+        return links[last];
+    return b->seeds[last] ? b->seeds[last] : b->unreached;
 }
 
 GP_INLINE void label_run(band *b, pixel_run run) {
@@ -296,7 +299,8 @@ static gp_lakes lakes_of(const gp_part *part) {
 static void flood_part(const gp_part *part) {
     const gp_call *call = part->call;
     band b = {part, lakes_of(part), gp_forest_of(part),
-              .seeds = gp_view_row(&call->in[GP_FLOOD_SEEDS], part->item, 0)};
+              .seeds = gp_view_row(&call->in[GP_FLOOD_SEEDS], part->item, 0),
+              .unreached = ((const gp_flood_args *)call->args)->unreached};
     gp_range rows = gp_part_range(part, gp_item_rows(call));
     int64_t step = GP_MAX(BAND_SAMPLES / call->out.width, BAND_ROWS);
     if (gp_lattice_of(call)->depth > 1)

@@ -43,15 +43,38 @@ static void dispatch_kernel(const gp_call *call, gp_gpu *gpu, const char *kernel
                     args);
 }
 
+static void rank_roots(const gp_call *call, gp_gpu *gpu, gp_label_kernel_args *args) {
+    args->totals = call->scratch;
+    args->ranks = args->totals + (size_t)call->items.capacity * args->blocks;
+    dispatch_kernel(call, gpu, "label_plant", args->blocks, args);
+    dispatch_kernel(call, gpu, "label_link", args->blocks, args);
+    dispatch_kernel(call, gpu, "label_rank", args->blocks, args);
+    dispatch_kernel(call, gpu, "label_sum", 1, args);
+}
+
 static void label_cuda(const gp_call *call, gp_gpu *gpu) {
     gp_label_kernel_args args = kernel_args_of(call);
-    args.totals = call->scratch;
-    args.ranks = args.totals + (size_t)call->items.capacity * args.blocks;
-    dispatch_kernel(call, gpu, "label_plant", args.blocks, &args);
-    dispatch_kernel(call, gpu, "label_link", args.blocks, &args);
-    dispatch_kernel(call, gpu, "label_rank", args.blocks, &args);
-    dispatch_kernel(call, gpu, "label_sum", 1, &args);
+    rank_roots(call, gpu, &args);
     dispatch_kernel(call, gpu, "label_paint", args.blocks, &args);
+}
+
+static size_t rest_scratch_bytes(const gp_call *call, gp_backend_kind backend) {
+    size_t words = backend == GP_BACKEND_CUDA ? 1 + node_count(call) : GP_MAX_PARTS;
+    return label_scratch_bytes(call, backend) +
+           (size_t)call->items.capacity * words * sizeof(uint32_t);
+}
+
+static void rest_cuda(const gp_call *call, gp_gpu *gpu) {
+    gp_label_kernel_args args = kernel_args_of(call);
+    args.in = call->in[GP_REST_BITS];
+    args.flooded = call->in[GP_REST_FLOODED];
+    args.seeds = call->in[GP_REST_SEEDS];
+    args.highest = (uint32_t *)((char *)call->scratch + label_scratch_bytes(call, GP_BACKEND_CUDA));
+    args.parents = args.highest + call->items.capacity;
+    gp_gpu_fill(gpu, args.highest, 0, (size_t)call->items.capacity);
+    dispatch_kernel(call, gpu, "rest_start", args.blocks, &args);
+    rank_roots(call, gpu, &args);
+    dispatch_kernel(call, gpu, "rest_paint", args.blocks, &args);
 }
 
 static void holes_cuda(const gp_call *call, gp_gpu *gpu) {
@@ -74,4 +97,11 @@ const gp_op gp_op_fill_holes = {
     .scratch_bytes = holes_scratch_bytes,
     .whole = GP_ISA_TABLE(gp_fill_holes_whole),
     .cuda = holes_cuda,
+};
+
+const gp_op gp_op_label_rest = {
+    .name = "label_rest",
+    .scratch_bytes = rest_scratch_bytes,
+    .whole = GP_ISA_TABLE(gp_label_rest_whole),
+    .cuda = rest_cuda,
 };

@@ -6,19 +6,20 @@
 #include "kernels/segment/totals.cuh"
 #include "kernels/segment/words.cuh"
 
-/* For labels, a segment's parent is kept in the output, at its pair of pixels. For holes it lies in
- * scratch, and the names move up by one to leave 0 for the outside. */
-template <bool HOLES>
+/* A segment's parent is kept in scratch, or else in the output, at its pair of pixels. For holes
+ * the names move up by one, to leave 0 for the outside. */
 struct forest {
     uint32_t *parents;
+    int spacing;
 
     __device__ explicit forest(const gp_label_kernel_args &a)
-        : parents(HOLES ? a.parents + (size_t)blockIdx.y * a.nodes
-                        : (uint32_t *)gp_view_row(&a.out, blockIdx.y, 0)) {
+        : parents(a.parents ? a.parents + (size_t)blockIdx.y * a.nodes
+                            : (uint32_t *)gp_view_row(&a.out, blockIdx.y, 0)),
+          spacing(a.parents ? 1 : 2) {
     }
 
     __device__ uint32_t *parent_at(uint32_t node) const {
-        return parents + (size_t)node * (HOLES ? 1 : 2);
+        return parents + (size_t)node * spacing;
     }
 
     __device__ uint32_t parent(uint32_t node) const {
@@ -88,7 +89,7 @@ GP_DEVICE void plant(const gp_label_kernel_args &a) {
     if (a.out.map[blockIdx.y] < 0)
         return;
     gp_word word = own_word(a);
-    forest<HOLES> trees(a);
+    forest trees(a);
     if (HOLES && blockIdx.x == 0 && threadIdx.x == 0)
         *trees.parent_at(0) = 0;
     if (!word.bits)
@@ -119,7 +120,7 @@ GP_DEVICE void link(const gp_label_kernel_args &a) {
     uint32_t corners = a.lattice.diagonal ? ~0U : 0, near = own.bits | (own.left() & corners);
     if (!near)
         return;
-    forest<HOLES> trees(a);
+    forest trees(a);
     int z = a.lattice.depth > 1 ? word.row / a.out.height : 0, y = word.row - z * a.out.height;
     for (int which = 0; which < (z ? 4 : 1); which++) {
         int rows = gp_earlier_row(which, y, z, a.out.height, a.lattice.diagonal);
@@ -151,7 +152,7 @@ GP_KERNEL(label_rank, gp_label_kernel_args, GP_LABEL_THREADS) {
     if (a.out.map[blockIdx.y] < 0)
         return;
     gp_word word = own_word(a);
-    forest<false> trees(a);
+    forest trees(a);
     uint32_t roots = 0, total;
     for (uint32_t starts = segment_starts(word.bits); starts; starts &= starts - 1) {
         uint32_t node = word.pair + (__ffs(starts) - 1) / 2, root = trees.root(node);
@@ -188,7 +189,7 @@ GP_KERNEL(label_paint, gp_label_kernel_args, GP_LABEL_THREADS) {
     if (a.out.map[blockIdx.y] < 0)
         return;
     gp_word word = own_word(a);
-    forest<false> trees(a);
+    forest trees(a);
     uint32_t *label = labels[threadIdx.x];
     for (uint32_t starts = segment_starts(word.bits); starts; starts &= starts - 1)
         *++label = label_of_root(a, *trees.parent_at(word.pair + (__ffs(starts) - 1) / 2));
@@ -204,6 +205,37 @@ GP_KERNEL(label_paint, gp_label_kernel_args, GP_LABEL_THREADS) {
     });
 }
 
+/* Finds the highest label, and copies the flood unless that is the output already. */
+GP_KERNEL(rest_start, gp_label_kernel_args, GP_LABEL_THREADS) {
+    if (a.out.map[blockIdx.y] < 0)
+        return;
+    gp_word word = gp_own_word(a.seeds, a.out, a.lattice.depth * a.out.height);
+    size_t first = (size_t)word.pair * 2;
+    const uint32_t *flooded = (const uint32_t *)gp_view_row(&a.flooded, blockIdx.y, 0) + first;
+    uint32_t *out = (uint32_t *)gp_view_row(&a.out, blockIdx.y, 0) + first, highest = 0;
+    for (uint32_t rest = word.bits; rest; rest &= rest - 1)
+        highest = max(highest, flooded[__ffs(rest) - 1]);
+    for (int x = 0; out != flooded && x < word.room; x += 4)
+        gp_store_pack(out + x, gp_load_pack<4>(flooded + x));
+    highest = gp_block_max(highest);
+    if (threadIdx.x == 0 && highest)
+        atomicMax(&a.highest[blockIdx.y], highest);
+}
+
+GP_KERNEL(rest_paint, gp_label_kernel_args, GP_LABEL_THREADS) {
+    if (a.out.map[blockIdx.y] < 0)
+        return;
+    gp_word word = own_word(a);
+    forest trees(a);
+    uint32_t *out = (uint32_t *)gp_view_row(&a.out, blockIdx.y, 0) + (size_t)word.pair * 2;
+    for (uint32_t rest = word.bits, label = 0; rest; rest &= rest - 1) {
+        int x = __ffs(rest) - 1;
+        if (segment_starts(word.bits) >> x & 1)
+            label = a.highest[blockIdx.y] + label_of_root(a, *trees.parent_at(word.pair + x / 2));
+        out[x] = label;
+    }
+}
+
 GP_KERNEL(holes_plant, gp_label_kernel_args, GP_LABEL_THREADS) {
     plant<true>(a);
 }
@@ -216,7 +248,7 @@ GP_KERNEL(holes_paint, gp_label_kernel_args, GP_LABEL_THREADS) {
     if (a.out.map[blockIdx.y] < 0)
         return;
     gp_word word = own_word(a);
-    forest<true> trees(a);
+    forest trees(a);
     uint32_t filled = ~word.bits;
     for (uint32_t rest = word.bits; rest;) {
         uint32_t later = rest & (rest + (rest & -rest));

@@ -60,6 +60,58 @@ static void paint_filled(const gp_part *part) {
     }
 }
 
+/* The phases of the rest see its bits as in[0], and the flood in their place. */
+static const uint32_t *flooded_row(const gp_part *part, int row) {
+    return gp_view_row(&part->call->in[GP_REST_BITS], part->item, row);
+}
+
+static uint32_t *highest_by_part(const gp_part *part) {
+    const gp_call *call = part->call;
+    char *after_forests =
+        (char *)call->scratch + (size_t)call->items.capacity * gp_forest_bytes(call);
+    return (uint32_t *)after_forests + (size_t)part->item * GP_MAX_PARTS;
+}
+
+static void find_highest(const gp_part *part) {
+    const gp_call *call = part->call;
+    uint32_t highest = 0;
+    gp_range rows = gp_part_range(part, gp_item_rows(call));
+    for (int row = (int)rows.begin; row < rows.end && !gp_part_stops_at(part, row); row++) {
+        gp_run_cursor run = gp_runs_of_bits(gp_view_row(&call->in[GP_REST_SEEDS], part->item, row),
+                                            call->out.width);
+        while (gp_run_next(&run))
+            highest = GP_MAX(highest, flooded_row(part, row)[run.begin]);
+    }
+    highest_by_part(part)[part->index] = highest;
+}
+
+static void paint_rest(const gp_part *part) {
+    const gp_call *call = part->call;
+    gp_forest forest = gp_forest_of(part);
+    uint32_t highest = 0;
+    for (int i = 0; i < part->count; i++)
+        highest = GP_MAX(highest, highest_by_part(part)[i]);
+    gp_range rows = gp_part_range(part, gp_item_rows(call));
+    for (int row = (int)rows.begin; row < rows.end && !gp_part_stops_at(part, row); row++) {
+        uint32_t *out = gp_view_row(&call->out, part->item, row);
+        const uint32_t *label = forest.parent + forest.first[row];
+        if (out != flooded_row(part, row))
+            memcpy(out, flooded_row(part, row), (size_t)call->out.width * sizeof *out);
+        for (gp_run_cursor run = gp_runs_of_row(call, part->item, row); gp_run_next(&run); label++)
+            for (int x = run.begin; x < run.end; x++)
+                out[x] = highest + *label;
+    }
+}
+
+void GP_ISA(gp_label_rest_whole)(const gp_call *call, gp_cpu *cpu) {
+    static const gp_phase phases[] = {
+        GP_FOREST_PHASES, {number_components, .serial = true}, {find_highest}, {paint_rest}, {0}};
+    gp_call swapped = *call;
+    swapped.in[0] = call->in[GP_REST_BITS];
+    swapped.in[GP_REST_BITS] = call->in[0];
+    gp_run_phases(&swapped, cpu, gp_lattice_of(call)->depth, phases);
+}
+
 void GP_ISA(gp_label_whole)(const gp_call *call, gp_cpu *cpu) {
     static const gp_phase phases[] = {
         GP_FOREST_PHASES, {number_components, .serial = true}, {paint_labels}, {0}};

@@ -3,8 +3,6 @@
  * a plane, their rows. */
 #include "nodes/tiled/components.h"
 
-#include "kernels/segment/rows.h"
-
 #include <stdlib.h>
 #include <string.h>
 
@@ -317,24 +315,18 @@ static bool join_item(joiner *j) {
     return ok;
 }
 
-static bool join(gp_stitching *stitching, gp_marking marking, bool diagonal) {
+bool gp_join_parts(gp_stitching *stitching, gp_parting parting) {
     const gp_step_spec *step = stitching->step;
     gp_shape shape = step->out.shape;
-    joiner j = {{gp_stitch_source(stitching, step->in[0].value),
-                 .marking = marking,
-                 step->per_volume,
-                 diagonal,
-                 {{step->per_volume ? shape.z : 1, shape.y, shape.x}}},
-                stitching,
-                .lock = PTHREAD_MUTEX_INITIALIZER};
-    if (!j.parting.bits || !(j.parting.spool = gp_stitch_run_spool(stitching, &step->out)))
-        return false;
+    parting.per_volume = step->per_volume;
+    parting.size = (gp_zyx){{step->per_volume ? shape.z : 1, shape.y, shape.x}};
+    joiner j = {parting, stitching, .lock = PTHREAD_MUTEX_INITIALIZER};
     const gp_bricks *bricks = j.bricks = &j.parting.spool->runs.bricks;
     int32_t most = GP_MIN(BLOCK_PIXELS / bricks->height / bricks->width, bricks->height / 2);
     j.parting.depth = GP_MIN(GP_MIN(GP_MAX(most, 2), MOST_BLOCK_SLICES), j.parting.size.z);
     j.block_count = gp_bricks_in_plane(bricks) * GP_CEIL_DIV(j.parting.size.z, j.parting.depth);
     j.layer_blocks = step->per_volume ? gp_bricks_in_plane(bricks) : bricks->across;
-    size_t starts = marking ? 1 : (size_t)layer_rows(&j) * (size_t)bricks->across;
+    size_t starts = parting.marking ? 1 : (size_t)layer_rows(&j) * (size_t)bricks->across;
     bool ok = gp_stitch_has_room(stitching, (starts + (size_t)j.block_count) * sizeof(uint32_t),
                                  "the rows of its tiles", stitching->error) &&
               (((j.first_nodes = calloc((size_t)j.block_count, sizeof *j.first_nodes)) &&
@@ -344,22 +336,8 @@ static bool join(gp_stitching *stitching, gp_marking marking, bool diagonal) {
         j.parting.at = gp_brick_item_of(bricks, step->per_volume, item).at;
         ok = join_item(&j);
     }
-    j.parting.spool->fill = marking == GP_MARK_BORDER ? UINT8_MAX : 0;
-    stitching->result = &j.parting.spool->source;
     gp_text_free(&j.nodes);
     free(j.first_nodes);
     free(j.starts);
     return ok;
-}
-
-bool gp_stitch_label(gp_stitching *stitching) {
-    return join(stitching, GP_MARK_NOTHING, ((const gp_lattice *)stitching->step->args)->diagonal);
-}
-
-bool gp_stitch_fill_holes(gp_stitching *stitching) {
-    return join(stitching, GP_MARK_BORDER, false);
-}
-
-bool gp_stitch_hysteresis(gp_stitching *stitching) {
-    return join(stitching, GP_MARK_STRONG, true);
 }

@@ -25,7 +25,9 @@ typedef struct {
 } gp_part_node;
 
 typedef struct {
-    gp_source *bits;
+    gp_source *ridges;         /* for GP_MARK_STRONG */
+    const gp_run_spool *given; /* otherwise: its runs with the value `sought` are the pixels */
+    uint32_t sought;
     gp_run_spool *spool;
     gp_marking marking;
     bool per_volume, diagonal;
@@ -44,7 +46,14 @@ static inline int64_t gp_brick_of_slice(const gp_parting *parting, gp_box block,
                        block.start.x);
 }
 
+/* Spools the runs of the stitching's first input, which is bits, with the value 1. */
+bool gp_spool_runs_of_bits(gp_stitching *stitching, const gp_run_spool *spool);
+
 /* Puts the runs of a block into the spool, and adds its nodes, without their parents. */
 bool gp_find_parts(const gp_parting *parting, gp_box block, gp_text *nodes, gp_error *error);
+
+/* Fills the parting's spool with labels, or with a mask of what is marked. It works out the
+ * parting's size and depth itself. */
+bool gp_join_parts(gp_stitching *stitching, gp_parting parting);
 
 #endif

@@ -18,6 +18,7 @@
 /* A side is twice its axis, and 1 more at the end of that. */
 enum { SIDES = 2 * GP_SPACE_AXES };
 #define FIRST_DOUBT (UINT32_MAX - (SIDES - 1))
+_Static_assert(GP_UNREACHED < FIRST_DOUBT, "what no water reaches is not in doubt");
 
 typedef struct {
     gp_stitching *stitching;

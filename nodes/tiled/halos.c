@@ -1,4 +1,5 @@
 /* Operations that are local, but whose halo depends on the data. */
+#include "kernels/measure/moments.h"
 #include "kernels/segment/distance.h"
 #include "kernels/stacks/shift.h"
 #include "nodes/segment.h"
@@ -9,13 +10,8 @@
 static bool find_farthest(void *context, const gp_visit *visit, gp_error *error) {
     (void)error;
     _Atomic int32_t *farthest = context; /* as bits, which sort as the distances do */
-    gp_patch tile = gp_visit_patch(visit, 0, 0), part = gp_patch_within(&tile, visit->box, GP_F32);
-    int32_t most = 0;
-    for (int y = 0; y < part.height; y++) {
-        const int32_t *row = (int32_t *)((char *)part.data + (size_t)y * part.pitch_bytes);
-        for (int x = 0; x < part.width; x++)
-            most = GP_MAX(most, row[x]);
-    }
+    const gp_stats *stats = gp_view_row(&visit->call->in[0], visit->item, 0);
+    int32_t most = (int32_t)gp_float_bits((float)stats->max);
     for (int32_t known = *farthest;
          known < most && !atomic_compare_exchange_weak(farthest, &known, most);)
         continue;
@@ -35,16 +31,14 @@ static gp_zyx halo_for(const gp_stitching *stitching, double distance) {
 bool gp_halo_of_distance(gp_stitching *stitching, gp_zyx *halo) {
     enum { GROWTH = 3 };
     const double rounding = 1 + 1e-4;
-    double tried = GP_USUAL_HALO / 2.0;
-    for (;; tried *= GROWTH) {
+    gp_tour tour;
+    if (!gp_tour_of_extremes(stitching, stitching->value, false, &tour))
+        return false;
+    tour.visit = find_farthest;
+    for (double tried = GP_USUAL_HALO / 2.0;; tried *= GROWTH) {
         _Atomic int32_t farthest = 0;
         *halo = halo_for(stitching, tried);
-        gp_tour tour = {{{stitching->value}},
-                        1,
-                        .shape = stitching->step->out.shape,
-                        .by_bricks = true,
-                        .visit = find_farthest,
-                        .context = &farthest};
+        tour.context = &farthest;
         if (!gp_stitch_tour(stitching, &tour))
             return false;
         double longest = gp_bits_float((uint32_t)farthest) * rounding;

@@ -1,4 +1,6 @@
 /* Summaries and histograms are sums of whole numbers, so those of the tiles add up exactly. */
+#include "kernels/measure/levels/histogram.h"
+#include "kernels/measure/levels/margins.h"
 #include "kernels/measure/levels/summary.h"
 #include "nodes/tiled/stitches.h"
 
@@ -6,6 +8,35 @@
 #include <string.h>
 
 static gp_summary_add_fn *const add_samples[] = GP_ISA_TABLE(gp_summary_add);
+
+/* A tour that runs the step on each tile's core, where the tile is. That spares a device from
+ * sending its samples back. They are float32, so NaN can hide the margins. */
+static bool condense(gp_stitching *stitching, gp_step_spec step, gp_tour *tour) {
+    gp_image image = step.in[0].value->image;
+    gp_step_spec blank = {&gp_op_blank_margins,
+                          .out = image,
+                          .in = {step.in[0]},
+                          1,
+                          .local = true,
+                          .in_place = true,
+                          .tiling = {.is_local = true, .needs_core = true}};
+    step.in[0].value = gp_stitch_add_step(stitching, &blank);
+    step.out.shape = (gp_shape){{image.shape.t, image.shape.z, image.shape.c, 1, step.out.shape.x}};
+    step.reduce = 0;
+    step.tiling =
+        (gp_tiling){.is_local = true, .whole_inputs = step.tiling.whole_inputs, .condenses = true};
+    *tour = (gp_tour){{{gp_stitch_add_step(stitching, &step)}}, 1, 1, image.shape};
+    return tour->in[0].value != NULL;
+}
+
+bool gp_tour_of_extremes(gp_stitching *stitching, const gp_value *floats, bool finite,
+                         gp_tour *tour) {
+    static const gp_summary_args args[] = {{.finite = false}, {.finite = true}};
+    gp_step_spec summary = {&gp_op_summary,   .out = {{.x = GP_STATS_FIELDS}, GP_F64},
+                            .in = {{floats}}, 1,
+                            &args[finite],    sizeof *args};
+    return condense(stitching, summary, tour);
+}
 
 typedef struct {
     gp_stitching *stitching;
@@ -31,6 +62,43 @@ static bool sum_brick(void *context, const gp_visit *visit, gp_error *error) {
     return true;
 }
 
+static bool take_extremes(void *context, const gp_visit *visit, gp_error *error) {
+    (void)error;
+    static const int32_t first_plane = 0;
+    const summing *s = context;
+    const gp_stats *stats = gp_view_row(&visit->call->in[0], visit->item, 0);
+    float extremes[] = {(float)stats->min, (float)stats->max};
+    gp_summary_kernel_args a = {{extremes, &first_plane, 0, 1, 2, 1, 2, 1, GP_F32}};
+    add_samples[s->stitching->isa](&a, 0, (gp_summary_rows){0, 2, 1}, GP_SWEEP_EXTREMES,
+                                   totals_of(s, visit->at));
+    return true;
+}
+
+static bool sum_on_host(summing *s, gp_sweep sweep) {
+    const gp_step_spec *step = s->stitching->step;
+    gp_tour tour = gp_tour_of_inputs(step, step->in[0].value->image.shape);
+    tour.by_bricks = true;
+    tour.visit = sum_brick;
+    tour.context = s;
+    s->sweep = sweep;
+    return gp_stitch_tour(s->stitching, &tour);
+}
+
+/* The sums of floats need their extremes first. */
+static bool sum_planes(summing *s) {
+    const gp_step_spec *step = s->stitching->step;
+    const gp_summary_args *args = step->args;
+    gp_dtype dtype = step->in[0].value->image.dtype;
+    if (dtype != GP_F32)
+        return sum_on_host(s, args->sums ? gp_first_sweep(dtype) : GP_SWEEP_EXTREMES);
+    gp_tour tour;
+    if (!gp_tour_of_extremes(s->stitching, step->in[0].value, args->finite, &tour))
+        return false;
+    tour.visit = take_extremes;
+    tour.context = s;
+    return gp_stitch_tour(s->stitching, &tour) && (!args->sums || sum_on_host(s, GP_SWEEP_SUMS));
+}
+
 static bool write_summaries(const summing *s, const gp_flat_spool *spool) {
     const gp_step_spec *step = s->stitching->step;
     const gp_image *in = &step->in[0].value->image;
@@ -51,16 +119,8 @@ static bool write_summaries(const summing *s, const gp_flat_spool *spool) {
 bool gp_stitch_summary(gp_stitching *stitching) {
     const gp_step_spec *step = stitching->step;
     const gp_image *in = &step->in[0].value->image;
-    bool has_sums = ((const gp_summary_args *)step->args)->sums;
-    summing s = {stitching, calloc((size_t)gp_shape_planes(in->shape), sizeof *s.totals),
-                 has_sums ? gp_first_sweep(in->dtype) : GP_SWEEP_EXTREMES};
-    gp_tour tour = gp_tour_of_inputs(step, in->shape);
-    tour.by_bricks = true;
-    tour.visit = sum_brick;
-    tour.context = &s;
-    bool ok = s.totals ? gp_stitch_tour(stitching, &tour) : gp_fail_memory(stitching->error);
-    s.sweep = GP_SWEEP_SUMS;
-    ok = ok && (!has_sums || in->dtype != GP_F32 || gp_stitch_tour(stitching, &tour));
+    summing s = {stitching, calloc((size_t)gp_shape_planes(in->shape), sizeof *s.totals)};
+    bool ok = s.totals ? sum_planes(&s) : gp_fail_memory(stitching->error);
     gp_flat_spool *spool = ok ? gp_stitch_flat_spool(stitching, &step->out) : NULL;
     ok = spool && write_summaries(&s, spool);
     stitching->result = ok ? &spool->source : NULL;
@@ -91,9 +151,11 @@ static gp_view packed_box(const gp_visit *visit) {
     return view;
 }
 
-static bool add_counts(counting *c, gp_item at, const uint64_t *counts, uint64_t *spare,
-                       gp_error *error) {
+static bool add_counts(counting *c, gp_item at, const uint64_t *counts, gp_error *error) {
     gp_source *source = &c->spool->source;
+    uint64_t *spare = malloc(gp_image_plane_bytes(&source->image));
+    if (!spare)
+        return gp_fail_memory(error);
     at = gp_broadcast_plane(source->image.shape, at);
     gp_patch row = gp_patch_of_plane(&source->image, at.t, at.z, at.c, spare);
     pthread_mutex_lock(&c->lock);
@@ -102,14 +164,19 @@ static bool add_counts(counting *c, gp_item at, const uint64_t *counts, uint64_t
         spare[i] += counts[i];
     ok = ok && gp_flat_spool_write(c->spool, &row, error);
     pthread_mutex_unlock(&c->lock);
+    free(spare);
     return ok;
+}
+
+static bool take_counts(void *context, const gp_visit *visit, gp_error *error) {
+    return add_counts(context, visit->at, gp_view_row(&visit->call->in[0], visit->item, 0), error);
 }
 
 static bool count_tile(void *context, const gp_visit *visit, gp_error *error) {
     counting *c = context;
     const gp_step_spec *step = c->stitching->step;
     int32_t one = 1, width = step->out.shape.x;
-    uint64_t *counts = calloc(2 * (size_t)width, sizeof *counts);
+    uint64_t *counts = calloc((size_t)width, sizeof *counts);
     if (!counts)
         return gp_fail_memory(error);
     gp_call call = {{&one, &(gp_item){.fresh = true}, 1},
@@ -120,9 +187,17 @@ static bool count_tile(void *context, const gp_visit *visit, gp_error *error) {
     if (step->inputs > 1)
         call.in[1].map += visit->item;
     bool ok = gp_stitch_run_op(c->stitching, step->op, &call, error) &&
-              add_counts(c, visit->at, counts, counts + width, error);
+              add_counts(c, visit->at, counts, error);
     free(counts);
     return ok;
+}
+
+static bool condense_histogram(gp_stitching *stitching, gp_tour *tour) {
+    static const gp_histogram_args args[] = {{GP_F32, .fine = false}, {GP_F32, .fine = true}};
+    gp_step_spec step = *stitching->step;
+    step.args = &args[((const gp_histogram_args *)step.args)->fine];
+    step.args_bytes = sizeof *args;
+    return condense(stitching, step, tour);
 }
 
 bool gp_stitch_counts(gp_stitching *stitching) {
@@ -130,8 +205,12 @@ bool gp_stitch_counts(gp_stitching *stitching) {
     counting c = {stitching, gp_stitch_flat_spool(stitching, &step->out),
                   PTHREAD_MUTEX_INITIALIZER};
     gp_tour tour = gp_tour_of_inputs(step, step->in[0].value->image.shape);
-    tour.visit = count_tile;
+    bool condenses =
+        step->op == &gp_op_histogram && ((const gp_histogram_args *)step->args)->dtype == GP_F32;
+    if (!c.spool || (condenses && !condense_histogram(stitching, &tour)))
+        return false;
+    tour.visit = condenses ? take_counts : count_tile;
     tour.context = &c;
-    stitching->result = c.spool ? &c.spool->source : NULL;
-    return c.spool && gp_stitch_tour(stitching, &tour);
+    stitching->result = &c.spool->source;
+    return gp_stitch_tour(stitching, &tour);
 }

@@ -6,16 +6,16 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { IS_MARKED = 1, IS_ON_RIM = 2 };
+enum { IS_MARKED = 1, IS_ON_RIM = 2, IS_STRONG = 4 };
 
 typedef struct {
     const gp_parting *parting;
     gp_box box;
-    int height, width, rows, words;
+    int height, width, rows;
     gp_text runs;      /* whose values are flags until the parts are numbered */
     uint32_t *firsts;  /* by row, and one more: its first run */
     uint32_t *parents; /* by run; a part's root is its first run */
-    uint64_t *samples; /* of one slice as they are stored, and then two rows of bits */
+    gp_text stored;    /* one slice, as it is given */
 } block;
 
 /* The first pixel from `x` on whose bit is not `bit`, or `width`. */
@@ -39,48 +39,88 @@ static uint32_t flags_at(const block *b, int axis, int start, int end) {
            (at_rim ? IS_ON_RIM : 0);
 }
 
-static void add_row(block *b, int z, int y, const uint64_t *bits, const uint64_t *strong) {
-    gp_run *first = (gp_run *)gp_text_reserve(&b->runs, (size_t)(b->width / 2 + 1) * sizeof *first);
-    uint32_t flags = flags_at(b, GP_ALONG_Y, y, y + 1), count = 0;
-    flags |= b->parting->per_volume ? flags_at(b, GP_ALONG_Z, z, z + 1) : 0;
-    for (int start, end = 0;
-         first && (start = end_of_bits(bits, end, b->width, false)) < b->width;) {
-        end = end_of_bits(bits, start, b->width, true);
-        uint32_t own = start == 0 || end == b->width ? flags_at(b, GP_ALONG_X, start, end) : 0;
-        own |= strong && end_of_bits(strong, start, end, false) < end ? IS_MARKED : 0;
-        first[count++] =
-            (gp_run){flags | own, (uint16_t)z, (uint16_t)y, (uint16_t)start, (uint16_t)end};
+/* Adds the runs of a row of bits. Their value is 1, and IS_STRONG more if they have such a bit. */
+static void add_runs_of_bits(gp_text *runs, int y, int width, const uint64_t *bits,
+                             const uint64_t *strong) {
+    for (int start, end = 0; (start = end_of_bits(bits, end, width, false)) < width;) {
+        end = end_of_bits(bits, start, width, true);
+        bool is_strong = strong && end_of_bits(strong, start, end, false) < end;
+        gp_run run = {1 + is_strong * IS_STRONG, 0, (uint16_t)y, (uint16_t)start, (uint16_t)end};
+        gp_text_add(runs, &run, sizeof run);
     }
-    b->runs.length += count * sizeof *first;
-    b->firsts[z * b->height + y + 1] = (uint32_t)gp_run_count(&b->runs);
 }
 
-static void add_ridges(block *b, int z, int y, const gp_ridge_word *ridges) {
-    uint64_t *weak = b->samples + (size_t)2 * b->words * b->height, *strong = weak + b->words;
-    memset(weak, 0, 2 * (size_t)b->words * sizeof *weak);
-    for (int i = 0; i < gp_ridge_words(b->width); i++) {
-        weak[i / 2] |= (uint64_t)ridges[i].weak << i % 2 * 32;
-        strong[i / 2] |= (uint64_t)ridges[i].strong << i % 2 * 32;
+static bool spool_brick(void *context, const gp_visit *visit, gp_error *error) {
+    const gp_run_spool *spool = context;
+    gp_box box = visit->box;
+    gp_text runs = {0};
+    for (int y = box.start.y; y < box.end.y; y++) {
+        const uint64_t *row = gp_view_row(&visit->call->in[0], visit->item, y - visit->origin.y);
+        add_runs_of_bits(&runs, y - box.start.y, gp_box_side(box, GP_ALONG_X),
+                         row + (box.start.x - visit->origin.x) / 64, NULL);
     }
-    add_row(b, z, y, weak, strong);
+    int64_t brick = gp_brick_at(&spool->runs.bricks, visit->at, box.start.y, box.start.x);
+    bool ok = gp_brick_list_put(&spool->runs, brick, &runs, error);
+    gp_text_free(&runs);
+    return ok;
+}
+
+bool gp_spool_runs_of_bits(gp_stitching *stitching, const gp_run_spool *spool) {
+    gp_tour tour = gp_tour_of_inputs(stitching->step, stitching->step->out.shape);
+    tour.by_bricks = true;
+    tour.visit = spool_brick;
+    tour.context = (void *)spool;
+    return gp_stitch_tour(stitching, &tour);
+}
+
+static bool read_ridges(block *b, int z, gp_error *error) {
+    gp_source *source = b->parting->ridges;
+    size_t words = (size_t)GP_CEIL_DIV(b->width, 64), count = (size_t)gp_ridge_words(b->width);
+    uint64_t *weak = malloc((2 * words + count * (size_t)b->height) * sizeof *weak);
+    if (!weak)
+        return gp_fail_memory(error);
+    uint64_t *strong = weak + words;
+    const gp_ridge_word *ridges = (gp_ridge_word *)(strong + words);
+    gp_box stored = b->box;
+    stored.start.x /= 16;
+    stored.end.x = stored.start.x + 2 * (int32_t)count;
+    gp_item at = gp_broadcast_plane(source->image.shape, gp_slice_of(b->parting, z));
+    gp_patch patch = gp_patch_at(at, stored, (void *)ridges, sizeof(uint32_t));
+    bool ok = source->read(source, &patch, 1, NULL, error);
+    b->stored.length = 0;
+    for (int y = 0; ok && y < b->height; y++) {
+        memset(weak, 0, 2 * words * sizeof *weak);
+        for (size_t i = 0; i < count; i++, ridges++) {
+            weak[i / 2] |= (uint64_t)ridges->weak << i % 2 * 32;
+            strong[i / 2] |= (uint64_t)ridges->strong << i % 2 * 32;
+        }
+        add_runs_of_bits(&b->stored, y, b->width, weak, strong);
+    }
+    free(weak);
+    return ok && (!b->stored.failed || gp_fail_memory(error));
 }
 
 static bool add_slice(block *b, int z, gp_error *error) {
-    gp_source *bits = b->parting->bits;
-    bool are_ridges = b->parting->marking == GP_MARK_STRONG;
-    gp_box stored = b->box;
-    stored.start.x /= are_ridges ? 16 : 64;
-    stored.end.x = stored.start.x + (are_ridges ? 2 * gp_ridge_words(b->width) : b->words);
-    gp_item at = gp_broadcast_plane(bits->image.shape, gp_slice_of(b->parting, b->box.start.z + z));
-    gp_patch patch = gp_patch_at(at, stored, b->samples, gp_dtype_bytes(bits->image.dtype));
-    if (!bits->read(bits, &patch, 1, NULL, error))
+    const gp_parting *parting = b->parting;
+    int32_t slice = b->box.start.z + z;
+    if (!(parting->ridges
+              ? read_ridges(b, slice, error)
+              : gp_brick_list_get(&parting->given->runs, gp_brick_of_slice(parting, b->box, slice),
+                                  &b->stored, error)))
         return false;
+    const gp_run *run = gp_runs_in(&b->stored), *last = run + gp_run_count(&b->stored);
+    uint32_t in_slice = parting->per_volume ? flags_at(b, GP_ALONG_Z, z, z + 1) : 0;
     for (int y = 0; y < b->height; y++) {
-        const void *row = (char *)patch.data + (size_t)y * patch.pitch_bytes;
-        if (are_ridges)
-            add_ridges(b, z, y, row);
-        else
-            add_row(b, z, y, row, NULL);
+        for (; run < last && run->y == y; run++) {
+            if (!parting->ridges && run->value != parting->sought)
+                continue;
+            gp_run own = {in_slice | flags_at(b, GP_ALONG_Y, y, y + 1) |
+                              flags_at(b, GP_ALONG_X, run->start, run->end) |
+                              (parting->ridges && run->value & IS_STRONG ? IS_MARKED : 0),
+                          (uint16_t)z, run->y, run->start, run->end};
+            gp_text_add(&b->runs, &own, sizeof own);
+        }
+        b->firsts[z * b->height + y + 1] = (uint32_t)gp_run_count(&b->runs);
     }
     return !b->runs.failed || gp_fail_memory(error);
 }
@@ -160,10 +200,8 @@ static bool put_slices(const block *b, gp_error *error) {
 bool gp_find_parts(const gp_parting *parting, gp_box box, gp_text *nodes, gp_error *error) {
     block b = {parting, box, gp_box_side(box, GP_ALONG_Y), gp_box_side(box, GP_ALONG_X)};
     b.rows = b.height * gp_box_side(box, GP_ALONG_Z);
-    b.words = GP_CEIL_DIV(b.width, 64);
     b.firsts = calloc((size_t)b.rows + 1, sizeof *b.firsts);
-    b.samples = malloc(2 * (size_t)b.words * ((size_t)b.height + 1) * sizeof *b.samples);
-    bool ok = (b.firsts && b.samples) || gp_fail_memory(error);
+    bool ok = b.firsts || gp_fail_memory(error);
     for (int z = 0; ok && z < gp_box_side(box, GP_ALONG_Z); z++)
         ok = add_slice(&b, z, error);
     if (ok && b.runs.length) {
@@ -177,6 +215,6 @@ bool gp_find_parts(const gp_parting *parting, gp_box box, gp_text *nodes, gp_err
     gp_text_free(&b.runs);
     free(b.firsts);
     free(b.parents);
-    free(b.samples);
+    gp_text_free(&b.stored);
     return ok;
 }

@@ -9,17 +9,21 @@
 bool gp_stitch_summary(gp_stitching *stitching);
 bool gp_stitch_counts(gp_stitching *stitching);
 
+/* A tour whose one input is the gp_stats, with no sums, of each tile's part of float32 planes. */
+bool gp_tour_of_extremes(gp_stitching *stitching, const gp_value *floats, bool finite,
+                         gp_tour *tour);
+
 /* gather.c */
 bool gp_stitch_gather(gp_stitching *stitching);
 
-/* components.c */
+/* labels.c */
 bool gp_stitch_label(gp_stitching *stitching);
+bool gp_stitch_label_rest(gp_stitching *stitching);
 bool gp_stitch_fill_holes(gp_stitching *stitching);
 bool gp_stitch_hysteresis(gp_stitching *stitching);
 
 /* objects.c */
 bool gp_stitch_each_object(gp_stitching *stitching);
-bool gp_stitch_append(gp_stitching *stitching);
 
 /* measure.c */
 bool gp_stitch_measure(gp_stitching *stitching);
