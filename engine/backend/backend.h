@@ -34,6 +34,7 @@ typedef struct {
     int32_t halo_rows;                /* how far above and below a row it reads */
     int32_t lead_rows;                /* how far it runs ahead of the chain's last command */
     bool holds_up_others;             /* other threads will wait for it, and can help meanwhile */
+    bool has_helpers; /* it is long, and threads that have no launch will come free during it */
 } gp_command;
 
 /* Commands that run one after another, again and again with other index maps. */

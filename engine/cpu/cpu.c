@@ -23,6 +23,7 @@ struct gp_queue {
 typedef struct {
     gp_cpu base;
     gp_pool *pool;
+    bool has_helpers;
     size_t scratch_bytes;
     jmp_buf on_cancel;
 } executor;
@@ -58,13 +59,15 @@ static void for_each(gp_cpu *base, int64_t count, gp_cpu_task *task, void *conte
         longjmp(cpu->on_cancel, 1);
 }
 
-static int expected_threads(const gp_cpu *cpu) {
-    return 1 + gp_pool_idle(((const executor *)cpu)->pool);
+static int expected_threads(const gp_cpu *base) {
+    const executor *cpu = (const executor *)base;
+    return cpu->has_helpers ? gp_pool_threads(cpu->pool) : 1 + gp_pool_idle(cpu->pool);
 }
 
 static bool run_whole(const gp_queue *queue, const gp_command *command, gp_error *error) {
     const gp_op *op = command->op;
-    executor cpu = {.base = {for_each, expected_threads, gp_cancelled}, .pool = queue->pool};
+    executor cpu = {
+        .base = {for_each, expected_threads, gp_cancelled}, queue->pool, command->has_helpers};
     if (op->thread_scratch_bytes)
         cpu.scratch_bytes = op->thread_scratch_bytes(&command->call, command->call.out.height);
     if (!gp_thread_scratch(cpu.scratch_bytes))

@@ -119,7 +119,8 @@ bool gp_strips_run(const gp_command_list *list, gp_isa isa, gp_pool *pool, gp_er
         .commands = list->commands, .count = list->count, .isa = isa, .height = last->out.height};
     int items = *last->items.count, overlap = size_strips(&c);
     size_scratch(&c);
-    int threads = end->holds_up_others ? gp_pool_threads(pool) : 1 + gp_pool_idle(pool);
+    int threads =
+        end->holds_up_others || end->has_helpers ? gp_pool_threads(pool) : 1 + gp_pool_idle(pool);
     int64_t widest = GP_MAX(last->out.width, c.commands[0].call.in[0].width);
     int least_band = GP_MAX(overlap, 0) + 1 + (int)(LEAST_BAND_SAMPLES / widest);
     c.bands = GP_MAX(1, GP_MIN(GP_CEIL_DIV(threads, items), c.height / least_band));

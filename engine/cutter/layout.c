@@ -12,6 +12,8 @@ enum { MOST_PIXELS = 1 << 30 };
 #define POOR_OVERLAP 1.5
 /* Threads that share a tile are this much slower for each halving of the tiles in flight. */
 #define COST_OF_SHARING 1.15
+/* On a device, the stages of a lone tile do not overlap at all. */
+#define COST_OF_WAITING 1.6
 
 static int32_t window_along(const gp_trip *trip, int axis, int32_t core) {
     int64_t size = trip->frame.along[axis], halo = trip->halo.along[axis];
@@ -89,7 +91,10 @@ static bool size_tiles(gp_trip *trip, const gp_backend_traits *backend, double m
         int64_t least = trip->tours->only ? INT32_MAX : axis == GP_ALONG_Z ? 2 : forced;
         set_core(trip, axis, GP_ROUND_UP(GP_MAX(least, 1), (int64_t)trip->unit.along[axis]));
     }
-    double enough = (double)GP_MAX(backend->launch_samples, trip->least_pixels);
+    /* Each trip pins its memory anew, and several tiles share a device, so half a launch will do.
+     */
+    int64_t launch = backend->launch_samples / (backend->is_device ? 2 : 1);
+    double enough = (double)GP_MAX(launch, trip->least_pixels);
     double smallest = pixels_of(trip);
     while (!forced &&
            (pixels_of(trip) < enough || gp_trip_overlap(trip, trip->chunk) > GOOD_OVERLAP) &&
@@ -192,6 +197,8 @@ bool gp_trip_lay_out(gp_trip *trip) {
             return false;
         double overlap = tried.plan ? gp_trip_overlap(&tried, tried.chunk) : INFINITY;
         overlap *= tried.plan && tried.plan->repeats_halos ? POOR_OVERLAP * POOR_OVERLAP : 1;
+        bool waits = options.backend->is_device && tried.runners == 1 && gp_trip_tiles(&tried) > 1;
+        penalty *= waits ? COST_OF_WAITING : 1;
         if (overlap * penalty < least_cost || !trip->plan) {
             gp_cut_plan_free(trip->plan);
             *trip = tried;

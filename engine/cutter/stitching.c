@@ -61,12 +61,30 @@ gp_source *gp_stitch_source(gp_stitching *stitching, const gp_value *value) {
                : NULL;
 }
 
+const gp_run_spool *gp_stitch_spooled_runs(const gp_stitching *stitching, const gp_value *value) {
+    const gp_run_spool *runs = gp_as_run_spool(stitching->cutter->steps[value->index]->source);
+    return runs && !runs->fill ? runs : NULL;
+}
+
 const gp_run_spool *gp_stitch_runs(gp_stitching *stitching, const gp_value *value) {
-    const gp_cut_step *own = stitching->cutter->steps[value->index];
-    const gp_run_spool *runs = gp_as_run_spool(own->source);
-    return (runs && !runs->fill) || gp_cutter_spool(stitching->cutter, value->index, true)
-               ? gp_as_run_spool(own->source)
-               : NULL;
+    bool ok = gp_stitch_spooled_runs(stitching, value) ||
+              gp_cutter_spool(stitching->cutter, value->index, true);
+    return ok ? gp_stitch_spooled_runs(stitching, value) : NULL;
+}
+
+int32_t gp_stitch_found_halo(gp_stitching *stitching, const gp_value *value) {
+    gp_cutter *cutter = stitching->cutter;
+    bool *is_reached = GP_NEW(&cutter->region, bool, cutter->step_count);
+    if (!is_reached)
+        return 0;
+    is_reached[value->index] = true;
+    gp_cutter_reach(cutter, is_reached);
+    int32_t widest = 0;
+    for (int s = 0; s <= value->index; s++) {
+        const gp_tiling *tiling = &cutter->steps[s]->step.spec.tiling;
+        widest = GP_MAX(widest, is_reached[s] && tiling->find_halo ? tiling->halo.x : 0);
+    }
+    return widest;
 }
 
 gp_bricks gp_stitch_bricks(const gp_stitching *stitching, gp_shape shape) {

@@ -96,11 +96,14 @@ gp_call gp_plan_host_call(const gp_pass *pass, int action, char *host, char *map
 gp_command gp_plan_command(const gp_plan *plan, const gp_pass *pass, int action, int first,
                            const gp_memory *memory) {
     const gp_action *at = &pass->actions[action];
+    bool has_helpers =
+        plan->arena_bytes >= GP_LARGE_ARENA_BYTES && plan->slots < plan->options.slots;
     gp_command command = {.op = at->step->spec.op,
                           .call = gp_plan_call(plan, pass, action, memory),
                           .halo_rows = at->step->spec.halo_y,
                           .lead_rows = at->chain.lead_rows,
-                          .holds_up_others = at->step->role == GP_STEP_REDUCE};
+                          .holds_up_others = at->step->role == GP_STEP_REDUCE,
+                          .has_helpers = has_helpers};
     for (int i = 0; i < gp_action_inputs(at); i++)
         command.chained_input[i] =
             pass->actions[at->in[i]].chain.end == at->chain.end ? at->in[i] - first : GP_NONE;

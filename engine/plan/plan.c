@@ -78,9 +78,9 @@ static bool form(gp_plan *plan, const gp_program *program, strategy how) {
 /* Each slot has room for the largest launch. Where that is large, the slots are no more than such
  * launches; and a device, which one of them fills, needs only enough to overlap their stages. */
 static int useful_slots(const gp_plan *plan) {
-    enum { LARGE_BYTES = 256 << 20, STAGES_ON_A_DEVICE = 4 };
+    enum { STAGES_ON_A_DEVICE = 4 };
     int64_t launches = 0;
-    bool is_large = plan->arena_bytes >= LARGE_BYTES;
+    bool is_large = plan->arena_bytes >= GP_LARGE_ARENA_BYTES;
     for (const gp_pass *pass = plan->passes; pass < plan->passes + plan->pass_count; pass++)
         launches += !is_large || 2 * pass->arena_bytes > plan->arena_bytes ? pass->launch_count : 0;
     if (is_large && plan->options.backend->is_device)

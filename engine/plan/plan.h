@@ -11,6 +11,9 @@
 
 enum { GP_ARENA_ALIGNMENT = 256, GP_PLANE_AXES = 3 /* T, Z and C */, GP_NONE = -1 };
 
+/* A launch with so large an arena is work for all threads, or for a whole device. */
+enum { GP_LARGE_ARENA_BYTES = 256 << 20 };
+
 typedef enum {
     GP_ACTION_READ,    /* planes from a source */
     GP_ACTION_FETCH,   /* planes that another pass has left in a store; nothing is run */

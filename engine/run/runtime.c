@@ -181,9 +181,11 @@ gp_status gp_runtime_start(gp_runtime *runtime, const bool *is_pending) {
         pending += !is_pending || is_pending[d];
     startup s = {runtime};
     bool tries_gpu = runtime->wants_gpu && (pending || runtime->options->backend == GP_CHOICE_CUDA);
+    /* A caller's arrays need no indexing, and waking a thread would outlast a quick run. */
+    gp_pool *pool = runtime->batch.bindings ? NULL : gp_context_pool(runtime->context);
     bool ok =
         gp_shares_start(&runtime->shares, &runtime->batch, is_pending, &runtime->log, &error) &&
-        gp_pool_for(gp_context_pool(runtime->context), 1 + tries_gpu, start_part, &s, &error);
+        gp_pool_for(pool, 1 + tries_gpu, start_part, &s, &error);
     if (s.of_sources)
         return s.of_sources;
     ok = ok && (runtime->placement.backend = choose_backend(runtime, tries_gpu, &error)) &&

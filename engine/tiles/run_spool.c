@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+enum { ROWS_AHEAD = 2 };
+
 typedef struct {
     const gp_run_spool *spool;
     const gp_patch *patches;
@@ -12,15 +14,28 @@ GP_INLINE uint32_t sample_at(const void *row, gp_dtype dtype, int x) {
     return dtype == GP_U8 ? ((const uint8_t *)row)[x] : ((const uint32_t *)row)[x];
 }
 
-/* Goes by 16 bytes at a time for as long as those are all the same. */
-GP_INLINE int end_of_run(const void *row, gp_dtype dtype, int x, int width) {
-    uint32_t value = sample_at(row, dtype, x);
-    uint64_t pattern = value * (dtype == GP_U8 ? 0x0101010101010101U : 0x100000001U), words[2];
-    for (int step = (int)(sizeof words / gp_dtype_bytes(dtype)); width - x >= step; x += step) {
-        memcpy(words, (const char *)row + (size_t)x * gp_dtype_bytes(dtype), sizeof words);
-        if ((words[0] ^ pattern) | (words[1] ^ pattern))
+/* Goes by so many words at a time, for as long as their samples all have the value. */
+GP_INLINE int skip_equal(const void *row, gp_dtype dtype, int x, int width, uint32_t value,
+                         int words) {
+    uint64_t pattern = value * (dtype == GP_U8 ? 0x0101010101010101U : 0x100000001U);
+    for (int step = words * (int)(sizeof pattern / gp_dtype_bytes(dtype)); width - x >= step;
+         x += step) {
+        uint64_t unlike = 0, word;
+#pragma GCC unroll 8
+        for (int i = 0; i < words; i++) {
+            memcpy(&word, (const char *)row + (size_t)x * gp_dtype_bytes(dtype) + i * sizeof word,
+                   sizeof word);
+            unlike |= word ^ pattern;
+        }
+        if (unlike)
             break;
     }
+    return x;
+}
+
+GP_INLINE int end_of_run(const void *row, gp_dtype dtype, int x, int width) {
+    uint32_t value = sample_at(row, dtype, x);
+    x = skip_equal(row, dtype, value ? x : skip_equal(row, dtype, x, width, 0, 8), width, value, 2);
     while (x < width && sample_at(row, dtype, x) == value)
         x++;
     return x;
@@ -33,6 +48,10 @@ GP_INLINE void find_typed(const gp_patch *patch, gp_dtype dtype, gp_text *runs) 
         gp_run *run = first;
         if (!first)
             return;
+        /* A brick's rows are too short for the processor to see what comes next. */
+        for (size_t at = 0;
+             y + ROWS_AHEAD < patch->height && at < patch->width * gp_dtype_bytes(dtype); at += 64)
+            __builtin_prefetch((const char *)row + ROWS_AHEAD * patch->pitch_bytes + at);
         for (int x = 0, end; x < patch->width; x = end) {
             end = end_of_run(row, dtype, x, patch->width);
             *run = (gp_run){sample_at(row, dtype, x), 0, (uint16_t)y, (uint16_t)x, (uint16_t)end};

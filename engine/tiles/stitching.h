@@ -72,6 +72,12 @@ const gp_value *gp_stitch_add_source(gp_stitching *stitching, gp_source *source)
 gp_source *gp_stitch_source(gp_stitching *stitching, const gp_value *value);
 const gp_run_spool *gp_stitch_runs(gp_stitching *stitching, const gp_value *value);
 
+/* NULL unless it waits as runs already. */
+const gp_run_spool *gp_stitch_spooled_runs(const gp_stitching *stitching, const gp_value *value);
+
+/* The widest halo along X that was found from the data, on the way to the value; 0 if none. */
+int32_t gp_stitch_found_halo(gp_stitching *stitching, const gp_value *value);
+
 /* New spools, which last as long as the run. */
 gp_bricks gp_stitch_bricks(const gp_stitching *stitching, gp_shape shape);
 gp_flat_spool *gp_stitch_flat_spool(gp_stitching *stitching, const gp_image *image);

@@ -24,6 +24,9 @@ static void read_line(const disk_tile *t, char *to, int y, int dy, int margin) {
     for (int i = 0; i < rows.count; i++) {
         int row = gp_morph_clamp(i ? y + dy : y - dy, in->height);
         rows.at[i] = (const char *)gp_view_row(in, t->item, row) + (size_t)first * t->sample_bytes;
+        /* A tile's rows are too short for the processor to see that the next will follow. */
+        for (size_t at = 0; row + 1 < in->height && at < rule.row_bytes; at += GP_MORPH_ALIGNMENT)
+            __builtin_prefetch(rows.at[i] + (size_t)in->pitch * t->sample_bytes + at, 0, 2);
     }
     clear(&rule, to, before);
     gather(&rule, to + before, NULL, &rows);

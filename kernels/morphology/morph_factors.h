@@ -47,7 +47,7 @@ typedef struct {
 } gp_morph_block;
 
 static inline gp_morph_block gp_morph_block_of(const gp_call *call, int rows) {
-    enum { CACHE_BYTES = 1 << 20 };
+    enum { CACHE_BYTES = 512 << 10 };
     const gp_morph_args *args = call->args;
     size_t sample_bytes = gp_dtype_bytes(call->out.dtype);
     size_t lines = (size_t)rows + 2 * (size_t)args->y.after;

@@ -22,6 +22,7 @@ GP_DEVICE void outline(const gp_overlay_kernel_args &a, int item, int layer, int
     auto own = gp_page_load<D>(rows.row, x);
     uint32_t left = gp_object_at(rows.row, D, max(x - 1, 0));
     uint32_t after = gp_object_at(rows.row, D, min(x + GP_PAGE_SAMPLES, rows.width - 1));
+    uint32_t outlined[GP_PAGE_SAMPLES], highest = 0;
 #pragma unroll
     for (int i = 0; i < GP_PAGE_SAMPLES; i++) {
         uint32_t object = gp_object_at(own.at, D, i);
@@ -29,9 +30,19 @@ GP_DEVICE void outline(const gp_overlay_kernel_args &a, int item, int layer, int
         uint32_t differs = (left ^ object) | (i + 1 < rows.width - x ? right ^ object : 0) |
                            (gp_object_at(above.at, D, i) ^ object) |
                            (gp_object_at(below.at, D, i) ^ object);
-        if (min(object, differs))
-            out.at[i] = gp_outline_color(rows.layer, object);
+        outlined[i] = differs ? object : 0;
+        highest = max(highest, outlined[i]);
         left = object;
+    }
+    /* A thread seldom meets two outlines, so it works out each colour once. */
+    while (highest) {
+        uint32_t color = gp_outline_color(rows.layer, highest), next = 0;
+#pragma unroll
+        for (int i = 0; i < GP_PAGE_SAMPLES; i++) {
+            out.at[i] = outlined[i] == highest ? color : out.at[i];
+            next = max(next, outlined[i] < highest ? outlined[i] : 0);
+        }
+        highest = next;
     }
 }
 

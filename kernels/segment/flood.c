@@ -66,15 +66,17 @@ static void flood_cuda(const gp_call *call, gp_gpu *gpu) {
                         .grid = {blocks * capacity},
                         .block = {GP_FLOOD_THREADS},
                         .cooperative = true};
-    dispatch_kernel(gpu, each, "flood_point", &args);
-    dispatch_kernel(gpu, jump, "flood_jump", &args);
-    dispatch_kernel(gpu, each, "flood_label", &args);
+    bool volume = args.args.lattice.depth > 1;
+    gp_dispatch tiles = {
+        .module = "flood", .grid = {args.item_tiles, capacity}, .block = {GP_FLOOD_THREADS}};
+    dispatch_kernel(gpu, tiles, volume ? "flood_point_volumes" : "flood_point_planes", &args);
+    dispatch_kernel(gpu, tiles, volume ? "flood_label_volumes" : "flood_label_planes", &args);
 
     size_t warps = GP_MIN(gp_gpu_limits_of(gpu).shared_bytes / GP_FLOOD_TILE_BYTES,
                           (size_t)GP_FLOOD_THREADS / 32);
     gp_dispatch rise = {
         .module = "flood_rise",
-        .kernel = args.args.lattice.depth > 1 ? "flood_rise_volumes" : "flood_rise_planes",
+        .kernel = volume ? "flood_rise_volumes" : "flood_rise_planes",
         .grid = {args.all_tiles},
         .block = {(unsigned)warps * 32},
         .shared_bytes = warps * GP_FLOOD_TILE_BYTES,
@@ -82,7 +84,7 @@ static void flood_cuda(const gp_call *call, gp_gpu *gpu) {
     };
     gp_gpu_dispatch(gpu, &rise, &args);
 
-    dispatch_kernel(gpu, each, "flood_point_hollows", &args);
+    dispatch_kernel(gpu, tiles, volume ? "flood_repoint_volumes" : "flood_repoint_planes", &args);
     dispatch_kernel(gpu, jump, "flood_jump_hollows", &args);
     dispatch_kernel(gpu, each, "flood_label_hollows", &args);
 }

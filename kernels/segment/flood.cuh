@@ -1,9 +1,9 @@
 /* The watershed on the GPU. Each pixel is pointed at its lowest neighbour by height. If the
- * pointers lead to a seed, its cost is its own height and its label that seed's. The others are
- * *hollows*. Only they have their costs stored and worked out, and are then pointed and followed
- * again.
+ * pointers soon lead to a seed, its cost is its own height and its label that seed's. The others
+ * are *hollows*. Only they have their costs stored and worked out, and are then pointed and
+ * followed again.
  *
- * The output holds a pixel's pointer, and then its label. */
+ * A hollow's second pointer lies in the output, until it gets its label. */
 #ifndef GP_KERNELS_FLOOD_CUH
 #define GP_KERNELS_FLOOD_CUH
 
@@ -65,9 +65,27 @@ struct gp_flood_item {
         return hollows[pixel / 4] >> pixel % 4 & 1;
     }
 
+    __device__ uint64_t hollow_cost(uint32_t pixel) const {
+        return min(costs[pixel], GP_FLOOD_DRY);
+    }
+
     __device__ uint64_t cost(uint32_t row, uint32_t x) const {
         uint32_t pixel = row * a.out.pitch + x;
-        return is_hollow(pixel) ? costs[pixel] : (uint64_t)level(row, x) << 32;
+        return is_hollow(pixel) ? hollow_cost(pixel) : (uint64_t)level(row, x) << 32;
+    }
+
+    /* The costs of the pixels that have these levels. */
+    __device__ gp_pack<uint64_t, 4> four_costs(uint32_t row, uint32_t x, bool exists,
+                                               const gp_pack<uint32_t, 4> &levels) const {
+        uint32_t first = row * a.out.pitch + x, stored = exists ? hollows[first / 4] : 0;
+        gp_pack<uint64_t, 4> four = {};
+        if (stored)
+            four = gp_load_pack<4>(costs + first);
+#pragma unroll
+        for (int i = 0; i < 4; i++)
+            four.at[i] =
+                stored >> i & 1 ? min(four.at[i], GP_FLOOD_DRY) : (uint64_t)levels.at[i] << 32;
+        return four;
     }
 };
 

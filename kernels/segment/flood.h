@@ -55,9 +55,8 @@ enum {
 };
 
 typedef struct {
-    uint32_t waiting[3]; /* tiles listed for a round, by its number modulo 3 */
-    uint32_t
-        pending[2][13]; /* by turn and round of pointer jumping: some pointer is short of its end */
+    uint32_t waiting[3];  /* tiles listed for a round, by its number modulo 3 */
+    uint32_t pending[13]; /* by round of pointer jumping: some pointer is short of its end */
 } gp_flood_counters;
 
 typedef struct {
@@ -67,7 +66,7 @@ typedef struct {
     uint32_t samples;                /* of an item, padding included */
     uint32_t tile_size[3], tiles[3]; /* along X, Y and Z */
     uint32_t item_tiles, all_tiles;
-    uint64_t *costs;  /* of hollows */
+    uint64_t *costs;  /* of hollows; before that, DRY and each pixel's first pointer */
     uint8_t *hollows; /* a bit for each of four pixels */
     gp_flood_counters *counters;
     uint32_t *listed_for; /* the latest round for which each tile has been listed */

@@ -85,16 +85,13 @@ struct warp_tile {
 #pragma unroll 4
         for (int repeat = 0; repeat < CELLS / 128; repeat++) {
             spot at = spot_of(quad_of_lane(repeat));
-            uint32_t hollows = at.inside ? image.hollows[at.pixel / 4] : 0;
             gp_pack<uint32_t, 4> own = image.four_levels(at.row, at.x, at.inside);
-            gp_pack<uint64_t, 4> stored = {};
-            if (hollows)
-                stored = gp_load_pack<4>(image.costs + at.pixel);
+            gp_pack<uint64_t, 4> known = image.four_costs(at.row, at.x, at.inside, own);
             int first = place(quad_of_lane(repeat));
 #pragma unroll
             for (int i = 0; i < 4; i++) {
                 levels[first + i] = own.at[i];
-                costs[first + i] = hollows >> i & 1 ? stored.at[i] : (uint64_t)own.at[i] << 32;
+                costs[first + i] = known.at[i];
             }
         }
         __syncwarp();
@@ -167,7 +164,7 @@ struct warp_tile {
             spot outside = spot_of(on_line<AXIS>(line, side ? LENGTH : -1));
             uint64_t cost = costs[place(on_line<AXIS>(line, side ? LENGTH - 1 : 0))];
             if (is_hollow(outside) &&
-                offer(cost, image.level_in_mask(outside.pixel)) < image.costs[outside.pixel])
+                offer(cost, image.level_in_mask(outside.pixel)) < image.hollow_cost(outside.pixel))
                 sides |= 1U << side;
         }
         return sides;

@@ -7,6 +7,7 @@
 #include <string.h>
 
 enum { BLOCK_PIXELS = 1 << 18, MOST_BLOCK_SLICES = 32 };
+#define NO_NODES UINT32_MAX
 
 typedef struct {
     gp_parting parting;
@@ -16,7 +17,7 @@ typedef struct {
 
     pthread_mutex_t lock; /* over the nodes, while they are added and joined */
     gp_text nodes;
-    uint32_t *first_nodes; /* by block */
+    uint32_t *first_nodes; /* by block; NO_NODES for one that has none */
 
     int64_t layer;
     /* For each row of the layer's blocks, in raster order: how many roots start in it, and then how
@@ -46,7 +47,8 @@ static bool find_parts(void *context, int64_t block, gp_error *error) {
     gp_text nodes = {0};
     bool ok = gp_find_parts(&j->parting, box_of(j, block), &nodes, error);
     pthread_mutex_lock(&j->lock);
-    uint32_t first = j->first_nodes[block] = (uint32_t)(j->nodes.length / sizeof(gp_part_node));
+    uint32_t first = (uint32_t)(j->nodes.length / sizeof(gp_part_node));
+    j->first_nodes[block] = nodes.length ? first : NO_NODES;
     uint64_t bytes = j->nodes.length + nodes.length;
     ok = ok && gp_stitch_has_room(j->stitching, bytes, "the objects that cross tiles", error) &&
          (bytes / sizeof(gp_part_node) < UINT32_MAX || gp_fail_memory(error));
@@ -152,6 +154,8 @@ static bool list_seam(const joiner *j, gp_box box, int axis, gp_text *pairs, gp_
 
 static bool join_block(void *context, int64_t block, gp_error *error) {
     joiner *j = context;
+    if (j->first_nodes[block] == NO_NODES)
+        return true;
     gp_box box = box_of(j, block);
     gp_text pairs = {0};
     bool ok = true;

@@ -159,7 +159,7 @@ static bool settle_brick(const settler *s, const gp_tour *tour, int64_t brick) {
     return ok;
 }
 
-/* The tour has its inputs. */
+/* The tour has its inputs, and may have a halo in place of the step's. */
 static bool settle(settler *s, gp_tour tour) {
     gp_stitching *stitching = s->stitching;
     const gp_step_spec *step = stitching->step;
@@ -171,7 +171,7 @@ static bool settle(settler *s, gp_tour tour) {
         return gp_fail_memory(stitching->error);
     s->size = size_of(step);
     tour.shape = step->out.shape;
-    tour.halo = step->tiling.halo;
+    tour.halo = tour.halo.x ? tour.halo : step->tiling.halo;
     tour.unit = (gp_zyx){{1, bricks->height, bricks->width}};
     tour.visit = take_tile;
     tour.context = s;
@@ -219,6 +219,15 @@ static bool check_seeds(void *context, int64_t brick, gp_error *error) {
     return ok;
 }
 
+/* Where the heights are distances within small objects, half the usual margin leaves few doubts. */
+static gp_zyx flood_halo(gp_stitching *stitching) {
+    gp_zyx halo = stitching->step->tiling.halo;
+    int32_t radius = gp_stitch_found_halo(stitching, stitching->step->in[GP_FLOOD_HEIGHTS].value);
+    for (int axis = 0; radius && 4 * radius <= GP_USUAL_HALO && axis < GP_SPACE_AXES; axis++)
+        halo.along[axis] = GP_MIN(halo.along[axis], halo.along[axis] / 2 + 1);
+    return halo;
+}
+
 bool gp_stitch_flood(gp_stitching *stitching) {
     gp_step_spec flood = on_a_tile(stitching->step);
     gp_operand *seeds = &flood.in[GP_FLOOD_SEEDS];
@@ -239,6 +248,7 @@ bool gp_stitch_flood(gp_stitching *stitching) {
     seeds->value = gp_stitch_add_source(stitching, gp_stitch_source(stitching, seeds->value));
     return settle(&(settler){stitching}, (gp_tour){{{gp_stitch_add_step(stitching, &flood)}},
                                                    1,
+                                                   .halo = flood_halo(stitching),
                                                    .marked = seeds->value,
                                                    .mark = sow_doubts});
 }

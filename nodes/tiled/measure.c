@@ -17,6 +17,7 @@ typedef struct {
 typedef struct {
     gp_stitching *stitching;
     const gp_measure_args *args;
+    const gp_run_spool *runs; /* of the labels, if they are to hand */
     gp_ledger ledger;
     bool knows_extremes; /* which are in the ledger */
     bool is_last_tour;
@@ -118,14 +119,24 @@ static bool total_runs(const measuring *m, const gp_visit *visit, gp_brick_total
            gp_brick_list_put(&m->ledger.rows, number, &brick->rows, error);
 }
 
+static bool find_runs(const measuring *m, const gp_visit *visit, gp_text *runs, gp_error *error) {
+    if (m->runs) {
+        const gp_bricks *bricks = &m->runs->runs.bricks;
+        int64_t brick = gp_brick_at(bricks, gp_broadcast_plane(bricks->shape, visit->at),
+                                    visit->box.start.y, visit->box.start.x);
+        return gp_brick_list_get(&m->runs->runs, brick, runs, error);
+    }
+    gp_patch tile = gp_visit_patch(visit, 0, 0), part = gp_patch_within(&tile, visit->box, GP_U32);
+    gp_runs_find(&part, GP_U32, runs);
+    return true;
+}
+
 static bool total_brick(void *context, const gp_visit *visit, gp_error *error) {
     const measuring *m = context;
     gp_brick_totals brick = {0};
-    gp_patch tile = gp_visit_patch(visit, 0, 0), part = gp_patch_within(&tile, visit->box, GP_U32);
-    gp_runs_find(&part, GP_U32, &brick.runs);
-    bool ok = gp_brick_totals_start(&brick, m->args->layout)
-                  ? !brick.runs.length || total_runs(m, visit, &brick, error)
-                  : gp_fail_memory(error);
+    bool ok = find_runs(m, visit, &brick.runs, error) &&
+              (gp_brick_totals_start(&brick, m->args->layout) || gp_fail_memory(error)) &&
+              (!brick.runs.length || total_runs(m, visit, &brick, error));
     gp_brick_totals_free(&brick);
     return ok;
 }
@@ -316,6 +327,19 @@ static bool tour_and_merge(measuring *m, const gp_tour *tour) {
     return ok;
 }
 
+static bool is_intensity(const measuring *m, int input) {
+    return input >= GP_FIRST_MEASURED && !m->parents[input - GP_FIRST_MEASURED];
+}
+
+/* An input that the tour reads anyway; the labels if there is none. */
+static gp_operand any_intensity(const measuring *m) {
+    const gp_step_spec *step = m->stitching->step;
+    for (int i = GP_FIRST_MEASURED; i < step->inputs; i++)
+        if (is_intensity(m, i))
+            return step->in[i];
+    return step->in[0];
+}
+
 static gp_tour tour_of(measuring *m) {
     const gp_step_spec *step = m->stitching->step;
     gp_shape shape = step->out.shape;
@@ -327,6 +351,10 @@ static gp_tour tour_of(measuring *m) {
             tour.in[GP_FIRST_MEASURED + image] = tour.in[0];
     int32_t halo = m->args->shape ? 2 : m->args->extras.links_at ? 1 : 0;
     tour.halo = (gp_zyx){.y = halo, .x = halo};
+    /* Only shapes and lengths look at the labels themselves. */
+    for (int i = 0; m->runs && !halo && i < step->inputs; i++)
+        if (tour.in[i].value == step->in[0].value && !is_intensity(m, i))
+            tour.in[i] = any_intensity(m);
     tour.by_bricks = true;
     tour.visit = total_brick;
     tour.context = m;
@@ -335,12 +363,15 @@ static gp_tour tour_of(measuring *m) {
 
 bool gp_stitch_measure(gp_stitching *stitching) {
     const gp_step_spec *step = stitching->step;
-    measuring m = {stitching, step->args};
+    measuring m = {stitching, step->args, gp_stitch_spooled_runs(stitching, step->in[0].value)};
     for (int image = 0; image < m.args->images; image++)
         if (m.args->measured[image].role == GP_MEASURED_PARENT &&
             !(m.parents[image] =
                   gp_stitch_source(stitching, step->in[GP_FIRST_MEASURED + image].value)))
             return false;
+    if (m.runs && (m.runs->runs.bricks.shape.y != step->out.shape.y ||
+                   m.runs->runs.bricks.shape.x != step->out.shape.x))
+        m.runs = NULL;
     gp_tour tour = tour_of(&m);
     m.ledger = gp_totals_ledger(stitching, gp_stitch_bricks(stitching, tour.shape), m.args->layout);
     m.batch_rows = BATCH_BYTES / m.ledger.row_bytes + 1;

@@ -52,15 +52,13 @@ def describe(array: Any, axes: str, name: str, held: list[object]) -> CImage:
         array = _dlpack.borrow(array, name)
         image.data, image.on_gpu, image.gpu = array.address, True, array.gpu
     held.append(array)
-    if array.dtype not in TYPES:
+    kind, shape, strides = TYPES.get(array.dtype), array.shape[:5], array.strides
+    if kind is None:
         raise ValueError(f"{name}: an image has integers or real numbers, not {array.dtype}")
-    image.type, image.dimensions, image.shape = (
-        TYPES[array.dtype],
-        len(array.shape),
-        array.shape[:5],
-    )
-    if array.strides:
-        image.strides, image.has_strides = array.strides[:5], True
+    image.type, image.dimensions = kind, len(array.shape)
+    image.shape[: len(shape)] = shape
+    if strides:
+        image.strides[: len(shape)], image.has_strides = strides[:5], True
     return image
 
 
@@ -82,10 +80,10 @@ class _Samples:
 
 def axes_of_output(shape: list[int], axes: str) -> str:
     """Those of the input, and before them the others that an image of this shape needs."""
-    return (
-        "".join([a for a, size in zip(AXES, shape, strict=True) if size > 1 and a not in axes])
-        + axes
-    )
+    for index in (2, 1, 0):
+        if shape[index] > 1 and AXES[index] not in axes:
+            axes = AXES[index] + axes
+    return axes
 
 
 def adopt(image: CImage, axes: str) -> NDArray[Any]:

@@ -98,7 +98,7 @@ class Graph:
         Raises GraphError, RunError, or ValueError for a bad array.
         """
         for name, given in (("inputs", inputs), ("out", out)):
-            if given is not None and not isinstance(given, Mapping):
+            if given is not None and not isinstance(given, (dict, Mapping)):
                 raise TypeError(f"{name} must be a dict by node, such as {{'raw': array}}")
         listed = () if outputs is None else (outputs,) if isinstance(outputs, str) else outputs
         wanted = dict.fromkeys([*listed, *(out or ())])
@@ -106,7 +106,8 @@ class Graph:
             raise GraphError("`outputs` is empty; name a node, or leave it out to run the saves")
         run, result = Run(self._handle, out or {}), Result()
         try:
-            run.set(b"backend", backend)
+            if backend != "auto":
+                run.set(b"backend", backend)
             for option, value in ((b"device", device), (b"threads", threads), (b"memory", memory)):
                 if value is not None:
                     run.set(option, value)

@@ -138,6 +138,10 @@ class Image:
 
     def _annotate(self, image: CImage) -> None:
         """Adds all but the samples."""
+        if not (
+            self._pixel_size or any(self._steps) or self._rgb or self._channels or self._colors
+        ):
+            return
         size = self._pixel_size or 0
         image.pixel_height, image.pixel_width = size if isinstance(size, tuple) else (size, size)
         image.z_step, image.frame_interval = self._steps[0] or 0, self._steps[1] or 0

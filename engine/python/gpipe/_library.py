@@ -89,9 +89,12 @@ library = _load()
 
 def encode(text: str | os.PathLike[str] | bytes, what: str) -> bytes:
     """For C, where a NUL would silently end it."""
-    if not isinstance(text, str | bytes | os.PathLike):
+    if type(text) is str:
+        encoded = text.encode("utf-8", "surrogateescape")
+    elif isinstance(text, str | bytes | os.PathLike):
+        encoded = os.fsencode(text)
+    else:
         raise TypeError(f"{what} must be text, not {type(text).__name__}")
-    encoded = text.encode("utf-8", "surrogateescape") if type(text) is str else os.fsencode(text)
     if 0 in encoded:
         raise ValueError(f"{what} has a NUL character: {text!r:.80}")
     return encoded

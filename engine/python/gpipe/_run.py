@@ -17,6 +17,7 @@ from ._result import Result
 
 # Between two waits Python handles Ctrl-C.
 _WAIT_SECONDS = 0.05
+_IMAGES = (np.ndarray, Image)
 
 
 def _warn(message: str) -> None:
@@ -55,7 +56,7 @@ class Run:
 
     def bind(self, node: str, given: Any) -> None:
         name = encode(node, "a node's id")
-        if isinstance(given, np.ndarray | Image):
+        if isinstance(given, _IMAGES):
             self._bind_image(node, name, given)
         elif isinstance(given, str | os.PathLike):
             library.gpipe_bind_path(self.handle, name, encode(given, f"{node}: the path"))
