@@ -71,7 +71,8 @@ bool gp_pass_repeats_halos(const gp_pass *pass);
 /* --- Scheduling. */
 
 /* Sizes each action over all slabs, orders the launches and gives out the stores' entries. Rings
- * get room for `overlap` launches to be in flight without waiting for one another. */
+ * get room for `overlap` launches to be in flight without waiting for one another, and kept
+ * volumes for as many of those. */
 bool gp_plan_schedule(gp_plan *plan, int overlap);
 
 /* A stored plane, and the launches between which it is held. */

@@ -68,6 +68,7 @@ static bool form(gp_plan *plan, const gp_program *program, strategy how) {
     gp_region scratch = {0};
     gp_groups groups;
     plan->lowered = program;
+    plan->keeps_volumes = how.keeps_volumes;
     plan->program = gp_program_with_residency(program, &residency, &plan->region);
     bool ok = plan->program && gp_program_group(plan->program, how.remakes, &scratch, &groups) &&
               gp_plan_form_passes(plan, &groups, (gp_pass_style){how.remakes, how.rings});
@@ -206,10 +207,16 @@ static gp_plan *plan_without_halos(search *s) {
     return NULL;
 }
 
-/* Reading a volume only once is worth memory that is to spare, but no slot. */
+/* Reading a volume only once is worth memory that is to spare, but no slot. Large volumes are work
+ * for all threads, so one overlaps only with the next. */
 static gp_plan *plan_keeping_volumes(search *s) {
     strategy how = {.keeps = true, .rings = true, .keeps_volumes = true};
     gp_plan *plan = attempt(s, how, s->options.slots, NULL);
+    if (plan && plan->arena_bytes >= GP_LARGE_ARENA_BYTES && s->options.slots > OVERLAPPING_SLOTS) {
+        gp_plan_free(plan);
+        if ((plan = attempt(s, how, OVERLAPPING_SLOTS, NULL)))
+            plan->slots = GP_MIN(plan->slots, OVERLAPPING_SLOTS);
+    }
     if (plan && fits(plan, plan->slots))
         return plan;
     gp_plan_free(plan);

@@ -174,6 +174,7 @@ typedef struct {
     int64_t planes_read;
     double samples_made; /* read or computed, by the program's own steps: a measure of the work */
     bool is_squeezed;    /* the budget has made it slower */
+    bool keeps_volumes;  /* from pass to pass, so that each is read once */
     bool repeats_halos;  /* even the planes of a window did not fit, so slabs overlap */
 
     int slots;

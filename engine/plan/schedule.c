@@ -277,6 +277,14 @@ static size_t list_lifetimes(scheduler *s, int index, gp_lifetime *lifetimes) {
     return count;
 }
 
+/* How many launches an entry rests before it is used again, so that they can overlap. */
+static int64_t slack_of(const scheduler *s, const gp_resident_store *store) {
+    const gp_plan *plan = s->plan;
+    int64_t rounds = GP_MAX(plan->passes[plan->pass_count - 1].launch_count, 1);
+    int64_t each = store->is_ring ? 1 : plan->keeps_volumes ? plan->launch_count / rounds : 0;
+    return (s->overlap - 1) * each;
+}
+
 /* Gives out the entries of an owner, and of the stores that share its memory. */
 static bool finish_store(scheduler *s, int index) {
     gp_resident_store *stores = s->plan->stores, *owner = &stores[index];
@@ -290,8 +298,7 @@ static bool finish_store(scheduler *s, int index) {
     for (int i = index; lifetimes && i < end; i++)
         if (stores[i].owner == index)
             count += list_lifetimes(s, i, lifetimes + count);
-    bool ok = lifetimes &&
-              gp_store_assign_entries(owner, lifetimes, count, owner->is_ring ? s->overlap - 1 : 0);
+    bool ok = lifetimes && gp_store_assign_entries(owner, lifetimes, count, slack_of(s, owner));
     free(lifetimes);
     return ok;
 }

@@ -93,6 +93,17 @@ static double samples_worth_a_launch(const gp_plan_options *options) {
                           options->stays_on_device ? (int64_t)roomy : 0);
 }
 
+/* A launch on the thresholds of many volumes is small, but all those volumes must be kept for it.
+ */
+static double samples_kept_for(const gp_plan *plan, const gp_pass *pass) {
+    double most = 0;
+    for (int i = 0; plan->keeps_volumes && i < plan->store_count; i++) {
+        gp_shape shape = plan->stores[i].step->spec.out.shape;
+        most = GP_MAX(most, (double)shape.z * shape.y * shape.x);
+    }
+    return pass->slab.z < pass->domain.z ? 0 : most * pass->slab.t * pass->slab.c;
+}
+
 /* Doubles the slab until it has enough samples to be worth a launch. */
 bool gp_pass_choose_slabs(const gp_plan *plan, gp_pass *pass) {
     if (plan->options.slab_planes) {
@@ -103,12 +114,13 @@ bool gp_pass_choose_slabs(const gp_plan *plan, gp_pass *pass) {
                          ? pass->domain.z
                          : GP_MIN(HALOS_PER_SLAB * halo_of(pass, GP_Z), pass->domain.z);
     gp_work work = {0};
-    buffer_size largest;
+    buffer_size largest = {0};
     bool ok = true;
     int64_t unit = planes_asked_for(pass);
     for (planes = GP_ROUND_UP(GP_MAX(planes, 1), unit);; planes *= 2) {
         gp_pass_cut(pass, planes);
         ok = find_largest_buffer(plan, pass, &work, &largest);
+        largest.samples = GP_MAX(largest.samples, samples_kept_for(plan, pass));
         if (!ok || pass->slab_count == 1 || 2 * largest.planes > MOST_CHOSEN_PLANES ||
             1.5 * largest.samples > samples_worth_a_launch(&plan->options))
             break;

@@ -96,6 +96,17 @@ def test_auto_says_that_the_chosen_gpu_is_missing(run):
     assert backend == "cpu" and "no GPU 3" in warning
 
 
+@pytest.mark.parametrize(("size", "backend"), [(3, "cpu"), (31, "cuda")])
+def test_auto_weighs_what_the_nodes_cost(gpipe, scratch, size, backend):
+    tifffile.imwrite("a.tif", PIXELS)
+    os.truncate("a.tif", 64 << 20)
+    Path("g.yaml").write_text(
+        GRAPH.replace("math, expr: 2 * raw", f"median, in: raw, size: {size}")
+    )
+    gpipe("run", "g.yaml", "--threads=1", "--report=report.json")
+    assert json.loads(Path("report.json").read_text())["backend"] == backend
+
+
 @each_fault
 def test_devices_says_why(gpipe, refuse, call, result, words):
     refuse(call, result)

@@ -114,6 +114,28 @@ START_TEST(what_is_broadcast_is_computed_once) {
 }
 END_TEST
 
+START_TEST(volumes_are_read_once_if_there_is_room_to_keep_them) {
+    const char *nodes =
+        "b: {op: blur, in: n0, sigma: {xy: 2, z: 1}},"
+        "m: {op: threshold, in: b, method: otsu, per: volume},"
+        "l: {op: label, in: m, per: volume},"
+        "r: {op: measure, in: l, intensity: [n0]}, out: {op: save, in: r, path: o.csv}";
+    gp_plan_options options = unlimited(_i ? &gp_cuda_traits : &gp_cpu_traits, 0);
+    size_t bytes[2];
+    for (int i = 0; i < 2; i++) {
+        gp_plan *plan = plan_nodes(nodes, TEST_SHAPE(i ? 30 : 10, 40, 1, 512, 512), options);
+        ck_assert_int_eq(plan->planes_read, (i ? 30 : 10) * 40);
+        bytes[i] = (_i ? gp_plan_device_bytes : gp_plan_host_bytes)(plan, plan->slots);
+        test_plan_free(plan);
+    }
+    ck_assert_uint_eq(bytes[0], bytes[1]);
+    options.host_budget = options.device_budget = bytes[0] - 1;
+    gp_plan *plan = plan_nodes(nodes, TEST_SHAPE(10, 40, 1, 512, 512), options);
+    ck_assert_int_gt(plan->planes_read, 10 * 40);
+    test_plan_free(plan);
+}
+END_TEST
+
 START_TEST(a_projection_over_time_of_a_deep_volume_fits_a_small_budget) {
     gp_plan_options options = unlimited(&gp_cpu_traits, 0);
     options.host_budget = (size_t)10 * 256 * 256 * sizeof(double);
@@ -212,5 +234,6 @@ TEST_SUITE(plan, TEST_HOST) {
     tcase_add_test(tests, memory_does_not_grow_with_the_pages);
     tcase_add_test(tests, pages_that_nothing_needs_are_not_read);
     tcase_add_test(tests, what_is_broadcast_is_computed_once);
+    tcase_add_loop_test(tests, volumes_are_read_once_if_there_is_room_to_keep_them, 0, 2);
     tcase_add_test(tests, a_projection_over_time_of_a_deep_volume_fits_a_small_budget);
 }
