@@ -11,8 +11,8 @@ enum {
     CHUNK = GP_FLOOD_CHUNK,
     BAND_ROWS = 128,
     BAND_SAMPLES = 1 << 18,
-    CREDIT_PER_PIXEL = 8, /* keeps the searches for spills from outweighing the flood */
-    FIRST_CREDIT = 1 << 14
+    CREDIT_PER_PIXEL = 4, /* keeps finding the lakes from outweighing the flood */
+    FIRST_CREDIT = 1 << 17
 };
 
 /* The step's scratch holds the items' forests, then their pits as bits, then their states. */
@@ -103,7 +103,7 @@ GP_INLINE uint32_t point_chunk(const ground *g, gp_dtype dtype, bool volume, int
             way = level < lowest ? (uint32_t)k : way;
             lowest = GP_MIN(level, lowest);
         }
-        way = (seeds[i] != 0) | (line[i + 1] == GP_FLOOD_WALL) ? GP_WAY_ROOT : way;
+        way = ((seeds[i] != 0) | (line[i + 1] == GP_FLOOD_WALL)) ? GP_WAY_ROOT : way;
         states[i] = (uint16_t)(open | way);
         ways[i] = way;
     }
@@ -176,6 +176,8 @@ typedef struct {
 
 static void find_lakes(band *b, pixel_run run) {
     const uint32_t *pits = pits_of(b->part, b->part->item, run.row);
+    if (gp_lakes_are_swamped(&b->lakes))
+        return;
     b->lakes.credit += CREDIT_PER_PIXEL * (int64_t)(run.end - run.begin);
     for (uint32_t x = run.begin - run.row_start; run.row_start + x < run.end;
          x += CHUNK - x % CHUNK)
@@ -185,6 +187,10 @@ static void find_lakes(band *b, pixel_run run) {
                 return;
             gp_lakes_add(&b->lakes, pit);
         }
+}
+
+static void swamp_run(band *b, pixel_run run) {
+    gp_lakes_add_run(&b->lakes, run.begin, run.end);
 }
 
 /* Links each pixel to the end of its way, or to where that first moves on to a later row. */
@@ -255,12 +261,18 @@ GP_INLINE bool take_row(band *b, int64_t row, void (*visit)(band *, pixel_run)) 
 static void flood_band(band *b, gp_range rows) {
     const gp_part *part = b->part;
     int64_t gap = gp_lattice_of(part->call)->depth > 1 ? part->call->out.height : 1;
+    b->lakes.credit = FIRST_CREDIT;
     b->roots = (gp_range){b->forest.first[rows.begin], b->forest.first[rows.end]};
     for (int64_t row = rows.begin; row < rows.end; row++) {
         if (gp_part_stops_at(part, row))
             return;
         if (take_row(b, row, find_lakes))
             rows.end = GP_MIN(GP_MAX(rows.end, row + gap + 1), gp_item_rows(part->call));
+    }
+    for (int64_t row = rows.begin; gp_lakes_are_swamped(&b->lakes) && row < rows.end; row++) {
+        if (gp_part_stops_at(part, row))
+            return;
+        take_row(b, row, swamp_run);
     }
     gp_lakes_flood(&b->lakes);
     if (gp_cpu_cancelled(part->cpu))
@@ -290,7 +302,6 @@ static gp_lakes lakes_of(const gp_part *part) {
         .links = gp_view_row(&call->out, part->item, 0),
         .offsets = {0 - slice, 0 - width, UINT32_MAX, 1, width, slice},
         .head = GP_FLOOD_NONE,
-        .credit = FIRST_CREDIT,
         .coarse = &digits[0],
         .fine = &digits[1],
     };

@@ -37,13 +37,21 @@ typedef struct {
     uint32_t *links;                  /* the output, which holds the lists until it is labelled */
     uint32_t offsets[GP_WAY_PIT + 1]; /* by way; they wrap round */
     uint32_t head, tail;              /* of the list of pixels whose way is unknown */
-    int64_t credit;                   /* steps that the searches for spills may still take */
+    int64_t credit;                   /* steps that finding lakes may still take */
     gp_buckets *coarse, *fine;        /* a radix queue: by the level's high half; by its low half */
     uint32_t prefix;                  /* the high half that the pixels in `fine` share */
 } gp_lakes;
 
-/* Lists the lake of a pit, or somewhat more. */
+/* Lists the lake of a pit, or somewhat more. If the credit runs out, the lakes are *swamped*: there
+ * is so much water that it is quicker to flood everything. */
 void gp_lakes_add(gp_lakes *lakes, uint32_t pit);
+
+static inline bool gp_lakes_are_swamped(const gp_lakes *lakes) {
+    return lakes->credit < 0;
+}
+
+/* Once they are, this must be given all pixels of their components. */
+void gp_lakes_add_run(gp_lakes *lakes, uint32_t begin, uint32_t end);
 
 /* Corrects the ways in and beside the listed lakes, which must be all those of their components.
  * What no water reaches becomes a pit. */

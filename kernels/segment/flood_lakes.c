@@ -6,6 +6,9 @@
 enum {
     UNKNOWN = 1 << 3, /* in a state: listed, and not yet reached by the water */
     SOURCE = 1 << 4,  /* in a state: queued, as a neighbour of what is unknown */
+    FIRST_FRESH = 1 << 5,
+    FRESH = 3 * FIRST_FRESH, /* in a state: just reached; waves take turns with these two bits */
+    LISTING_STEPS = 8,       /* of credit, for each pixel of a lake */
     SEARCH_STEPS = 48,
     STEPS_BETWEEN_ASKING = 65536
 };
@@ -14,7 +17,7 @@ enum {
     for (unsigned open = (state) / GP_FLOOD_OPEN, way; open && ((way) = __builtin_ctz(open), 1);   \
          open &= open - 1)
 
-static uint32_t level_of(const gp_lakes *l, uint32_t pixel) {
+GP_INLINE uint32_t level_of(const gp_lakes *l, uint32_t pixel) {
     const char *at = (const char *)l->heights + pixel * gp_dtype_bytes(l->dtype);
     return gp_flood_level(at, l->dtype, 0, l->negate);
 }
@@ -92,11 +95,13 @@ static void make_unknown(gp_lakes *l, uint32_t pixel) {
 }
 
 void gp_lakes_add(gp_lakes *l, uint32_t pit) {
-    if (l->states[pit] & UNKNOWN)
+    if (l->states[pit] & UNKNOWN || gp_lakes_are_swamped(l))
         return;
     uint32_t bound = bound_spill(l, pit), steps = 0;
     make_unknown(l, pit);
-    for (uint32_t at = pit; at != GP_FLOOD_NONE && !is_cancelled(l, &steps); at = l->links[at])
+    for (uint32_t at = pit;
+         at != GP_FLOOD_NONE && (l->credit -= LISTING_STEPS) >= 0 && !is_cancelled(l, &steps);
+         at = l->links[at])
         EACH_OPEN_WAY (way, l->states[at]) {
             uint32_t other = at + l->offsets[way];
             unsigned its = l->states[other] & (UNKNOWN | GP_FLOOD_WAY_BITS);
@@ -131,6 +136,21 @@ static uint32_t take_lowest(gp_lakes *l, uint32_t *level) {
     return list;
 }
 
+void gp_lakes_add_run(gp_lakes *l, uint32_t begin, uint32_t end) {
+    l->head = GP_FLOOD_NONE;
+    for (uint32_t pixel = begin; pixel < end; pixel++) {
+        if (way_of(l, pixel) != GP_WAY_ROOT) {
+            l->states[pixel] |= UNKNOWN | GP_WAY_PIT;
+            continue;
+        }
+        bool is_source = false;
+        EACH_OPEN_WAY (way, l->states[pixel])
+            is_source |= way_of(l, pixel + l->offsets[way]) != GP_WAY_ROOT;
+        if (is_source && level_of(l, pixel) != GP_FLOOD_WALL)
+            enqueue(l, pixel, level_of(l, pixel));
+    }
+}
+
 /* A lake's neighbour keeps its cost, but its lowest neighbour may change. */
 static bool list_shores(gp_lakes *l) {
     uint32_t last = l->tail, steps = 0;
@@ -163,37 +183,64 @@ static bool queue_sources(gp_lakes *l) {
     return true;
 }
 
-/* Takes a *wave*, the list of all pixels with one cost, to its unknown neighbours. It does so one
- * way at a time, so that each neighbour is reached from the first in raster order. Those no higher
- * than `level` are the next wave, and the others are queued. */
-static bool spread(gp_lakes *l, uint32_t wave, uint32_t level, uint32_t *steps) {
-    int flat = l->offsets[GP_WAY_FRONT] == 0;
-    l->head = GP_FLOOD_NONE;
-    for (int way = GP_WAY_FRONT - flat; way >= flat; way--)
-        for (uint32_t at = wave; at != GP_FLOOD_NONE; at = l->links[at]) {
-            if (is_cancelled(l, steps))
-                return false;
-            uint32_t other = l->states[at] & GP_FLOOD_OPEN << way ? at + l->offsets[way] : at;
-            if (!(l->states[other] & UNKNOWN))
-                continue;
-            l->states[other] ^= UNKNOWN ^ GP_WAY_PIT ^ opposite((unsigned)way);
-            uint32_t own = level_of(l, other);
-            if (own > level)
-                enqueue(l, other, own);
-            else
-                append(l, other);
+/* A *wave* is the list of all pixels with one cost. */
+typedef struct {
+    uint32_t first, level;
+    unsigned fresh;  /* its bit of FRESH, for the pixels that it reaches */
+    uint32_t higher; /* a list of those that lie above it */
+} wave;
+
+/* Each unknown neighbour is reached from the first in raster order. Those no higher than the wave
+ * are listed, as the next. */
+GP_INLINE void reach_around(gp_lakes *l, wave *w, uint32_t pixel) {
+    unsigned own = l->states[pixel] &= (uint16_t)~FRESH;
+#pragma GCC unroll 6
+    for (unsigned way = 0; way < GP_FLOOD_WAYS; way++) {
+        uint32_t other = pixel + l->offsets[way];
+        unsigned its = own & GP_FLOOD_OPEN << way ? l->states[other] : 0;
+        if (!(its & (UNKNOWN | w->fresh)) || (its & GP_FLOOD_WAY_BITS) < opposite(way))
+            continue;
+        l->states[other] =
+            (uint16_t)((its & ~(UNKNOWN | GP_FLOOD_WAY_BITS)) | w->fresh | opposite(way));
+        if (!(its & UNKNOWN))
+            continue;
+        if (level_of(l, other) <= w->level) {
+            append(l, other);
+        } else {
+            l->links[other] = w->higher;
+            w->higher = other;
         }
+    }
+}
+
+/* Makes the wave the next one. */
+static bool spread(gp_lakes *l, wave *w, uint32_t *steps) {
+    l->head = w->higher = GP_FLOOD_NONE;
+    for (uint32_t at = w->first; at != GP_FLOOD_NONE; at = l->links[at]) {
+        if (is_cancelled(l, steps))
+            return false;
+        reach_around(l, w, at);
+    }
+    for (uint32_t at = w->higher, next; at != GP_FLOOD_NONE; at = next) {
+        if (is_cancelled(l, steps))
+            return false;
+        next = l->links[at];
+        l->states[at] &= (uint16_t)~FRESH;
+        enqueue(l, at, level_of(l, at));
+    }
+    w->first = l->head;
+    w->fresh ^= FRESH;
     return true;
 }
 
 void gp_lakes_flood(gp_lakes *l) {
-    l->prefix = 0;
-    if (l->head == GP_FLOOD_NONE || !list_shores(l) || !queue_sources(l))
+    if (l->head != GP_FLOOD_NONE && !(list_shores(l) && queue_sources(l)))
         return;
-    uint32_t level = 0, steps = 0;
-    for (uint32_t wave; (wave = take_lowest(l, &level)) != GP_FLOOD_NONE;)
-        for (; wave != GP_FLOOD_NONE; wave = l->head)
-            if (!spread(l, wave, level, &steps))
+    uint32_t steps = 0;
+    for (wave w = {.fresh = FIRST_FRESH}; (w.first = take_lowest(l, &w.level)) != GP_FLOOD_NONE;)
+        while (w.first != GP_FLOOD_NONE)
+            if (!spread(l, &w, &steps))
                 return;
     l->head = GP_FLOOD_NONE;
+    l->prefix = 0;
 }
