@@ -227,13 +227,13 @@ static bool find_matches(gp_batch *batch, gp_batch_source *source, const gp_log 
     return true;
 }
 
-static bool add_dataset(gp_batch *batch, const char **values, gp_error *error) {
+static bool add_dataset(gp_batch *batch, gp_dataset dataset, gp_error *error) {
     gp_dataset *datasets = gp_region_grow(&batch->region, batch->datasets,
                                           (size_t)batch->dataset_count, sizeof *datasets);
     if (!datasets)
         return gp_fail_memory(error);
     batch->datasets = datasets;
-    datasets[batch->dataset_count++].values = values;
+    datasets[batch->dataset_count++] = dataset;
     return true;
 }
 
@@ -253,7 +253,7 @@ static bool pair_files(gp_batch *batch, unsigned in_paths, gp_error *error) {
     for (int s = 0; s < batch->source_count; s++) {
         const gp_batch_source *source = &batch->sources[s];
         for (int i = 0; source->pattern.wildcards == in_paths && i < source->match_count; i++)
-            if (!add_dataset(batch, source->matches[i].values, error))
+            if (!add_dataset(batch, (gp_dataset){source->matches[i].values}, error))
                 return false;
     }
     if (!batch->dataset_count) {
@@ -299,7 +299,8 @@ static gp_file_source *open_series(const gp_batch *batch, const gp_dataset *data
 
 /* A file that cannot be opened counts as one series, so that it fails by name when its turn comes.
  */
-static int count_series(const gp_batch *batch, const gp_dataset *dataset, int wildcard) {
+static int count_series(const gp_batch *batch, const gp_dataset *dataset, int wildcard,
+                        bool *is_guess) {
     int most = 1;
     for (int s = 0; s < batch->source_count; s++) {
         if (batch->sources[s].series_wildcard != wildcard)
@@ -308,6 +309,7 @@ static int count_series(const gp_batch *batch, const gp_dataset *dataset, int wi
         gp_file_source *reader = open_series(batch, dataset, &batch->sources[s], 0, NULL, &ignored);
         if (reader)
             most = GP_MAX(most, reader->series_count);
+        *is_guess |= !reader;
         gp_file_source_close(reader);
     }
     return most;
@@ -318,16 +320,20 @@ static bool split_by_series(gp_batch *batch, int wildcard, gp_error *error) {
     int count = batch->dataset_count;
     batch->datasets = NULL;
     batch->dataset_count = 0;
-    for (int d = 0; d < count; d++)
-        for (int series = count_series(batch, &whole[d], wildcard) - 1; series >= 0; series--) {
+    for (int d = 0; d < count; d++) {
+        bool is_guess = false;
+        int series_count = count_series(batch, &whole[d], wildcard, &is_guess);
+        int guessed_series = is_guess ? series_count : whole[d].guessed_series;
+        for (int series = series_count - 1; series >= 0; series--) {
             const char **values =
                 gp_region_copy(&batch->region, whole[d].values,
                                (size_t)batch->scopes.wildcards.count * sizeof *values);
             if (!values || !(values[wildcard] = gp_region_printf(&batch->region, "%d", series)))
                 return gp_fail_memory(error);
-            if (!add_dataset(batch, values, error))
+            if (!add_dataset(batch, (gp_dataset){values, guessed_series}, error))
                 return false;
         }
+    }
     return true;
 }
 
@@ -404,6 +410,17 @@ gp_matches gp_dataset_matches(const gp_dataset *dataset, const gp_batch_source *
     return (gp_matches){source->matches + first, search_matches(source, dataset, true) - first};
 }
 
+/* Closes a file that turns out to have series for which there are no data sets. */
+static gp_file_source *refuse_uncounted(const gp_dataset *dataset, gp_file_source *file,
+                                        gp_error *error) {
+    if (!file || !dataset->guessed_series || file->series_count <= dataset->guessed_series)
+        return file;
+    gp_fail(error, GP_FAILED, "%s: could not be read when its series were counted; run again",
+            file->files[0]);
+    gp_file_source_close(file);
+    return NULL;
+}
+
 gp_file_source *gp_dataset_open(const gp_batch *batch, const gp_dataset *dataset,
                                 const gp_batch_source *source, const gp_log *log, gp_error *error) {
     if (source->bound)
@@ -411,8 +428,11 @@ gp_file_source *gp_dataset_open(const gp_batch *batch, const gp_dataset *dataset
     if (source->series_wildcard < 0)
         return open_series(batch, dataset, source, source->request.options.series, log, error);
     const char *value = dataset->values[source->series_wildcard];
-    if (strlen(value) < 10 && !value[strspn(value, "0123456789")])
-        return open_series(batch, dataset, source, (int)strtol(value, NULL, 10), log, error);
+    if (strlen(value) < 10 && !value[strspn(value, "0123456789")]) {
+        int series = (int)strtol(value, NULL, 10);
+        return refuse_uncounted(dataset, open_series(batch, dataset, source, series, log, error),
+                                error);
+    }
     gp_fail(error, GP_INVALID, "'%s', from a file's name, is no series number", value);
     gp_graph_locate(batch->graph, source->node, "series", error);
     return NULL;

@@ -53,6 +53,7 @@ typedef struct gp_batch_target {
 
 typedef struct {
     const char **values; /* by wildcard */
+    int guessed_series;  /* 0, unless a file could not be opened to count them */
 } gp_dataset;
 
 typedef struct {

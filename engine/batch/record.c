@@ -297,6 +297,8 @@ static bool digest_is_current(const gp_batch *batch, const gp_dataset *dataset,
 
 bool gp_record_is_current(const gp_batch *batch, const gp_dataset *dataset,
                           gp_text_set *current_lists) {
+    if (dataset->guessed_series)
+        return false; /* skipping it would hide the series that are missing */
     gp_record_reader record;
     gp_error ignored;
     bool current = gp_record_open(batch, dataset, &record, &ignored);
