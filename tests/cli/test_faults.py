@@ -1,28 +1,22 @@
-"""Fails each allocation, read, write and driver call in turn.
+"""Fails allocations, driver calls, and the opening, reading and writing of files, one at a time.
 
 Whatever fails, a run either gives the right outputs or ends with status 1 and a message. It never
 hangs, leaks, or leaves a file that is neither the earlier result nor a whole new one.
+`Faulty.rehearse` says which calls are tried.
 """
 
-import itertools
 import os
-import resource
 import shutil
-import signal
-import subprocess
 from pathlib import Path
 
 import numpy as np
 import pytest
 import tifffile
+from faults import BUILD, GPIPE, HOST_KINDS, LARGE, Faulty, tree
 from PIL import Image
 
-GPIPE = Path(os.environ["GPIPE"]).resolve()
-BUILD = Path(os.environ.get("GPIPE_BUILD_DIR", GPIPE.parent)).resolve()
-FAULTS = BUILD / "tests/support/faults.so"
-EMULATOR = BUILD / "tests/emulator/libcuda.so.1"
 EARLIER = b"earlier result"
-LARGE = os.environ.get("GPIPE_LARGE") == "1"
+KINDS = [*HOST_KINDS, "driver"]
 
 GRAPH = """
 params: {sigma: 1}
@@ -73,21 +67,6 @@ nodes:
   raw: {op: load, path: in/a.tif}
   out: {op: save, in: raw, path: out/a.ome.tiff, pyramid: true, chunk: 16, compression: deflate}
 """
-STORE = """
-params: {ngff: 0.4}
-nodes:
-  raw: {op: load, path: "{well}.tif"}
-  labels: {op: save, in: raw, path: "out/{well}.zarr/labels/n", compression: lz4}
-"""
-IMAGE = """
-  image: {op: save, in: raw, path: "out/{well}.zarr", ngff: $ngff, compression: none}
-"""
-FAILING = """
-params: {to: ""}
-nodes:
-  raw: {op: load, path: a.tif}
-  out: {op: save, in: raw, path: $to}
-"""
 MOVIE = """
 nodes:
   raw: {op: load, path: in/a.tif, axes: t}
@@ -120,326 +99,220 @@ nodes:
   middles: {op: summarize, in: some, by: [key], columns: {x: median(x), note: last(note)}}
   table: {op: save, in: middles, path: out/all.csv}
 """
+STITCHES = """
+nodes:
+  raw: {op: load, path: large.tif, axes: t}
+  frame: {op: select, in: raw, t: 0}
+  edges: {op: canny, in: frame, low: 100, high: 400}
+  mask: {op: threshold, in: frame, value: 500}
+  thin: {op: skeleton, in: mask}
+  depth: {op: distance, in: mask}
+  objects: {op: label, in: thin}
+  wide: {op: expand, in: objects, distance: 3}
+  small: {op: bin, in: depth, size: 2}
+  rows: {op: stats, in: depth, statistics: [mean, median]}
+  table: {op: save, in: rows, path: out/all.csv}
+  picture: {op: save, in: edges, path: out/a.png}
+  plain: {op: save, in: small, path: out/a.tif}
+  store: {op: save, in: frame, path: out/a.zarr, chunk: 256, compression: none}
+  labels: {op: save, in: wide, path: out/a.zarr/labels/n, chunk: 256, compression: none}
+"""
+# These codecs always give the same bytes. Blosc leaves a chunk as it is if zstd lacks memory, and
+# compressed chunks lie in a shard in the order they were ready in.
+STORES = """
+nodes:
+  raw: {op: load, path: "in/{well}.tif"}
+  mask: {op: threshold, in: raw, value: 3900}
+  objects: {op: label, in: mask}
+  image: {op: save, in: raw, path: "out/{well}.zarr", chunk: 16, compression: lz4}
+  labels: {op: save, in: objects, path: "out/{well}.zarr/labels/n", chunk: 16, compression: lz4}
+  shards: {op: save, in: raw, path: "out/{well}5.zarr", ngff: 0.5, chunk: 16, compression: none}
+"""
+FIELDS = """
+nodes:
+  raw: {op: load, path: "plate.zarr/{row}/{column}/{field}", series: 0}
+  objects: {op: load, path: "plate.zarr/{row}/{column}/{field}/labels/n", kind: labels}
+  rows: {op: measure, in: objects, intensity: [raw]}
+  image: {op: save, in: raw, path: "out/{row}{column}_{field}.tif"}
+  table: {op: save, in: rows, path: out/all.csv}
+"""
+SERIES = """
+nodes:
+  raw: {op: load, path: plate.zarr, series: "{position}"}
+  image: {op: save, in: raw, path: "out/{position}.tif"}
+"""
+
+
+@pytest.fixture(autouse=True)
+def inputs(scratch):
+    os.mkdir("in")
+    Path("layout.csv").write_text("well;drug;dose\na;taxol;0,5\nb;taxol;2\nc;none;\n")
+    pages = np.random.default_rng(1).integers(0, 4000, (3, 20, 24), dtype="u2")
+    tifffile.imwrite("in/a.tif", pages, imagej=True, metadata={"axes": "ZYX"})
+    options = {"ome": True, "compression": "zlib", "photometric": "minisblack"}
+    tifffile.imwrite("in/b.tif", pages, metadata={"axes": "ZYX"}, **options)
 
 
 def content(path):
+    if path.is_dir():
+        return tree(str(path))
     data = path.read_bytes()
     if data == EARLIER or not path.name.endswith(".ome.tif"):
         return data
     return tifffile.imread(path).tobytes()  # compressed pages lie in the order they were ready in
 
 
-def contents(folder):
-    return {path.name: content(path) for path in folder.iterdir() if path.is_file()}
-
-
-class Trial:
-    """Runs the graph over earlier results, with `variable` naming the call that fails."""
-
-    def __init__(self, folder, arguments, environment, variable, graph=GRAPH):
-        self.folder, self.arguments, self.variable = folder, arguments, variable
-        self.environment = os.environ | environment
-        (folder / "in").mkdir()
-        (folder / "graph.yaml").write_text(graph)
-        (folder / "layout.csv").write_text("well;drug;dose\na;taxol;0,5\nb;taxol;2\nc;none;\n")
-        pages = np.random.default_rng(1).integers(0, 4000, (3, 20, 24), dtype="u2")
-        tifffile.imwrite(folder / "in/a.tif", pages, imagej=True, metadata={"axes": "ZYX"})
-        options = {"ome": True, "compression": "zlib", "photometric": "minisblack"}
-        tifffile.imwrite(folder / "in/b.tif", pages, metadata={"axes": "ZYX"}, **options)
-        self.right = {}
-        done, _ = self.run(0)
-        assert done.returncode == 0, done.stderr
-        self.right = contents(folder / "out")
-        self.calls, self.unreleased = self.run(0)[1]
-
-    def run(self, failing):
-        out = self.folder / "out"
-        shutil.rmtree(out, ignore_errors=True)
-        out.mkdir()
-        for name in self.right:
-            (out / name).write_bytes(EARLIER)
-        done = subprocess.run(
-            [GPIPE, "run", "graph.yaml", "--quiet", "--batch", "2", *self.arguments],
-            cwd=self.folder,
-            env=self.environment | {self.variable: str(failing)},
-            capture_output=True,
-            text=True,
-            timeout=60,
-            check=False,
-        )
-        return done, [int(n) for n in (self.folder / "counts").read_text().split()[1::2]]
-
-    def sweep(self, step=1):
-        refused = 0
-        for failing in range(1, self.calls + 1, step):
-            done, (_, unreleased) = self.run(failing)
-            case = f"call {failing} of {self.calls}: status {done.returncode}: {done.stderr}"
-            found = contents(self.folder / "out")
-            assert unreleased <= self.unreleased, case
-            assert found.keys() == self.right.keys(), case
-            assert not list(self.folder.glob("out/.gpipe/.*")), case
-            if done.returncode == 0:
-                assert found == self.right, case
-                continue
-            refused += 1
-            assert done.returncode == 1 and len(done.stderr) > 20, case
-            assert all(found[name] in (EARLIER, self.right[name]) for name in found), case
-        assert refused > 0
-
-
-@pytest.fixture
-def preloadable():
-    if not FAULTS.exists():
-        pytest.skip("needs tests/support/faults.so, which `make check` builds")
-    if any(name in GPIPE.read_bytes() for name in (b"__asan_init", b"__tsan_init")):
-        pytest.skip("a sanitizer has its own allocator")
-
-
-def host_trial(folder, graph, kind, threads, *options):
-    environment = {"LD_PRELOAD": str(FAULTS), "GPIPE_FAULT": kind, "GPIPE_FAULT_REPORT": "counts"}
-    arguments = ["--backend", "cpu", "--threads", str(threads), *["--sync"] * (kind == "write")]
-    trial = Trial(folder, [*arguments, *options], environment, "GPIPE_FAULT_AT", graph)
-    trial.unreleased += threads - 1  # the C library keeps a block for each thread that has run
-    return trial
-
-
-@pytest.mark.parametrize("kind", ["allocate", "read", "write"])
-@pytest.mark.parametrize("threads", [1, 3])
-@pytest.mark.parametrize("graph", [GRAPH, TABLES], ids=["images", "tables"])
-def test_host_calls(preloadable, tmp_path, graph, kind, threads):
-    trial = host_trial(tmp_path, graph, kind, threads)
-    trial.sweep(step=7 if kind == "allocate" and threads > 1 else 1)
-
-
-@pytest.mark.parametrize("kind", ["allocate", "read", "write"])
-def test_host_calls_of_a_table_that_goes_to_a_temporary_file(preloadable, tmp_path, kind):
-    lines = (f"{row % 3},{row % 101},{row:070}\n" for row in range(17_000))
-    (tmp_path / "rows.csv").write_text("key,x,note\n" + "".join(lines))
-    host_trial(tmp_path, SPILLING, kind, 1, "--memory=1M").sweep()
-
-
-@pytest.mark.parametrize("kind", ["allocate", "read", "write"])
-def test_host_calls_of_a_run_in_tiles(preloadable, tmp_path, kind):
-    y, x = np.ogrid[:300, :600]
-    frame = ((np.sin(y / 9) * np.sin(x / 14) > 0.3) | (y == 150)).astype("u2") * 1000
-    tifffile.imwrite("large.tif", np.stack([frame, frame]), compression="zlib", rowsperstrip=300)
-    trial = host_trial(tmp_path, TILES, kind, 1, "--memory=1M", "--batch=1")
-    trial.sweep(step=trial.calls // (600 if LARGE else 12) + 1)
-
-
-def test_allocations_of_the_library(preloadable, tmp_path):
-    trial = host_trial(tmp_path, GRAPH, "allocate", 1)
-    Path("tmp").mkdir()
-
-    def outcomes(failing):
-        environment = trial.environment | {"GPIPE_FAULT_AT": str(failing), "TMPDIR": "tmp"}
-        command = [BUILD / "tests/support/caller"]
-        done = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=60)
-        counts = [int(n) for n in Path("counts").read_text().split()[1::2]]
-        return done.returncode, done.stdout.split("--\n")[:-1], *counts
-
-    status, right, calls, unreleased = outcomes(0)
-    assert status == 0 and "second" in right[0] and right[2] == right[0] != right[1]
-    refused = 0
-    for failing in range(1, calls + 1, 1 if LARGE else 7):
-        status, found, _, left = outcomes(failing)
-        wrong = [said for said, wanted in zip(found, right, strict=True) if said != wanted]
-        assert status in (0, 1, 3) and len(wrong) >= status, (failing, wrong)
-        assert all("memory" in said for said in wrong), (failing, wrong)
-        assert left <= unreleased and not os.listdir("tmp"), failing
-        refused += status > 0
-    assert refused > 0
-
-
-def test_allocations_of_drift_and_tracks(preloadable, tmp_path):
-    host_trial(tmp_path, MOVIE, "allocate", 1).sweep(step=3)
-
-
-@pytest.mark.parametrize("kind", ["allocate", "read", "write"])
-def test_host_calls_of_png_and_jpeg(preloadable, tmp_path, kind):
-    for seed, name in enumerate(["p1.png", "p2.png", "photo.jpg"]):
-        Image.fromarray(np.random.default_rng(seed).integers(0, 256, (9, 20, 3), "u1")).save(name)
-    host_trial(tmp_path, PICTURES, kind, 1).sweep(step=3 if kind == "allocate" else 1)
-
-
-@pytest.mark.parametrize("kind", ["allocate", "read"])
-def test_host_calls_of_reading_zarr(preloadable, gpipe, tmp_path, kind):
-    tifffile.imwrite("plane.tif", np.arange(20 * 24, dtype="u2").reshape(20, 24) % 9)
-    Path("write.yaml").write_text("""
-nodes:
-  raw:   {op: load, path: plane.tif}
-  ids:   {op: load, path: plane.tif, kind: labels}
-  old:   {op: save, in: raw, path: a.zarr, chunk: 16, compression: none}
-  new:   {op: save, in: raw, path: b.zarr, chunk: 16, compression: none, ngff: 0.5}
-  cells: {op: save, in: ids, path: b.zarr/labels/cells}
-""")
-    gpipe("run", "write.yaml")
-    graph = """
-nodes:
-  raw: {op: load, path: "{name}.zarr", series: 0}
-  out: {op: save, in: raw, path: "out/{name}.tif"}
-"""
-    host_trial(tmp_path, graph, kind, 1).sweep(step=29 if kind == "allocate" else 1)
-
-
-@pytest.mark.parametrize("kind", ["allocate", "write"])
-def test_host_calls_of_a_tiled_tiff(preloadable, tmp_path, kind):
-    host_trial(tmp_path, PYRAMID, kind, 1).sweep(step=1 if kind == "write" or LARGE else 7)
-
-
-def tree(top):
-    """By path, but for the records."""
+def outputs(folder=Path("out")):
+    """The content of each file and store, by its path."""
     found = {}
-    for folder, _, names in os.walk(top):
-        if ".gpipe" not in folder:
-            found[folder[len(top) + 1 :]] = None
-            for name in names:
-                with open(f"{folder}/{name}", "rb") as file:
-                    found[file.name[len(top) + 1 :]] = file.read()
+    for path in folder.iterdir():
+        if path.is_file() or path.suffix in (".zarr", ".part"):
+            found[path] = content(path)
+        elif path.name != ".gpipe":
+            found |= outputs(path)
     return found
 
 
-class StoreTrial:
-    """Replaces a store and its labels, or adds labels to it, while one call fails.
-
-    The record is committed after the store, and so makes it retract.
-    """
-
-    def __init__(self, gpipe, action, ngff, lacking=""):
-        self.gpipe, self.action = gpipe, action
-        self.command = ["run", "g.yaml", "--backend=cpu", "--threads=1", "--quiet", f"ngff={ngff}"]
-        self.environment = os.environ | {"LD_PRELOAD": str(FAULTS), "GPIPE_LACKING": lacking}
-        tifffile.imwrite("a.tif", np.zeros((8, 12), "u2"))
-        Path("g.yaml").write_text(STORE + IMAGE)
-        gpipe(*self.command)
-        tifffile.imwrite("a.tif", np.arange(96, dtype="u2").reshape(8, 12))
-        if action != "replaces the store":
-            Path("g.yaml").write_text(STORE)
-        if action == "adds the first labels":
-            shutil.rmtree("out/a.zarr/labels")
-        shutil.copytree("out", "earlier")
-        gpipe(*self.command)
-        self.earlier, self.right = tree("earlier"), tree("out")
-
-    def has_new_record(self):
-        """A data set that has its record keeps its outputs, however the batch ends."""
-        new, old = (next(Path(top).glob(".gpipe/*.record")) for top in ("out", "earlier"))
-        return new.read_bytes() != old.read_bytes()
-
-    def run(self, kind, call, *options):
-        """Returns the process, and how many calls it made and allocations it left."""
-        if tree("out") != self.earlier:
-            shutil.rmtree("out")
-            shutil.copytree("earlier", "out", copy_function=os.link)
-        fault = {"GPIPE_FAULT": kind, "GPIPE_FAULT_AT": str(call), "GPIPE_FAULT_REPORT": "counts"}
-        done = self.gpipe(*self.command, *options, env=self.environment | fault, status=None)
-        return done, *map(int, Path("counts").read_text().split()[1::2])
+def put_earlier_results(paths):
+    """Stores are left out: test_replacing.py has those."""
+    shutil.rmtree("out")
+    for path in paths:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if path.suffix != ".zarr":
+            path.write_bytes(EARLIER)
 
 
-STORE_CASES = [
-    ("replaces the store", 0.5, "exchange"),
-    ("replaces labels", 0.5, ""),
-    ("adds the first labels", 0.4, ""),
-    *LARGE * [("replaces the store", 0.4, ""), ("replaces labels", 0.4, "exchange")],
-]
-
-
-@pytest.mark.parametrize(
-    ("kind", "case"),
-    [
-        *itertools.product(["write"], STORE_CASES),
-        *itertools.product(["allocate"], STORE_CASES[::2]),
-    ],
-    ids=str,
-)
-def test_a_failed_call_leaves_the_earlier_store(preloadable, gpipe, kind, case):
-    trial = StoreTrial(gpipe, *case)
-    _, calls, most_unreleased = trial.run(kind, 0, "--sync")
+def sweep(graph, kind, *options, threads=1, spread=30):
+    Path("g.yaml").write_text(graph)
+    command = [GPIPE, "run", "g.yaml", "--quiet", "--batch=2", f"--threads={threads}", *options]
+    command += ["--backend=cuda" if kind == "driver" else "--backend=cpu"]
+    faulty = Faulty(kind, command + ["--sync"] * (kind == "write"))
+    first = faulty.run(0)
+    assert first.returncode == 0, first.case
+    right = outputs()
+    put_earlier_results(right)
+    earlier = outputs()
+    _, calls = faulty.rehearse(spread)
+    # The C library keeps a block for each thread that has run.
+    most_unreleased = 0 if kind == "driver" else first.unreleased + threads - 1
     statuses = set()
-    for call in range(calls, 0, -1 if kind == "write" or LARGE else -13):
-        done, _, unreleased = trial.run(kind, call, "--sync")
-        said = f"call {call} of {calls}: status {done.returncode}: {done.stderr}"
-        assert done.returncode == 0 or (done.returncode == 1 and len(done.stderr) > 20), said
-        is_done = done.returncode == 0 or (kind == "allocate" and trial.has_new_record())
-        assert tree("out") == (trial.right if is_done else trial.earlier), said
-        assert unreleased <= most_unreleased, said
+    for call in calls:
+        put_earlier_results(right)
+        done, found = faulty.run(call), outputs()
         statuses.add(done.returncode)
+        assert done.unreleased <= most_unreleased, done.case
+        assert not list(Path("out").glob("**/.gpipe/.*")), done.case
+        if done.returncode == 0:
+            assert found == right, done.case
+            continue
+        assert done.returncode == 1 and len(done.stderr) > 20, done.case
+        assert earlier.keys() <= found.keys() <= right.keys(), done.case
+        assert all(found[name] in (EARLIER, right[name]) for name in found), done.case
     assert 1 in statuses
 
 
-@pytest.mark.parametrize("case", STORE_CASES, ids=str)
-def test_a_kill_at_any_call_leaves_a_whole_store(preloadable, gpipe, case):
-    def part(files, folder):
-        return {path: data for path, data in files.items() if path.startswith(folder)}
-
-    trial = StoreTrial(gpipe, *case)
-    written = "a.zarr" if trial.action == "replaces the store" else "a.zarr/labels/n"
-    earlier, right = part(trial.earlier, written), part(trial.right, written)
-    gaps = 0
-    for call in range(1, trial.run("kill", 0)[1] + 1):
-        assert trial.run("kill", call)[0].returncode == -signal.SIGKILL
-        if earlier and not part(tree("out"), written):  # between two renames
-            gaps += 1
-            Path("h.yaml").write_text(FAILING)
-            gpipe("run", "h.yaml", f"to=out/{written}", preexec_fn=forbid_writing, status=1)
-            assert part(tree("out"), written) == earlier, f"call {call}"
-        assert part(tree("out"), written) in (earlier, right), f"call {call}"
-        gpipe(*trial.command, "--resume", env=trial.environment)
-        assert tree("out") == trial.right, f"call {call}"
-    assert gaps == (case[2] == "exchange")
+def assert_needs_tmpdir(gpipe, *options):
+    environment = os.environ | {"TMPDIR": "absent"}
+    done = gpipe("run", "g.yaml", "--threads=1", *options, env=environment, status=1)
+    assert "set TMPDIR" in done.stderr
 
 
-def forbid_writing():
-    resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("threads", [1, 3])
+@pytest.mark.parametrize("graph", [GRAPH, TABLES, STORES], ids=["images", "tables", "stores"])
+def test_a_batch(graph, kind, threads):
+    sweep(graph, kind, threads=threads)
 
 
-@pytest.mark.parametrize("kind, step", [("allocate", 1), ("write", 1)])
-@pytest.mark.parametrize("sweep", [[], ["--sweep=sigma=1"]], ids=["once", "swept"])
-def test_host_calls_with_a_page(preloadable, tmp_path, sweep, kind, step):
-    host_trial(tmp_path, GRAPH, kind, 1, "--html=page.html", *sweep).sweep(step)
+@pytest.mark.parametrize("kind", HOST_KINDS)
+def test_a_table_that_goes_to_a_temporary_file(gpipe, kind):
+    lines = (f"{row % 3},{row % 101},{row:070}\n" for row in range(17_000))
+    Path("rows.csv").write_text("key,x,note\n" + "".join(lines))
+    sweep(SPILLING, kind, "--memory=1M")
+    assert_needs_tmpdir(gpipe, "--memory=1M")
 
 
-@pytest.mark.parametrize("then", ["as it is", "through a link", "without its results"])
-@pytest.mark.parametrize("earlier_gain", [1, 2], ids=["current", "stale"])
-def test_resuming_clears_what_a_kill_at_any_call_left(preloadable, gpipe, earlier_gain, then):
-    for name in ["a.tiff", *(f"a_dark{k}.tif" for k in range(9))]:  # enough for a list of files
-        tifffile.imwrite(name, np.ones((2, 2), "u2"))
-    Path("g.yaml").write_text("""
-params: {gain: 1}
-nodes:
-  raw:   {op: load, path: "{well}.tiff"}
-  darks: {op: load, path: "{well}_dark*.tif"}
-  net:   {op: math, expr: raw * $gain - darks}
-  rows:  {op: stats, in: net}
-  image: {op: save, in: net, path: "out/{well}.tif"}
-  table: {op: save, in: rows, path: out/all.csv}
-""")
-    if then == "through a link":
-        os.makedirs("out/elsewhere")
-        os.symlink("elsewhere/b.tif", "out/a.tif")
-    run = ["run", "g.yaml", "--backend=cpu", "--threads=1"]
-    gpipe(*run)
-    names, right = set(Path("out").rglob("*")), contents(Path("out"))
-    for call in itertools.count(1):
-        gpipe(*run, f"gain={earlier_gain}")
-        fault = {"LD_PRELOAD": str(FAULTS), "GPIPE_FAULT": "kill", "GPIPE_FAULT_AT": str(call)}
-        status = gpipe(*run, env=os.environ | fault, status=None).returncode
-        if status != -signal.SIGKILL:
-            break
-        if then == "without its results":
-            os.unlink("out/a.tif")
-            os.unlink("out/all.csv")
-        gpipe(*run, "--resume")
-        assert set(Path("out").rglob("*")) == names, f"call {call}"
-        assert contents(Path("out")) == right, f"call {call}"
-    assert status == 0 and call > 10
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("graph", [TILES, STITCHES], ids=["objects", "shapes"])
+def test_a_run_in_tiles(gpipe, graph, kind):
+    if kind == "driver" and graph == TILES and not LARGE:
+        pytest.skip("needs GPIPE_LARGE=1")
+    y, x = np.ogrid[:300, :600]
+    frame = ((np.sin(y / 9) * np.sin(x / 14) > 0.3) | (y == 150)).astype("u2") * 1000
+    tifffile.imwrite("large.tif", np.stack([frame, frame]), compression="zlib", rowsperstrip=300)
+    sweep(graph, kind, "--memory=1M", "--batch=1", spread=4)
+    assert_needs_tmpdir(gpipe, "--memory=1M", "--batch=1")
 
 
-def test_driver_calls_on_the_emulator(tmp_path):
-    if not EMULATOR.exists():
-        pytest.skip("needs the emulator, which `make check` builds along with CUDA")
-    environment = {"LD_LIBRARY_PATH": str(EMULATOR.parent), "GPIPE_EMULATOR_REPORT": "counts"}
-    arguments = ["--backend", "cuda", "--threads", "1"]
-    trial = Trial(tmp_path, arguments, environment, "GPIPE_EMULATOR_FAIL")
-    assert trial.unreleased == 0
-    trial.sweep()
+@pytest.mark.parametrize("kind", ["allocate", "driver"])
+def test_drift_and_tracks(kind):
+    sweep(MOVIE, kind)
+
+
+@pytest.mark.parametrize("kind", HOST_KINDS)
+def test_png_and_jpeg(kind):
+    for seed, name in enumerate(["p1.png", "p2.png", "photo.jpg"]):
+        Image.fromarray(np.random.default_rng(seed).integers(0, 256, (9, 20, 3), "u1")).save(name)
+    sweep(PICTURES, kind)
+
+
+@pytest.mark.parametrize("kind", ["allocate", "write"])
+def test_a_tiled_tiff(kind):
+    sweep(PYRAMID, kind)
+
+
+@pytest.mark.parametrize("kind", ["allocate", "open", "read"])
+@pytest.mark.parametrize(
+    "graph, version", [(FIELDS, 2), (FIELDS, 3), (SERIES, 3)], ids=["2", "3", "series"]
+)
+def test_reading_a_plate_in_zarr(source, monkeypatch, graph, version, kind):
+    """Version 2 has Blosc, and version 3 has shards of zstd."""
+    codecs = pytest.importorskip("numcodecs")
+    monkeypatch.syspath_prepend(source / "tests/interop")
+    writer = pytest.importorskip("zarr_writer")
+    plane = np.arange(20 * 24, dtype="u2").reshape(20, 24) % 9
+    layout = {"compressors": codecs.Blosc()} if version == 2 else {"shards": (32, 16)}
+    writer.plate("plate.zarr", {"A/1/0": plane, "B/1/0": plane + 1}, version)
+    writer.array("plate.zarr/A/1/0/0", plane, version, chunks=(16, 16), **layout)
+    for field in ("A/1/0", "B/1/0"):
+        writer.labels(f"plate.zarr/{field}", "n", plane // 4, version)
+    sweep(graph, kind)
+
+
+def test_resuming_does_not_hide_series_that_could_not_be_counted():
+    with tifffile.TiffWriter("two.ome.tif") as file:
+        file.write(np.zeros((2, 2), "u1"))
+        file.write(np.ones((2, 3), "u1"))
+    Path("g.yaml").write_text(SERIES.replace("plate.zarr", "two.ome.tif"))
+    faulty = Faulty("read", [GPIPE, "run", "g.yaml", "--backend=cpu", "--threads=1", "--resume"])
+    assert faulty.run(0).returncode == 0
+    done = faulty.run(1)
+    assert done.returncode == 1 and "two.ome.tif: could not be read when its series" in done.stderr
+
+
+@pytest.mark.parametrize("kind", ["allocate", "open", "write"])
+@pytest.mark.parametrize("options", [[], ["--sweep=sigma=1"]], ids=["once", "swept"])
+def test_a_page(options, kind):
+    sweep(GRAPH, kind, "--html=page.html", *options)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_the_library(kind):
+    """A fault spoils only the run that it comes in, or all runs if it comes in their graph."""
+    faulty = Faulty(kind, [BUILD / "tests/support/caller", "cuda" if kind == "driver" else "cpu"])
+    most_unreleased = faulty.run(0).unreleased
+    sound, calls = faulty.rehearse()
+    right = sound.stdout.split("--\n")[:-1]
+    assert "second" in right[0] and right[2] == right[0] != right[1]
+    cause = {"allocate": "memory", "driver": "CUDA"}.get(kind, "")
+    statuses = set()
+    for call in calls:
+        done = faulty.run(call)
+        statuses.add(done.returncode)
+        found = done.stdout.split("--\n")[:-1]
+        wrong = [said for said, wanted in zip(found, right, strict=True) if said != wanted]
+        assert done.returncode in (0, 1, len(right)), (done.case, wrong)
+        assert len(wrong) >= done.returncode, (done.case, wrong)
+        assert all(cause in said for said in wrong), (done.case, wrong)
+        assert done.unreleased <= most_unreleased, done.case
+    assert 1 in statuses

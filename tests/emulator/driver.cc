@@ -5,8 +5,11 @@
  *   GPIPE_EMULATOR_FAIL=N        the Nth call fails; those that free or name an error do not count
  *   GPIPE_EMULATOR_REFUSE=NAME   every call whose name starts so fails
  *   GPIPE_EMULATOR_RESULT=N      the CUresult of those failures (default: CUDA_ERROR_UNKNOWN)
- *   GPIPE_EMULATOR_REPORT=FILE   gets the lines "calls N" and "unreleased N" at exit */
+ *   GPIPE_EMULATOR_REPORT=FILE   gets the lines "calls N" and "unreleased N" at exit
+ *   GPIPE_FAULT_CHAINS=FILE      gets a line for each call; see tests/support/chains.h */
 #include "tests/emulator/driver.h"
+
+#include "tests/support/chains.h"
 
 #include <cstdio>
 #include <cstdlib>
@@ -46,10 +49,14 @@ auto &live = *new std::set<std::pair<resource, const void *>>;
 CUresult admit(const call &entered, unsigned conditions) {
     static const unsigned long failing = setting("GPIPE_EMULATOR_FAIL", 0, 0, UINT32_MAX);
     static const char *const refused = getenv("GPIPE_EMULATOR_REFUSE");
+    static const int chains_file = chains_open();
     bool is_refused = refused && strncmp(entered.name, refused, strlen(refused)) == 0;
-    if (!(conditions & only_frees) && (++calls == failing || is_refused))
-        return CUresult(
-            setting("GPIPE_EMULATOR_RESULT", CUDA_ERROR_UNKNOWN, 1, CUDA_ERROR_UNKNOWN));
+    if (!(conditions & only_frees)) {
+        chains_add(chains_file, long(++calls));
+        if (calls == failing || is_refused)
+            return CUresult(
+                setting("GPIPE_EMULATOR_RESULT", CUDA_ERROR_UNKNOWN, 1, CUDA_ERROR_UNKNOWN));
+    }
     if (conditions != needs_nothing && !initialised)
         return entered.refuse(CUDA_ERROR_NOT_INITIALIZED, "comes before cuInit");
     if (conditions & needs_context && !(current && current->retained))

@@ -1,5 +1,5 @@
-/* Uses each way into and out of the library, for tests/cli/test_faults.py. It prints what the
- * runs give, or else an error, and needs the files in/{well}.tif. */
+/* Uses each way into and out of the library, for tests/cli/test_faults.py. It takes the name of a
+ * back end, needs the files in/{well}.tif, and prints what the runs give, or else an error. */
 #include "engine/api/gpipe.h"
 
 #include <stdbool.h>
@@ -31,7 +31,7 @@ static void print_results(gpipe_run *run) {
     gpipe_free(objects.data);
 }
 
-static bool run_once(gpipe_graph *graph, bool on_an_array) {
+static bool run_once(gpipe_graph *graph, const char *backend, bool on_an_array) {
     static const int32_t samples[2][3] = {{(1 << 24) + 1, 0, 5000}};
     static const double labels[] = {1, 2};
     static const char *const names[] = {"first", "second"};
@@ -39,6 +39,7 @@ static bool run_once(gpipe_graph *graph, bool on_an_array) {
     gpipe_image raw = {sizeof raw, (void *)samples, GPIPE_INT32,           2,
                        "yx",       {2, 3},          .channel_names = names};
     gpipe_run *run = gpipe_run_new(graph);
+    gpipe_set(run, "backend", backend);
     gpipe_set(run, "threads", "1");
     gpipe_set(run, "memory", "64M");
     gpipe_bind_column(run, "names", &(gpipe_column){sizeof(gpipe_column), "label", 2, labels});
@@ -58,14 +59,16 @@ static bool run_once(gpipe_graph *graph, bool on_an_array) {
 }
 
 /* A run after one that failed must be sound. */
-int main(void) {
+int main(int count, char **words) {
+    if (count != 2)
+        return 2;
     static char buffer[1 << 16];
     setvbuf(stdout, buffer, _IOFBF, sizeof buffer);
     gpipe_graph *graph =
         gpipe_graph_new(NULL, text, strlen(text), (const char *[]){"level: 3990", NULL});
     int failures = 0;
     for (int i = 0; i < 3; i++) {
-        failures += !run_once(graph, i != 1);
+        failures += !run_once(graph, words[1], i != 1);
         puts("--");
     }
     gpipe_graph_free(graph);

@@ -1,17 +1,23 @@
 /* A library for LD_PRELOAD that makes one call fail.
  *
- *     GPIPE_FAULT=allocate|read|write   the kind of call to count
- *     GPIPE_FAULT=kill                  SIGKILL comes instead of a call that changes a file
- *     GPIPE_FAULT_AT=N                  the one that fails, from 1
- *     GPIPE_FAULT_REPORT=FILE           gets "calls N" and "unreleased N" (allocations) at exit
- *     GPIPE_LACKING=exchange|locks      what the file system cannot do, as on NFS or Lustre */
+ *     GPIPE_FAULT=allocate|open|read|write   the kind of call to count
+ *     GPIPE_FAULT=kill               SIGKILL comes instead of a call that changes a file
+ *     GPIPE_FAULT_AT=N               the one that fails, from 1
+ *     GPIPE_FAULT_REPORT=FILE        gets "calls N" and "unreleased N" (allocations) at exit
+ *     GPIPE_FAULT_CHAINS=FILE        gets a line for each call; see chains.h
+ *     GPIPE_LACKING=exchange|locks   what the file system cannot do, as on NFS or Lustre */
 #undef _FILE_OFFSET_BITS
 #undef _FORTIFY_SOURCE
 
+#include "chains.h"
+
+#include <dirent.h>
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <pthread.h>
 #include <signal.h>
+#include <stdarg.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -31,11 +37,13 @@ void __libc_free(void *memory);
 
 static const char *kind, *lacking;
 static long failing;
+static int chains_file;
 static atomic_long calls, unreleased;
 
 __attribute__((constructor)) static void start(void) {
     const char *at = getenv("GPIPE_FAULT_AT");
     failing = at ? strtol(at, NULL, 10) : 0;
+    chains_file = chains_open();
     kind = getenv("GPIPE_FAULT");
     lacking = getenv("GPIPE_LACKING");
 }
@@ -57,7 +65,11 @@ static bool fails(const char *own_kind, int reason) {
     bool kills = strcmp(kind, "kill") == 0;
     if (kills && strcmp(own_kind, "write") == 0)
         own_kind = "kill";
-    if (strcmp(kind, own_kind) != 0 || ++calls != failing)
+    if (strcmp(kind, own_kind) != 0)
+        return false;
+    long call = ++calls;
+    chains_add(chains_file, call);
+    if (call != failing)
         return false;
     if (kills)
         raise(SIGKILL);
@@ -130,6 +142,30 @@ void free(void *memory) {
     WRAP_IF(fails(own_kind, reason), type, name, parameters, arguments, failure)
 // NOLINTEND(bugprone-macro-parentheses)
 
+int openat64(int folder, const char *path, int flags, ...) {
+    va_list rest;
+    va_start(rest, flags);
+    bool creates = flags & O_CREAT || (flags & O_TMPFILE) == O_TMPFILE;
+    mode_t mode = creates ? va_arg(rest, mode_t) : 0;
+    va_end(rest);
+    return fails("open", ENFILE) ? -1 : openat(folder, path, flags, mode);
+}
+
+int open64(const char *path, int flags, ...) {
+    va_list rest;
+    va_start(rest, flags);
+    mode_t mode = flags & O_CREAT ? va_arg(rest, mode_t) : 0;
+    va_end(rest);
+    return fails("open", ENFILE) ? -1 : open(path, flags, mode);
+}
+
+WRAP(FILE *, fopen64, (const char *path, const char *mode), (path, mode), "open", ENFILE, NULL)
+WRAP(DIR *, opendir, (const char *path), (path), "open", ENFILE, NULL)
+WRAP(int, mkostemp64, (char *path, int flags), (path, flags), "open", ENFILE, -1)
+WRAP(int, pthread_create,
+     (pthread_t * thread, const pthread_attr_t *how, void *(*run)(void *), void *context),
+     (thread, how, run, context), "allocate", EAGAIN, EAGAIN)
+WRAP(struct dirent64 *, readdir64, (DIR * folder), (folder), "read", EIO, NULL)
 WRAP(void *, mmap64, (void *at, size_t bytes, int access, int flags, int file, off64_t offset),
      (at, bytes, access, flags, file, offset), "allocate", ENOMEM, MAP_FAILED)
 WRAP(ssize_t, read, (int file, void *data, size_t bytes), (file, data, bytes), "read", EIO, -1)
