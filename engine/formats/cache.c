@@ -1,5 +1,7 @@
 #include "engine/formats/cache.h"
 
+#include "engine/base/text.h"
+
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
@@ -73,8 +75,21 @@ static kept_entry *move_to_front(gp_read_cache *cache, const char *key) {
     return kept;
 }
 
-gp_cache_entry *gp_cache_entry_acquire(gp_read_cache *cache, const char *key) {
-    kept_entry *kept = cache ? move_to_front(cache, key) : create_entry(NULL, "");
+static kept_entry *find_entry(gp_read_cache *cache, const char *variant, const char *const *paths,
+                              int path_count) {
+    gp_text key = {0};
+    gp_text_puts(&key, variant);
+    for (int i = 0; i < path_count; i++)
+        gp_text_printf(&key, " %zu %s", strlen(paths[i]), paths[i]);
+    kept_entry *kept = key.failed ? NULL : move_to_front(cache, key.data);
+    gp_text_free(&key);
+    return kept;
+}
+
+gp_cache_entry *gp_cache_entry_acquire(gp_read_cache *cache, const char *variant,
+                                       const char *const *paths, int path_count) {
+    kept_entry *kept =
+        cache ? find_entry(cache, variant, paths, path_count) : create_entry(NULL, "");
     if (!kept)
         return NULL;
     pthread_mutex_lock(&kept->lock);

@@ -15,9 +15,11 @@ typedef struct {
     void (*destroy)(void *value);
 } gp_cache_entry;
 
-/* The entry under a key, which starts with the format's name; NULL if memory runs out. It comes
- * locked. With a null `cache` it is new, and ends when it is released. */
-gp_cache_entry *gp_cache_entry_acquire(gp_read_cache *cache, const char *key);
+/* The entry for these files; NULL if memory runs out. `variant` has the format's name, and the
+ * options that change what it learns. The entry comes locked. With a null `cache` it is new, and
+ * ends when it is released. */
+gp_cache_entry *gp_cache_entry_acquire(gp_read_cache *cache, const char *variant,
+                                       const char *const *paths, int path_count);
 
 /* After this, other threads may change the value. It stays alive until it is released. */
 void gp_cache_entry_unlock(gp_cache_entry *entry);

@@ -67,6 +67,10 @@ typedef struct {
     const char *backend;
 } gp_noted_run;
 
+static inline bool gp_noted_set_has_results(const gp_noted_set *set) {
+    return set->state == GP_NOTED_DONE || set->state == GP_NOTED_SKIPPED;
+}
+
 void gp_notes_init(gp_noted_run *run, const gp_graph *graph);
 void gp_notes_free(gp_noted_run *run);
 

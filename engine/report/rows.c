@@ -85,10 +85,6 @@ static void add_messages(gp_text *out, const gp_noted_set *set) {
         gp_text_puts(out, "<p>Not started</p>");
 }
 
-static bool has_results(const gp_noted_set *set) {
-    return set->state == GP_NOTED_DONE || set->state == GP_NOTED_SKIPPED;
-}
-
 static void add_header(gp_text *out, const gp_grid *grid, bool has_messages) {
     gp_text_puts(out, "<thead><tr class=\"groups\">");
     for (int c = 0, end; c < grid->column_count; c = end) {
@@ -106,11 +102,11 @@ static void add_header(gp_text *out, const gp_grid *grid, bool has_messages) {
 
 static void add_row(gp_text *out, const gp_grid *grid, int index, bool has_messages) {
     const gp_grid_row *row = &grid->rows[index];
-    int shown = has_results(row->set) ? grid->column_count : gp_grid_key_count(grid);
+    int shown = gp_noted_set_has_results(row->set) ? grid->column_count : gp_grid_key_count(grid);
     gp_markup(out, "<tr id=\"r%d\">", index);
     for (int c = 0; c < shown; c++)
         add_cell(out, &grid->columns[c], gp_grid_cell_at(row, c));
-    if (has_messages || !has_results(row->set)) {
+    if (has_messages || !gp_noted_set_has_results(row->set)) {
         int span = GP_MAX(grid->column_count + has_messages - shown, 1);
         gp_markup(out, "<td class=\"messages\" colspan=\"%d\" style=\"--span:%d\">", span, span);
         add_messages(out, row->set);
@@ -173,7 +169,8 @@ void gp_section_rows(const gp_grid *grid, gp_text *out) {
         return;
     bool has_messages = false;
     for (int r = 0; r < grid->row_count; r++)
-        has_messages |= has_results(grid->rows[r].set) && grid->rows[r].set->messages.length;
+        has_messages |=
+            gp_noted_set_has_results(grid->rows[r].set) && grid->rows[r].set->messages.length;
     gp_markup(out, "<section><h2>%s</h2>\n", grid->row_count == 1 ? "Results" : "Data sets");
     start_table(out, grid, has_messages);
     add_header(out, grid, has_messages);

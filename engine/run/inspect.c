@@ -49,9 +49,13 @@ static gp_planned_output planned(const gp_inputs *inputs, const gp_batch_target 
     return (gp_planned_output){inputs->ticket.program->outputs[index].image, &target->options};
 }
 
-/* A run finds the same when it opens them. */
-static gp_status check_outputs(gp_inputs *inputs, const gp_dataset *dataset) {
-    const gp_batch *batch = &inputs->runtime->batch;
+/* Finds what a run would when it opens the inputs and outputs. Close `inputs` whatever the status.
+ */
+static gp_status check_dataset(gp_inputs *inputs, gp_runtime *runtime, const gp_dataset *dataset) {
+    gp_status status = gp_inputs_open(inputs, runtime, dataset);
+    if (status)
+        return status;
+    const gp_batch *batch = &runtime->batch;
     gp_error *error = &inputs->failure;
     for (const gp_batch_target *t = batch->targets; t < batch->targets + batch->target_count; t++) {
         if (!gp_dataset_writes(batch, dataset, t))
@@ -59,8 +63,10 @@ static gp_status check_outputs(gp_inputs *inputs, const gp_dataset *dataset) {
         const char *path = gp_target_path(t, dataset, false, &inputs->region);
         gp_planned_output own = planned(inputs, t),
                           owner = planned(inputs, t->owner ? t->owner : t);
-        if (path ? !gp_output_check(path, own.image, own.options, t->owner ? &owner : NULL, error)
-                 : !gp_fail_memory(error))
+        bool ok =
+            path ? gp_output_check(path, own.image, own.options, t->owner ? &owner : NULL, error)
+                 : gp_fail_memory(error);
+        if (!ok)
             return gp_log_error(&inputs->log, error);
     }
     return GP_OK;
@@ -73,8 +79,7 @@ static gp_status check_datasets(gp_runtime *runtime, gp_text *out) {
     bool listed_nodes = false;
     for (int d = 0; d < batch->dataset_count; d++) {
         gp_inputs inputs;
-        gp_status own = gp_inputs_open(&inputs, runtime, &batch->datasets[d]);
-        status = gp_status_worse(status, own ? own : check_outputs(&inputs, &batch->datasets[d]));
+        status = gp_status_worse(status, check_dataset(&inputs, runtime, &batch->datasets[d]));
         if (inputs.ticket.program && !listed_nodes)
             list_nodes(inputs.ticket.program, &batch->scopes, out);
         listed_nodes |= inputs.ticket.program != NULL;
@@ -120,8 +125,7 @@ gp_status gp_check_quietly(const gp_graph *graph, const gp_run_options *options,
     int count = status ? 0 : runtime.batch.dataset_count;
     for (int d = 0; d < count && !gp_cancelled(); d++) {
         gp_inputs inputs;
-        gp_status own = gp_inputs_open(&inputs, &runtime, &runtime.batch.datasets[d]);
-        own = own ? own : check_outputs(&inputs, &runtime.batch.datasets[d]);
+        gp_status own = check_dataset(&inputs, &runtime, &runtime.batch.datasets[d]);
         *has_sound_sets |= own == GP_OK;
         status = gp_status_worse(status, own);
         gp_inputs_close(&inputs);

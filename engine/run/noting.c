@@ -100,10 +100,6 @@ void gp_noting_restore(const gp_runtime *runtime, const gp_dataset *dataset) {
     gp_record_reader_close(&record);
 }
 
-static bool is_done(const gp_noted_set *set) {
-    return set->state == GP_NOTED_DONE || set->state == GP_NOTED_SKIPPED;
-}
-
 /* A figure that several data sets share is found by only one of them. `finders` has room for one
  * number for each data set. */
 static bool share_figures(gp_batch *batch, gp_noted_run *run, int node, gp_figure_kind kind,
@@ -164,7 +160,8 @@ static bool add_files(const gp_batch *batch, gp_noted_run *run, const gp_batch_t
         gp_noted_set *set = &run->sets[d];
         int first = target->firsts[d];
         file_of[d] = -1;
-        if (!is_done(set) || (target->timing == GP_WITH_DATA_SET && !is_done(&run->sets[first])))
+        if (!gp_noted_set_has_results(set) ||
+            (target->timing == GP_WITH_DATA_SET && !gp_noted_set_has_results(&run->sets[first])))
             continue;
         if (file_of[first] < 0 && (file_of[first] = add_file(batch, run, target, d)) < 0)
             return false;

@@ -51,12 +51,9 @@ static gp_shelf *fill_shelf(const gp_container_format *format, const char *const
 
 gp_cache_entry *gp_shelf_acquire(const gp_container_format *format, const char *const *paths,
                                  int path_count, const gp_read_options *options, gp_error *error) {
-    gp_text key = {0};
-    gp_text_printf(&key, "%s %d %d", format->name, options->incomplete, options->axes != NULL);
-    for (int i = 0; options->cache && i < path_count; i++)
-        gp_text_printf(&key, " %zu %s", strlen(paths[i]), paths[i]);
-    gp_cache_entry *entry = key.failed ? NULL : gp_cache_entry_acquire(options->cache, key.data);
-    gp_text_free(&key);
+    gp_phrase variant = {""};
+    gp_phrase_add(&variant, "%s %d %d", format->name, options->incomplete, options->axes != NULL);
+    gp_cache_entry *entry = gp_cache_entry_acquire(options->cache, variant.text, paths, path_count);
     if (!entry) {
         gp_fail_memory(error);
         return NULL;

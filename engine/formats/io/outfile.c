@@ -116,24 +116,6 @@ bool gp_outfile_reserve(gp_outfile *file, uint64_t bytes, gp_error *error) {
     return ok || gp_error_prefix(error, "no room for %s: ", gp_bytes_phrase(bytes).text);
 }
 
-static bool write_pieces(int descriptor, struct iovec *pieces, int count, uint64_t offset) {
-    for (size_t done = 0;; offset += done) {
-        for (; count && done >= pieces->iov_len; pieces++, count--)
-            done -= pieces->iov_len;
-        if (!count)
-            return true;
-        pieces->iov_base = (char *)pieces->iov_base + done;
-        pieces->iov_len -= done;
-        ssize_t written =
-            TEMP_FAILURE_RETRY(pwritev(descriptor, pieces, GP_MIN(count, IOV_MAX), (off_t)offset));
-        if (written == 0)
-            errno = ENOSPC;
-        if (written <= 0)
-            return false;
-        done = (size_t)written;
-    }
-}
-
 static uint64_t end_of(const struct iovec *pieces, int count, uint64_t offset) {
     for (int i = 0; i < count; i++)
         offset += pieces[i].iov_len;
@@ -155,7 +137,7 @@ static bool write_locked(gp_outfile *file, struct iovec *pieces, int count, uint
         return true;
     if (end > file->reserved)
         allocate(file, FALLOC_FL_KEEP_SIZE, end + GP_MIN(file->reserved, MOST_BYTES_AHEAD));
-    if (!write_pieces(file->unnamed.descriptor, pieces, count, offset))
+    if (!gp_write_pieces(file->unnamed.descriptor, pieces, count, offset))
         return gp_fail_writing(file->path, error);
     extend_to(file, end);
     return true;

@@ -1,6 +1,7 @@
 #include "engine/formats/io/target.h"
 
 #include "engine/base/thread.h"
+#include "kernels/common/types.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -174,6 +175,24 @@ void gp_target_close(gp_target *target) {
     gp_close_quietly(target->folder);
     gp_close_quietly(target->stream);
     target->folder = target->stream = -1;
+}
+
+bool gp_write_pieces(int descriptor, struct iovec *pieces, int count, uint64_t offset) {
+    for (size_t done = 0;; offset += done) {
+        for (; count && done >= pieces->iov_len; pieces++, count--)
+            done -= pieces->iov_len;
+        if (!count)
+            return true;
+        pieces->iov_base = (char *)pieces->iov_base + done;
+        pieces->iov_len -= done;
+        ssize_t written =
+            TEMP_FAILURE_RETRY(pwritev(descriptor, pieces, GP_MIN(count, IOV_MAX), (off_t)offset));
+        if (written == 0)
+            errno = ENOSPC;
+        if (written <= 0)
+            return false;
+        done = (size_t)written;
+    }
 }
 
 bool gp_fail_writing(const char *path, gp_error *error) {

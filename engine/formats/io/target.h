@@ -5,6 +5,8 @@
 #include "engine/base/error.h"
 
 #include <limits.h>
+#include <stdint.h>
+#include <sys/uio.h>
 
 typedef struct {
     int folder; /* an O_PATH descriptor */
@@ -31,6 +33,9 @@ void gp_target_close(gp_target *target);
 
 /* Closes a descriptor unless it is negative, and keeps errno. */
 void gp_close_quietly(int descriptor);
+
+/* Writes all of the pieces, which it changes. A failure leaves its reason in errno. */
+bool gp_write_pieces(int descriptor, struct iovec *pieces, int count, uint64_t offset);
 
 /* Says why an output cannot be written, by errno, and what may help. Returns false. */
 bool gp_fail_writing(const char *path, gp_error *error);

@@ -41,22 +41,9 @@ static int open_for_writing(int folder, const char *path) {
     return make_parent(folder, copy) ? openat(folder, path, flags, 0666) : -1;
 }
 
-static bool write_all(int file, const char *data, size_t bytes, uint64_t offset) {
-    for (size_t done = 0; done < bytes;) {
-        ssize_t written =
-            TEMP_FAILURE_RETRY(pwrite(file, data + done, bytes - done, (off_t)(offset + done)));
-        if (written == 0)
-            errno = ENOSPC;
-        if (written <= 0)
-            return false;
-        done += (size_t)written;
-    }
-    return true;
-}
-
 bool gp_tree_write(int folder, const char *path, const void *data, size_t bytes, uint64_t offset) {
     int file = open_for_writing(folder, path);
-    if (file >= 0 && write_all(file, data, bytes, offset))
+    if (file >= 0 && gp_write_pieces(file, &(struct iovec){(void *)data, bytes}, 1, offset))
         return close(file) == 0 || errno == EINTR; /* network file systems report failures here */
     gp_close_quietly(file);
     return false;

@@ -162,12 +162,9 @@ static void destroy_stack(void *value) {
 static gp_cache_entry *acquire_stack(const char *const *paths, int path_count,
                                      const gp_series_request *request) {
     const gp_read_options *options = request->options;
-    gp_text key = {0};
-    gp_text_printf(&key, "TIFF %d %d %d", request->renames, request->alone, options->incomplete);
-    for (int i = 0; options->cache && i < path_count; i++)
-        gp_text_printf(&key, " %zu %s", strlen(paths[i]), paths[i]);
-    gp_cache_entry *entry = key.failed ? NULL : gp_cache_entry_acquire(options->cache, key.data);
-    gp_text_free(&key);
+    gp_phrase variant = {""};
+    gp_phrase_add(&variant, "TIFF %d %d %d", request->renames, request->alone, options->incomplete);
+    gp_cache_entry *entry = gp_cache_entry_acquire(options->cache, variant.text, paths, path_count);
     if (!entry || entry->value)
         return entry;
     indexed_stack *stack = calloc(1, sizeof *stack + (size_t)path_count * sizeof(void *));
