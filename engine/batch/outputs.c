@@ -38,7 +38,7 @@ static bool add_claim(ledger *l, const char *path, const gp_batch_target *target
     return canonical != NULL;
 }
 
-/* A file's name can spell `..`, as x_...tif does for {a}_{b}.tif. */
+/* A wildcard's value can be `..`, as {b} is when {a}_{b}.tif matches x_...tif. */
 static bool stays_in_its_folder(ledger *l, const gp_batch_target *target,
                                 const gp_dataset *dataset) {
     for (int w = 0; w < l->batch->scopes.wildcards.count; w++) {
@@ -72,8 +72,8 @@ static bool add_output(ledger *l, const gp_batch_target *target, const gp_datase
     return add_claim(l, gp_region_printf(&l->region, "%.*s.csv", stem, path), target, false);
 }
 
-/* Data sets that agree in these have the same to write. */
-static unsigned told_apart(const gp_batch *batch, const gp_batch_target *target) {
+/* Data sets that agree in these wildcards would write the same content to the same path. */
+static unsigned distinguishing_wildcards(const gp_batch *batch, const gp_batch_target *target) {
     bool is_collected = target->timing != GP_WITH_DATA_SET;
     return target->pattern.wildcards |
            (is_collected ? 0 : batch->scopes.nodes[target->node].depends);
@@ -89,7 +89,8 @@ static bool add_claims(ledger *l, const char *const *others, int other_count) {
         ok = !others[i] || add_claim(l, others[i], NULL, false);
     for (int t = 0; ok && t < batch->target_count; t++) {
         const gp_batch_target *target = &batch->targets[t];
-        const int *firsts = gp_batch_firsts(l->batch, told_apart(batch, target), l->error);
+        const int *firsts =
+            gp_batch_firsts(l->batch, distinguishing_wildcards(batch, target), l->error);
         ok = ok && firsts;
         for (int d = 0; ok && d < batch->dataset_count; d++)
             ok = firsts[d] != d || add_output(l, target, &batch->datasets[d]);
@@ -247,7 +248,7 @@ static bool refuse_clash(const ledger *l, const claim *first, const claim *secon
                 first->target ? l->batch->graph->nodes[first->target->node].id : "an option");
     } else {
         unsigned lacking =
-            told_apart(l->batch, second->target) & ~second->target->pattern.wildcards;
+            distinguishing_wildcards(l->batch, second->target) & ~second->target->pattern.wildcards;
         if (lacking)
             gp_fail(l->error, GP_INVALID,
                     "several data sets would write '%s'; put {%s} in the path", second->path,

@@ -110,9 +110,10 @@ typedef struct {
     bool folder;
     gp_substring *values;
     int guesses;
-    /* By gap (a wildcard or a star): where it failed from, as it would from any later place. */
+    /* Failures are remembered by gap, which is a wildcard or a star. One that has failed to match
+     * from a place in the path would fail from any later place too. */
     const char *hopeless[MOST_GAPS];
-    /* For one with a constraint, that says nothing of later places, so each has a bit. */
+    /* That is not so for a gap with a constraint, which gets a bit for each place. */
     uint64_t failed_from[MOST_GAPS][(NAME_MAX + 1) / 64];
 } matcher;
 

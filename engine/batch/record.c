@@ -14,7 +14,8 @@ static bool is_collected(const gp_batch_target *target) {
     return target->timing != GP_WITH_DATA_SET;
 }
 
-/* Of the graph's outputs, those of one data set first, the one that sorts first. */
+/* The output that records lie beside: the first by path, and a collected table only if there is no
+ * other. */
 static const gp_pattern *leading_output(const gp_batch *batch) {
     const gp_batch_target *first = NULL;
     for (const gp_batch_target *t = batch->targets; t < batch->targets + batch->target_count; t++)
@@ -65,7 +66,8 @@ static void describe_identity(const gp_batch *batch, const gp_dataset *dataset, 
         describe_matches(gp_dataset_matches(dataset, &batch->sources[s]), version, out);
     for (int i = 0; i < batch->dump_count; i++)
         gp_text_printf(out, "\ndump %s", batch->graph->nodes[batch->dumps[i]].id);
-    /* Whether it writes these depends on the other data sets. */
+    /* A path that several data sets share is written by the first, so that is part of its identity.
+     */
     for (const gp_batch_target *t = batch->targets; t < batch->targets + batch->target_count; t++)
         if (version > 1 && t->pattern.wildcards != gp_all_wildcards(&batch->scopes.wildcards) &&
             gp_dataset_writes(batch, dataset, t))

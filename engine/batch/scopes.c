@@ -173,7 +173,8 @@ bool gp_batch_check_spellings(gp_batch *batch, const gp_log *log, gp_error *erro
     return values || gp_fail_memory(error);
 }
 
-/* A join may put "ID_" in front of a name. */
+/* Whether a column could have `later_name` after a join, which may put a node's id and `_` before
+ * it. */
 static bool may_become(const char *name, const char *later_name) {
     size_t length = strlen(name), later_length = strlen(later_name);
     const char *end = later_name + later_length - GP_MIN(length, later_length);

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-/* Wildcards stay in it as they are spelled. */
+/* As gp_path_canonical, for a pattern's text. Its wildcards are left as they are. */
 static const char *canonical_pattern(const char *text, size_t length, gp_region *region,
                                      gp_error *error) {
     const char *path = gp_region_text(region, text, length);

@@ -176,6 +176,13 @@ bool gp_read_extent(gp_parse *parse, const gp_param *param, const gp_yaml *item,
     return ok;
 }
 
+static bool could_be_one_decimal(const gp_yaml *before, const gp_yaml *after) {
+    if (!after->tight || !before->plain || !after->plain)
+        return false;
+    return gp_char_is_digit(*after->text) && !strchr(before->text, '.') &&
+           !strchr(after->text, '.');
+}
+
 /* [0,5, 1, 0,5] is five numbers to YAML and three to whoever typed it. */
 static bool check_commas(gp_parse *parse, const gp_param *param, const gp_yaml *row) {
     const gp_entry *suspect = NULL;
@@ -183,9 +190,7 @@ static bool check_commas(gp_parse *parse, const gp_param *param, const gp_yaml *
     for (int i = 1; i < row->count; i++) {
         const gp_yaml *before = &row->entries[i - 1].value, *after = &row->entries[i].value;
         spaced |= !after->tight;
-        if (!suspect && after->tight && before->plain && after->plain &&
-            gp_char_is_digit(*after->text) && !strchr(before->text, '.') &&
-            !strchr(after->text, '.'))
+        if (!suspect && could_be_one_decimal(before, after))
             suspect = &row->entries[i - 1];
     }
     if (!suspect || !spaced)

@@ -39,7 +39,7 @@ static int find_column(gp_grid *grid, gp_grid_column wanted) {
     return grid->column_count++;
 }
 
-/* To the last row. */
+/* Adds it to the grid's last row. */
 static bool add_cell(gp_grid *grid, gp_grid_column column, gp_grid_cell cell) {
     gp_grid_row *row = &grid->rows[grid->row_count - 1];
     gp_grid_cell *cells =
@@ -62,7 +62,7 @@ static const char *const *row_of(const gp_table_head *table, int row) {
     return table->cells + (size_t)(row + 1) * (size_t)table->columns;
 }
 
-/* An axis of size 1 says nothing. */
+/* Whether it is a column t, c or z that is 0 in every row, and so not worth showing. */
 static bool is_idle_axis(const gp_table_head *table, int column) {
     const char *name = table->cells[column];
     bool is_idle = name[0] && !name[1] && strchr("tcz", name[0]);

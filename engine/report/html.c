@@ -33,7 +33,7 @@ typedef struct {
     gp_grid grid;
 } page;
 
-/* run.html has run_thumbnails. */
+/* The thumbnails of run.html lie in run_thumbnails. */
 static char *thumbnail_folder(const char *path, gp_region *region) {
     const char *name = basename(path), *dot = strrchr(name, '.');
     int stem = (int)(dot && dot > name ? (size_t)(dot - path) : strlen(path));
@@ -109,7 +109,7 @@ static bool make_exhibits(page *p, gp_pool *pool, gp_error *error) {
             p->exhibits[p->exhibit_count++] = (gp_exhibit){file, .has_section = has_section};
         }
     p->place.side = images <= FEW_PICTURES ? LARGE_SIDE : SMALL_SIDE;
-    /* A decoder holds an image, and so does its reader. */
+    /* Each thread holds an image twice: in the decoder, and as it was read. */
     p->place.most_bytes = (html->memory ? html->memory : gp_free_memory() / 2) / 2 /
                           (size_t)(pool ? gp_pool_threads(pool) : 1);
     bool ok = (p->place.folder = gp_path_canonical(folder, &p->region, error)) &&

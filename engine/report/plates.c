@@ -143,7 +143,8 @@ static void add_well(gp_text *out, const plate_layout *layout, const plate *map,
     gp_text_puts(out, has_failed ? "\" class=\"failed\">\u00D7</a></td>" : "\"></a></td>");
 }
 
-/* A few holes among the wells that are there are files that went missing. Many are the design. */
+/* A few empty wells amid the others suggest missing files, and are named. Many are taken to be
+ * intended. */
 static void name_holes(gp_text *out, const plate_layout *layout, const plate *map) {
     place holes[MOST_NAMED_WELLS];
     int count = 0, wells = 0;

@@ -105,7 +105,7 @@ static int by_size(const void *left, const void *right) {
     return (a > b) - (a < b);
 }
 
-/* To 0 .. 255. `spare` has room for the samples. */
+/* Scales the samples to 0 .. 255. `spare` has room for a copy of them. */
 static void stretch(float *samples, size_t count, float *spare) {
     size_t known = 0;
     for (size_t i = 0; i < count; i++)

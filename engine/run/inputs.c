@@ -14,7 +14,8 @@ static void say_with_name(void *context, gp_log_level level, const char *text) {
                inputs->name.length ? ": " : "", text);
 }
 
-/* Each once, so that all the nodes of a scope have the same answer. */
+/* Finds what each node shares with other data sets. A scope is looked up only once, because a
+ * second look-up could succeed where the first found no room. */
 static bool find_commons(gp_inputs *inputs, int dataset, gp_error *error) {
     gp_runtime *runtime = inputs->runtime;
     int nodes = runtime->graph->node_count;

@@ -71,15 +71,19 @@ static bool move_into_folder(command *c, const char **path) {
                                      c->setting->folder, name));
 }
 
+static gp_status say_memory_ran_out(const command *c) {
+    gp_error error;
+    gp_fail_memory(&error);
+    return gp_log_error(c->observer->log, &error);
+}
+
 static gp_status take_setting(command *c, int index, gp_run_options *options) {
     c->setting = &c->sweep.settings[index];
     *options = *c->options;
     options->folder = c->setting->folder;
     if (move_into_folder(c, &options->report) && move_into_folder(c, &options->trace))
         return GP_OK;
-    gp_error error;
-    gp_fail_memory(&error);
-    return gp_log_error(c->observer->log, &error);
+    return say_memory_ran_out(c);
 }
 
 /* A damaged file among sound ones is left for the run to meet, as it is without a sweep. */
@@ -158,15 +162,15 @@ static gp_status write_page(command *c, gp_status status) {
 
 static gp_status run_settings(command *c, const char *path) {
     gp_error error;
-    gp_fail_memory(&error);
-    if (!gp_sweep_expand(&c->sweep, c->options, &error) ||
-        !(c->graphs = GP_NEW(&c->sweep.region, gp_graph *, c->sweep.setting_count)))
+    if (!gp_sweep_expand(&c->sweep, c->options, &error))
         return gp_log_error(c->observer->log, &error);
+    if (!(c->graphs = GP_NEW(&c->sweep.region, gp_graph *, c->sweep.setting_count)))
+        return say_memory_ran_out(c);
     gp_status status = read_graphs(c, path);
     if (status)
         return status;
     if (c->options->html && !start_page(c))
-        return gp_log_error(c->observer->log, &error);
+        return say_memory_ran_out(c);
     for (int i = 0; !status && c->sweep.name_count && i < c->sweep.setting_count; i++)
         status = check_setting(c, i);
     int count = status ? 0 : c->sweep.setting_count;

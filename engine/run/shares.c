@@ -4,10 +4,11 @@
 
 #include <stdlib.h>
 
-/* Open files limit how many can wait for data sets that are far apart. */
+/* What a group of data sets shares stays open until the last of them, so descriptors limit the
+ * groups. */
 enum { DESCRIPTORS_FOR_EACH = 16 };
 
-/* The arrays are by the first data set of those that agree. */
+/* Data sets that agree in `depends` form a group. `pending` and `open` are indexed by its first. */
 typedef struct gp_shared_scope {
     unsigned depends;
     const int *firsts;

@@ -54,8 +54,8 @@ static inline uint32_t key_of(uint32_t parent, uint32_t index) {
     return mix(parent + index * 0x9E3779B9);
 }
 
-/* The next of a key's random numbers. */
-static float between(uint32_t *key, float low, float high) {
+/* Moves the key on, so that the next call gives another number. */
+static float random_between(uint32_t *key, float low, float high) {
     *key = key_of(*key, 1);
     return low + (high - low) * (float)(*key >> 8) * 0x1p-24F;
 }
@@ -66,7 +66,7 @@ static inline float smooth_step(float t) {
 
 static float grain_at(int column, int row) {
     uint32_t key = key_of(key_of(~(uint32_t)SEED, row), column);
-    return between(&key, -1, 1);
+    return random_between(&key, -1, 1);
 }
 
 static float texture_at(int x, int y) {
@@ -100,14 +100,14 @@ void gp_scene_destroy(gp_scene *scene) {
     free(scene);
 }
 
-/* Everything but its place. */
+/* A nucleus of random shape. The caller gives it a place. */
 static nucleus nucleus_of(uint32_t key) {
     nucleus made = {.key = key};
-    float angle = between(&key, 0, turn);
+    float angle = random_between(&key, 0, turn);
     made.cosine = cosf(angle);
     made.sine = sinf(angle);
-    made.major = between(&key, 13, MOST_RADIUS);
-    made.minor = between(&key, 10.5F, 13);
+    made.major = random_between(&key, 13, MOST_RADIUS);
+    made.minor = random_between(&key, 10.5F, 13);
     return made;
 }
 
@@ -117,13 +117,13 @@ static float radius_towards(const nucleus *body, float dx, float dy) {
     return 1 / sqrtf(along * along + across * across);
 }
 
-/* What a slice shows of it. */
+/* The nucleus as the canvas's slice shows it. */
 static nucleus slice_of(nucleus body, const canvas *out) {
     uint32_t key = key_of(body.key, 2);
-    int period = (int)between(&key, 24, 48);
-    float phase = between(&key, 0, turn) + turn * (float)(out->z % period) / (float)period;
+    int period = (int)random_between(&key, 24, 48);
+    float phase = random_between(&key, 0, turn) + turn * (float)(out->z % period) / (float)period;
     float swell = cosf(phase), drift = sinf(phase);
-    float stain = between(&key, 1700, 2600), marker = between(&key, 0, 1);
+    float stain = random_between(&key, 1700, 2600), marker = random_between(&key, 0, 1);
     body.x += drift * body.cosine;
     body.y += drift * body.sine;
     body.major *= 0.94F + 0.06F * swell;
@@ -190,13 +190,13 @@ static void draw_spot_layer(const canvas *out, const nucleus *body, int layer) {
     float depth = (float)(out->z - (int64_t)layer * SLICES_PER_SPOT_LAYER);
     for (int i = 0; i < count; i++) {
         uint32_t key = key_of(layer_key, i);
-        float dz = (depth - between(&key, 0, SLICES_PER_SPOT_LAYER - 1)) / 1.3F;
+        float dz = (depth - random_between(&key, 0, SLICES_PER_SPOT_LAYER - 1)) / 1.3F;
         if (fabsf(dz) > 3)
             continue;
         /* Each has a sector of its own, so that they can be counted. */
-        float angle = turn * ((float)i + between(&key, 0.25F, 0.75F)) / (float)count;
-        float radius = between(&key, 4.5F, 7.5F), dx = cosf(angle), dy = sinf(angle);
-        float peak = between(&key, 0.75F, 1) * (out->channel ? 4000.0F : 1800.0F);
+        float angle = turn * ((float)i + random_between(&key, 0.25F, 0.75F)) / (float)count;
+        float radius = random_between(&key, 4.5F, 7.5F), dx = cosf(angle), dy = sinf(angle);
+        float peak = random_between(&key, 0.75F, 1) * (out->channel ? 4000.0F : 1800.0F);
         draw_spot(out, body->x + radius * (dx * body->cosine - dy * body->sine),
                   body->y + radius * (dx * body->sine + dy * body->cosine),
                   peak * expf(-0.5F * dz * dz));
@@ -220,19 +220,19 @@ static void draw_nucleus(const canvas *out, nucleus body) {
 static void draw_square(const canvas *out, int column, int row) {
     uint32_t key = key_of(key_of(out->scene->seed, row), column);
     nucleus first = nucleus_of(key_of(key, 6));
-    float kind = between(&key, 0, 1);
+    float kind = random_between(&key, 0, 1);
     /* The first square is never empty, and its nucleus lies within even the smallest picture. */
     bool is_first = column == 0 && row == 0, is_pair = kind > 0.86F && !is_first;
     uint32_t luck = key_of(key, 8);
-    if ((kind < 0.2F && !is_first) || between(&luck, 0, 1) < out->scene->look.loss)
+    if ((kind < 0.2F && !is_first) || random_between(&luck, 0, 1) < out->scene->look.loss)
         return;
     float middle = 0.5F * (float)(is_first ? GP_MIN(out->scene->size, SQUARE) : SQUARE);
     float play = middle * (is_pair ? 0.1F : 0.55F);
-    first.x = (float)(column * SQUARE) + middle + between(&key, -play, play);
-    first.y = (float)(row * SQUARE) + middle + between(&key, -play, play);
+    first.x = (float)(column * SQUARE) + middle + random_between(&key, -play, play);
+    first.y = (float)(row * SQUARE) + middle + random_between(&key, -play, play);
     if (is_pair) {
         nucleus second = nucleus_of(key_of(key, 7));
-        float angle = between(&key, 0, turn), dx = cosf(angle), dy = sinf(angle);
+        float angle = random_between(&key, 0, turn), dx = cosf(angle), dy = sinf(angle);
         float half = 0.46F * (radius_towards(&first, dx, dy) + radius_towards(&second, dx, dy));
         second.x = first.x + half * dx;
         second.y = first.y + half * dy;

@@ -52,6 +52,14 @@ static void remember(running *state, gp_column_type type, gp_cell cell) {
         state->value = cell.number;
 }
 
+/* For the aggregates that pick one of a group's cells. */
+static bool replaces_choice(gp_form_kind kind, const running *state, gp_cell cell) {
+    if (state->count == 1)
+        return kind != GP_FORM_COUNT;
+    return kind == GP_FORM_LAST || (kind == GP_FORM_LEAST && cell.number < state->value) ||
+           (kind == GP_FORM_GREATEST && cell.number > state->value);
+}
+
 static bool fold_chunk(void *context, const gp_grouped_chunk *chunk, gp_error *error) {
     (void)error;
     const folder *f = context;
@@ -60,15 +68,13 @@ static bool fold_chunk(void *context, const gp_grouped_chunk *chunk, gp_error *e
         if (f->type == GP_COLUMN_NUMBER ? isnan(cell.number) : gp_cell_is_missing(f->type, cell))
             continue;
         running *state = &f->groups[chunk->groups[i]];
-        bool is_first = !state->count++;
+        state->count++;
         if (f->means) {
             double distance = cell.number - f->means[chunk->groups[i]].number;
             add_term(state, distance * distance);
         } else if (f->kind == GP_FORM_SUM || f->kind == GP_FORM_MEAN || f->kind == GP_FORM_STD) {
             add_term(state, cell.number);
-        } else if (f->kind == GP_FORM_LAST || (is_first && f->kind != GP_FORM_COUNT) ||
-                   (f->kind == GP_FORM_LEAST && cell.number < state->value) ||
-                   (f->kind == GP_FORM_GREATEST && cell.number > state->value)) {
+        } else if (replaces_choice(f->kind, state, cell)) {
             remember(state, f->type, cell);
         }
     }
@@ -91,8 +97,8 @@ static bool start(folder *f, const gp_row_groups *groups, gp_error *error) {
     return f->groups || gp_fail_memory(error);
 }
 
-/* Frees the states. Fails if one of them ran out of memory. */
-static bool stop(folder *f, const gp_row_groups *groups, gp_error *error) {
+/* Fails if one of them ran out of memory. */
+static bool free_states(folder *f, const gp_row_groups *groups, gp_error *error) {
     bool ok = true;
     for (int32_t g = 0; g < groups->count; g++) {
         ok &= !f->groups[g].text.failed;
@@ -114,7 +120,7 @@ static bool fold(folder *f, const gp_row_groups *groups, const gp_column_data *v
         else
             results[g].number = number_of(f, &f->groups[g]);
     }
-    return stop(f, groups, error) && ok;
+    return free_states(f, groups, error) && ok;
 }
 
 const gp_cell *gp_aggregate(gp_table_call *call, const gp_form *form, const gp_row_groups *groups,
@@ -162,5 +168,5 @@ const gp_column_data *gp_previous(gp_table_call *call, const gp_row_groups *grou
     if (!column || !start(&f, groups, call->error))
         return NULL;
     bool ok = gp_visit_chunks(groups, values, shift_chunk, &f, call->error);
-    return stop(&f, groups, call->error) && ok ? column : NULL;
+    return free_states(&f, groups, call->error) && ok ? column : NULL;
 }

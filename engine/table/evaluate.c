@@ -14,7 +14,7 @@ typedef struct {
     gp_table_call *call;
 } evaluation;
 
-/* How a form is wanted. */
+/* What the column that a part of a formula gives must be like. */
 typedef struct {
     bool by_group; /* with a row for each group, and not for each of the table's */
     bool as_numbers;
@@ -22,7 +22,7 @@ typedef struct {
 
 static const gp_column_data *evaluate(const evaluation *e, int root, demand how);
 
-/* Whether it stands where text would make sense. */
+/* Whether the form is the right side of == or !=, or a choice of `where`. */
 static bool may_be_text(const gp_formula *formula, int index) {
     for (const gp_form *f = formula->forms + index; f < formula->forms + formula->count; f++)
         if (((f->kind == GP_FORM_EQUAL || f->kind == GP_FORM_UNEQUAL) && f->in[1] == index) ||

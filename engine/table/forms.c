@@ -10,7 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* A cell that a number was wanted of. All zero for none. */
+/* A cell whose text is no number, and the form that needed one. All zero for none. */
 typedef struct {
     const char *text;
     const gp_form *form;
@@ -69,7 +69,7 @@ static vector as_numbers(computer *c, int form) {
     return numbers;
 }
 
-/* With digits enough to give the number back. */
+/* A number gets enough digits to be read back unchanged. */
 static vector as_texts(computer *c, int form) {
     vector value = c->states[form].value;
     c->states[form].is_held |= value.type == GP_COLUMN_TEXT;

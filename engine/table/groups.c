@@ -126,9 +126,9 @@ static const gp_cell *keep_keys(const gp_row_groups *groups, const gp_cell *cell
     return kept;
 }
 
-/* The group of these keys, which is added if it is new; -1 on failure. */
-static int32_t meet(gp_row_groups *groups, const gp_cell *cells, const gp_text *key,
-                    gp_error *error) {
+/* Returns -1 on failure. */
+static int32_t find_or_add_group(gp_row_groups *groups, const gp_cell *cells, const gp_text *key,
+                                 gp_error *error) {
     uint32_t hash = hash_key(key);
     int32_t *slot = probe(groups, key, hash);
     if (*slot)
@@ -149,7 +149,8 @@ bool gp_row_groups_expect(gp_row_groups *groups, const gp_cell *cells, gp_error 
     gp_text key = {0};
     for (int k = 0; k < groups->keys.count; k++)
         gp_cell_key(&key, key_type(groups->table, groups->keys, k), cells[k]);
-    bool ok = key.failed ? gp_fail_memory(error) : meet(groups, cells, &key, error) >= 0;
+    bool ok =
+        key.failed ? gp_fail_memory(error) : find_or_add_group(groups, cells, &key, error) >= 0;
     gp_text_free(&key);
     return ok;
 }
@@ -162,7 +163,7 @@ static bool fill_chunk(gp_row_groups *groups, int chunk, int64_t first_row, gp_e
     int rows = groups->table->chunks.rows[chunk];
     for (int i = 0; i < rows; i++) {
         if (gp_key_reader_move(&reader, i) &&
-            (group = meet(groups, reader.cells, &reader.key, error)) < 0)
+            (group = find_or_add_group(groups, reader.cells, &reader.key, error)) < 0)
             break;
         places[i] = group;
         if (!groups->at[group].rows++)

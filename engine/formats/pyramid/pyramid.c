@@ -260,13 +260,17 @@ static bool spans_cells(int32_t start, int32_t length, int32_t cell, int32_t siz
     return length > 0 && start % cell == 0 && (length % cell == 0 || start + length == size);
 }
 
+static bool differ_only_in_channel(const gp_patch *a, const gp_patch *b) {
+    return a->t == b->t && a->z == b->z && a->y == b->y && a->x == b->x && a->height == b->height &&
+           a->width == b->width;
+}
+
 static bool is_whole_cells(const gp_pyramid *pyramid, const gp_patch *planes) {
     const level_grid *grid = &pyramid->grids[0];
     int together = pyramid->job.channels_together;
     for (const gp_patch *p = planes; p < planes + together; p++)
-        if (!gp_patch_is_inside(p, grid->shape) || p->t != planes->t || p->z != planes->z ||
-            p->c % together != p - planes || p->y != planes->y || p->x != planes->x ||
-            p->height != planes->height || p->width != planes->width)
+        if (!gp_patch_is_inside(p, grid->shape) || p->c % together != p - planes ||
+            !differ_only_in_channel(p, planes))
             return false;
     return spans_cells(planes->y, planes->height, grid->cell.height, grid->shape.y) &&
            spans_cells(planes->x, planes->width, grid->cell.width, grid->shape.x);

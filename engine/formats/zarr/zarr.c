@@ -12,9 +12,12 @@ static bool is_like(const char *path, const char *pattern) {
 static bool is_zipped_store(const char *path, const uint8_t *head) {
     char first[GP_PROBE_BYTES] = "";
     memcpy(first, head + 30, GP_PROBE_BYTES - 30);
-    return memcmp(head, "PK\3\4", 4) == 0 &&
-           (is_like(path, "*.zarr") || is_like(path, "*.zarr.zip") || is_like(path, "*.ozx") ||
-            strstr(first, "zarr") || strstr(first, ".zgroup") || strstr(first, ".zattrs"));
+    if (memcmp(head, "PK\3\4", 4) != 0)
+        return false;
+    bool is_named_so =
+        is_like(path, "*.zarr") || is_like(path, "*.zarr.zip") || is_like(path, "*.ozx");
+    return is_named_so || strstr(first, "zarr") || strstr(first, ".zgroup") ||
+           strstr(first, ".zattrs");
 }
 
 /* A zipped store is taken only so as to tell the cure. */
