@@ -1,5 +1,7 @@
 /* A file format. Define one as `const gp_format gp_format_NAME = {` at the start of a line, in a
- * file of a build list's `format_sources`, and the build puts it in the registry. */
+ * file of a build list's `format_sources`, and the build puts it in the registry. A new folder's
+ * build.am is included from engine/formats/build.am. The help of `save` in save.c, and
+ * docs/files.md, list the formats by hand. */
 #ifndef GP_FORMATS_FORMAT_H
 #define GP_FORMATS_FORMAT_H
 
@@ -89,8 +91,10 @@ typedef struct {
 
     /* --- Writing; all zero for a format that is only read. */
 
-    const char *const *endings;      /* the usual one first, then the others, then NULL */
-    const char *const *parameters;   /* those of `save` that apply, beside `in` and `path`; NULL */
+    const char *const *endings; /* the usual one first, then the others, then NULL */
+    /* The parameters of `save` that apply beside `in` and `path`, then NULL. Naming "dtype" is all
+     * that it takes to have that. One that is new also goes into save.c and gp_write_options. */
+    const char *const *parameters;
     bool holds_tables;               /* and no images */
     const gp_folder_format *folders; /* NULL if an output is one file */
     /* Optional: the default, as YAML text, of a parameter of `save` that has one for this path. */
