@@ -1,207 +1,11 @@
 /* OME-TIFF: an XML document lists images, and the directory, in any file, of each plane. */
-#include "engine/formats/tiff/dialects/ome_model.h"
+#include "engine/formats/tiff/dialects/ome_survey.h"
 
 #include <inttypes.h>
-#include <search.h>
 #include <string.h>
 
-/* The survey. */
-typedef struct gp_ome_set {
-    gp_reading *reading;
-    gp_ome_model model;
-    gp_ome_finder finder;
-    gp_indexed_file *host;   /* the file that has the document */
-    const char *opened_uuid; /* of the file that was opened, which may be another */
-    bool one_file; /* all runs name the same file, and the document is in the opened TIFF file */
-    void *located; /* a tree of located_file */
-    bool declined; /* the document is in a file that is missing */
-    const gp_ome_image **series;     /* the images of which some file is there */
-    const char *const *series_names; /* NULL if none has a name */
-    int series_count;
-    int own_series; /* the first with a plane in the opened file; else 0 */
-} ome_set;
-
-typedef struct {
-    const char *name, *uuid, *path;
-} located_file;
-
-static const char *document_of(const gp_reading *reading) {
-    for (int i = 0; i < 2; i++)
-        if (gp_ome_is_document(reading->descriptions[i]))
-            return reading->descriptions[i];
-    return NULL;
-}
-
 static bool recognises(const gp_reading *reading) {
-    return document_of(reading) != NULL;
-}
-
-static bool same(const char *a, const char *b) {
-    return a && b && (a == b || strcmp(a, b) == 0);
-}
-
-static bool same_file(const gp_ome_run *a, const gp_ome_run *b) {
-    return (a->name == b->name || same(a->name, b->name)) &&
-           (a->uuid == b->uuid || same(a->uuid, b->uuid));
-}
-
-static bool parse(ome_set *set, const char *document, gp_error *error) {
-    if (gp_ome_parse(document, &set->reading->survey.region, &set->model, error))
-        return true;
-    if (error->status != GP_INVALID)
-        return false;
-    return gp_reading_disagrees(set->reading, "the OME-XML is broken (%s)", error->text);
-}
-
-static const char *load_document(ome_set *set, const char *path, gp_error *error) {
-    gp_reading *reading = set->reading;
-    bool is_tiff = !gp_is_companion(path);
-    set->host = (is_tiff ? gp_catalog_tiff : gp_catalog_other)(reading->catalog, path, error);
-    if (!set->host || !gp_survey_uses(reading, set->host, error))
-        return NULL;
-    if (!is_tiff)
-        return gp_catalog_text(set->host, &reading->scratch, error);
-    const char *text = gp_ome_document_of(&set->host->file, set->host->pages->directory, UINT64_MAX,
-                                          &reading->scratch, error);
-    if (!text)
-        gp_page_blame(set->host->pages, error);
-    return text;
-}
-
-/* A BinaryOnly file leaves the document to another. */
-static bool follow_pointer(ome_set *set, gp_error *error) {
-    gp_reading *reading = set->reading;
-    const char *name = set->model.metadata_name, *path;
-    if (!gp_ome_find(&set->finder, name, set->model.metadata_uuid, &path, error))
-        return false;
-    if (!path)
-        return gp_survey_warn(
-            reading, error,
-            "%s: its axes and calibration are in %s, which is missing; reading the file by itself",
-            reading->file->path, gp_quoted(name).text);
-    const char *document = load_document(set, path, error);
-    return document && parse(set, document, error);
-}
-
-static bool names_one_file(const gp_ome_model *model) {
-    const gp_ome_run *first = NULL;
-    for (int number = 0; number < model->image_count; number++) {
-        const gp_ome_image *image = &model->images[number];
-        for (int i = 0; i < image->run_count; i++) {
-            first = first ? first : &image->runs[i];
-            if (!same(first->name, image->runs[i].name) && !same_file(first, &image->runs[i]))
-                return false;
-        }
-    }
-    return true;
-}
-
-static bool find_file(ome_set *set, const gp_ome_run *run, const char **path, gp_error *error) {
-    const gp_reading *reading = set->reading;
-    const char *opened = reading->file->path, *slash = strrchr(opened, '/');
-    bool own_name = reading->full_count && same(run->name, slash ? slash + 1 : opened);
-    bool own_uuid = reading->full_count && same(run->uuid, set->opened_uuid);
-    bool other_uuid = run->uuid && set->opened_uuid && !own_uuid;
-    *path = set->host->file.path;
-    if ((!run->name && !run->uuid) || (set->one_file && (own_name || !other_uuid)))
-        return true;
-    /* Some writers give all files of a set one UUID, so the name is asked first. */
-    *path = opened;
-    if (own_name && !other_uuid)
-        return true;
-    if (reading->alone && reading->full_count && !own_uuid && !set->one_file) {
-        *path = "";
-        return true;
-    }
-    if (!gp_ome_find(&set->finder, run->name, run->uuid, path, error))
-        return false;
-    if (!*path && (own_uuid || set->one_file))
-        *path = opened;
-    return true;
-}
-
-static int compare_files(const void *left, const void *right) {
-    const located_file *a = left, *b = right;
-    int order = strcmp(a->name, b->name);
-    return order ? order : strcmp(a->uuid, b->uuid);
-}
-
-/* NULL if the run's file is missing; "" for another file, when those are left out. */
-static bool locate(ome_set *set, const gp_ome_run *run, const char **path, gp_error *error) {
-    located_file key = {run->name ? run->name : "", run->uuid ? run->uuid : ""};
-    located_file *const *known = tfind(&key, &set->located, compare_files);
-    if (!known) {
-        if (!find_file(set, run, &key.path, error))
-            return false;
-        const located_file *kept = gp_region_copy(&set->reading->scratch, &key, sizeof key);
-        known = kept ? tsearch(kept, &set->located, compare_files) : NULL;
-    }
-    *path = known ? (*known)->path : NULL;
-    return known || gp_fail_memory(error);
-}
-
-/* Finds the file of every run. Images of a plate whose files were not copied along are no series.
- */
-static bool list_series(ome_set *set, gp_error *error) {
-    gp_ome_model *model = &set->model;
-    set->series =
-        gp_region_array(&set->reading->survey.region, (size_t)model->image_count, sizeof(void *));
-    if (!set->series)
-        return gp_fail_memory(error);
-    bool found_own = false;
-    for (int number = 0; number < model->image_count; number++) {
-        const gp_ome_image *image = &model->images[number];
-        bool present = false;
-        for (int i = 0; i < image->run_count; i++) {
-            gp_ome_run *run = &image->runs[i];
-            if (run->count != 0 && !locate(set, run, &run->path, error))
-                return false;
-            present |= run->path != NULL;
-            if (!found_own && same(run->path, set->reading->file->path)) {
-                found_own = true;
-                set->own_series = set->series_count;
-            }
-        }
-        if (present)
-            set->series[set->series_count++] = image;
-    }
-    return true;
-}
-
-/* Micro-Manager gives all positions one name, or none. */
-static bool name_series(ome_set *set, gp_error *error) {
-    const char **names = GP_NEW(&set->reading->scratch, const char *, set->series_count);
-    if (!names)
-        return gp_fail_memory(error);
-    bool shared = set->series_count > 1 && same(set->series[0]->name, set->series[1]->name);
-    for (int i = 0; i < set->series_count; i++) {
-        const gp_ome_image *image = set->series[i];
-        bool has_own = image->name && image->name[0] && !shared;
-        names[i] = has_own || !image->stage_label ? image->name : image->stage_label;
-    }
-    return gp_survey_keep_names(set->reading, names, set->series_count, &set->series_names, error);
-}
-
-/* A document with no TiffData at all has its images one after another. */
-static bool imply_runs(ome_set *set, gp_error *error) {
-    gp_ome_model *model = &set->model;
-    for (int i = 0; i < model->image_count; i++)
-        if (model->images[i].run_count)
-            return true;
-    int64_t directory = 0;
-    for (int i = 0; i < model->image_count && directory < set->host->page_count; i++) {
-        gp_ome_image *image = &model->images[i];
-        image->runs = GP_NEW(&set->reading->survey.region, gp_ome_run, 1);
-        if (!image->runs)
-            return gp_fail_memory(error);
-        int32_t samples = (int32_t)set->host->pages[directory].format->samples;
-        int64_t count = gp_page_product(gp_page_product(image->shape.t, image->shape.z),
-                                        GP_MAX(image->shape.c / samples, 1));
-        *image->runs = (gp_ome_run){.directory = (int32_t)directory, .count = -1};
-        image->run_count = 1;
-        directory += count;
-    }
-    return true;
+    return gp_ome_description(reading) != NULL;
 }
 
 typedef struct {
@@ -270,10 +74,10 @@ static bool place_run(gp_reading *reading, placement *place, const gp_ome_run *r
 }
 
 static bool leaves_out(const gp_reading *reading, const char *path) {
-    return reading->alone && reading->full_count && !same(path, reading->file->path);
+    return reading->alone && reading->full_count && !gp_ome_same_text(path, reading->file->path);
 }
 
-static bool place_runs(ome_set *set, const gp_ome_image *image, gp_series *series, bool *partial,
+static bool place_runs(gp_ome_set *set, const gp_ome_image *image, gp_series *series, bool *partial,
                        gp_error *error) {
     gp_reading *reading = set->reading;
     placement place = {.image = image};
@@ -341,7 +145,7 @@ static bool close_gaps(gp_reading *reading, gp_series *series, gp_error *error) 
     return true;
 }
 
-static void check_count(const ome_set *set, const gp_series *series) {
+static void check_count(const gp_ome_set *set, const gp_series *series) {
     gp_reading *reading = set->reading;
     int found = 0, alike = 0;
     for (int i = 0; i < series->page_count; i++)
@@ -387,7 +191,7 @@ static bool name_channels(gp_reading *reading, const gp_ome_image *image, gp_ser
     return true;
 }
 
-static bool read_image(ome_set *set, const gp_ome_image *image, gp_series *series,
+static bool read_image(gp_ome_set *set, const gp_ome_image *image, gp_series *series,
                        gp_error *error) {
     gp_reading *reading = set->reading;
     series->calibration = image->calibration;
@@ -412,36 +216,15 @@ static bool read_image(ome_set *set, const gp_ome_image *image, gp_series *serie
            (!partial || close_gaps(reading, series, error));
 }
 
-static bool survey_set(ome_set *set, gp_error *error) {
-    gp_reading *reading = set->reading;
-    if (!parse(set, document_of(reading), error))
-        return false;
-    set->opened_uuid = set->model.uuid;
-    bool points_away =
-        !reading->found.disagreement && set->model.metadata_name && !set->model.image_count;
-    if (points_away && !follow_pointer(set, error))
-        return false;
-    set->declined = points_away && set->host == reading->indexed && reading->full_count;
-    if (reading->found.disagreement || set->declined)
-        return true;
-    if (!imply_runs(set, error))
-        return false;
-    set->one_file = !points_away && reading->full_count && names_one_file(&set->model);
-    bool ok = list_series(set, error);
-    gp_tree_free(set->located);
-    if (ok && set->series_count == 0)
-        gp_reading_disagrees(reading, "the OME-XML has no image whose files are there");
-    return ok && name_series(set, error);
-}
-
 static bool read_ome(gp_reading *reading, gp_series *series, gp_error *error) {
-    ome_set *set = reading->survey.ome;
+    gp_ome_set *set = reading->survey.ome;
     if (!set) {
-        set = reading->survey.ome = GP_NEW(&reading->survey.region, ome_set, 1);
+        set = reading->survey.ome = GP_NEW(&reading->survey.region, gp_ome_set, 1);
         if (!set)
             return gp_fail_memory(error);
-        *set = (ome_set){.reading = reading, .finder.reading = reading, .host = reading->indexed};
-        if (!survey_set(set, error))
+        *set =
+            (gp_ome_set){.reading = reading, .finder.reading = reading, .host = reading->indexed};
+        if (!gp_ome_survey(set, error))
             return false;
     }
     reading->found.declined = set->declined;
