@@ -314,5 +314,7 @@ def test_the_library(kind):
         assert done.returncode in (0, 1, len(right)), (done.case, wrong)
         assert len(wrong) >= done.returncode, (done.case, wrong)
         assert all(cause in said for said in wrong), (done.case, wrong)
-        assert done.unreleased <= most_unreleased, done.case
+        # A thread that was refused the GPU's context cannot give back what it had pinned.
+        stays_pinned = "cuMemHostUnregister has no context" in done.stderr
+        assert done.unreleased <= most_unreleased + stays_pinned, done.case
     assert 1 in statuses
