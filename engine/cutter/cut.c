@@ -5,7 +5,8 @@
 
 #include <stdlib.h>
 
-/* Of GP_PARTS_OF_BUDGET. The spill and a stitch have one each, and the bricks in hand the last. */
+/* The plans get this many of GP_PARTS_OF_BUDGET. The spill, a stitch and the bricks in hand get one
+ * each. */
 enum { PARTS_FOR_PLANS = 5 };
 
 /* Of the spill's memory, one in so many parts is kept for the indices of bricks. */
@@ -105,8 +106,8 @@ void gp_cutter_end_stage(gp_cutter *cutter) {
     cutter->weight = 0;
 }
 
-/* By step: whether it is a stage. One that needs whole planes waits for those like it that read it,
- * as they may depend on its state. */
+/* By step: whether it is a *stage*, which is resolved before the steps that read it. Steps that
+ * need whole planes and follow one another make one stage, since they may share state. */
 static bool *find_stages(gp_cutter *cutter, int *count) {
     const gp_program *program = cutter->program;
     bool *is_reached = reached_steps(program, false);

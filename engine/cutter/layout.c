@@ -6,8 +6,8 @@
 
 enum { MOST_PIXELS = 1 << 30 };
 
-/* Tiles grow until they overlap less than the first; past the second, fewer and larger are tried.
- */
+/* Tiles grow until their overlap is below the first. Above the second, fewer and larger ones are
+ * tried. */
 #define GOOD_OVERLAP 1.2
 #define POOR_OVERLAP 1.5
 /* Threads that share a tile are this much slower for each halving of the tiles in flight. */

@@ -123,9 +123,10 @@ bool gp_cutter_spool_if_costly(gp_cutter *cutter, int stitch) {
     const gp_step *step = &cutter->steps[input]->step;
     double bytes = (double)gp_image_plane_bytes(&step->spec.out) *
                    (double)gp_shape_planes(step->spec.out.shape);
-    if (cutter->share.backend->is_device || !step->spec.inputs || step->spec.tiling.packing.width ||
-        cutter->steps[stitch]->step.spec.tiling.crop.end.y ||
-        !is_read_after(cutter, input, stitch) ||
+    bool is_computed_image = step->spec.inputs && !step->spec.tiling.packing.width;
+    bool is_cropped = cutter->steps[stitch]->step.spec.tiling.crop.end.y;
+    bool is_needed_again = is_computed_image && !is_cropped && is_read_after(cutter, input, stitch);
+    if (cutter->share.backend->is_device || !is_needed_again ||
         bytes > MOST_BUDGETS * (double)cutter->options->whole.host_budget ||
         bytes * TIMES_FREE > (double)gp_spill_free_bytes())
         return true;

@@ -2,7 +2,8 @@
 
 #include "engine/plan/rules.h"
 
-/* On the host, so few steps without a halo cost less than their copies to a device and back. */
+/* Up to this many steps without a halo run on the host, which costs less than copying to a device
+ * and back. */
 enum { MOST_LIGHT_STEPS = 3 };
 
 static int32_t common_multiple(int32_t a, int32_t b) {

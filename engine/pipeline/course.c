@@ -6,7 +6,7 @@
 #include "engine/stream/memory.h"
 #include "engine/table/gather.h"
 
-/* A stream's sources are in runs of the graph's number of nodes. */
+/* A stream's sources form three arrays, one after another, each indexed by node. */
 enum { OF_LOADS, OF_HELD_IMAGES, OF_LOOKUPS, SOURCE_RUNS };
 
 typedef struct {

@@ -35,7 +35,7 @@ static member member_of(const gp_program *program, const gp_scopes *scopes, cons
     return own;
 }
 
-/* A scope that lies within another is the smaller number, so it comes first. */
+/* A subset of wildcards has the smaller mask, so its part comes first. */
 static int by_part(const void *left, const void *right) {
     const member *a = left, *b = right;
     if (a->depends != b->depends)

@@ -15,7 +15,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* A side is twice its axis, and 1 more at the end of that. */
+/* The side at an axis's start has the number 2 * axis, and that at its end one more. */
 enum { SIDES = 2 * GP_SPACE_AXES };
 #define FIRST_DOUBT (UINT32_MAX - (SIDES - 1))
 _Static_assert(GP_UNREACHED < FIRST_DOUBT, "what no water reaches is not in doubt");
@@ -159,7 +159,7 @@ static bool settle_brick(const settler *s, const gp_tour *tour, int64_t brick) {
     return ok;
 }
 
-/* The tour has its inputs, and may have a halo in place of the step's. */
+/* The caller has filled in the tour's inputs, and its halo if that is not the step's. */
 static bool settle(settler *s, gp_tour tour) {
     gp_stitching *stitching = s->stitching;
     const gp_step_spec *step = stitching->step;

@@ -71,7 +71,8 @@ static void list_meetings(const gp_text *before, const gp_text *now, gp_text *me
     }
 }
 
-/* Makes one meeting of those of the same two, with positions in place of their numbers. */
+/* Merges the overlaps of each pair of a label and a track, and replaces their numbers by positions.
+ */
 static bool add_meetings(tracker *t, const gp_text *own, gp_error *error) {
     gp_region region = {0};
     gp_sightings tracks = t->past.tracks.sightings;

@@ -280,7 +280,7 @@ static bool suits_a_table(int path_count, const gp_read_options *o, gp_error *er
     if (path_count > 1)
         return gp_fail(error, GP_INVALID,
                        "`*` joins only images; give the tables a {wildcard}, which collects them");
-    bool picks_planes = o->series > 0 || o->axes || o->incomplete;
+    bool picks_planes = o->series > 0 || o->level > 0 || o->axes || o->incomplete;
     bool calibrates = steps->x_um != 0 || steps->z_um != 0 || steps->frame_s != 0;
     if (picks_planes || calibrates || o->labels || o->replaces_names)
         return gp_fail(error, GP_INVALID, "a table is loaded with only 'path' and 'exclude'");
