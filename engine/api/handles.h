@@ -66,7 +66,8 @@ struct gpipe_run {
 
     gp_kept *kept;
     double input_bytes; /* negative unless all that it reads and makes is in memory */
-    bool stays_on_gpu;  /* all of that is on the GPU */
+    bool loads_on_gpu;  /* all its images come from there */
+    int gpu_outputs;
     double result_bytes;
     bool has_started, has_thread;
     pid_t process;

@@ -38,7 +38,8 @@ static gp_pipeline *lend_pipeline(gp_caller *caller, const gp_pipeline_options *
                                   gp_error *error) {
     const gpipe_run *run = (gpipe_run *)caller;
     gp_pipeline_options own = *options;
-    own.stays_on_device = run->stays_on_gpu;
+    own.loads_on_device = run->loads_on_gpu;
+    own.device_outputs = run->gpu_outputs;
     return gp_kept_pipeline(run->kept, &own, error);
 }
 
@@ -117,13 +118,12 @@ static bool place_bindings(gpipe_run *run) {
     return true;
 }
 
-static bool is_all_on_gpu(const gpipe_run *run) {
-    bool all = run->given && run->wanted;
+static void find_gpu_arrays(gpipe_run *run) {
+    run->loads_on_gpu = run->gpu.is_used && run->given && run->wanted;
     for (const gp_given *given = run->given; given; given = given->next)
-        all &= given->array && given->array->gpu;
+        run->loads_on_gpu &= given->table || (given->array && given->array->gpu);
     for (const gp_wanted *wanted = run->wanted; wanted; wanted = wanted->next)
-        all &= wanted->into.on_gpu != 0;
-    return all;
+        run->gpu_outputs += wanted->into.on_gpu != 0;
 }
 
 /* False if memory runs out; other failures are in the run's status. */
@@ -132,9 +132,9 @@ static bool prepare(gpipe_run *run) {
     if (run->gpu.is_used && options->backend == GP_CHOICE_AUTO)
         options->backend = GP_CHOICE_CUDA;
     gp_text key = {0};
-    run->stays_on_gpu = is_all_on_gpu(run);
-    gp_text_printf(&key, "%d %d %d %d %d", options->backend, options->device, options->threads,
-                   run->gpu.is_used, run->stays_on_gpu);
+    find_gpu_arrays(run);
+    gp_text_printf(&key, "%d %d %d %d %d %d", options->backend, options->device, options->threads,
+                   run->gpu.is_used, run->loads_on_gpu, run->gpu_outputs);
     gp_kept *kept = run->kept =
         list_outputs(run, &key) ? gp_kept_take(run->graph, key.data, options->memory) : NULL;
     gp_text_free(&key);

@@ -38,12 +38,19 @@ size_t gp_budget_device_bytes(const gp_budget *budget, const gp_backend_traits *
     return budget->options->memory ? GP_MIN(budget->options->memory, bytes) : bytes;
 }
 
-static gp_plan_options share_of(const gp_budget *budget, gp_placement placement) {
+/* Tables come and go too, but are small. */
+static bool images_stay_on_device(const gp_pipeline_options *options, const gp_program *program) {
+    int images = 0;
+    for (int i = 0; i < program->output_count; i++)
+        images += program->steps[program->outputs[i].step]->role != GP_STEP_TABLE;
+    return options->loads_on_device && images <= options->device_outputs;
+}
+
+static gp_plan_options share_of(const gp_budget *budget, gp_placement placement, bool stays) {
     const gp_pipeline_options *options = budget->options;
     const gp_backend_traits *backend = placement.backend;
     int threads = gp_context_threads(budget->context) + backend->sleeping_threads;
     size_t runners = (size_t)placement.runners;
-    bool stays = options->stays_on_device && backend->is_device;
     return (gp_plan_options){
         .backend = backend,
         .host_budget = budget->host_bytes / runners,
@@ -80,7 +87,9 @@ static bool share_suffices(const gp_budget *budget, const gp_program *program, c
 static gp_plan *plan_on_backend(const gp_budget *budget, const gp_program *program,
                                 gp_placement *placement, gp_plan_need *need, gp_error *error) {
     for (;; placement->runners /= 2) {
-        gp_plan_options options = share_of(budget, *placement);
+        bool stays =
+            placement->backend->is_device && images_stay_on_device(budget->options, program);
+        gp_plan_options options = share_of(budget, *placement, stays);
         options.need = need;
         gp_plan *plan = gp_plan_create(program, &options, error);
         if (placement->runners == 1 || (plan && share_suffices(budget, program, plan, options)))
@@ -90,8 +99,7 @@ static gp_plan *plan_on_backend(const gp_budget *budget, const gp_program *progr
 }
 
 gp_cut_options gp_budget_cut_options(const gp_budget *budget, gp_placement placement) {
-    gp_cut_options options = {share_of(budget, placement), budget->options->brick_side};
-    options.whole.stays_on_device = false;
+    gp_cut_options options = {share_of(budget, placement, false), budget->options->brick_side};
     options.whole.slots = GP_CEIL_DIV(gp_context_threads(budget->context), placement.runners);
     return options;
 }

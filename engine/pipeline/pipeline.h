@@ -14,14 +14,16 @@
 /* All zero is the default. What it points to must outlive the pipeline. */
 typedef struct {
     gp_lower_options lower;
-    int data_sets;       /* how many are expected */
-    size_t memory;       /* for all of them together; 0 for most of what is free */
-    size_t free_bytes;   /* what counts as free; 0 to look */
-    int spare_plans;     /* how many stay loaded beside those that run */
-    int64_t slab_planes; /* 0 to choose */
-    bool may_fall_back;  /* what does not fit a device is planned for the CPU */
-    bool no_reuse, guard, keep_inputs, stays_on_device; /* see gp_plan_options */
-    int32_t brick_side;                                 /* see gp_cut_options */
+    int data_sets;                     /* how many are expected */
+    size_t memory;                     /* for all of them together; 0 for most of what is free */
+    size_t free_bytes;                 /* what counts as free; 0 to look */
+    int spare_plans;                   /* how many stay loaded beside those that run */
+    int64_t slab_planes;               /* 0 to choose */
+    bool may_fall_back;                /* what does not fit a device is planned for the CPU */
+    bool no_reuse, guard, keep_inputs; /* see gp_plan_options */
+    bool loads_on_device;              /* all images that it loads are in the device's memory */
+    int device_outputs;                /* how many images go there */
+    int32_t brick_side;                /* see gp_cut_options */
 } gp_pipeline_options;
 
 /* Where data sets run, and how many of them side by side. */

@@ -39,11 +39,12 @@ size_t gp_page_scratch_bytes(const gp_call *call, int rows) {
 
 void gp_page_dispatch(const gp_call *call, gp_gpu *gpu, const char *module, const char *kernel,
                       const void *kernel_args) {
+    enum { ROUNDS = 4 }; /* so that finding its page is a small part of a thread's work */
     int64_t threads = (int64_t)call->out.pitch / GP_PAGE_SAMPLES * call->out.height;
     gp_dispatch dispatch = {
         .module = module,
         .kernel = kernel,
-        .grid = {(unsigned)GP_CEIL_DIV(threads, GP_PAGE_COLORS * GP_PAGE_THREADS),
+        .grid = {(unsigned)GP_CEIL_DIV(threads, ROUNDS * GP_PAGE_COLORS * GP_PAGE_THREADS),
                  (unsigned)call->items.capacity},
         .block = {GP_PAGE_THREADS},
     };

@@ -13,8 +13,7 @@ GP_DEVICE gp_pack<gp_type_of<D>, GP_PAGE_SAMPLES> gp_page_load(const void *row, 
     return gp_load_pack<GP_PAGE_SAMPLES>((const gp_type_of<D> *)row + x);
 }
 
-/* Stores what draw(item, y, x) returns. The blocks of a page's items divide it between them, so
- * with all three colours in the launch each thread goes round once. */
+/* Stores what draw(item, y, x) returns. The blocks of a page's items divide it between them. */
 template <class Draw>
 GP_DEVICE void gp_page_draw_block(const gp_items &items, const gp_view &out, Draw draw) {
     int item = blockIdx.y, across = out.pitch / GP_PAGE_SAMPLES;

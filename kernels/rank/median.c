@@ -14,6 +14,20 @@ static size_t network_thread_bytes(const gp_call *call, int rows) {
     return (size_t)(GP_NETWORK_CPU_ROWS + size.y - 1) * (size_t)size.z * GP_NETWORK_CPU_PITCH;
 }
 
+static void through_cuda(const gp_call *call, gp_gpu *gpu) {
+    static const char *const kernels[] = {"median_through_3", "median_through_5",
+                                          "median_through_7", "median_through_9"};
+    gp_through_kernel_args args = {planes_of(call), (uint32_t)call->items.capacity};
+    gp_dispatch dispatch = {
+        .module = "median_through",
+        .kernel = kernels[size_of(call).z / 2 - 1],
+        .grid = {(unsigned)GP_CEIL_DIV(call->out.plane_bytes, GP_THROUGH_BLOCK_BYTES) *
+                 args.capacity},
+        .block = {GP_NETWORK_THREADS},
+    };
+    gp_gpu_dispatch(gpu, &dispatch, &args);
+}
+
 static void network_cuda(const gp_call *call, gp_gpu *gpu) {
     static const char *const kernels[][3] = {
 #define NAMES(TAPS, ROWS)                                                                          \
@@ -23,6 +37,10 @@ static void network_cuda(const gp_call *call, gp_gpu *gpu) {
 #undef NAMES
     };
     gp_median_args size = size_of(call);
+    if (size.y == 1 && size.x == 1) {
+        through_cuda(call, gpu);
+        return;
+    }
     gp_network_kernel_args args = {planes_of(call),
                                    gp_network_taps_of(size, GP_NETWORK_ROW_WORDS, 1), 0};
     int row_bytes = size.z * GP_NETWORK_ROW_WORDS * (int)sizeof(uint32_t);

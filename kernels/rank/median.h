@@ -91,6 +91,14 @@ enum {
     GP_NETWORK_CPU_ROWS = 16
 };
 
+/* The GPU has kernels of its own for windows of one row and column. */
+typedef struct {
+    gp_median_planes planes;
+    uint32_t capacity;
+} gp_through_kernel_args;
+
+enum { GP_THROUGH_BLOCK_BYTES = 16384 };
+
 /* The position in GP_NETWORKS of the first that holds the window, or -1. */
 GP_INLINE int gp_network_for(gp_median_args size) {
     int position = -1;

@@ -7,7 +7,8 @@ static void stains_cuda(const gp_call *call, gp_gpu *gpu) {
     gp_dispatch dispatch = {
         .module = "stains",
         .kernel = "stains_planes",
-        .grid = {(unsigned)GP_CEIL_DIV(threads, GP_STAINS_THREADS), (unsigned)call->items.capacity},
+        .grid = {(unsigned)GP_CEIL_DIV(threads, GP_STAINS_ROUNDS * GP_STAINS_THREADS),
+                 (unsigned)call->items.capacity},
         .block = {GP_STAINS_THREADS},
     };
     gp_gpu_dispatch(gpu, &dispatch, &args);

@@ -1,8 +1,8 @@
 #include "kernels/common/device.cuh"
 #include "kernels/shapes/stains.h"
 
-template <class T>
-GP_DEVICE void separate(const gp_stains_kernel_args &a, int item, int y, int x) {
+template <class T, class Log>
+GP_DEVICE void separate_at(const gp_stains_kernel_args &a, int item, int y, int x, Log log) {
     float logs[3][GP_STAINS_SAMPLES];
 #pragma unroll
     for (int colour = 0; colour < 3; colour++) {
@@ -10,7 +10,7 @@ GP_DEVICE void separate(const gp_stains_kernel_args &a, int item, int y, int x) 
             gp_load_pack<GP_STAINS_SAMPLES>((const T *)gp_stains_row(&a.in, item, colour, y) + x);
 #pragma unroll
         for (int i = 0; i < GP_STAINS_SAMPLES; i++)
-            logs[colour][i] = gp_stains_log((float)samples.at[i], a.args.white);
+            logs[colour][i] = log(samples.at[i]);
     }
     const float *weights = a.args.weights[a.items[item].c];
     gp_pack<float, GP_STAINS_SAMPLES> amounts;
@@ -20,16 +20,31 @@ GP_DEVICE void separate(const gp_stains_kernel_args &a, int item, int y, int x) 
     gp_store_pack((float *)gp_view_row(&a.out, item, y) + x, amounts);
 }
 
-GP_KERNEL(stains_planes, gp_stains_kernel_args, GP_STAINS_THREADS) {
-    unsigned index = blockIdx.x * GP_STAINS_THREADS + threadIdx.x;
+template <class T, class Log>
+GP_DEVICE void separate(const gp_stains_kernel_args &a, Log log) {
     unsigned per_row = a.out.pitch / GP_STAINS_SAMPLES;
-    int item = blockIdx.y, y = index / per_row, x = index % per_row * GP_STAINS_SAMPLES;
-    if (a.out.map[item] < 0 || y >= a.out.height)
+#pragma unroll 2
+    for (int round = 0; round < GP_STAINS_ROUNDS; round++) {
+        unsigned index = (blockIdx.x * GP_STAINS_ROUNDS + round) * GP_STAINS_THREADS + threadIdx.x;
+        if (index / per_row < (unsigned)a.out.height)
+            separate_at<T>(a, blockIdx.y, index / per_row, index % per_row * GP_STAINS_SAMPLES,
+                           log);
+    }
+}
+
+GP_KERNEL(stains_planes, gp_stains_kernel_args, GP_STAINS_THREADS) {
+    __shared__ float byte_logs[GP_STAINS_THREADS];
+    static_assert(GP_STAINS_THREADS == 256);
+    if (a.out.map[blockIdx.y] < 0)
         return;
-    if (a.in.dtype == GP_U8)
-        separate<uint8_t>(a, item, y, x);
-    else if (a.in.dtype == GP_U16)
-        separate<uint16_t>(a, item, y, x);
-    else
-        separate<float>(a, item, y, x);
+    auto log = [&](auto sample) { return gp_stains_log((float)sample, a.args.white); };
+    if (a.in.dtype == GP_U8) {
+        byte_logs[threadIdx.x] = log(threadIdx.x);
+        __syncthreads();
+        separate<uint8_t>(a, [&](uint8_t sample) { return byte_logs[sample]; });
+    } else if (a.in.dtype == GP_U16) {
+        separate<uint16_t>(a, log);
+    } else {
+        separate<float>(a, log);
+    }
 }

@@ -20,7 +20,7 @@ typedef struct {
     gp_stains_args args;
 } gp_stains_kernel_args;
 
-enum { GP_STAINS_THREADS = 256, GP_STAINS_SAMPLES = 4 /* for each thread */ };
+enum { GP_STAINS_THREADS = 256, GP_STAINS_SAMPLES = 4, GP_STAINS_ROUNDS = 8 /* of a thread */ };
 
 GP_INLINE float gp_stains_log(float sample, float white) {
     float share = sample / white;

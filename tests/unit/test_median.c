@@ -83,10 +83,11 @@ START_TEST(structured_images) {
 END_TEST
 
 START_TEST(volumes) {
-    static const window sizes[] = {{3, 3, 3}, {3, 1, 1}, {5, 1, 1}, {9, 3, 1},
-                                   {7, 7, 1}, {3, 5, 5}, {13, 1, 1}};
+    static const window sizes[] = {{3, 3, 3}, {3, 1, 1},  {5, 1, 1}, {9, 3, 1}, {7, 7, 1},
+                                   {3, 5, 5}, {13, 1, 1}, {7, 1, 1}, {9, 1, 1}};
     for (int i = 0; i < TEST_COUNT(sizes); i++)
         check(test_stack(TEST_SHAPE(1 + i % 2, 5, 2 - i % 2, 17, 9), _i, 5), sizes[i]);
+    check(test_stack(TEST_SHAPE(1, 4, 1, 67, 301), _i, 5), sizes[1]);
 }
 END_TEST
 
