@@ -5,7 +5,7 @@
 /* A share of the budget may cost this much more work than all of it would. */
 #define MOST_EXTRA_WORK 1.1
 
-enum { LEAST_BYTES_FOR_TILES = 1 << 20, SLOTS_WITHOUT_TRANSFERS = 2 };
+enum { LEAST_BYTES_FOR_TILES = 1 << 20, SLOTS_WITHOUT_TRANSFERS = 3 };
 
 /* A graph with no table node may have shares too, but its plans keep the whole budget. */
 gp_budget gp_budget_of(gp_context *context, const gp_graph *graph,

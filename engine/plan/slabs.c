@@ -85,10 +85,13 @@ static int64_t planes_asked_for(const gp_pass *pass) {
 }
 
 /* With no transfers to hide, all that a launch costs is its start; so they are as large as memory
- * lets the slots be without strain. */
-static double samples_worth_a_launch(const gp_plan_options *options) {
-    enum { MOST_SAMPLES = 1 << 27, BUDGET_FOR_A_SAMPLE = 512 };
-    size_t roomy = GP_MIN(options->device_budget / BUDGET_FOR_A_SAMPLE, (size_t)MOST_SAMPLES);
+ * lets the slots be without strain. Rows take time on the host, which the next launch should hide.
+ */
+static double samples_worth_a_launch(const gp_plan_options *options, const gp_pass *pass) {
+    enum { MOST_SAMPLES = 1 << 27, MOST_WITH_ROWS = 1 << 24, BUDGET_FOR_A_SAMPLE = 512 };
+    bool has_rows = pass->actions[pass->action_count - 1].step->role == GP_STEP_TABLE;
+    size_t roomy = GP_MIN(options->device_budget / BUDGET_FOR_A_SAMPLE,
+                          (size_t)(has_rows ? MOST_WITH_ROWS : MOST_SAMPLES));
     return (double)GP_MAX(options->backend->launch_samples,
                           options->stays_on_device ? (int64_t)roomy : 0);
 }
@@ -122,7 +125,7 @@ bool gp_pass_choose_slabs(const gp_plan *plan, gp_pass *pass) {
         ok = find_largest_buffer(plan, pass, &work, &largest);
         largest.samples = GP_MAX(largest.samples, samples_kept_for(plan, pass));
         if (!ok || pass->slab_count == 1 || 2 * largest.planes > MOST_CHOSEN_PLANES ||
-            1.5 * largest.samples > samples_worth_a_launch(&plan->options))
+            1.5 * largest.samples > samples_worth_a_launch(&plan->options, pass))
             break;
     }
     gp_work_free(&work);

@@ -64,22 +64,24 @@ def bind(run: int | None, node: str, table: Any, held: list[object]) -> None:
         library.gpipe_bind_column(run, encode(node, "a node's id"), column)
 
 
-def _take_cells(name: str, column: CColumn) -> NDArray[Any]:
-    cells = np.empty(column.rows, np.uintp if column.texts else np.float64)
+def _take_cells(name: str, column: CColumn, room: NDArray[np.float64]) -> NDArray[Any]:
+    cells = room.view(np.uintp) if column.texts else room
     ctypes.memmove(cells.ctypes.data, column.texts or column.numbers, cells.nbytes)
     if column.texts:
         addresses, places = np.unique(cells, return_inverse=True)
         texts = [ctypes.string_at(at).decode(errors="surrogateescape") for at in addresses.tolist()]
         return np.array(texts, object)[places]
-    if name in _INTEGER_COLUMNS and (abs(cells) < 2**53).all() and (cells == cells.round()).all():
-        return cells.astype(np.int64)
+    if name in _INTEGER_COLUMNS and -(2**53) < cells.min(initial=0) <= cells.max(initial=0) < 2**53:
+        integers = cells.astype(np.int64)
+        return integers if np.array_equal(integers, cells) else cells
     return cells
 
 
 def take(run: int | None, node: bytes) -> Table:
-    table: Table = {}
-    column = CColumn(COLUMN_BYTES)
-    while library.gpipe_get_column(run, node, len(table), column):
-        name = column.name.decode(errors="surrogateescape")
-        table[name] = _take_cells(name, column)
-    return table
+    columns: list[CColumn] = []
+    while library.gpipe_get_column(run, node, len(columns), column := CColumn(COLUMN_BYTES)):
+        columns.append(column)
+    # One large block gets huge pages, and is filled several times as fast as a small one for each.
+    block = np.empty((len(columns), columns[0].rows if columns else 0))
+    names = [column.name.decode(errors="surrogateescape") for column in columns]
+    return {name: _take_cells(name, columns[i], block[i]) for i, name in enumerate(names)}
