@@ -139,6 +139,10 @@ void gpipe_free(void *data);
 /* Describes a column of a wanted table; returns 0 after the last. */
 int gpipe_get_column(const gpipe_run *run, const char *id, int index, gpipe_column *column);
 
+/* Hands over a column's numbers, for gpipe_free; its `numbers` are NULL after that. Returns NULL if
+ * it has none. */
+double *gpipe_take_numbers(gpipe_run *run, const char *id, int index);
+
 /* --- The `gpipe` command, for a program that is to be that. Unlike all else here it prints, and
  * takes over the process's signals and limits. */
 int gpipe_main(int argc, char **argv);

@@ -126,11 +126,17 @@ void gpipe_free(void *data) {
     free(data);
 }
 
+static gp_whole_column *find_column(const gp_wanted *wanted, int index) {
+    return wanted && index >= 0 && index < wanted->table.column_count
+               ? &wanted->table.columns[index]
+               : NULL;
+}
+
 int gpipe_get_column(const gpipe_run *run, const char *id, int index, gpipe_column *theirs) {
     const gp_wanted *wanted = find_result(run, id);
-    if (!wanted || !theirs || index < 0 || index >= wanted->table.column_count)
+    const gp_whole_column *column = find_column(wanted, index);
+    if (!column || !theirs)
         return 0;
-    const gp_whole_column *column = &wanted->table.columns[index];
     const void *cells = column->cells.data;
     gpipe_column ours = {.name = column->name,
                          .rows = wanted->table.rows,
@@ -138,4 +144,13 @@ int gpipe_get_column(const gpipe_run *run, const char *id, int index, gpipe_colu
                          .texts = column->is_text ? (const char *const *)cells : NULL};
     gp_struct_give(theirs, &ours, sizeof ours);
     return 1;
+}
+
+double *gpipe_take_numbers(gpipe_run *run, const char *id, int index) {
+    gp_whole_column *column = find_column(find_result(run, id), index);
+    if (!column || column->is_text)
+        return NULL;
+    double *numbers = (double *)(void *)column->cells.data;
+    column->cells = (gp_text){0};
+    return numbers;
 }

@@ -57,6 +57,27 @@ START_TEST(a_run_outlives_its_graph_and_samples_their_run) {
 }
 END_TEST
 
+START_TEST(numbers_outlive_their_run_once_taken) {
+    gpipe_graph *graph = new_graph(NULL);
+    gpipe_image image = image_of_dot(SIDE);
+    gpipe_run *run = new_run(graph, &image);
+    gpipe_column column = {sizeof column};
+    ck_assert(!gpipe_take_numbers(run, "rows", 0));
+    ck_assert_int_eq(gpipe_wait(run, -1), GPIPE_OK);
+    int sum = 0;
+    while (gpipe_get_column(run, "rows", sum, &column) && strcmp(column.name, "sum") != 0)
+        sum++;
+    double *numbers = gpipe_take_numbers(run, "rows", sum);
+    ck_assert(gpipe_get_column(run, "rows", sum, &column) && !column.numbers && column.rows == 1);
+    ck_assert(!gpipe_take_numbers(run, "rows", sum) && !gpipe_take_numbers(run, "rows", -1));
+    ck_assert(!gpipe_take_numbers(run, "rows", sum + 1) && !gpipe_take_numbers(run, "wide", 0));
+    gpipe_run_free(run);
+    gpipe_graph_free(graph);
+    ck_assert_double_eq(numbers[0], 9);
+    gpipe_free(numbers);
+}
+END_TEST
+
 static void assert_refused(gpipe_graph *graph, const gpipe_image *image, gpipe_status status,
                            const char *words) {
     gpipe_run *run = new_run(graph, image);
@@ -136,6 +157,7 @@ END_TEST
 
 TEST_SUITE(library, TEST_HOST) {
     tcase_add_test(tests, a_run_outlives_its_graph_and_samples_their_run);
+    tcase_add_test(tests, numbers_outlive_their_run_once_taken);
     tcase_add_test(tests, waiting_reports_whatever_went_wrong_before);
     tcase_add_test(tests, structs_of_other_releases);
     tcase_add_test(tests, threads_share_a_graph_and_a_budget);

@@ -62,20 +62,25 @@ def describe(array: Any, axes: str, name: str, held: list[object]) -> CImage:
     return image
 
 
-class _Samples:
+class _Handed:
     """Memory that the library has handed over."""
 
-    def __init__(self, image: CImage, shape: tuple[int, ...]) -> None:
-        self._address, self._free = image.data, library.gpipe_free
+    def __init__(self, address: int, shape: tuple[int, ...], dtype: np.dtype[Any]) -> None:
+        self._address, self._free = address, library.gpipe_free
         self.__array_interface__ = {
-            "data": (image.data, False),
+            "data": (address, False),
             "shape": shape,
-            "typestr": DTYPES[image.type].str,
+            "typestr": dtype.str,
             "version": 3,
         }
 
     def __del__(self) -> None:
         self._free(self._address)
+
+
+def own(address: int, shape: tuple[int, ...], dtype: np.dtype[Any]) -> NDArray[Any]:
+    """An array that frees what the library has handed over."""
+    return np.asarray(_Handed(address, shape, dtype))
 
 
 def axes_of_output(shape: list[int], axes: str) -> str:
@@ -88,6 +93,6 @@ def axes_of_output(shape: list[int], axes: str) -> str:
 
 def adopt(image: CImage, axes: str) -> NDArray[Any]:
     """The samples of an output, whose other axes have one sample each."""
-    own = "".join([a for a in AXES if a in axes])
-    array = np.asarray(_Samples(image, tuple([image.shape[AXES.index(a)] for a in own])))
-    return array if own == axes else array.transpose([own.index(a) for a in axes])
+    kept = "".join([a for a in AXES if a in axes])
+    array = own(image.data, tuple([image.shape[AXES.index(a)] for a in kept]), DTYPES[image.type])
+    return array if kept == axes else array.transpose([kept.index(a) for a in axes])

@@ -68,6 +68,7 @@ _FUNCTIONS: dict[str, tuple[type | None, ...]] = {
     "take_image": (c_int, c_void_p, c_char_p, POINTER(CImage)),
     "free": (None, c_void_p),
     "get_column": (c_int, c_void_p, c_char_p, c_int, POINTER(CColumn)),
+    "take_numbers": (c_void_p, c_void_p, c_char_p, c_int),
     "main": (c_int, c_int, POINTER(c_char_p)),
 }
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from . import _arrays
 from ._library import COLUMN_BYTES, CColumn, encode, library
 
 Table = dict[str, NDArray[Any]]
@@ -64,24 +65,31 @@ def bind(run: int | None, node: str, table: Any, held: list[object]) -> None:
         library.gpipe_bind_column(run, encode(node, "a node's id"), column)
 
 
-def _take_cells(name: str, column: CColumn, room: NDArray[np.float64]) -> NDArray[Any]:
-    cells = room.view(np.uintp) if column.texts else room
-    ctypes.memmove(cells.ctypes.data, column.texts or column.numbers, cells.nbytes)
-    if column.texts:
-        addresses, places = np.unique(cells, return_inverse=True)
-        texts = [ctypes.string_at(at).decode(errors="surrogateescape") for at in addresses.tolist()]
-        return np.array(texts, object)[places]
-    if name in _INTEGER_COLUMNS and -(2**53) < cells.min(initial=0) <= cells.max(initial=0) < 2**53:
-        integers = cells.astype(np.int64)
-        return integers if np.array_equal(integers, cells) else cells
-    return cells
+def _texts(column: CColumn) -> NDArray[Any]:
+    cells = np.empty(column.rows, np.uintp)
+    ctypes.memmove(cells.ctypes.data, column.texts, cells.nbytes)
+    addresses, places = np.unique(cells, return_inverse=True)
+    texts = [ctypes.string_at(at).decode(errors="surrogateescape") for at in addresses.tolist()]
+    return np.array(texts, object)[places]
+
+
+def _as_integers(cells: NDArray[np.float64]) -> NDArray[Any]:
+    """Only if all are whole."""
+    if not -(2**53) < cells.min(initial=0) <= cells.max(initial=0) < 2**53:
+        return cells
+    integers = cells.astype(np.int64)
+    return integers if np.array_equal(integers, cells) else cells
 
 
 def take(run: int | None, node: bytes) -> Table:
-    columns: list[CColumn] = []
-    while library.gpipe_get_column(run, node, len(columns), column := CColumn(COLUMN_BYTES)):
-        columns.append(column)
-    # One large block gets huge pages, and is filled several times as fast as a small one for each.
-    block = np.empty((len(columns), columns[0].rows if columns else 0))
-    names = [column.name.decode(errors="surrogateescape") for column in columns]
-    return {name: _take_cells(name, columns[i], block[i]) for i, name in enumerate(names)}
+    table: Table = {}
+    column = CColumn(COLUMN_BYTES)
+    while library.gpipe_get_column(run, node, len(table), column):
+        name = column.name.decode(errors="surrogateescape")
+        if column.texts:
+            table[name] = _texts(column)
+            continue
+        address = library.gpipe_take_numbers(run, node, len(table))
+        numbers = _arrays.own(address, (column.rows,), np.dtype(np.float64))
+        table[name] = _as_integers(numbers) if name in _INTEGER_COLUMNS else numbers
+    return table
