@@ -42,9 +42,11 @@ static void dispatch_round(const gp_call *call, gp_gpu *gpu, const char *kernel,
 
 static void hysteresis_cuda(const gp_call *call, gp_gpu *gpu) {
     int64_t across = gp_ridge_words(call->out.width), height = call->out.height;
-    dispatch_round(call, gpu, "hysteresis_flood", across * GP_ROUND_UP(height, 32));
-    dispatch_round(call, gpu, "hysteresis_join", across * height);
-    dispatch_round(call, gpu, "hysteresis_mask", call->out.pitch / 16 * height);
+    int64_t bands = GP_CEIL_DIV(height, GP_HYSTERESIS_ROWS);
+    dispatch_round(call, gpu, "hysteresis_flood",
+                   across * GP_CEIL_DIV(height, GP_HYSTERESIS_FLOOD_ROWS));
+    dispatch_round(call, gpu, "hysteresis_join", across * bands);
+    dispatch_round(call, gpu, "hysteresis_mask", call->out.pitch / 16 * bands);
 }
 
 const gp_op gp_op_hysteresis = {

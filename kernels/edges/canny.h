@@ -51,9 +51,11 @@ enum {
     GP_RIDGES_THREADS = 128,
     GP_RIDGES_ROWS = 16,
     GP_RIDGES_WIDTH = 32 * 8,
-    GP_RIDGES_HEIGHT = GP_RIDGES_THREADS / 32 * GP_RIDGES_ROWS,
-    GP_HYSTERESIS_THREADS = 256
+    GP_RIDGES_HEIGHT = GP_RIDGES_THREADS / 32 * GP_RIDGES_ROWS
 };
+
+/* A thread has this many rows in the flood, and in the other rounds. */
+enum { GP_HYSTERESIS_THREADS = 128, GP_HYSTERESIS_FLOOD_ROWS = 16, GP_HYSTERESIS_ROWS = 4 };
 
 /* A CPU thread's scratch is so many rows of floats, of which a row of doubles takes two. */
 enum { GP_RIDGES_SCRATCH_ROWS = 13, GP_RIDGES_MARGIN = 16 };

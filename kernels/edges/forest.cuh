@@ -124,8 +124,8 @@ GP_DEVICE void gp_edge_join(gp_edge_forest forest, int column, int y) {
 }
 
 /* Round 3: those of a word's `wanted` bits that are edges. */
-GP_DEVICE uint32_t gp_edge_resolve(gp_edge_forest forest, int64_t word, uint32_t wanted) {
-    gp_edge_word bits = forest.words[word];
+GP_DEVICE uint32_t gp_edge_resolve(gp_edge_forest forest, int64_t word, gp_edge_word bits,
+                                   uint32_t wanted) {
     uint32_t edges = bits.strong & wanted;
     for (uint32_t rest = bits.pending & wanted; rest; rest &= ~gp_lowest_run(rest))
         if (!gp_edge_root(forest.parents, gp_edge_node_at(word, bits.pending, gp_lowest_bit(rest))))

@@ -5,7 +5,7 @@
 #include "kernels/edges/canny.h"
 
 /* The weak bits that are not yet known to be edges, and those that are. */
-typedef struct {
+typedef struct __attribute__((aligned(8))) {
     uint32_t pending, strong;
 } gp_edge_word;
 
