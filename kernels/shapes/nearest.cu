@@ -263,7 +263,7 @@ GP_KERNEL(nearest_search, gp_nearest_kernel_args, GP_NEAREST_THREADS) {
 
 GP_KERNEL(nearest_envelope, gp_nearest_kernel_args, GP_NEAREST_THREADS) {
     int64_t index = (int64_t)blockIdx.x * GP_NEAREST_THREADS + threadIdx.x;
-    if (index >= a.shape.lines * a.bands || !*far_flag(a, 0, index))
+    if (a.out.map[blockIdx.y] < 0 || index >= a.shape.lines * a.bands || !*far_flag(a, 0, index))
         return;
     gp_nearest_line line =
         gp_nearest_line_of(&a.in, &a.out, blockIdx.y, a.shape, index % a.shape.lines);
