@@ -35,15 +35,23 @@ static bool run_task(const loop *job, int64_t index, gp_error *error) {
     return ok;
 }
 
-/* Called with the lock held, which is released while the task runs. */
-static void run_next_task(gp_pool *pool, loop *job) {
-    int64_t index = job->begun++;
+/* Of very many tasks a thread takes several at once, or it would mostly wait for the lock. */
+static int64_t tasks_to_take(const gp_pool *pool, const loop *job) {
+    enum { TAKES_FOR_A_THREAD = 32, MOST = 64 };
+    int64_t share = (job->count - job->begun) / pool->threads / TAKES_FOR_A_THREAD;
+    return job->is_long || share < 1 ? 1 : share < MOST ? share : MOST;
+}
+
+/* Called with the lock held, which is released while the tasks run. */
+static void run_next_tasks(gp_pool *pool, loop *job) {
+    int64_t index = job->begun, end = job->begun += tasks_to_take(pool, job);
     job->running++;
     pthread_mutex_unlock(&pool->lock);
     gp_error error;
-    bool ok = run_task(job, index, &error);
+    while (index < end && run_task(job, index, &error))
+        index++;
     pthread_mutex_lock(&pool->lock);
-    if (!ok && index < job->failed_index) {
+    if (index < end && index < job->failed_index) {
         job->failed_index = index;
         job->begun = job->count;
         *job->error = error;
@@ -64,7 +72,7 @@ static void work_or_sleep(gp_pool *pool, joinable joins) {
             chosen = job;
     }
     if (chosen) {
-        run_next_task(pool, chosen);
+        run_next_tasks(pool, chosen);
         return;
     }
     pool->sleeping++;
@@ -115,7 +123,7 @@ static bool run_loop(gp_pool *pool, loop *job) {
     start_workers(pool, job->count - 1 - pool->sleeping);
     pthread_cond_broadcast(&pool->changed);
     while (job->begun < job->count)
-        run_next_task(pool, job);
+        run_next_tasks(pool, job);
     while (job->running)
         work_or_sleep(pool, JOIN_SHORT);
     for (link = &pool->loops; *link != job;)

@@ -8,7 +8,7 @@
 
 typedef struct gp_pool gp_pool;
 
-/* One task of a loop. Returning false, with `error` set, drops the tasks not yet begun. */
+/* One task of a loop. Returning false, with `error` set, drops those not yet handed out. */
 typedef bool (*gp_task)(void *context, int64_t index, gp_error *error);
 
 /* The thread that starts a loop counts as one of `threads`. The others start when first needed. */
@@ -17,10 +17,10 @@ void gp_pool_destroy(gp_pool *pool);
 int gp_pool_threads(const gp_pool *pool);
 int gp_pool_idle(gp_pool *pool); /* how many would join a loop begun now */
 
-/* Runs task(context, 0 .. count - 1), begun in that order, and returns when all have ended, with
- * the error of the lowest index that failed. It also fails, between two tasks, once the calling
- * thread's cancel flag is set. Tasks start no loop and wait for nothing but a lock or I/O. A null
- * `pool` runs them on the calling thread. */
+/* Runs task(context, 0 .. count - 1), handed out in that order, and returns when all have ended,
+ * with the error of the lowest index that failed. It also fails, between two tasks, once the
+ * calling thread's cancel flag is set. Tasks start no loop and wait for nothing but a lock or I/O.
+ * A null `pool` runs them on the calling thread. */
 bool gp_pool_for(gp_pool *pool, int64_t count, gp_task task, void *context, gp_error *error);
 
 /* The same for long tasks that start loops and call gp_pool_wait themselves. They may run one

@@ -36,19 +36,25 @@ void gp_text_puts(gp_text *text, const char *string) {
     gp_text_add(text, string, strlen(string));
 }
 
+/* Most texts are short, and are then formatted only once. */
 void gp_text_printf(gp_text *text, const char *format, ...) {
+    char brief[256];
     va_list arguments;
     va_start(arguments, format);
-    int length = vsnprintf(NULL, 0, format, arguments);
+    int length = vsnprintf(brief, sizeof brief, format, arguments);
     va_end(arguments);
     text->failed |= length < 0;
     char *end = gp_text_reserve(text, (size_t)length);
     if (!end)
         return;
+    text->length += (size_t)length;
+    if ((size_t)length < sizeof brief) {
+        memcpy(end, brief, (size_t)length + 1);
+        return;
+    }
     va_start(arguments, format);
     vsnprintf(end, (size_t)length + 1, format, arguments);
     va_end(arguments);
-    text->length += (size_t)length;
 }
 
 const char *gp_text_string(const gp_text *text) {

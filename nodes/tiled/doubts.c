@@ -126,6 +126,7 @@ static bool settle_pixel(const settler *s, gp_tour tour, gp_item at, gp_zyx pixe
     box = gp_box_widened(gp_box_widened(box, tour.halo, s->size), tour.halo, s->size);
     tour.halo = (gp_zyx){{s->stitching->step->per_volume, 1, 1}};
     tour.unit = (gp_zyx){0};
+    tour.by_bricks = false;
     tour.only = &at;
     tour.visit = take_window;
     for (;;) {
@@ -173,6 +174,7 @@ static bool settle(settler *s, gp_tour tour) {
     tour.shape = step->out.shape;
     tour.halo = tour.halo.x ? tour.halo : step->tiling.halo;
     tour.unit = (gp_zyx){{1, bricks->height, bricks->width}};
+    tour.by_bricks = !s->prepare;
     tour.visit = take_tile;
     tour.context = s;
     bool ok = gp_stitch_tour(stitching, &tour);
