@@ -41,11 +41,11 @@ static void add_taps(factoring *f, gp_morph_offset step, int count) {
 /* An edge of `length` steps. Each pass multiplies the points that are covered. */
 static void add_edge(factoring *f, int y, int x, int length) {
     for (int covered = 1; covered <= length;) {
-        int taps = GP_MIN(GP_CEIL_DIV(length + 1, covered), GP_MORPH_PASS_TAPS);
+        int taps = GP_MAX(GP_MIN(length / covered + 1, GP_MORPH_PASS_TAPS), 2);
         /* The last pass must end exactly on the edge's end. */
         while (taps > 2 && taps * covered > length + 1 && (length + 1 - covered) % (taps - 1))
             taps--;
-        int stride = GP_MIN(covered, (length + 1 - covered) / GP_MAX(taps - 1, 1));
+        int stride = GP_MIN(covered, (length + 1 - covered) / (taps - 1));
         add_taps(f, offset_of(y * stride, x * stride), taps);
         covered += stride * (taps - 1);
     }
