@@ -11,7 +11,8 @@
 
 /* --- In. */
 
-static bool read_rows(gp_source *source, gp_sink *sink, gp_error *error) {
+static bool read_rows(gp_source *source, gp_sink *sink, gp_pool *pool, gp_error *error) {
+    (void)pool;
     const gp_given_table *table = (gp_given_table *)source;
     gp_cell *row = calloc((size_t)table->schema.count, sizeof *row);
     bool ok = row || gp_fail_memory(error);

@@ -121,7 +121,7 @@ const gp_table *gp_work_read(const gp_table_work *work, int node, gp_source *sou
                              gp_error *error) {
     gp_gatherer gatherer;
     bool ok = gp_gatherer_open(&gatherer, work->store, source->image.schema, error) &&
-              (work->is_check || source->read_rows(source, &gatherer.sink, error));
+              (work->is_check || source->read_rows(source, &gatherer.sink, work->pool, error));
     const gp_table *bare = ok ? gp_gatherer_finish(&gatherer, error) : NULL;
     gp_sink_close(&gatherer.sink);
     return bare ? gp_work_adopt(work, node, bare, &source->image, error) : NULL;

@@ -53,7 +53,7 @@ static bool read_table(gp_exhibit *exhibit, gp_source *source, gp_error *error) 
     head.most_rows = GP_MIN(head.most_rows, MOST_CELLS / GP_MAX(schema->count, 1));
     for (int c = 0; c < schema->count; c++)
         gp_text_add(&head.cells, schema->columns[c].name, strlen(schema->columns[c].name) + 1);
-    bool ok = (source->read_rows(source, &head.sink, error) || head.has_more) &&
+    bool ok = (source->read_rows(source, &head.sink, NULL, error) || head.has_more) &&
               keep_cells(exhibit, &head, schema->count, error);
     gp_text_free(&head.cells);
     return ok;

@@ -18,7 +18,7 @@ struct gp_source {
                            int count, gp_error *error);
     const struct gp_array *device_array;
     /* In place of `read`, for a table: appends every row to the sink, which has no `encode`. */
-    bool (*read_rows)(gp_source *source, gp_sink *sink, gp_error *error);
+    bool (*read_rows)(gp_source *source, gp_sink *sink, gp_pool *pool, gp_error *error);
     void (*close)(gp_source *source);
 };
 

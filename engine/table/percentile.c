@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { DIGIT_BITS = 16, DIGITS = 1 << DIGIT_BITS, GROUPS_IN_A_TASK = 16 };
+enum { DIGIT_BITS = 16, DIGITS = 1 << DIGIT_BITS };
 
 /* Where a percentile lies among `count` sorted values. */
 typedef struct {
@@ -82,15 +82,12 @@ static double percentile_of(double *values, int64_t count, double percent) {
     return between(values[at.below], next, at.part);
 }
 
-static bool select_in_groups(void *context, int64_t task, gp_error *error) {
+static bool select_in_group(void *context, int64_t index, gp_error *error) {
     (void)error;
     const gathering *g = context;
-    int64_t first = task * GROUPS_IN_A_TASK;
-    for (int64_t i = first; i < GP_MIN(first + GROUPS_IN_A_TASK, g->end - g->first); i++) {
-        gp_cell *result = &g->results[g->first + i];
-        int64_t count = (int64_t)result->number;
-        result->number = percentile_of(g->values + g->ends[i] - count, count, g->percent);
-    }
+    gp_cell *result = &g->results[g->first + index];
+    int64_t count = (int64_t)result->number;
+    result->number = percentile_of(g->values + g->ends[index] - count, count, g->percent);
     return true;
 }
 
@@ -103,8 +100,7 @@ static bool gather(gp_table_call *call, const gp_row_groups *groups, const gp_co
     for (int32_t i = 1; ok && i < count; i++)
         g.ends[i] = g.ends[i - 1] + (int64_t)g.results[g.first + i - 1].number;
     ok = ok && gp_visit_chunks(groups, values, gather_chunk, &g, call->error) &&
-         gp_pool_for(call->pool, GP_CEIL_DIV(count, GROUPS_IN_A_TASK), select_in_groups, &g,
-                     call->error);
+         gp_pool_for(call->pool, count, select_in_group, &g, call->error);
     free(g.values);
     free(g.ends);
     return ok;

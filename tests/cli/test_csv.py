@@ -159,6 +159,33 @@ def test_cells_may_lie_across_the_blocks_that_are_read(gpipe):
     assert Path("out.csv").read_bytes() == Path("in.csv").read_bytes()
 
 
+def long_table(rows=60_000):
+    """Several batches, whose first blocks are ASCII alone."""
+    notes = ["two\nlines", "", "plain", "a,b"]
+    body = [[n, notes[n % 4] if n < rows // 2 else f"µ{n}", n % 7 or ""] for n in range(rows)]
+    return [["row", "note", "rest"], *body]
+
+
+@pytest.mark.parametrize("threads", ["1", "3"])
+@pytest.mark.parametrize("ending", ["\r\n", "\r\r\n\n"])
+def test_a_long_file_keeps_its_rows_in_order(gpipe, ending, threads):
+    rows = long_table()
+    padded_rows = [*rows[:-1], [f"\xa0{cell}" for cell in rows[-1]]]
+    Path("in.csv").write_bytes(saved(padded_rows, lineterminator=ending).encode())
+    gpipe("run", chain(), "--threads", threads)
+    assert read_table() == {name: [*map(str, cells)] for name, *cells in zip(*rows, strict=True)}
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [(b"1,\xb5m,2", "not UTF-8"), (b"1,a\0b,2", "not UTF-8"), (b"1,a,2,extra", "cell 4")],
+)
+def test_a_fault_far_down_names_its_row(gpipe, line, cause):
+    plain = b"1,a,2\n" * 200_000
+    Path("in.csv").write_bytes(b"row,note,rest\n" + plain + line + b"\n" + plain)
+    assert_says(gpipe("run", chain(), status=1), "in.csv", "row 200002", cause)
+
+
 def test_info_lists_the_columns(gpipe):
     Path("layout.csv").write_text("well;drug\nA1;x\n")
     assert '"well", "drug"' in gpipe("info", "layout.csv").stdout

@@ -51,7 +51,7 @@ static bool read_table(const void *bytes, size_t length, table *t) {
         for (int c = 0; c < schema->count; c++)
             add_cell(t, schema->columns[c].name);
     }
-    bool ok = file && file->source.read_rows(&file->source, &t->sink, &error);
+    bool ok = file && file->source.read_rows(&file->source, &t->sink, NULL, &error);
     require(ok ? !t->cells.failed && !t->written.failed : strstr(error.text, path) == error.text);
     gp_file_source_close(file);
     close(fd);

@@ -2,6 +2,7 @@
 
 #include "engine/base/set.h"
 #include "engine/base/words.h"
+#include "engine/formats/csv/batch.h"
 #include "engine/formats/csv/cells.h"
 #include "engine/formats/io/infile.h"
 
@@ -10,7 +11,7 @@
 #include <string.h>
 #include <strings.h>
 
-enum { BLOCK_BYTES = 64 << 10 };
+enum { BLOCK_BYTES = 64 << 10, BATCH_BYTES = 512 << 10 };
 
 #define SAVE_AS_UTF8 "save it as \"CSV UTF-8\""
 #define NO_BREAK_SPACE "\u00A0"
@@ -30,14 +31,21 @@ typedef struct {
 /* One reading of the file. */
 typedef struct {
     table_file *file;
-    gp_sink *sink; /* NULL while only the header is wanted */
-    gp_error *error;
-    bool failed, has_header, after_return;
-    int64_t row; /* as a spreadsheet counts them */
+    gp_sink *sink;   /* NULL while only the header is wanted */
+    gp_error *error; /* of the task that parses */
+    struct csv_parser parser;
+    int fd;
+    uint64_t at; /* the next byte to parse */
+    char *block;
+    size_t block_bytes, block_used;
+
+    bool failed, has_ended, has_header, after_return;
+    bool block_is_ascii, row_is_ascii; /* the latter of all blocks that the row has lain in */
+    int64_t row;                       /* as a spreadsheet counts them */
     uint64_t row_bytes;
-    gp_text texts;   /* the cells of the row in hand, each with its terminator */
-    int count, used; /* how many those are; and up to the last that is not empty */
-    gp_cell *cells;
+    int count, used; /* cells of the row in hand; and up to the last that is not empty */
+    gp_text names;   /* of the header, each with its terminator */
+    gp_csv_batch batch;
 } reading;
 
 static void fail(reading *r, const char *what) {
@@ -80,16 +88,44 @@ static char *without_no_break_spaces(char *text, size_t *length) {
     return text;
 }
 
+static void refuse_stray_cell(reading *r, const char *text) {
+    const char *cure =
+        "name the column in the first row, and list a plate with a row for each well";
+    if (r->count >= r->file->width)
+        cure = r->file->delimiter == ','
+                   ? "remove a title above the header, put a cell that has a comma in quotes, and "
+                     "write decimals with a point"
+                   : "remove a title above the header, or name the column";
+    gp_error message;
+    gp_fail(&message, GP_FAILED, "cell %d ('%s') is under no name of the header; %s", r->count + 1,
+            gp_shown(text).text, cure);
+    fail(r, message.text);
+}
+
+static void place_cell(reading *r, const char *text, size_t length) {
+    int column = r->count < r->file->width ? r->file->columns[r->count] : -1;
+    if (column < 0)
+        refuse_stray_cell(r, text);
+    else
+        gp_csv_batch_put(&r->batch, column, text, length);
+}
+
 static void take_cell(void *data, size_t length, void *context) {
     reading *r = context;
     char *text = data;
-    if (!is_utf8(text, length))
-        fail(r, "this is not UTF-8; " SAVE_AS_UTF8);
-    text = without_no_break_spaces(text, &length);
-    bool is_guarded = length && *text == '\'' && gp_csv_needs_guard(text + 1);
+    if (!r->row_is_ascii) {
+        if (!is_utf8(text, length))
+            fail(r, "this is not UTF-8; " SAVE_AS_UTF8);
+        text = without_no_break_spaces(text, &length);
+    }
     if (length && r->file->delimiter == ';')
         replace_decimal_comma(text);
-    gp_text_add(&r->texts, length ? text + is_guarded : "", length + 1 - is_guarded);
+    if (length && *text == '\'' && gp_csv_needs_guard(text + 1))
+        text++, length--;
+    if (!r->has_header)
+        gp_text_add(&r->names, length ? text : "", length + 1);
+    else if (length && !r->failed)
+        place_cell(r, text, length);
     r->used = length ? r->count + 1 : r->used;
     r->count++;
 }
@@ -118,7 +154,7 @@ static bool take_header(reading *r) {
     file->width = r->used;
     gp_text_set names = GP_EMPTY_TEXT_SET;
     bool ok = (columns && file->columns) || gp_fail_memory(r->error);
-    const char *name = r->texts.data;
+    const char *name = r->names.data;
     for (int i = 0; ok && i < r->used; i++, name += strlen(name) + 1) {
         file->columns[i] = *name ? file->schema.count : -1;
         ok = !*name || add_column(r, name, columns, &names);
@@ -127,44 +163,12 @@ static bool take_header(reading *r) {
     return ok;
 }
 
-static bool refuse_stray_cell(reading *r, int position, const char *text) {
-    const char *cure =
-        "name the column in the first row, and list a plate with a row for each well";
-    if (position >= r->file->width)
-        cure = r->file->delimiter == ','
-                   ? "remove a title above the header, put a cell that has a comma in quotes, and "
-                     "write decimals with a point"
-                   : "remove a title above the header, or name the column";
-    gp_error message;
-    gp_fail(&message, GP_FAILED, "cell %d ('%s') is under no name of the header; %s", position + 1,
-            gp_shown(text).text, cure);
-    fail(r, message.text);
-    return false;
-}
-
-static bool pass_row(reading *r) {
-    const table_file *file = r->file;
-    for (int c = 0; c < file->schema.count; c++)
-        r->cells[c].text = "";
-    const char *text = r->texts.data;
-    for (int i = 0; i < r->used; i++, text += strlen(text) + 1)
-        if (i < file->width && file->columns[i] >= 0)
-            r->cells[file->columns[i]].text = text;
-        else if (*text)
-            return refuse_stray_cell(r, i, text);
-    return !r->sink || r->sink->append(r->sink, &(gp_rows){&file->schema, r->cells, 1}, r->error);
-}
-
 static bool take_filled_row(reading *r) {
-    if (r->texts.failed)
-        return gp_fail_memory(r->error);
     if (r->has_header)
-        return pass_row(r);
+        return gp_csv_batch_end_row(&r->batch, r->error);
     r->has_header = true;
-    if (!r->sink && !take_header(r))
-        return false;
-    r->cells = calloc((size_t)r->file->schema.count + 1, sizeof *r->cells);
-    return r->cells || gp_fail_memory(r->error);
+    return (!r->names.failed || gp_fail_memory(r->error)) && (r->sink || take_header(r)) &&
+           gp_csv_batch_start(&r->batch, &r->file->schema, r->error);
 }
 
 static void take_row(int ending, void *context) {
@@ -173,20 +177,37 @@ static void take_row(int ending, void *context) {
         r->failed = !take_filled_row(r);
     r->row += r->count || ending != '\n' || !r->after_return;
     r->after_return = ending == '\r';
-    r->texts.length = r->row_bytes = 0;
+    r->row_is_ascii = r->block_is_ascii;
+    r->names.length = r->row_bytes = 0;
     r->count = r->used = 0;
+}
+
+/* And has no NUL. */
+static bool is_ascii(const char *block, size_t bytes) {
+    uint64_t bits = 0, word;
+    size_t at = 0;
+    for (; bytes - at >= sizeof word; at += sizeof word) {
+        memcpy(&word, block + at, sizeof word);
+        bits |= word;
+    }
+    for (; at < bytes; at++)
+        bits |= (uint8_t)block[at];
+    return !(bits & 0x8080808080808080U) && !memchr(block, 0, bytes);
 }
 
 static int is_space(unsigned char c) {
     return c == ' ';
 }
 
-static void feed(reading *r, struct csv_parser *parser, const char *block, size_t bytes) {
+static void feed(reading *r, size_t bytes) {
+    const char *piece = r->block + r->block_used;
+    r->block_used += bytes;
+    r->at += bytes;
     r->row_bytes += bytes;
-    if (csv_parse(parser, block, bytes, take_cell, take_row, r) == bytes) {
+    if (csv_parse(&r->parser, piece, bytes, take_cell, take_row, r) == bytes) {
         if (r->row_bytes > GP_CSV_MOST_ROW_BYTES)
             fail(r, "it is longer than 16 MiB; look for a quote that is never closed");
-    } else if (csv_error(parser) != CSV_EPARSE && !r->failed) {
+    } else if (csv_error(&r->parser) != CSV_EPARSE && !r->failed) {
         r->failed = !gp_fail_memory(r->error);
     } else {
         fail(r, "a quote is out of place or never closed; a cell that has one goes in quotes, with "
@@ -194,39 +215,95 @@ static void feed(reading *r, struct csv_parser *parser, const char *block, size_
     }
 }
 
-/* Without a sink it stops at the end of the block that has the header. */
-static bool scan(table_file *file, gp_sink *sink, gp_error *error) {
-    reading r = {file, sink, error, .row = file->first_row};
-    struct csv_parser parser;
-    csv_init(&parser, CSV_STRICT | CSV_STRICT_FINI | CSV_REPALL_NL | CSV_APPEND_NULL);
-    csv_set_delim(&parser, (unsigned char)file->delimiter);
-    csv_set_blk_size(&parser, BLOCK_BYTES);
-    if (file->delimiter == '\t')
-        csv_set_space_func(&parser, is_space);
-    char *block = malloc(BLOCK_BYTES);
-    int fd = gp_infile_borrow(&file->in, error);
-    r.failed = fd < 0 || !(block || gp_fail_memory(error));
-    uint64_t at = file->start;
-    for (size_t bytes; !r.failed && at < file->in.size && (sink || !r.has_header); at += bytes) {
-        bytes = (size_t)GP_MIN(file->in.size - at, BLOCK_BYTES);
-        if (!(r.failed = !gp_keep_going(error) || !gp_read_at(fd, at, block, bytes, error)))
-            feed(&r, &parser, block, bytes);
-    }
-    if (!r.failed && at == file->in.size && csv_fini(&parser, take_cell, take_row, &r) != 0)
-        fail(&r, "a quote is never closed");
-    r.failed = r.failed || !gp_infile_is_unchanged(&file->in, fd, error) ||
-               !(r.has_header || gp_fail(error, GP_FAILED, "it has no header with column names"));
-    if (fd >= 0)
-        gp_infile_return(&file->in, fd);
-    csv_free(&parser);
-    free(block);
-    free(r.cells);
-    gp_text_free(&r.texts);
-    return !r.failed || gp_error_prefix(error, "%s: ", file->in.path);
+/* Without a sink the reading ends with the block that has the header. */
+static void take_block(reading *r) {
+    uint64_t left = r->file->in.size - GP_MIN(r->at, r->file->in.size);
+    r->has_ended = !left || (!r->sink && r->has_header);
+    if (!left && csv_fini(&r->parser, take_cell, take_row, r) != 0)
+        fail(r, "a quote is never closed");
+    if (r->has_ended)
+        return;
+    r->block_bytes = (size_t)GP_MIN(left, BLOCK_BYTES);
+    r->block_used = 0;
+    r->failed =
+        !gp_keep_going(r->error) || !gp_read_at(r->fd, r->at, r->block, r->block_bytes, r->error);
+    r->block_is_ascii = !r->failed && is_ascii(r->block, r->block_bytes);
+    r->row_is_ascii &= r->block_is_ascii;
 }
 
-static bool read_rows(gp_source *source, gp_sink *sink, gp_error *error) {
-    return scan((table_file *)source, sink, error);
+/* Two bytes can make a row with room for every column, so wide tables go in small pieces. A full
+ * batch goes on byte by byte, to end between two rows. */
+static void fill_batch(reading *r) {
+    while (!r->failed && !r->has_ended) {
+        bool is_full = gp_csv_batch_bytes(&r->batch) >= BATCH_BYTES && r->batch.ended_rows;
+        if (is_full && !r->used)
+            return;
+        size_t piece = is_full || !r->has_header
+                           ? 1
+                           : BATCH_BYTES / sizeof(gp_cell) / (size_t)r->file->schema.count;
+        if (r->block_used < r->block_bytes)
+            feed(r, GP_MIN(piece, r->block_bytes - r->block_used));
+        else
+            take_block(r);
+    }
+}
+
+typedef struct {
+    reading *reading;
+    gp_sink *sink;
+    gp_csv_batch *full;
+} relay;
+
+/* One batch goes to the sink while the next is parsed. Its rows come first, and so do its errors.
+ */
+static bool pass_or_parse(void *context, int64_t task, gp_error *error) {
+    const relay *both = context;
+    if (task == 0)
+        return !both->sink || gp_csv_batch_pass(both->full, both->sink, error);
+    both->reading->error = error;
+    fill_batch(both->reading);
+    return !both->reading->failed;
+}
+
+static bool read_batches(reading *r, gp_pool *pool, gp_error *error) {
+    gp_csv_batch full = {0};
+    relay both = {r, r->sink, &full};
+    bool ok = true;
+    while (ok && !r->has_ended) {
+        ok = gp_pool_for(full.ended_rows ? pool : NULL, 2, pass_or_parse, &both, error) &&
+             (r->has_header || gp_fail(error, GP_FAILED, "it has no header with column names"));
+        gp_csv_batch passed = full;
+        full = r->batch;
+        r->batch = passed;
+        ok = ok && gp_csv_batch_start(&r->batch, &r->file->schema, error);
+    }
+    ok = ok && pass_or_parse(&both, 0, error);
+    gp_csv_batch_free(&full);
+    return ok;
+}
+
+static bool scan(table_file *file, gp_sink *sink, gp_pool *pool, gp_error *error) {
+    reading r = {file, sink, .at = file->start, .row_is_ascii = true, .row = file->first_row};
+    csv_init(&r.parser, CSV_STRICT | CSV_STRICT_FINI | CSV_REPALL_NL | CSV_APPEND_NULL);
+    csv_set_delim(&r.parser, (unsigned char)file->delimiter);
+    csv_set_blk_size(&r.parser, BLOCK_BYTES);
+    if (file->delimiter == '\t')
+        csv_set_space_func(&r.parser, is_space);
+    r.block = malloc(BLOCK_BYTES);
+    r.fd = gp_infile_borrow(&file->in, error);
+    bool ok = r.fd >= 0 && (r.block || gp_fail_memory(error)) && read_batches(&r, pool, error) &&
+              gp_infile_is_unchanged(&file->in, r.fd, error);
+    if (r.fd >= 0)
+        gp_infile_return(&file->in, r.fd);
+    csv_free(&r.parser);
+    free(r.block);
+    gp_csv_batch_free(&r.batch);
+    gp_text_free(&r.names);
+    return ok || gp_error_prefix(error, "%s: ", file->in.path);
+}
+
+static bool read_rows(gp_source *source, gp_sink *sink, gp_pool *pool, gp_error *error) {
+    return scan((table_file *)source, sink, pool, error);
 }
 
 /* The commonest outside quotes, in the first line that has any. */
@@ -311,7 +388,7 @@ gp_file_source *gp_csv_open(const char *const *paths, int path_count,
                          .file_count = 1,
                          .files = &file->in.path,
                          .stamps = &file->in.stamp};
-    if (ok ? scan(file, NULL, error) : gp_error_prefix(error, "%s: ", paths[0]))
+    if (ok ? scan(file, NULL, NULL, error) : gp_error_prefix(error, "%s: ", paths[0]))
         return &file->file;
     close_file(&file->file.source);
     return NULL;
