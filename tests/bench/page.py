@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from results import Section
+from results import Section, Table
 
 HEAD = """\
 # Measurements
@@ -111,6 +111,13 @@ settings.""",
 }
 
 
+def without_blank_columns(table: Table) -> Table:
+    """Such as the GPU's, on a machine that has none."""
+    kept = [i for i in range(len(table.columns)) if any(row[i] is not None for row in table.rows)]
+    rows = [[row[i] for i in kept] for row in table.rows]
+    return Table(table.key, table.title, [table.columns[i] for i in kept], rows)
+
+
 def paragraphs(name: str, section: Section, usual_hardware: str) -> list[str]:
     heading, text = SECTIONS[name]
     remarks = section.notes + [f"Failed: {failure}" for failure in section.failures]
@@ -118,7 +125,7 @@ def paragraphs(name: str, section: Section, usual_hardware: str) -> list[str]:
         f"## {heading}",
         text,
         "" if section.hardware == usual_hardware else f"Measured with {section.hardware}",
-        *(table.markdown() for table in section.tables if table.rows),
+        *(without_blank_columns(table).markdown() for table in section.tables if table.rows),
         "\n".join(f"- {remark}" for remark in remarks),
     ]
 

@@ -54,7 +54,8 @@ def test_workloads_are_timed_and_printed(gpipe, bench):
     page = bench("--markdown", "bench.json")
     assert page.startswith("# Measurements\n")
     assert "\n## Whole analyses\n" in page
-    assert "\n| volume | 4 × 37 × 64 × 64 | not run | " in page
+    assert "\n| Workload | Input | cpu | auto | " in page
+    assert "\n| volume | 4 × 37 × 64 × 64 | " in page
 
 
 def test_a_failure_is_reported_and_the_rest_still_runs(bench):
