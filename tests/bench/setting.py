@@ -170,7 +170,10 @@ def describe_machine(gpipe: str, folder: Path) -> str:
     memory = int(proc_field("/proc/meminfo", "MemTotal").split()[0]) / 2**20
     parts = [
         *said(gpipe, "--version")[:1],
-        *(re.sub(r", [^,]* free|(?<=No usable GPU).*", "", device) for device in said(gpipe, "devices")),
+        *(
+            re.sub(r", [^,]* free|(?<=No usable GPU).*", "", device)
+            for device in said(gpipe, "devices")
+        ),
         proc_field("/proc/cpuinfo", "model name") or platform.machine(),
         f"{memory:.0f} GiB of memory",
         f"Linux {platform.release()}",
