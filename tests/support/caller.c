@@ -2,6 +2,7 @@
  * back end, needs the files in/{well}.tif, and prints what the runs give, or else an error. */
 #include "engine/api/gpipe.h"
 
+#include <pthread.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
@@ -58,19 +59,31 @@ static bool run_once(gpipe_graph *graph, const char *backend, bool on_an_array) 
     return ok;
 }
 
+static int failures;
+
 /* A run after one that failed must be sound. */
+static void *run_thrice(void *backend) {
+    gpipe_graph *graph =
+        gpipe_graph_new(NULL, text, strlen(text), (const char *[]){"level: 3990", NULL});
+    for (int i = 0; i < 3; i++) {
+        failures += !run_once(graph, backend, i != 1);
+        puts("--");
+    }
+    gpipe_graph_free(graph);
+    return NULL;
+}
+
+/* A run that happens to be quick leaves scratch memory with its caller's thread until that ends.
+ * So the caller is a thread that does end, and what is left at exit does not depend on timing. */
 int main(int count, char **words) {
     if (count != 2)
         return 2;
     static char buffer[1 << 16];
     setvbuf(stdout, buffer, _IOFBF, sizeof buffer);
-    gpipe_graph *graph =
-        gpipe_graph_new(NULL, text, strlen(text), (const char *[]){"level: 3990", NULL});
-    int failures = 0;
-    for (int i = 0; i < 3; i++) {
-        failures += !run_once(graph, words[1], i != 1);
-        puts("--");
-    }
-    gpipe_graph_free(graph);
+    pthread_t thread;
+    if (pthread_create(&thread, NULL, run_thrice, words[1]) == 0)
+        pthread_join(thread, NULL);
+    else
+        run_thrice(words[1]);
     return failures;
 }
